@@ -1,0 +1,40 @@
+"""Command-line flags for the settings, made from their declarations."""
+
+import argparse
+from pathlib import Path
+
+from mlmoc_core.declarations import AUTOMATIC, Declaration
+from mlmoc_core.settings import DECLARATIONS, PRESETS, Settings
+from mlmoc_core.sources.files import naming, read_file
+
+
+def add_setting_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("settings", "Flags override the settings file, which overrides the preset.")
+    group.add_argument("--preset", choices=PRESETS, default="default", help="paper: the method just as worded")
+    group.add_argument("--settings", type=Path, metavar="FILE.toml", help="settings, as the dashboard saves them")
+    for name, declaration in DECLARATIONS.items():
+        flag, text = f"--{name.replace('_', '-')}", _help(declaration)
+        if isinstance(declaration.default, bool):
+            group.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)
+        elif declaration.choices:
+            group.add_argument(flag, choices=declaration.choices, help=text)
+        else:
+            group.add_argument(flag, type=number, metavar="X", help=text)
+
+
+def number(text: str) -> float | str:
+    return text if text == AUTOMATIC else float(text)
+
+
+def settings_from(args: argparse.Namespace) -> Settings:
+    settings = Settings.preset(args.preset)
+    if args.settings:
+        text = read_file(args.settings).decode("utf-8-sig", errors="replace")
+        with naming(args.settings.name):
+            settings = settings.updated_from_toml(text)
+    return settings.updated({name: value for name in DECLARATIONS if (value := getattr(args, name)) is not None})
+
+
+def _help(declaration: Declaration) -> str:
+    default = AUTOMATIC if declaration.default is None else str(declaration.default).lower()
+    return f"{declaration.help} [{default}]".replace("%", "%%")

@@ -1,0 +1,1 @@
+"""Locating a cluster, judging whether it is real, and the membership methods."""

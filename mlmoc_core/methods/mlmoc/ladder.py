@@ -1,0 +1,87 @@
+"""The paper's remedies for a hard field (section 4.5, appendix A), applied without a human."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlmoc_core.methods.fit import Box
+from mlmoc_core.methods.locate import Clump
+from mlmoc_core.methods.mlmoc.mixture import FEWEST_SAMPLE_STARS, Mixture
+from mlmoc_core.methods.perspective import space_velocity_km_s, without_perspective
+from mlmoc_core.settings import Mlmoc, Windows
+from mlmoc_core.stars import Stars
+
+# (radius in radii of the located clump, faintest G). A smaller radius costs fewer members, so it comes first.
+_RUNGS = (
+    (np.inf, np.inf), (6, np.inf), (4, np.inf), (3, np.inf), (2, np.inf), (2, 19), (2, 18), (1.3, 18), (1.3, 17),
+)  # fmt: skip
+_WIDEST_COMPONENT = 2.5
+_FAR_RADII = 3.0
+TOLERABLE_CONTAMINATION = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Rung:
+    """A mixture fitted inside one pair of limits. ``contamination`` is a rough share, and 0 where it is unknown."""
+
+    radius_deg: float
+    max_g_mag: float
+    rows: np.ndarray
+    probability: np.ndarray
+    separated: bool
+    contamination: float
+
+
+def within(stars: Stars, rows: np.ndarray, apart_deg: np.ndarray, radius_deg: float, max_g_mag: float) -> np.ndarray:
+    return (apart_deg <= radius_deg) & ~(stars["phot_g_mean_mag"][rows] > max_g_mag)
+
+
+def user_limits(windows: Windows) -> tuple[float, float]:
+    return (windows.radius_arcmin or np.inf) / 60, windows.max_g_mag or np.inf
+
+
+def is_the_clump(mixture: Mixture, start: np.ndarray) -> bool:
+    """Whether the mixture's cluster has stayed on these likely members, and not spread into the field."""
+    spread = np.maximum(start.std(axis=0), 0.03)
+    stayed = (np.abs(mixture.cluster_mean - start.mean(axis=0)) <= 1.5 * spread).all()
+    return bool(stayed and np.prod(mixture.cluster_spread / spread) <= _WIDEST_COMPONENT**3)
+
+
+def step_down(stars: Stars, rows: np.ndarray, box: Box, clump: Clump, windows: Windows, settings: Mlmoc) -> Rung | None:
+    """The loosest limits at which the cluster stands clear of the field, or failing that the best of them.
+
+    Limits that the user has set are kept. None if no rung has enough stars to fit.
+    """
+    apart_deg = clump.centre.separation_deg(*stars.positions_deg(rows))
+    far = apart_deg > max(_FAR_RADII * clump.radius_deg, np.median(apart_deg))
+    boxed = box.holds(stars.kinematics(rows))
+    sample, start = stars.kinematics(rows[boxed]), stars.kinematics(clump.rows)
+    if settings.remedies:
+        velocity_km_s = space_velocity_km_s(stars, clump)
+        sample, start = (without_perspective(stars, r, clump, velocity_km_s) for r in (rows[boxed], clump.rows))
+
+    rungs: dict[int, Rung] = {}
+    fixed_radius_deg, fixed_g_mag = user_limits(windows)
+    for radii, g_mag in _RUNGS if settings.remedies else _RUNGS[:1]:
+        radius_deg = fixed_radius_deg if windows.radius_arcmin else round(radii * clump.radius_deg * 60, 1) / 60
+        max_g_mag = fixed_g_mag if windows.max_g_mag else g_mag
+        kept = within(stars, rows, apart_deg, radius_deg, max_g_mag)
+        if (count := int(kept[boxed].sum())) in rungs or count < FEWEST_SAMPLE_STARS:
+            continue
+        mixture = Mixture(sample[kept[boxed]], start, settings.seed)
+        probability = mixture.probability(sample)
+
+        # Stars far from the cluster show how often the mixture takes a field star for a member.
+        control = far & within(stars, rows, apart_deg, np.inf, max_g_mag)
+        chosen = probability >= 0.5
+        contamination = 0.0
+        if control.sum() > 0.1 * kept.sum():
+            contamination = (
+                chosen[control[boxed]].sum() / control.sum() * kept.sum() / max(chosen[kept[boxed]].sum(), 1)
+            )
+        separated = is_the_clump(mixture, start)
+        rung = Rung(radius_deg, max_g_mag, rows[kept & boxed], probability[kept[boxed]], separated, contamination)
+        if separated and contamination <= TOLERABLE_CONTAMINATION:
+            return rung
+        rungs[count] = rung
+    return min(rungs.values(), key=lambda rung: (not rung.separated, rung.contamination), default=None)

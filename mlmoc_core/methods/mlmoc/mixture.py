@@ -1,0 +1,52 @@
+"""Stage 2: normalise, and fit a two-component Gaussian mixture."""
+
+import warnings
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.mixture import GaussianMixture
+
+FEWEST_SAMPLE_STARS = 12
+
+
+class Mixture:
+    """The cluster and the field as two Gaussians in pmra, pmdec and parallax. The tighter one is the cluster.
+
+    Parameters
+    ----------
+    sample
+        The stars to fit.
+    start
+        Stars that are likely members, to start the cluster's component from. With None it starts from k-means.
+    """
+
+    def __init__(self, sample: np.ndarray, start: np.ndarray | None, seed: int) -> None:
+        self._median, self._scale = np.median(sample, axis=0), np.maximum(sample.std(axis=0), 1e-9)
+        self._model = GaussianMixture(2, covariance_type="full", random_state=seed)
+        if start is not None:
+            share = float(np.clip(len(start) / len(sample), 0.02, 0.9))
+            members = self._normalised(start)
+            self._model.set_params(
+                weights_init=[share, 1 - share],
+                means_init=[members.mean(axis=0), self._normalised(sample).mean(axis=0)],
+                # Three times as wide as the bright stars: started tight, it never takes in the faint members.
+                precisions_init=[np.diag(1 / (9 * members.var(axis=0) + 1e-6)), np.eye(3)],
+                init_params="random_from_data",  # the cheapest, as the values above replace what it gives
+            )
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            self._model.fit(self._normalised(sample))
+        self._cluster = np.linalg.det(self._model.covariances_).argmin()
+
+    def _normalised(self, kinematics: np.ndarray) -> np.ndarray:
+        return (kinematics - self._median) / self._scale  # equation 1
+
+    def probability(self, kinematics: np.ndarray) -> np.ndarray:
+        return self._model.predict_proba(self._normalised(kinematics))[:, self._cluster]
+
+    @property
+    def cluster_mean(self) -> np.ndarray:
+        return self._model.means_[self._cluster] * self._scale + self._median
+
+    @property
+    def cluster_spread(self) -> np.ndarray:
+        return np.sqrt(np.diag(self._model.covariances_[self._cluster])) * self._scale

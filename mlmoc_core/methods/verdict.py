@@ -1,0 +1,60 @@
+"""How sure it is that a clump is a cluster, allowing for all the places where one was looked for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri_exp
+
+from mlmoc_core.methods.clumps import Ball
+
+# Dust and Galactic structure alone can double the density of one kind of star from one patch of sky to the next.
+_FIELD_CONTRAST = 2.0
+
+# In empty fields the best clump's evidence has an exponential tail. These place it; see docs/verdict.md.
+_TAIL_START_PER_LOG_STAR = 0.55
+_TAIL_SCALE = 1.8
+_GIVEN_CLUMP_TAIL_START = 2.0
+
+# The sky cannot show a cluster that is most of the file, or that is wider than the field.
+_DOMINANT_SHARE = 0.2
+_CLUSTER_RADIUS_PC = 3.0
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Significances in Gaussian sigmas, for the field as a whole.
+
+    Attributes
+    ----------
+    sigma
+        That the clump is a cluster.
+    gathered_sigma
+        That its stars gather on the sky.
+    cold_sigma
+        That they move together more closely than field stars can.
+    """
+
+    sigma: float
+    gathered_sigma: float
+    cold_sigma: float
+
+
+def weigh(ball: Ball, n_searched: int, share: float, field_radius_deg: float, pointed_at: bool) -> Evidence:
+    """Combine the two tests.
+
+    Coldness alone describes a moving group too, so it decides only where the sky test has no power, or where the
+    user has pointed at the group.
+    """
+    tail_start = _TAIL_START_PER_LOG_STAR * np.log(n_searched)
+    beyond_field = 1 - np.log(_FIELD_CONTRAST) / np.log(max(ball.contrast, _FIELD_CONTRAST))
+    gathered = _sigma(ball.concentration * beyond_field**2, tail_start)
+    cold = _sigma(ball.coldness, tail_start)
+    # A cold clump is one place to look, not thousands, so less is asked of the sky.
+    gathered = max(gathered, min(cold, _sigma(ball.concentration, _GIVEN_CLUMP_TAIL_START)))
+    too_narrow = np.radians(field_radius_deg) * 1000 < _CLUSTER_RADIUS_PC * ball.mean[2]
+    cold_decides = pointed_at or too_narrow or share >= _DOMINANT_SHARE
+    return Evidence(max(gathered, cold) if cold_decides else gathered, gathered, cold)
+
+
+def _sigma(evidence: float, tail_start: float) -> float:
+    return max(0.0, -float(ndtri_exp(min((tail_start - evidence) / _TAIL_SCALE, np.log(0.5)))))

@@ -1,0 +1,94 @@
+"""Geometry on the sphere. Nothing else does arithmetic on raw RA and Dec."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import ConvexHull, QhullError
+
+
+def unit_vectors(ra_deg: ArrayLike, dec_deg: ArrayLike) -> np.ndarray:
+    """Cartesian directions, with x, y, z on the last axis."""
+    ra, dec = np.radians(ra_deg), np.radians(dec_deg)
+    return np.stack([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)], axis=-1)
+
+
+def ra_dec_deg(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """RA in [0, 360) and Dec of directions of any length."""
+    x, y, z = np.moveaxis(vectors, -1, 0)
+    return np.degrees(np.arctan2(y, x)) % 360, np.degrees(np.arctan2(z, np.hypot(x, y)))
+
+
+def east_north(ra_deg: ArrayLike, dec_deg: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The unit vectors along which pmra and pmdec are measured."""
+    ra, dec = np.radians(ra_deg), np.radians(dec_deg)
+    east = np.stack([-np.sin(ra), np.cos(ra), np.zeros_like(ra)], axis=-1)
+    north = np.stack([-np.sin(dec) * np.cos(ra), -np.sin(dec) * np.sin(ra), np.cos(dec)], axis=-1)
+    return east, north
+
+
+@dataclass(frozen=True)
+class SkyPoint:
+    """An ICRS position, and the flat map of the sky around it.
+
+    The map is the azimuthal equidistant projection. It equals the tangent plane in a small field, but distances
+    from the centre stay true in a field of any width.
+    """
+
+    ra_deg: float
+    dec_deg: float
+
+    def offsets_deg(self, ra_deg: ArrayLike, dec_deg: ArrayLike) -> np.ndarray:
+        """Offsets to the east and to the north, on the last axis."""
+        vectors = unit_vectors(ra_deg, dec_deg)
+        across = vectors @ np.stack(east_north(self.ra_deg, self.dec_deg), axis=-1)
+        angle = np.arctan2(np.linalg.norm(across, axis=-1), vectors @ unit_vectors(self.ra_deg, self.dec_deg))
+        return np.degrees(across / np.sinc(angle / np.pi)[..., None])
+
+    def separation_deg(self, ra_deg: ArrayLike, dec_deg: ArrayLike) -> np.ndarray:
+        chord = np.linalg.norm(unit_vectors(ra_deg, dec_deg) - unit_vectors(self.ra_deg, self.dec_deg), axis=-1)
+        return np.degrees(2 * np.arcsin(np.minimum(chord / 2, 1)))
+
+    def positions_deg(self, offsets_deg: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """RA and Dec at these offsets: the inverse of `offsets_deg`."""
+        offsets = np.radians(offsets_deg)
+        angle = np.linalg.norm(offsets, axis=-1, keepdims=True)
+        across = offsets @ np.stack(east_north(self.ra_deg, self.dec_deg))
+        return ra_dec_deg(np.cos(angle) * unit_vectors(self.ra_deg, self.dec_deg) + np.sinc(angle / np.pi) * across)
+
+    def shifted(self, offset_deg: np.ndarray) -> "SkyPoint":
+        return SkyPoint(*map(float, self.positions_deg(offset_deg)))
+
+
+def mean_position(ra_deg: ArrayLike, dec_deg: ArrayLike) -> SkyPoint:
+    return SkyPoint(*map(float, ra_dec_deg(unit_vectors(ra_deg, dec_deg).mean(axis=0))))
+
+
+def median_position(ra_deg: ArrayLike, dec_deg: ArrayLike) -> SkyPoint:
+    mean = mean_position(ra_deg, dec_deg)
+    return mean.shifted(np.median(mean.offsets_deg(ra_deg, dec_deg), axis=0))
+
+
+def footprint_centre(ra_deg: ArrayLike, dec_deg: ArrayLike) -> SkyPoint:
+    """The centroid of the area that the stars cover, which a cluster or a density gradient does not pull."""
+    mean = mean_position(ra_deg, dec_deg)
+    offsets = mean.offsets_deg(ra_deg, dec_deg)
+    try:
+        corners = offsets[ConvexHull(offsets).vertices]
+    except QhullError:  # too few stars to cover an area
+        return mean
+    following = np.roll(corners, -1, axis=0)
+    areas = corners[:, 0] * following[:, 1] - corners[:, 1] * following[:, 0]
+    return mean.shifted(np.average(corners + following, axis=0, weights=areas) / 3)
+
+
+def carry_motions(ra_deg: np.ndarray, dec_deg: np.ndarray, motions: np.ndarray, to: SkyPoint) -> np.ndarray:
+    """Proper motions slid along great circles to one point, so that "north" means the same for every star.
+
+    Near a pole the local north turns across a field, which smears stars that move together.
+    """
+    here, there = unit_vectors(ra_deg, dec_deg), unit_vectors(to.ra_deg, to.dec_deg)
+    east, north = east_north(ra_deg, dec_deg)
+    motion = motions[:, :1] * east + motions[:, 1:2] * north
+    motion -= (motion @ there / np.maximum(1 + here @ there, 1e-12))[:, None] * (here + there)
+    return motion @ np.stack(east_north(to.ra_deg, to.dec_deg), axis=-1)

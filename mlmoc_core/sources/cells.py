@@ -1,0 +1,42 @@
+"""Text cells to numbers."""
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+NULL_WORDS = ("", "nan", "-nan", "null", "none", "na", "n/a", "#n/a", "<na>", "-", "--", "---", "?", "\\n", "masked")
+
+
+def without_nulls(cells: pa.Array) -> pa.Array:
+    """Trimmed text, with every usual spelling of "no value" made null."""
+    cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(NULL_WORDS)), None, cells)
+
+
+def as_numbers(cells: pa.Array, decimal_comma: bool = False) -> pa.Array | None:
+    """Integers if every cell is one, so that ids stay exact; else floats; else None."""
+    cells = pc.utf8_ltrim(pc.replace_substring(cells, "\N{MINUS SIGN}", "-"), "+")
+    if decimal_comma and not pc.any(pc.match_substring(cells, ".")).as_py():
+        cells = pc.replace_substring(cells, ",", ".")
+    for kind in (pa.int64(), pa.float64()):
+        try:
+            pc.cast(cells[:100], kind)  # most failures show here, at little cost
+            return pc.cast(cells, kind)
+        except pa.ArrowInvalid:
+            continue
+    return None
+
+
+def as_series(cells: pa.Array) -> pd.Series:
+    """A pandas column in which missing values do not turn integers into floats."""
+    return cells.to_pandas(types_mapper=NULLABLE.get if cells.null_count else None)
+
+
+NULLABLE = {
+    pa.bool_(): pd.BooleanDtype(),
+    pa.int8(): pd.Int8Dtype(),
+    pa.int16(): pd.Int16Dtype(),
+    pa.int32(): pd.Int32Dtype(),
+    pa.int64(): pd.Int64Dtype(),
+    pa.uint64(): pd.UInt64Dtype(),
+}

@@ -1,0 +1,68 @@
+"""A table as a reader found it, before its columns mean anything, and the limits on its size."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import pandas as pd
+from astropy.table import Table
+
+from mlmoc_core.errors import MlmocError
+
+MAX_ROWS = 10_000_000
+MAX_BYTES = 2_000_000_000
+
+
+@dataclass(frozen=True)
+class RawTable:
+    """``overflow`` is set when the file itself says that a server cut the table short."""
+
+    frame: pd.DataFrame
+    units: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    query: str | None = None
+    overflow: bool = False
+    simulated: bool = False
+
+
+def check_size(*, rows: int = 0, size_bytes: int = 0) -> None:
+    if rows > MAX_ROWS:
+        raise MlmocError(f"It has more than {MAX_ROWS:,} rows, the limit. Use a smaller radius or a magnitude cut.")
+    if size_bytes > MAX_BYTES:
+        raise MlmocError(
+            f"It is larger than {MAX_BYTES / 1e9:g} GB uncompressed, the limit. Keep fewer rows or columns."
+        )
+
+
+def distinct_names(names: Iterable[object]) -> list[str]:
+    """Column names with blanks filled in and repeats numbered: ``ra``, ``ra (2)``."""
+    result: dict[str, None] = {}
+    for position, given in enumerate(names, start=1):
+        name = base = str(given).strip() or f"col{position}"
+        copy = 1
+        while name in result:
+            copy += 1
+            name = f"{base} ({copy})"
+        result[name] = None
+    return list(result)
+
+
+def from_astropy(table: Table) -> RawTable:
+    check_size(rows=len(table))
+    flat = [name for name in table.colnames if table[name].ndim == 1]
+    frame = Table([table[name] for name in flat], copy=False).to_pandas(index=False) if flat else pd.DataFrame()
+    for name in frame.columns[frame.dtypes == "object"]:
+        frame[name] = frame[name].map(_decoded, na_action="ignore").astype("str")
+    arrays = [name for name in table.colnames if name not in flat]
+    meta = {str(key).upper(): value for key, value in table.meta.items()}
+    return RawTable(
+        frame,
+        units={name: str(table[name].unit) for name in flat if table[name].unit is not None},
+        notes=(f"Columns that hold arrays are left out: {', '.join(arrays)}.",) if arrays else (),
+        query=str(meta["QUERY"]) if meta.get("QUERY") else None,
+        overflow=meta.get("QUERY_STATUS") == "OVERFLOW",
+        simulated=meta.get("SIMULATE") is True,
+    )
+
+
+def _decoded(cell: object) -> str:
+    return cell.decode(errors="replace").rstrip() if isinstance(cell, bytes) else str(cell)

@@ -1,0 +1,114 @@
+"""The star table that every method takes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from mlmoc_core.sky import SkyPoint, footprint_centre
+
+KINEMATICS = ("pmra", "pmdec", "parallax")
+REQUIRED = ("ra", "dec", "parallax", "pmra", "pmdec")
+
+# The measured columns that mlmoc reads, by their Gaia archive names, and the units it holds them in.
+UNITS = {
+    "ra": "deg",
+    "dec": "deg",
+    "parallax": "mas",
+    "pmra": "mas/yr",
+    "pmdec": "mas/yr",
+    "parallax_error": "mas",
+    "pmra_error": "mas/yr",
+    "pmdec_error": "mas/yr",
+    "parallax_pmra_corr": "",
+    "parallax_pmdec_corr": "",
+    "pmra_pmdec_corr": "",
+    "phot_g_mean_mag": "mag",
+    "phot_bp_mean_mag": "mag",
+    "phot_rp_mean_mag": "mag",
+    "bp_rp": "mag",
+    "phot_g_mean_mag_error": "mag",
+    "phot_g_mean_flux": "",
+    "phot_g_mean_flux_error": "",
+    "phot_g_mean_flux_over_error": "",
+    "ruwe": "",
+    "radial_velocity": "km/s",
+    "radial_velocity_error": "km/s",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Stars:
+    """A field of Gaia stars, in the rows and the order of the input.
+
+    Make one with `read_stars`, `stars_from_table` or `simulate_field`. ``stars["pmra"]`` is a read-only array in
+    the unit of `UNITS`, with NaN where a value, or the whole column, is missing.
+
+    Attributes
+    ----------
+    name
+        What to call the field. It never affects a result.
+    table
+        Every input column, as it came.
+    table_units
+        The units of those columns, where stated or implied by a Gaia name.
+    values
+        The columns that mlmoc reads, by Gaia archive name.
+    source_id
+        Exact ids, with NA where one is missing; None if the input has none.
+    repeated
+        True for each copy of a star except the one that is used.
+    notes
+        What the user should know about the input.
+    release
+        "DR2", "EDR3" or "DR3", where the input tells.
+    query
+        The ADQL that fetched the stars, where known.
+    """
+
+    name: str
+    table: pd.DataFrame = field(repr=False)
+    table_units: Mapping[str, str] = field(repr=False)
+    values: Mapping[str, np.ndarray] = field(repr=False)
+    source_id: pd.Series | None = field(repr=False)
+    repeated: np.ndarray = field(repr=False)
+    notes: tuple[str, ...] = ()
+    release: str | None = None
+    query: str | None = None
+    simulated: bool = False
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, column: str) -> np.ndarray:
+        if column not in UNITS:
+            raise KeyError(column)
+        return self.values[column] if column in self.values else np.broadcast_to(np.nan, len(self))
+
+    def has(self, column: str) -> bool:
+        """Whether any star has a value in this column."""
+        return column in self.values
+
+    def kinematics(self, rows: np.ndarray) -> np.ndarray:
+        """pmra, pmdec and parallax of these rows, as three columns."""
+        return np.column_stack([self[name][rows] for name in KINEMATICS])
+
+    def positions_deg(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self["ra"][rows], self["dec"][rows]
+
+    @cached_property
+    def usable_rows(self) -> np.ndarray:
+        """Distinct stars with all five astrometric values.
+
+        They are sorted by value, so that nothing computed from them depends on the order of the input.
+        """
+        complete = np.logical_and.reduce([np.isfinite(self[name]) for name in REQUIRED])
+        rows = np.flatnonzero(complete & ~self.repeated)
+        return rows[np.lexsort([self[name][rows] for name in REQUIRED])]
+
+    @cached_property
+    def centre(self) -> SkyPoint:
+        """The middle of the area that the field covers."""
+        return footprint_centre(*self.positions_deg(self.usable_rows))
