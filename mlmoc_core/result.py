@@ -102,9 +102,8 @@ class Result:
             reason = self.fit.failure or "no star reaches the thresholds"
             return f"A cluster is there ({sigma}), but {reason}." if target else f"No members: {reason}."
         search = self.settings.search
-        pointed = any(value is not None for name, value in vars(search).items() if name.startswith("prior_"))
         return (
-            f"No significant cluster{' at the given values' * pointed}: the best clump reaches {sigma}, and"
+            f"No significant cluster{' at the given values' * search.pointed}: the best clump reaches {sigma}, and"
             f" {search.min_significance_sigma:g}σ is needed."
         )
 

@@ -43,6 +43,14 @@ class Search(Group):
         3.0, "Least significance", "With weaker evidence than this, there is no cluster.", "σ", (1, 20), 0.25
     )
 
+    @property
+    def pointed(self) -> bool:
+        """Whether the user has said where to look."""
+        return any(getattr(self, name) is not None for name in _PRIORS)
+
+
+_PRIORS = ("prior_pmra_mas_yr", "prior_pmdec_mas_yr", "prior_parallax_mas", "prior_ra_deg", "prior_dec_deg")
+
 
 @dataclass(frozen=True)
 class Cuts(Group):
@@ -169,6 +177,21 @@ class Settings:
             for key, group in vars(self).items()
         }
         return Settings(**groups)
+
+    def pointed_at(
+        self,
+        pmra_mas_yr: float | None = None,
+        pmdec_mas_yr: float | None = None,
+        parallax_mas: float | None = None,
+        ra_deg: float | None = None,
+        dec_deg: float | None = None,
+    ) -> "Settings":
+        """A copy that looks for the cluster near these values, in place of any given before."""
+        return self.updated(dict(zip(_PRIORS, (pmra_mas_yr, pmdec_mas_yr, parallax_mas, ra_deg, dec_deg), strict=True)))
+
+    def for_another_field(self) -> "Settings":
+        """A copy without the values that suit one cluster alone: where to look, the windows and the limits."""
+        return replace(self.pointed_at(), windows=Windows())
 
     def as_dict(self) -> dict[str, Value]:
         return {name: value for group in vars(self).values() for name, value in vars(group).items()}

@@ -1,5 +1,6 @@
 """The star table that every method takes."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -112,3 +113,14 @@ class Stars:
     def centre(self) -> SkyPoint:
         """The middle of the area that the field covers."""
         return footprint_centre(*self.positions_deg(self.usable_rows))
+
+    @cached_property
+    def radius_deg(self) -> float:
+        """From `centre` to the farthest star."""
+        return float(self.centre.separation_deg(*self.positions_deg(self.usable_rows)).max())
+
+    @property
+    def file_stem(self) -> str:
+        """The name without its extension, and with nothing that a file system or a shell would read as syntax."""
+        stem = re.sub(r"(\.[a-z]{2,7}){1,2}$", "", self.name, flags=re.IGNORECASE)
+        return re.sub(r"[^\w+.-]+", "_", stem).strip("_.+-")[:80] or "field"

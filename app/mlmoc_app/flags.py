@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mlmoc_core.declarations import AUTOMATIC, Declaration
 from mlmoc_core.settings import DECLARATIONS, PRESETS, Settings
-from mlmoc_core.sources.files import naming, read_file
+from mlmoc_core.sources.files import read_file, settings_from_bytes
 
 
 def add_setting_flags(parser: argparse.ArgumentParser) -> None:
@@ -29,9 +29,7 @@ def number(text: str) -> float | str:
 def settings_from(args: argparse.Namespace) -> Settings:
     settings = Settings.preset(args.preset)
     if args.settings:
-        text = read_file(args.settings).decode("utf-8-sig", errors="replace")
-        with naming(args.settings.name):
-            settings = settings.updated_from_toml(text)
+        settings = settings_from_bytes(read_file(args.settings), args.settings.name, settings)
     return settings.updated({name: value for name in DECLARATIONS if (value := getattr(args, name)) is not None})
 
 

@@ -145,7 +145,7 @@ class ClumpSearch:
         contrast = float(np.divide(*(inside / outside)))
 
         cold, cold_radius = coldness(kinematics[slab, :2], mean[:2], parallax_mas, self._reach)
-        pm_radius, reach, sky_radius = pm_radii[i], reaches[j], sky_radii[k]
+        pm_radius, reach, sky_radius = float(pm_radii[i]), float(reaches[j]), float(sky_radii[k])
         peak = pm_gap <= cold_radius
         if cold > evidence[i, j, k] and 2 * both[i, j, k] < peak.sum():  # the sky says too little to size the ball
             pm_radius, reach = cold_radius, max(3 * np.median(parallax_gap[peak]), reaches[0])

@@ -30,7 +30,7 @@ class Box:
         return self.high - self.low
 
     def holds(self, kinematics: np.ndarray) -> np.ndarray:
-        return ((kinematics >= self.low) & (kinematics <= self.high)).all(axis=1)
+        return np.all((kinematics >= self.low) & (kinematics <= self.high), axis=1)
 
 
 @dataclass(frozen=True, eq=False)

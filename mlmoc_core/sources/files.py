@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mlmoc_core.errors import MlmocError
+from mlmoc_core.settings import Settings
 from mlmoc_core.sources.columns import gaia_names
 from mlmoc_core.sources.formats import read_tables
 from mlmoc_core.sources.raw import RawTable, check_size
@@ -49,6 +50,12 @@ def stars_from_bytes(data: bytes, name: str, columns: Mapping[str, str] | None =
     with naming(name):
         raw = _star_table(read_tables(data), columns or {})
         return stars_from_raw(replace(raw, notes=(*raw.notes, *_truncation_notes(raw))), name, columns)
+
+
+def settings_from_bytes(data: bytes, name: str, base: Settings) -> Settings:
+    """``base`` with the settings that a TOML file names."""
+    with naming(name):
+        return base.updated_from_toml(data.decode("utf-8-sig", errors="replace"))
 
 
 @contextmanager

@@ -22,7 +22,8 @@ def read_values(
     frame: pd.DataFrame, columns: Mapping[str, str], units: Mapping[str, str]
 ) -> tuple[dict[str, np.ndarray], list[str]]:
     """Each recognised column that holds anything, by Gaia name, and notes on what was changed."""
-    values, notes = {}, []
+    values = {}
+    notes: list[str] = []
     placeholders = 0
     for name, column in columns.items():
         if name not in UNITS:

@@ -46,9 +46,8 @@ def _from_clump(stars: Stars, rows: np.ndarray, clump: Clump, windows: Windows, 
     if windows.max_g_mag is None and np.isfinite(rung.max_g_mag):
         notes.append(f"To part the cluster from the field, stars fainter than G = {rung.max_g_mag:g} are left out.")
     if rung.contamination > TOLERABLE_CONTAMINATION:
-        notes.append(
-            f"Judging by stars far from the centre, some {min(rung.contamination, 1):.0%} of the members may be field stars."
-        )
+        share = min(rung.contamination, 1)
+        notes.append(f"Judging by stars far from the centre, some {share:.0%} of the members may be field stars.")
     if (cut_off := 1 - box.holds(stars.kinematics(clump.rows)).mean()) > 0.1:
         notes.append(f"The windows cut through the cluster: {cut_off:.0%} of its bright stars lie outside them.")
     if (rung.probability >= 0.5).sum() > 0.5 * len(rows):

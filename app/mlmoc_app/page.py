@@ -1,0 +1,94 @@
+"""One browser tab: a session, the parts and views that show it, and the loop that keeps them in step."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import panel as pn
+from bokeh.document import Document
+from panel.io.state import set_curdoc
+
+from mlmoc_app.bridge import Bridge
+from mlmoc_app.jobs import as_sentence
+from mlmoc_app.parts import all_parts
+from mlmoc_app.parts.card import Card
+from mlmoc_app.session import Session
+from mlmoc_app.transfers import MAX_UPLOAD_BYTES, Transfers
+from mlmoc_app.views.linked import LinkedViews
+from mlmoc_assets import FOLDER
+from mlmoc_core import Pipeline, Settings
+
+
+class Page:
+    """Every event, from the browser or from a finished job, goes through `_step`: act, then send what changed."""
+
+    def __init__(self, document: Document, pipeline: Pipeline, settings: Settings) -> None:
+        self._document: Document | None = document
+        self._session = Session(pipeline, settings, self._later)
+        self._parts = {part.name: part for part in all_parts(self._session)}
+        self._views = LinkedViews(self._session)
+        self._transfers = Transfers(lambda *upload: self._later(partial(self._received, *upload)))
+        self._sent: dict[str, str] = {}
+        self._bridge = Bridge(margin=0)
+        self._bridge.on_msg(lambda event: self._later(partial(self._heard, event.data)))
+        document.on_session_destroyed(lambda _: self._close())
+
+    def template(self) -> pn.Template:
+        cards = [part for part in self._parts.values() if isinstance(part, Card)]
+        template = pn.Template((FOLDER / "templates" / "page.html").read_text(encoding="utf-8"))
+        template.add_variable("cards", [(c.tab, c.name, c.title, c.starts_open, c.plot is not None) for c in cards])
+        template.add_variable("upload_url", self._transfers.url)
+        template.add_variable("max_upload_bytes", MAX_UPLOAD_BYTES)
+        template.add_variable("app_favicon", "assets/logo.svg")
+        plots = {f"plot_{card.name}": card.plot for card in cards if card.plot is not None}
+        for name, root in (self._views.roots | plots | {"bridge": self._bridge}).items():
+            template.add_panel(name, root)
+        return template
+
+    def _later(self, act: Callable[[], None]) -> None:
+        """Safe to call from any thread, also once the tab has closed."""
+        if (document := self._document) is not None:
+            document.add_next_tick_callback(partial(self._step, document, act))
+
+    def _step(self, document: Document, act: Callable[[], None]) -> None:
+        if self._document is None:
+            return
+        with set_curdoc(document):
+            try:
+                act()
+                self._views.update()
+            except Exception as error:
+                self._session.fail(as_sentence(error))
+            self._send()
+
+    def _send(self) -> None:
+        session = self._session
+        for part in self._parts.values():
+            part.update()
+        pages = {name: html for name, part in self._parts.items() if (html := part.html()) is not None}
+        changed = {name: html for name, html in pages.items() if self._sent.get(name) != html}
+        self._sent |= changed
+        files = [{"name": name, "url": self._transfers.offer(data)} for name, data in session.downloads]
+        session.downloads.clear()
+        if changed or files:
+            self._bridge.tell({"parts": changed, "downloads": files})
+
+    def _heard(self, message: dict[str, Any]) -> None:
+        if "part" in message:
+            getattr(self._parts[message["part"]], f"on_{message['action']}")(**message["values"])
+            return
+        session = self._session
+        session.dark = bool(message["dark"])
+        for name, part in self._parts.items():
+            part.shown = name in message["shown"]
+        if message["first"]:
+            self._sent.clear()
+            session.use(session.settings)
+
+    def _received(self, part: str, name: str, data: bytes) -> None:
+        self._parts[part].received(name, data)
+
+    def _close(self) -> None:
+        self._document = None
+        self._session.jobs.drop_all()
+        self._transfers.close()

@@ -1,0 +1,132 @@
+"""A view of two quantities: the field as an image, and the drawn stars over it."""
+
+from bokeh.core.property.descriptors import UnsetValueError
+from bokeh.events import Reset
+from bokeh.models import (
+    BoxSelectTool,
+    CDSView,
+    ColumnDataSource,
+    CustomJS,
+    GlyphRenderer,
+    GroupFilter,
+    HoverTool,
+    LassoSelectTool,
+    LinearColorMapper,
+    TapTool,
+)
+from bokeh.plotting import figure
+from bokeh.transform import transform
+
+from mlmoc_app.session import Session
+from mlmoc_app.views.backdrop import density_image, star_frame
+from mlmoc_app.views.frame import ZOOM_QUIET_S, new_figure, on_zoom, set_frame, visible
+from mlmoc_app.views.points import Points
+from mlmoc_app.views.theme import Palette
+from mlmoc_assets import callback
+from mlmoc_core import Result, Tier
+from mlmoc_core.analysis.planes import Axis, Span
+
+_MARKS = {Tier.FIELD: ("circle", 2.5), Tier.HIGH: ("circle", 3.8), Tier.MODERATE: ("triangle", 7)}
+_SCREEN_PX_PER_CELL = 1.5
+_MOST_CELLS = 600
+_TOOLTIPS = [
+    ("source_id", "@source_id"),
+    ("Probability", "@probability{0.000}"),
+    ("RA, Dec", "@ra{0.00000}, @dec{+0.00000} deg"),
+    ("pmra, pmdec", "@pmra{0.000}, @pmdec{0.000} mas/yr"),
+    ("Parallax", "@parallax{0.000} mas"),
+    ("Magnitude, colour", "@magnitude{0.00}, @colour{0.00}"),
+]
+
+
+class Scatter:
+    """Parameters
+    ----------
+    x, y
+        Columns of the points, and keys of the axes.
+    equal
+        Keep one scale on both axes.
+    tap_selects
+        Whether a click selects a star.
+    """
+
+    def __init__(
+        self, session: Session, points: Points, name: str, x: str, y: str, equal: bool = False, tap_selects: bool = True
+    ) -> None:
+        self._session, self._x, self._y = session, x, y
+        self.figure: figure = new_figure(name, [LassoSelectTool(continuous=False), BoxSelectTool()])
+        self._image = ColumnDataSource({key: [] for key in ("image", "x", "y", "dw", "dh")}, name=f"{name} image")
+        self._greys = LinearColorMapper(["grey"], low=0, high=255)
+        self.figure.image(source=self._image, color_mapper=self._greys)
+        self._stars = star_frame(points.rows, points.rows)
+        self._axes: tuple[Axis, ...] = ()
+
+        self._marks = {tier: self._add_marks(points, tier) for tier in _MARKS}
+        renderers = list(self._marks.values())
+        self.figure.add_tools(HoverTool(renderers=renderers, tooltips=_TOOLTIPS, limit=1, visible=False))
+        if tap_selects:
+            self.figure.add_tools(TapTool(visible=False, mode="replace"))
+        self.figure.select(type=(LassoSelectTool, BoxSelectTool, TapTool)).renderers = renderers
+
+        on_zoom([self.figure.x_range, self.figure.y_range], self._redraw)
+        self.figure.on_change("inner_width", lambda attr, old, new: self._redraw())
+        if equal:
+            keep_equal = CustomJS(args={"plot": self.figure}, code=callback("equal_scales"))
+            for size in ("inner_width", "inner_height"):
+                self.figure.js_on_change(size, keep_equal)
+            for bounds in (self.figure.x_range, self.figure.y_range):
+                bounds.js_on_change("end", keep_equal)
+            self.figure.js_on_event(Reset, keep_equal)
+
+    def _add_marks(self, points: Points, tier: Tier) -> GlyphRenderer:
+        marker, size = _MARKS[tier]
+        renderer = self.figure.scatter(
+            self._x,
+            self._y,
+            source=points.source,
+            view=CDSView(filter=GroupFilter(column_name="mark", group=int(tier))),
+            marker=marker,
+            size=size,
+            line_color=None,
+            fill_color=transform("shade", points.mapper),
+            fill_alpha=0.85,
+            nonselection_fill_alpha=0.15,
+        )
+        renderer.selection_glyph = renderer.glyph.clone(line_width=1.5, fill_alpha=1)
+        return renderer
+
+    def recolour(self, colours: Palette) -> None:
+        alphas = (0.24 + 0.4 * step / 254 for step in range(255))
+        self._greys.palette = [(0, 0, 0, 0.0), *((*colours.field, round(alpha, 3)) for alpha in alphas)]
+        field = self._marks[Tier.FIELD]
+        for glyph in (field.glyph, field.selection_glyph, field.nonselection_glyph):
+            glyph.fill_color = colours.candidate
+        for renderer in self._marks.values():
+            renderer.selection_glyph.line_color = colours.selected
+
+    def show(self, result: Result, axes: dict[str, Axis], spans: dict[str, Span], reframe: bool) -> None:
+        x, y, plot = axes[self._x], axes[self._y], self.figure
+        if (x, y) != self._axes:
+            rows, self._axes, reframe = result.stars.usable_rows, (x, y), True
+            self._stars = star_frame(x.values[rows], y.values[rows])
+            plot.xaxis.axis_label, plot.yaxis.axis_label = x.label, y.label
+            self._redraw()
+        set_frame(plot.x_range, spans[self._x], x.flipped, reframe)
+        set_frame(plot.y_range, spans[self._y], y.flipped, reframe)
+
+    def _redraw(self) -> None:
+        stars, plot = self._stars, self.figure
+        x, y = visible(plot.x_range), visible(plot.y_range)
+        try:
+            sizes_px = [plot.inner_width, plot.inner_height]
+        except UnsetValueError:  # the browser has not laid it out yet
+            return
+        width, height = (min(max(int(size / _SCREEN_PX_PER_CELL), 8), _MOST_CELLS) for size in sizes_px)
+        place = {"x": [x.low], "y": [y.low], "dw": [x.high - x.low], "dh": [y.high - y.low]}
+        if x.high > x.low and y.high > y.low:
+            self._session.submit(
+                f"{plot.name} image",
+                lambda: place | {"image": [density_image(stars, x, y, width, height)]},
+                lambda data: self._image.update(data=data),
+                quiet_s=ZOOM_QUIET_S,
+            )

@@ -1,0 +1,77 @@
+// The page outside the plots: it shows the HTML that the server sends for each part, and reports what the user does.
+import { morph } from "./morph.js";
+import { showTable } from "./table.js";
+import { acceptDrops, upload } from "./upload.js";
+
+const all = (selector) => [...document.querySelectorAll(selector)];
+const partOf = (element) => element.dataset.to ?? element.closest("[data-part]").dataset.part;
+const latest = {};
+
+export function connect(send, points) {
+  const report = (first = false) => {
+    const shown = all("[data-part]").filter((part) => !part.closest("details:not([open]), [hidden]"));
+    send({ first, shown: shown.map((part) => part.dataset.part), dark: document.documentElement.dataset.theme === "dark" });
+  };
+  const act = (element, values = {}) => {
+    const { action, name } = element.dataset;
+    send({ part: partOf(element), action, values: name === undefined ? values : { name, ...values } });
+  };
+  const refuse = (reason) => send({ part: "opening", action: "refuse", values: { reason } });
+
+  addEventListener("click", ({ target }) => {
+    const button = target.closest("button");
+    if (button?.dataset.action) act(button);
+    else if (button?.dataset.tab) showTab(button.dataset.tab, report);
+    else if (button?.id === "theme") switchTheme(report);
+  });
+  addEventListener("input", ({ target }) => {
+    if (target.type !== "range") return;
+    target.closest(".control").querySelector("[type=number]").value = target.value;
+    act(target, { value: target.valueAsNumber });
+  });
+  addEventListener("change", ({ target }) => {
+    if (target.type === "file" && target.files.length) {
+      upload(target.files[0], partOf(target), refuse);
+      target.value = "";
+    } else if (target.dataset.action && target.type !== "range") act(target, { value: valueOf(target) });
+  });
+  addEventListener("submit", (event) => {
+    event.preventDefault();
+    act(event.target, Object.fromEntries(new FormData(event.target)));
+  });
+  // A value that the server refused goes back to the one in use.
+  addEventListener("focusout", ({ target }) => {
+    const part = target.type === "number" && target.closest("[data-part]");
+    if (part) setTimeout(() => morph(part, latest[part.dataset.part]), 500);
+  });
+  addEventListener("toggle", () => report(), true);
+  acceptDrops((file) => upload(file, "opening", refuse));
+  showTable(points, document.querySelector("#table"));
+  report(true);
+  return receive;
+}
+
+function receive({ parts, downloads }) {
+  for (const [name, html] of Object.entries(parts)) {
+    morph(document.querySelector(`[data-part="${name}"]`), (latest[name] = html));
+  }
+  for (const { name, url } of downloads) Object.assign(document.createElement("a"), { href: url, download: name }).click();
+}
+
+function valueOf(input) {
+  if (input.type === "checkbox") return input.checked;
+  if (input.type !== "number") return input.value;
+  return input.value === "" ? null : input.valueAsNumber;
+}
+
+function showTab(name, report) {
+  for (const tab of all("[role=tab]")) tab.ariaSelected = tab.dataset.tab === name;
+  for (const panel of all("[role=tabpanel]")) panel.hidden = panel.id !== `tab-${name}`;
+  report();
+}
+
+function switchTheme(report) {
+  const { dataset } = document.documentElement;
+  localStorage.mlmocTheme = dataset.theme = dataset.theme === "dark" ? "light" : "dark";
+  report();
+}

@@ -1,0 +1,59 @@
+"""From a user's action to the repaint that answers it, in Chromium."""
+
+from statistics import median
+
+from tests.browser.driver import Dashboard, chromium, served
+
+# Resolves when a frame has been drawn after the named data source changed.
+_TIMED = """([source, property, action]) => new Promise((resolve) => {
+    const model = Bokeh.documents[0].get_model_by_name(source);
+    const signals = property === "indices" ? [model.selected.properties.indices.change] : [model.change, model.patching];
+    const finish = () => {
+        for (const signal of signals) signal.disconnect(finish);
+        requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
+    };
+    for (const signal of signals) signal.connect(finish);
+    const start = performance.now();
+    eval(action);
+})"""
+
+
+def timed(dashboard, actions, source="points", watched="data"):
+    """Median milliseconds and kilobytes over these scripts."""
+    times_ms, sizes_kb = [], []
+    for action in actions:
+        before = dashboard.bytes_received
+        times_ms.append(dashboard.page.evaluate(_TIMED, [source, watched, action]))
+        dashboard.settle()
+        sizes_kb.append((dashboard.bytes_received - before) / 1000)
+    return {"ms": round(median(times_ms)), "KB": round(median(sizes_kb), 1)}
+
+
+def slider(dashboard, setting, values):
+    script = """const slider = document.querySelector('#control-{} [type=range]');
+        slider.value = {}; slider.dispatchEvent(new Event('input', {{bubbles: true}}))"""
+    return timed(dashboard, [script.format(setting, value) for value in values])
+
+
+def zoom(dashboard):
+    script = """const {{x_range: x, y_range: y}} = Bokeh.documents[0].get_model_by_name('sky');
+        for (const range of [x, y]) range.setv({{start: range.start * {0}, end: range.end * {0}}})"""
+    return timed(dashboard, [script.format(factor) for factor in (0.8, 0.7, 1.3, 0.9, 1.2)], "sky image")
+
+
+def lasso(dashboard):
+    """The tool's own hit test and selection, as on releasing the mouse."""
+    script = """const plot = Bokeh.documents[0].get_model_by_name('sky'), view = Bokeh.index.find_one(plot);
+        const tool = view.tool_views.get(plot.toolbar.tools.find((tool) => tool.type === 'LassoSelectTool'));
+        const {{hcenter: x, vcenter: y}} = view.frame.bbox, turns = [...Array(40).keys()].map((i) => i * Math.PI / 20);
+        tool._do_select(turns.map((a) => x + {0} * Math.cos(a)), turns.map((a) => y + {0} * Math.sin(a)), true, 'replace')"""
+    result = timed(dashboard, [script.format(radius_px) for radius_px in (20, 30, 40, 50, 60)], watched="indices")
+    dashboard.click("[data-action=clear]")
+    return result
+
+
+def measure(file, method, sliders, views=True):
+    with served(file, "--method", method) as (url, _), chromium() as browser:
+        dashboard = Dashboard(browser, url)
+        rows = {"lasso": lasso(dashboard), "zoom": zoom(dashboard)} if views else {}
+        return rows | {setting: slider(dashboard, setting, values) for setting, values in sliders.items()}
