@@ -37,6 +37,10 @@ UNITS = {
     "ruwe": "",
     "radial_velocity": "km/s",
     "radial_velocity_error": "km/s",
+    "astrometric_params_solved": "",
+    "nu_eff_used_in_astrometry": "",
+    "pseudocolour": "",
+    "r_med_geo": "pc",
 }
 
 
@@ -67,6 +71,8 @@ class Stars:
         "DR2", "EDR3" or "DR3", where the input tells.
     query
         The ADQL that fetched the stars, where known.
+    expected
+        Where a cluster was asked for by name, its published pmra and pmdec in mas/yr and parallax in mas.
     """
 
     name: str
@@ -79,6 +85,7 @@ class Stars:
     release: str | None = None
     query: str | None = None
     simulated: bool = False
+    expected: tuple[float, float, float] | None = None
 
     def __len__(self) -> int:
         return len(self.table)

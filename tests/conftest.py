@@ -33,6 +33,12 @@ def small():
     return simulate_field([SimulatedCluster(n_stars=200)], n_field_stars=1500, seed=1)
 
 
+@pytest.fixture
+def cache_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("MLMOC_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _keep_to_this_machine(tmp_path_factory):
     look_up = socket.getaddrinfo

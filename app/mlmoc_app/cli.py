@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mlmoc_app.flags import add_setting_flags, settings_from
+from mlmoc_app.site import Site
+from mlmoc_app.target_flags import add_target_flags, open_target
 from mlmoc_app.wording import mean_values
 from mlmoc_core import (
     ColumnError,
     MlmocError,
+    Pipeline,
     Result,
-    Stars,
     __version__,
     find_members,
-    read_stars,
-    simulate_field,
     write_members,
+    write_stars,
     write_summary,
 )
 from mlmoc_core.export.writers import FORMATS, format_of
@@ -48,7 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument(
         "--allow-host", action="append", default=[], metavar="HOST:PORT", help="another name that browsers may use"
     )
-    _add_target(serve, optional=True)
+    add_target_flags(serve, nargs="?")
     add_setting_flags(serve)
 
     run = commands.add_parser("run", help="find the members and write them", usage="%(prog)s TARGET [options]")
@@ -56,36 +57,30 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--out", type=Path, metavar="FILE", help=f"write the members: .{', .'.join(FORMATS)}")
     run.add_argument("--all", action="store_true", help="write every input row, not the members alone")
     run.add_argument("--summary", type=Path, metavar="FILE.json", help="write the verdict and mean values")
-    _add_target(run)
+    add_target_flags(run)
     add_setting_flags(run)
+
+    fetch = commands.add_parser("fetch", help="download a field", usage="%(prog)s TARGET --out FILE [options]")
+    fetch.set_defaults(command=_fetch)
+    fetch.add_argument("--out", type=Path, metavar="FILE", required=True, help=f".{', .'.join(FORMATS)}")
+    add_target_flags(fetch)
     return parser
 
 
-def _add_target(parser: argparse.ArgumentParser, optional: bool = False) -> None:
-    parser.add_argument(
-        "target", nargs="?" if optional else None, default="demo", metavar="TARGET", help="a file, or demo (simulated)"
-    )
-    parser.add_argument(
-        "--column", type=column_pair, action="append", default=[], metavar="ra=NAME", help="a column with another name"
-    )
-
-
-def column_pair(text: str) -> tuple[str, str]:
-    quantity, equals, column = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"write it as ra=NAME, not {text!r}")
-    return quantity.strip().lower(), column.strip()
-
-
-def _stars(args: argparse.Namespace) -> Stars:
-    return simulate_field() if args.target == "demo" else read_stars(args.target, dict(args.column))
-
-
 def _serve(args: argparse.Namespace) -> None:
-    settings, stars = settings_from(args), _stars(args)
+    settings, stars = settings_from(args), open_target(args)
     from mlmoc_app.server import serve  # the UI libraries take seconds to load, and `run` needs none
 
-    serve(stars, settings, args.address, args.port, args.allow_host, open_browser=not args.no_browser)
+    site = Site(Pipeline(stars), settings, args.tap_url)
+    serve(site, args.address, args.port, args.allow_host, open_browser=not args.no_browser)
+
+
+def _fetch(args: argparse.Namespace) -> None:
+    format_of(args.out)
+    _check_outputs([args.out], [Path(args.target)])
+    stars = open_target(args)
+    write_stars(stars, args.out)
+    _print([f"{stars.name}: {len(stars):,} stars.", *filter(None, [stars.query]), *(f"Note: {n}" for n in stars.notes)])
 
 
 def _run(args: argparse.Namespace) -> None:
@@ -93,12 +88,12 @@ def _run(args: argparse.Namespace) -> None:
         format_of(args.out)
     _check_outputs([args.out, args.summary], [Path(args.target), args.settings])
     settings = settings_from(args)
-    result = find_members(_stars(args), settings)
+    result = find_members(open_target(args), settings)
     if args.out:
         write_members(result, args.out, all_stars=args.all)
     if args.summary:
         write_summary(result, args.summary)
-    print(_as_text(result))
+    _print(_as_lines(result))
 
 
 def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
@@ -112,10 +107,13 @@ def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> Non
         taken.add(resolved)
 
 
-def _as_text(result: Result) -> str:
+def _as_lines(result: Result) -> list[str]:
     rows = [("Members", f"{result.n_members:,}"), *((label, f"{v} {unit}") for label, v, unit in mean_values(result))]
     lines = [f"{result.stars.name}: {result.verdict}", *(f"  {label:<10}{value}" for label, value in rows)]
     lines += ["Stars left:", *(f"  {s.n_stars:>10,}  {s.label}{' (skipped)' * bool(s.skipped)}" for s in result.steps)]
-    text = "\n".join([*lines, *(f"Note: {note}" for note in result.notes)])
+    return [*lines, *(f"Note: {note}" for note in result.notes)]
+
+
+def _print(lines: list[str]) -> None:
     encoding = sys.stdout.encoding or "utf-8"
-    return text.encode(encoding, errors="replace").decode(encoding)
+    print("\n".join(lines).encode(encoding, errors="replace").decode(encoding))

@@ -13,18 +13,18 @@ from mlmoc_app.jobs import as_sentence
 from mlmoc_app.parts import all_parts
 from mlmoc_app.parts.card import Card
 from mlmoc_app.session import Session
+from mlmoc_app.site import Site
 from mlmoc_app.transfers import MAX_UPLOAD_BYTES, Transfers
 from mlmoc_app.views.linked import LinkedViews
 from mlmoc_assets import FOLDER
-from mlmoc_core import Pipeline, Settings
 
 
 class Page:
     """Every event, from the browser or from a finished job, goes through `_step`: act, then send what changed."""
 
-    def __init__(self, document: Document, pipeline: Pipeline, settings: Settings) -> None:
+    def __init__(self, document: Document, site: Site) -> None:
         self._document: Document | None = document
-        self._session = Session(pipeline, settings, self._later)
+        self._session = Session(site, self._later)
         self._parts = {part.name: part for part in all_parts(self._session)}
         self._views = LinkedViews(self._session)
         self._transfers = Transfers(lambda *upload: self._later(partial(self._received, *upload)))
@@ -90,5 +90,5 @@ class Page:
 
     def _close(self) -> None:
         self._document = None
-        self._session.jobs.drop_all()
+        self._session.close()
         self._transfers.close()

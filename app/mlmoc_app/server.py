@@ -4,6 +4,7 @@ import ipaddress
 import socket
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 
 import holoviews as hv
 import panel as pn
@@ -13,25 +14,24 @@ from tornado.web import StaticFileHandler
 
 from mlmoc_app import transfers
 from mlmoc_app.page import Page
+from mlmoc_app.site import Site
 from mlmoc_app.views.backdrop import warm_up
 from mlmoc_assets import FOLDER
-from mlmoc_core import MlmocError, Pipeline, Settings, Stars
+from mlmoc_core import MlmocError
 
 
-def serve(
-    stars: Stars, settings: Settings, address: str, port: int, allow_hosts: Sequence[str], open_browser: bool
-) -> None:
-    """Serve until interrupted. Every tab opens on these stars and settings."""
+def serve(site: Site, address: str, port: int, allow_hosts: Sequence[str], open_browser: bool) -> None:
+    """Serve until interrupted."""
     threadpool_limits(1)
     hv.extension("bokeh")
-    pipeline = Pipeline(stars)
-    pipeline.run(settings)
+    site = replace(site, shared=bool(allow_hosts) or address not in ("127.0.0.1", "localhost"))
+    site.pipeline.run(site.settings)
     threading.Thread(target=warm_up, daemon=True).start()
 
     port = _free_port(address, port)
     own_names = ["localhost", "127.0.0.1"] + [address] * (not _is_everywhere(address))
     server = get_server(
-        {"/": lambda: Page(pn.state.curdoc, pipeline, settings).template()},
+        {"/": lambda: Page(pn.state.curdoc, site).template()},
         port=port,
         address=address,
         websocket_origin=[*(f"{name}:{port}" for name in own_names), *allow_hosts],

@@ -2,13 +2,28 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mlmoc_app.jobs import Job, Jobs
-from mlmoc_core import ColumnError, MlmocError, Pipeline, Result, Settings, Stars
+from mlmoc_app.site import Site
+from mlmoc_core import (
+    ColumnError,
+    MlmocError,
+    Pipeline,
+    Request,
+    Result,
+    Settings,
+    Stars,
+    Watch,
+    fetch_stars,
+    simulate_field,
+)
 from mlmoc_core.sources.files import settings_from_bytes, stars_from_bytes
+from mlmoc_core.sources.remote.watch import Progress
+from mlmoc_core.sources.targets import DEMO
 
 
 @dataclass(frozen=True)
@@ -23,11 +38,14 @@ class Unmapped:
 class Session:
     """``result`` is the last good one: an error changes nothing but ``error``."""
 
-    def __init__(self, pipeline: Pipeline, settings: Settings, on_page: Callable[[Callable[[], None]], None]) -> None:
+    def __init__(self, site: Site, on_page: Callable[[Callable[[], None]], None]) -> None:
         self.jobs = Jobs(on_page)
         self.on_page = on_page
-        self.pipeline = pipeline
-        self.settings = settings
+        self.site = site
+        self.pipeline = site.pipeline
+        self.settings = site.settings
+        self.progress: Progress | None = None
+        self._watch = Watch()
         self.result: Result | None = None
         self.error = ""
         self.unmapped: Unmapped | None = None
@@ -67,6 +85,28 @@ class Session:
 
         self._open(lambda: stars_from_bytes(data, name, columns), f"Reading {name}", failed)
 
+    def fetch(self, request: Request) -> None:
+        """The demo, or a field from the archive. Text from a browser is never taken for a path."""
+        watch = Watch(lambda progress: self.on_page(partial(self._advance, watch, progress)))
+        if request.target.strip().lower() == DEMO:
+            self._open(simulate_field, "Simulating", self.fail)
+        else:
+            self._open(lambda: fetch_stars(request, self.site.tap_url, watch), "Looking it up", self.fail)
+        self._watch = watch
+
+    def _advance(self, watch: Watch, progress: Progress) -> None:
+        if watch is self._watch:
+            self.progress = progress
+
+    def cancel_opening(self) -> None:
+        self._watch.cancel()
+        self._watch, self.progress = Watch(), None
+        self.jobs.drop("open")
+
+    def close(self) -> None:
+        self.cancel_opening()
+        self.jobs.drop_all()
+
     def _open(self, read: Callable[[], Stars], label: str, failed: Callable[[MlmocError], None]) -> None:
         def done(stars: Stars) -> None:
             self.jobs.drop("run")
@@ -74,7 +114,7 @@ class Session:
             self.use(self.settings.for_another_field())
 
         self.error, self.unmapped = "", None
-        self.jobs.drop("open")
+        self.cancel_opening()
         self.jobs.submit("open", Job(read, done, failed, label))
 
     def download(self, suffix: str, make: Callable[[Result], bytes]) -> None:

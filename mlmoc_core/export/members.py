@@ -7,13 +7,10 @@ import numpy as np
 import pandas as pd
 
 from mlmoc_core.atomic import write_atomically
-from mlmoc_core.constants import VERSION
 from mlmoc_core.export.summary import summarise
-from mlmoc_core.export.writers import Metadata, format_of, table_bytes
+from mlmoc_core.export.writers import format_of, provenance, table_bytes
 from mlmoc_core.methods.tiers import Tier
 from mlmoc_core.result import Result
-
-FORMAT_VERSION = 1
 
 
 def member_table(result: Result, all_stars: bool = False) -> pd.DataFrame:
@@ -28,14 +25,7 @@ def member_table(result: Result, all_stars: bool = False) -> pd.DataFrame:
 def members_bytes(result: Result, file_format: str, all_stars: bool = False) -> bytes:
     summary = summarise(result)
     settings = summary.pop("settings")
-    metadata: Metadata = {
-        "CREATOR": f"mlmoc {VERSION}",
-        "FMTVERS": FORMAT_VERSION,
-        "SIMULATE": result.stars.simulated,
-        "QUERY": result.stars.query or "",
-        "SETTINGS": json.dumps(settings),
-        "SUMMARY": json.dumps(summary),
-    }
+    metadata = provenance(result.stars) | {"SETTINGS": json.dumps(settings), "SUMMARY": json.dumps(summary)}
     return table_bytes(*_with_units(result, all_stars), metadata, file_format)
 
 

@@ -14,10 +14,14 @@ from astropy.io import votable
 from astropy.table import MaskedColumn, Table
 from astropy.utils.exceptions import AstropyWarning
 
+from mlmoc_core.constants import VERSION
 from mlmoc_core.errors import MlmocError
 from mlmoc_core.sources.formats import PARQUET_METADATA_KEY
-from mlmoc_core.sources.raw import distinct_names
+from mlmoc_core.sources.raw import RawTable, distinct_names
 from mlmoc_core.sources.values import parse_unit
+from mlmoc_core.stars import Stars
+
+FORMAT_VERSION = 1
 
 Units = Mapping[str, str]
 Metadata = Mapping[str, str | int | bool]
@@ -35,6 +39,18 @@ def format_of(path: Path) -> str:
     if file_format not in FORMATS:
         raise MlmocError(f"Cannot tell a format from the name {path.name}. End it in .{', .'.join(FORMATS)}.")
     return file_format
+
+
+def provenance(source: Stars | RawTable) -> dict[str, str | int | bool]:
+    """Where a table came from, as metadata that `RawTable.described_by` reads back."""
+    return {
+        "CREATOR": f"mlmoc {VERSION}",
+        "FMTVERS": FORMAT_VERSION,
+        "SIMULATE": source.simulated,
+        "RELEASE": source.release or "",
+        "QUERY": source.query or "",
+        "EXPECTED": " ".join(f"{value:.6f}" for value in source.expected or ()),
+    }
 
 
 def table_bytes(frame: pd.DataFrame, units: Units, metadata: Metadata, file_format: str) -> bytes:

@@ -97,7 +97,7 @@ def _read_parquet(data: bytes) -> list[RawTable]:
         field.name: field.metadata[b"unit"].decode() for field in table.schema if b"unit" in (field.metadata or {})
     }
     frame = pd.DataFrame(dict(zip(distinct_names(table.column_names), map(as_series, table.columns), strict=True)))
-    return [RawTable(frame, units, query=meta.get("QUERY") or None, simulated=meta.get("SIMULATE") is True)]
+    return [RawTable(frame, units, tuple(map(str, json.loads(meta.get("NOTES", "[]"))))).described_by(meta)]
 
 
 def _read_json(data: bytes) -> list[RawTable]:

@@ -1,12 +1,14 @@
 """A table as a reader found it, before its columns mean anything, and the limits on its size."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 from astropy.table import Table
 
 from mlmoc_core.errors import MlmocError
+from mlmoc_core.releases import RELEASES
 
 MAX_ROWS = 10_000_000
 MAX_BYTES = 2_000_000_000
@@ -22,6 +24,20 @@ class RawTable:
     query: str | None = None
     overflow: bool = False
     simulated: bool = False
+    release: str | None = None
+    expected: tuple[float, float, float] | None = None
+
+    def described_by(self, metadata: Mapping[str, object]) -> "RawTable":
+        """With what a file's metadata says of where the table came from. The keys are those that mlmoc writes."""
+        query, release, expected = (str(metadata.get(key) or "") for key in ("QUERY", "RELEASE", "EXPECTED"))
+        means = re.fullmatch(r"(-?\d+\.\d+) (-?\d+\.\d+) (-?\d+\.\d+)", expected)
+        return replace(
+            self,
+            query=query or None,
+            simulated=str(metadata.get("SIMULATE")) == "True",
+            release=release if release in RELEASES else None,
+            expected=(float(means[1]), float(means[2]), float(means[3])) if means else None,
+        )
 
 
 def check_size(*, rows: int = 0, size_bytes: int = 0) -> None:
@@ -58,10 +74,8 @@ def from_astropy(table: Table) -> RawTable:
         frame,
         units={name: str(table[name].unit) for name in flat if table[name].unit is not None},
         notes=(f"Columns that hold arrays are left out: {', '.join(arrays)}.",) if arrays else (),
-        query=str(meta["QUERY"]) if meta.get("QUERY") else None,
         overflow=meta.get("QUERY_STATUS") == "OVERFLOW",
-        simulated=meta.get("SIMULATE") is True,
-    )
+    ).described_by(meta)
 
 
 def _decoded(cell: object) -> str:

@@ -56,9 +56,8 @@ def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None =
         renamed = ["source_id_rounded" if column == ids.rounded_column else column for column in frame]
         frame = frame.set_axis(distinct_names(renamed), axis=1)
 
-    stars = Stars(
-        name, frame, units, values, ids.source_id, repeated, tuple(notes), ids.release, raw.query, raw.simulated
-    )
+    origin = (raw.release or ids.release, raw.query, raw.simulated, raw.expected)
+    stars = Stars(name, frame, units, values, ids.source_id, repeated, tuple(notes), *origin)
     if not len(stars.usable_rows):
         raise MlmocError("No star in it has a position, a proper motion and a parallax.")
     return stars

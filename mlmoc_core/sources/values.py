@@ -64,7 +64,7 @@ def _floats(column: pd.Series, name: str, unit: str | None) -> tuple[np.ndarray,
 
 
 def _is_placeholder(numbers: np.ndarray, name: str) -> np.ndarray:
-    if "flux" in name:
+    if "flux" in name or name == "r_med_geo":
         return numbers <= 0
     size = np.abs(numbers)
     blank = (size >= 1e8) | np.isin(np.minimum(size, 1e8).astype("float32"), np.array(_PLACEHOLDERS, "float32"))

@@ -19,10 +19,9 @@ def read_votable(data: bytes) -> list[RawTable]:
     if "ERROR" in statuses:
         reason = " ".join((getattr(statuses["ERROR"], "content", None) or "no reason given").split())[:160]
         raise MlmocError(f"The server reported an error, so any rows in the reply are incomplete: {reason}")
-    query = next((str(remark.value) for remark in remarks if remark.name == "QUERY" and remark.value), None)
+    metadata = {remark.name: remark.value for remark in reversed(remarks)}
     tables = [from_astropy(table.to_table(use_names_over_ids=True)) for table in document.iter_tables()]
-    simulated = any(remark.name == "SIMULATE" and remark.value == "True" for remark in remarks)
-    return [replace(table, overflow="OVERFLOW" in statuses, query=query, simulated=simulated) for table in tables]
+    return [replace(table, overflow="OVERFLOW" in statuses).described_by(metadata) for table in tables]
 
 
 def _refuse_links(data: bytes) -> None:

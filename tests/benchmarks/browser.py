@@ -7,12 +7,12 @@ from tests.browser.driver import Dashboard, chromium, served
 # Resolves when a frame has been drawn after the named data source changed.
 _TIMED = """([source, property, action]) => new Promise((resolve) => {
     const model = Bokeh.documents[0].get_model_by_name(source);
-    const signals = property === "indices" ? [model.selected.properties.indices.change] : [model.change, model.patching];
+    const signal = property === "indices" ? model.selected.properties.indices.change : model.change;
     const finish = () => {
-        for (const signal of signals) signal.disconnect(finish);
+        signal.disconnect(finish);
         requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
     };
-    for (const signal of signals) signal.connect(finish);
+    signal.connect(finish);
     const start = performance.now();
     eval(action);
 })"""
@@ -46,7 +46,8 @@ def lasso(dashboard):
     script = """const plot = Bokeh.documents[0].get_model_by_name('sky'), view = Bokeh.index.find_one(plot);
         const tool = view.tool_views.get(plot.toolbar.tools.find((tool) => tool.type === 'LassoSelectTool'));
         const {{hcenter: x, vcenter: y}} = view.frame.bbox, turns = [...Array(40).keys()].map((i) => i * Math.PI / 20);
-        tool._do_select(turns.map((a) => x + {0} * Math.cos(a)), turns.map((a) => y + {0} * Math.sin(a)), true, 'replace')"""
+        const xs = turns.map((a) => x + {0} * Math.cos(a)), ys = turns.map((a) => y + {0} * Math.sin(a));
+        tool._do_select(xs, ys, true, 'replace')"""
     result = timed(dashboard, [script.format(radius_px) for radius_px in (20, 30, 40, 50, 60)], watched="indices")
     dashboard.click("[data-action=clear]")
     return result

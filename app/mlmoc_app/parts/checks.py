@@ -19,6 +19,8 @@ class Probabilities(MeasuredCard):
     def draw(self, found: Result) -> hv.Overlay:
         colours, thresholds = palette(self.session.dark), found.settings.thresholds
         counts, edges = np.histogram(found.probability[found.fit.rows], 20, (0, 1))
-        bars = hv.Histogram((edges, counts), kdims="Probability", vdims="Stars").opts(color=colours.member, line_color=None)
+        bars = hv.Histogram((edges, counts), kdims="Probability", vdims="Stars").opts(
+            color=colours.member, line_color=None
+        )
         lines = hv.VLines([thresholds.moderate_probability, thresholds.member_probability], "Probability")
         return bars * lines.opts(color=colours.window, line_dash="dashed", line_width=1.5)

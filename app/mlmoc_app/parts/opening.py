@@ -1,6 +1,5 @@
 """Opening another field."""
 
-
 from mlmoc_app.parts.base import Part
 from mlmoc_core.stars import REQUIRED
 

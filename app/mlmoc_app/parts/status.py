@@ -27,7 +27,11 @@ class Activity(Part):
     name = "activity"
 
     def html(self) -> str:
-        return self.render(busy=self.session.jobs.busy, error=self.session.error)
+        session = self.session
+        return self.render(busy=session.jobs.busy, opening=session.jobs.active("open"), error=session.error)
+
+    def on_cancel(self) -> None:
+        self.session.cancel_opening()
 
     def on_dismiss(self) -> None:
         self.session.error = ""

@@ -20,8 +20,10 @@ export function connect(send, points) {
 
   addEventListener("click", ({ target }) => {
     const button = target.closest("button");
-    if (button?.dataset.action) act(button);
-    else if (button?.dataset.tab) showTab(button.dataset.tab, report);
+    if (button?.dataset.action) {
+      act(button);
+      button.closest("[popover]")?.hidePopover();
+    } else if (button?.dataset.tab) showTab(button.dataset.tab, report);
     else if (button?.id === "theme") switchTheme(report);
   });
   addEventListener("input", ({ target }) => {
@@ -37,6 +39,7 @@ export function connect(send, points) {
   });
   addEventListener("submit", (event) => {
     event.preventDefault();
+    event.target.querySelector("[popover]")?.hidePopover();
     act(event.target, Object.fromEntries(new FormData(event.target)));
   });
   // A value that the server refused goes back to the one in use.

@@ -1,0 +1,64 @@
+"""Whole answers from servers, kept in the user's cache folder for use offline."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+import platformdirs
+import pyarrow as pa
+import pyarrow.parquet
+
+from mlmoc_core.atomic import write_atomically
+from mlmoc_core.errors import MlmocError
+from mlmoc_core.export.writers import provenance, table_bytes
+from mlmoc_core.sources.files import read_file
+from mlmoc_core.sources.formats import PARQUET_METADATA_KEY, read_tables
+from mlmoc_core.sources.raw import RawTable
+
+
+@dataclass(frozen=True)
+class Entry:
+    """``request`` is what was asked for, as its writer described it."""
+
+    path: Path
+    request: dict
+    n_rows: int
+    day: date
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("MLMOC_CACHE") or platformdirs.user_cache_path("mlmoc"))
+
+
+def cached(kind: str, key: object, fetch: Callable[[], RawTable], request: dict | None = None) -> RawTable:
+    """The table kept under ``key``, fetched first if it is absent or damaged."""
+    path = (
+        cache_folder() / kind / f"{hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:24]}.parquet"
+    )
+    with suppress(MlmocError):
+        return read_tables(read_file(path))[0]
+    table = fetch()
+    own = {"NOTES": json.dumps(table.notes), "REQUEST": json.dumps(request)}
+    data = table_bytes(table.frame, table.units, provenance(table) | own, "parquet")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, data)
+    except (OSError, MlmocError):
+        return replace(table, notes=(*table.notes, "The download is not kept, as the cache folder cannot be written."))
+    return read_tables(data)[0]
+
+
+def entries(kind: str) -> list[Entry]:
+    """The newest first."""
+    found = []
+    for path in (cache_folder() / kind).glob("*.parquet"):
+        with suppress(OSError, KeyError, pa.ArrowInvalid):
+            layout, modified_s = pyarrow.parquet.read_metadata(path), path.stat().st_mtime
+            request = json.loads(json.loads(layout.metadata[PARQUET_METADATA_KEY])["REQUEST"])
+            found.append((modified_s, Entry(path, request, layout.num_rows, date.fromtimestamp(modified_s))))
+    return [entry for _, entry in sorted(found, key=lambda item: -item[0])]

@@ -1,0 +1,53 @@
+"""Open whatever a user names on the command line: the demo, a file, or a field in the archive."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mlmoc_core.errors import MlmocError
+from mlmoc_core.simulate import simulate_field
+from mlmoc_core.sources.archive import Request, fetch_stars
+from mlmoc_core.sources.files import read_stars
+from mlmoc_core.sources.remote.watch import Watch
+from mlmoc_core.stars import Stars
+
+DEMO = "demo"
+
+
+@dataclass(frozen=True)
+class Target:
+    """Says how to get a field, and is small enough to send to another process."""
+
+    request: Request
+    columns: Mapping[str, str] = field(default_factory=dict)
+    tap_url: str | None = None
+
+    @property
+    def path(self) -> Path | None:
+        """The file, if the text names one or looks as if it should: a mistyped path is not sent to SIMBAD."""
+        text = self.request.target
+        if text != DEMO and (re.search(r"[/\\]|\.[A-Za-z]\w{1,7}$", text) or _is_file(text)):
+            return Path(text)
+        return None
+
+    @property
+    def is_remote(self) -> bool:
+        return self.path is None and self.request.target != DEMO
+
+    def open(self, watch: Watch | None = None) -> Stars:
+        if self.is_remote:
+            return fetch_stars(self.request, self.tap_url, watch)
+        if self.request != Request(self.request.target):
+            raise MlmocError(
+                "A radius, a release and query cuts apply to downloads. For a file, use the settings radius_arcmin"
+                " and max_g_mag."
+            )
+        return read_stars(self.path, self.columns) if self.path else simulate_field()
+
+
+def _is_file(text: str) -> bool:
+    try:
+        return Path(text).is_file()
+    except OSError:  # too long for a path
+        return False

@@ -1,0 +1,45 @@
+import pytest
+from playwright.sync_api import expect
+
+from mlmoc_core import find_members
+from tests.browser.driver import served
+from tests.scripted import scripted
+
+
+@pytest.fixture(scope="module")
+def archive(small):
+    with scripted(small.table) as script, served("--tap-url", script.url) as (url, _):
+        yield script, url
+
+
+def find(dashboard, text):
+    dashboard.page.fill("#target", text)
+    dashboard.page.press("#target", "Enter")
+
+
+def test_a_name_is_fetched_shown_with_its_query_and_listed(archive, open_page, small):
+    dashboard = open_page(archive[1])
+    page = dashboard.page
+    expect(page.locator(".field-name")).to_contain_text("Simulated")
+    find(dashboard, "ngc2682")
+    expect(page.locator(".field-name")).to_contain_text("M67 (Gaia DR3)")
+    assert dashboard.n_members == find_members(small).n_members
+    dashboard.open_card("cluster", "notes")
+    expect(page.locator("#query")).to_contain_text("FROM gaiadr3.gaia_source")
+
+    find(dashboard, "demo")
+    expect(page.locator(".field-name")).to_contain_text("Simulated")
+    asked = len(archive[0].requests)
+    page.click("text=Options")
+    dashboard.click("#kept button")
+    expect(page.locator(".field-name")).to_contain_text("M67")
+    assert len(archive[0].requests) == asked
+
+
+def test_a_stalled_download_shows_its_size_and_can_be_cancelled(archive, open_page):
+    dashboard = open_page(archive[1])
+    archive[0].faults = ["stall"]
+    find(dashboard, "132.85 11.81")
+    expect(dashboard.page.locator(".busy")).to_contain_text("stars, about")
+    dashboard.click("#cancel")
+    expect(dashboard.page.locator(".field-name")).to_contain_text("Simulated")
