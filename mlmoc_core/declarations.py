@@ -1,14 +1,14 @@
 """How a setting is declared and checked."""
 
 from dataclasses import dataclass, field, fields
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 from mlmoc_core.errors import MlmocError
 
 AUTOMATIC = "auto"
 
-Value = bool | int | float | str | None
+Value = bool | int | float | str | tuple[str, ...] | None
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,10 @@ class Declaration:
             if isinstance(value, bool):
                 return value
             allowed = "true or false"
+        elif isinstance(self.default, tuple):
+            if isinstance(value, list | tuple) and all(isinstance(item, str | Integral) for item in value):
+                return tuple(sorted({str(item) for item in value}))
+            allowed = "a list of stars"
         elif self.bounds is None:
             if isinstance(value, str) and value in self.choices:
                 return value

@@ -1,38 +1,54 @@
 """Order the stages, and cache each on the settings that it and its parents read."""
 
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
+from concurrent.futures import Executor
 
-from threadpoolctl import ThreadpoolController
-
-from mlmoc_core.methods.locate import locate
+from mlmoc_core.methods.error_aware.method import fit_error_aware, in_windows
+from mlmoc_core.methods.fit import Fit
+from mlmoc_core.methods.hdbscan.method import Clusterer
+from mlmoc_core.methods.limits import Limits
+from mlmoc_core.methods.locate import Location, locate
 from mlmoc_core.methods.mlmoc.method import fit_mlmoc
+from mlmoc_core.methods.survey import survey
 from mlmoc_core.result import Result
 from mlmoc_core.settings import Settings
 from mlmoc_core.stars import Stars
+from mlmoc_core.threads import one_thread
 
 
 class Pipeline:
-    """Runs one field again and again, redoing only the stages whose settings have changed."""
+    """Runs one field again and again, redoing only the stages whose settings have changed.
 
-    def __init__(self, stars: Stars) -> None:
+    Parameters
+    ----------
+    executor
+        Where HDBSCAN runs. It holds Python's lock, so a server passes a pool of processes.
+    """
+
+    def __init__(self, stars: Stars, executor: Executor | None = None) -> None:
         self.stars = stars
+        self._survey = lru_cache(2)(partial(survey, stars))
         self._locate = lru_cache(4)(partial(locate, stars))
-        self._fit_mlmoc = lru_cache(8)(partial(fit_mlmoc, stars))
+        self._error_aware = lru_cache(3)(partial(fit_error_aware, stars))
+        self._in_windows = lru_cache(2)(partial(in_windows, stars))
+        self._mlmoc = lru_cache(4)(partial(fit_mlmoc, stars))
+        self._hdbscan = Clusterer(stars, executor)
 
     def run(self, settings: Settings | None = None) -> Result:
         settings = settings or Settings()
-        # The fits are small, and threads make them many times slower.
-        with _thread_pools().limit(limits=1):
-            location = self._locate(settings.search)
-            fit = self._fit_mlmoc(location, settings.search, settings.cuts, settings.windows, settings.mlmoc)
-        return Result(self.stars, settings, location, fit)
+        search = settings.search
+        with one_thread():
+            location = self._locate(self._survey(search.search_g_mag, search.min_significance_sigma), search)
+            return Result(self.stars, settings, location, self._fit(location, settings))
+
+    def _fit(self, location: Location, settings: Settings) -> Fit:
+        if settings.choice.method == "mlmoc":
+            return self._mlmoc(location, settings.search, settings.cuts, settings.windows, settings.mlmoc)
+        if settings.choice.method == "hdbscan":
+            return self._hdbscan.fit(location, settings)
+        return self._in_windows(self._error_aware(location, Limits.given(settings.windows)), settings.windows)
 
 
 def find_members(stars: Stars, settings: Settings | None = None) -> Result:
     """Find the cluster in a field, if it has one, and its members. Use `Pipeline` to try many settings."""
     return Pipeline(stars).run(settings)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from mlmoc_core.analysis.means import Means, cluster_means
+from mlmoc_core.edits import rows_of
 from mlmoc_core.methods.fit import Fit, Step
 from mlmoc_core.methods.locate import Location
-from mlmoc_core.methods.tiers import Tier, assign_tiers
+from mlmoc_core.methods.tiers import Levels, Tier, assign_tiers
 from mlmoc_core.settings import Settings
 from mlmoc_core.stars import Stars
 
@@ -22,38 +23,83 @@ class Result:
     location: Location = field(repr=False)
     fit: Fit = field(repr=False)
 
+    @property
+    def method(self) -> str:
+        return self.settings.choice.method
+
     @cached_property
     def probability(self) -> np.ndarray:
-        """Of membership: 0 outside the windows, and NaN for a star that was not judged."""
-        fit, usable = self.fit, self.stars.usable_rows
-        probability = np.full(len(self.stars), np.nan)
-        if fit.box is not None:
-            usable = usable[~fit.box.holds(self.stars.kinematics(usable))]
-        if not fit.failure:
-            probability[usable] = 0
-        if fit.probability is not None:
-            probability[fit.rows] = fit.probability
-        probability.flags.writeable = False
-        return probability
+        """Of membership: 0 outside the windows, and NaN for a star that was not judged. HDBSCAN's is a strength."""
+        return self.fit.for_every_row(self.stars, self.fit.probability)
+
+    @cached_property
+    def probability_no_position(self) -> np.ndarray | None:
+        """The error-aware method's probability with the place on the sky ignored."""
+        unplaced = self.fit.probability_no_position
+        return None if unplaced is None else self.fit.for_every_row(self.stars, unplaced)
+
+    @property
+    def score(self) -> np.ndarray:
+        """Whichever of the two probabilities the thresholds apply to."""
+        unplaced = self.probability_no_position if self.settings.thresholds.ignore_position else None
+        return self.probability if unplaced is None else unplaced
+
+    @property
+    def score_name(self) -> str:
+        if self.method == "hdbscan":
+            return "Strength"
+        return "Probability" if self.score is self.probability else "Probability, ignoring position"
+
+    @cached_property
+    def group(self) -> np.ndarray:
+        """HDBSCAN's label for each star: -1 for noise, and for stars that were not clustered."""
+        group = np.full(len(self.stars), -1, np.int32)
+        for each in self.fit.groups:
+            group[each.rows] = each.label
+        return group
+
+    @property
+    def levels(self) -> Levels:
+        return Levels.of(self.settings, self.fit)
+
+    @property
+    def chosen(self) -> dict[str, float | str]:
+        """The value in use for each automatic setting. One that is not in use is absent."""
+        levels = self.levels
+        thresholds = {"member_probability": levels.member, "moderate_probability": levels.moderate}
+        thresholds = {"min_strength": levels.member} if self.method == "hdbscan" else thresholds
+        return {**self.fit.chosen, **{name: value for name, value in thresholds.items() if value is not None}}
+
+    @cached_property
+    def _judged_tiers(self) -> np.ndarray:
+        rows = self.fit.rows if self.fit.probability is not None else self.fit.rows[:0]
+        return assign_tiers(self.score[rows], self.stars["parallax"][rows], self.levels)
+
+    @cached_property
+    def edited_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """The stars added by hand, and those removed."""
+        return rows_of(self.stars, self.settings.edits.added), rows_of(self.stars, self.settings.edits.removed)
 
     @cached_property
     def tier(self) -> np.ndarray:
         """Each star's `Tier`."""
-        tier = np.where(np.isnan(self.probability), Tier.EXCLUDED, Tier.FIELD).astype(np.int8)
-        if self.fit.probability is not None:
-            parallax_mas = self.stars["parallax"][self.fit.rows]
-            tier[self.fit.rows] = assign_tiers(self.fit.probability, parallax_mas, self.settings.thresholds)
+        tier = (~np.isnan(self.probability)).astype(np.int8)
+        tier[self.fit.rows[: len(self._judged_tiers)]] = self._judged_tiers
+        added, removed = self.edited_rows
+        tier[added], tier[removed] = Tier.ADDED, Tier.REMOVED
         tier.flags.writeable = False
         return tier
 
-    @property
+    @cached_property
     def member(self) -> np.ndarray:
-        return self.tier >= Tier.MODERATE
+        member = self.tier >= Tier.MODERATE
+        member.flags.writeable = False
+        return member
 
     @cached_property
     def member_rows(self) -> np.ndarray:
         """Rows of the members, in an order that does not depend on the input's."""
-        return self.fit.rows[self.tier[self.fit.rows] >= Tier.MODERATE]
+        return self.stars.usable_rows[self.member[self.stars.usable_rows]]
 
     @property
     def n_members(self) -> int:
@@ -72,38 +118,43 @@ class Result:
 
     @cached_property
     def means(self) -> Means | None:
-        high = self.member_rows[self.tier[self.member_rows] == Tier.HIGH]
-        return cluster_means(self.stars, high if len(high) else self.member_rows) if self.n_members else None
+        if not self.n_members:
+            return None
+        sure = self.member_rows[self.tier[self.member_rows] >= Tier.HIGH]
+        return cluster_means(self.stars, sure if len(sure) else self.member_rows)
 
     @property
     def steps(self) -> tuple[Step, ...]:
         """The stars left after each step."""
-        stars = self.stars
+        stars, levels = self.stars, self.levels
         steps = [Step("Rows", len(stars))]
         if stars.repeated.any():
             steps.append(Step("Distinct stars", int((~stars.repeated).sum())))
         steps += [Step("With astrometry", len(stars.usable_rows)), *self.fit.steps]
         if self.fit.probability is not None:
-            high = int((self.tier[self.member_rows] == Tier.HIGH).sum())
-            steps.append(Step(f"P ≥ {self.settings.thresholds.member_probability:g}", high))
-            steps.append(Step("With moderate members", self.n_members))
+            label = f"{'Strength' if self.method == 'hdbscan' else 'P'} ≥ {levels.member:g}"
+            steps.append(Step(label, int((self._judged_tiers == Tier.HIGH).sum())))
+            if levels.moderate is not None:
+                steps.append(Step("With moderate members", int((self._judged_tiers >= Tier.MODERATE).sum())))
+        if any(map(len, self.edited_rows)):
+            steps.append(Step("After hand edits", self.n_members))
         return tuple(steps)
 
     @property
     def verdict(self) -> str:
         """The outcome in a sentence or two."""
-        target, sigma = self.location.target, f"{self.significance_sigma:.1f}σ"
+        target, sigma, search = self.location.target, f"{self.significance_sigma:.1f}σ", self.settings.search
         if self.detected:
             return f"Cluster found ({sigma})."
         if self.n_members:
-            reason = f"the cluster is at {target.describe()}" if target else "the field has no significant cluster"
-            return f"Unconfirmed: the paper's recipe lists these stars, but they may be field stars, as {reason}."
+            reason = f"the cluster is at {target.describe()}" if target else "no significant cluster matches them"
+            return f"Unconfirmed: these may be field stars, as {reason}."
         if target or self.fit.failure:
             reason = self.fit.failure or "no star reaches the thresholds"
             return f"A cluster is there ({sigma}), but {reason}." if target else f"No members: {reason}."
-        search = self.settings.search
+        where = " at the given values" if search.pointed else " at the published values" * bool(self.stars.expected)
         return (
-            f"No significant cluster{' at the given values' * search.pointed}: the best clump reaches {sigma}, and"
+            f"No significant cluster{where}: the best clump reaches {sigma}, and"
             f" {search.min_significance_sigma:g}σ is needed."
         )
 
@@ -112,4 +163,7 @@ class Result:
         """What else the user should know."""
         simulated = ["These stars are simulated."] * self.stars.simulated
         skipped = [f'The cut "{step.label}" is skipped: {step.skipped}.' for step in self.fit.steps if step.skipped]
-        return (*simulated, *self.stars.notes, *skipped, *self.location.notes, *self.fit.notes)
+        edits = self.settings.edits
+        strays = len(edits.added) + len(edits.removed) - sum(map(len, self.edited_rows))
+        edited = [f"Hand edits that name no star with astrometry in this field: {strays:,}."] * (strays > 0)
+        return (*simulated, *self.stars.notes, *self.location.notes, *skipped, *self.fit.notes, *edited)

@@ -14,11 +14,12 @@ from mlmoc_core.declarations import AUTOMATIC, Declaration, Group, Value, settin
 from mlmoc_core.errors import MlmocError
 
 FORMAT_VERSION = 1
+METHODS = {"error-aware": "Error-aware", "mlmoc": "ML-MOC", "hdbscan": "HDBSCAN"}
 
 
 @dataclass(frozen=True)
 class Method(Group):
-    method: str = setting("mlmoc", "Method", "How membership is decided.", choices=("mlmoc",))
+    method: str = setting("error-aware", "Method", "How membership is decided.", choices=tuple(METHODS))
 
 
 @dataclass(frozen=True)
@@ -132,21 +133,89 @@ class Mlmoc(Group):
 
 
 @dataclass(frozen=True)
-class Thresholds(Group):
-    """The ML-MOC paper's third stage (section 3.3)."""
+class Features(Group):
+    """What HDBSCAN is given. A change here builds its tree anew."""
 
-    member_probability: float = setting(
-        0.6, "Member threshold", "Stars at or above this probability are members.", "", (0.01, 1)
+    sky_weight: float = setting(
+        0.1, "Weight of position", "Against motion and parallax. Zero leaves the sky out.", "", (0, 2), 0.05
     )
-    moderate_probability: float = setting(
-        0.2, "Moderate threshold", "From here up, stars join if their parallax is in the secure range.", "", (0.01, 1)
+    scaling: str = setting(
+        "robust",
+        "Scaling",
+        "robust: medians and quartiles, on a flat map. standard: the paper's means and deviations, on RA and Dec.",
+        choices=("robust", "standard"),
+    )
+    min_parallax_over_error: float | None = setting(
+        None, "Least parallax over error", "Leave out stars with a worse parallax.", "", (0, 1000), 0.5
+    )
+    max_ruwe: float | None = setting(None, "Largest RUWE", "Leave out stars with a worse fit.", "", (0.5, 100), 0.05)
+    parallax_from_mas: float | None = setting(
+        None, "Parallax from", "Leave out stars with a smaller parallax.", "mas", (-10, 1000), 0.1
+    )
+    parallax_to_mas: float | None = setting(
+        None, "Parallax to", "Leave out stars with a larger parallax.", "mas", (-10, 1000), 0.1
+    )
+
+
+@dataclass(frozen=True)
+class Hdbscan(Group):
+    """How HDBSCAN finds groups. Only ``min_samples`` builds its tree anew."""
+
+    min_cluster_size: int | None = setting(
+        None, "Smallest group", "min_cluster_size: fewer stars are not a group.", "", (5, 1_000_000), 1, whole=True
+    )
+    min_samples: int | None = setting(
+        None, "Smoothing", "min_samples: density is measured over this many stars.", "", (1, 200), 1, whole=True
+    )
+    selection: str | None = setting(
+        None, "Selection", "eom takes the most lasting groups, leaf the smallest.", choices=("eom", "leaf")
+    )
+    epsilon: float | None = setting(
+        None, "Epsilon", "Groups closer than this, in scaled units, are joined.", "", (0, 100), 0.005
+    )
+
+
+@dataclass(frozen=True)
+class Thresholds(Group):
+    """From probabilities to members (section 3.3 of the ML-MOC paper). No change here refits anything."""
+
+    member_probability: float | None = setting(
+        None, "Member threshold", "Stars at or above this are members.", "", (0.01, 1)
+    )
+    moderate_probability: float | None = setting(
+        None, "Moderate threshold", "From here up, stars join if their parallax is in the secure range.", "", (0.01, 1)
     )
     secure_probability: float = setting(
         0.8, "Secure threshold", "Stars at or above this set the secure parallax range.", "", (0.01, 1)
     )
+    min_strength: float | None = setting(
+        None, "Strength threshold", "HDBSCAN's weaker members are left out. Strength is no probability.", "", (0, 1)
+    )
+    ignore_position: bool = setting(
+        False, "Ignore position", "Judge by motion and parallax alone, for tidal tails and escapers."
+    )
 
 
-PRESETS: dict[str, dict[str, Value]] = {"default": {}, "paper": {"locator": "knn", "remedies": False}}
+@dataclass(frozen=True)
+class Edits(Group):
+    """Stars moved by hand. Each is named by its source_id or, where it has none, as "RA Dec"."""
+
+    added: tuple[str, ...] = setting((), "Added", "Stars to list as members, whatever the method says.")
+    removed: tuple[str, ...] = setting((), "Removed", "Stars to leave out, whatever the method says.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if both := set(self.added) & set(self.removed):
+            raise MlmocError(f"The star {min(both)} is both added and removed.")
+
+
+_PAPER: dict[str, Value] = {
+    "method": "mlmoc", "locator": "knn", "remedies": False,
+    "scaling": "standard", "sky_weight": 1, "min_parallax_over_error": 5, "max_ruwe": 1.4, "parallax_from_mas": 1,
+    "parallax_to_mas": 4, "min_cluster_size": 80, "min_samples": 20, "selection": "eom", "epsilon": 0,
+    "min_strength": 0,
+}  # fmt: skip
+PRESETS = {"default": {}, "paper": _PAPER}
 
 
 @dataclass(frozen=True)
@@ -158,11 +227,14 @@ class Settings:
     cuts: Cuts = Cuts()
     windows: Windows = Windows()
     mlmoc: Mlmoc = Mlmoc()
+    features: Features = Features()
+    hdbscan: Hdbscan = Hdbscan()
     thresholds: Thresholds = Thresholds()
+    edits: Edits = Edits()
 
     @classmethod
     def preset(cls, name: str) -> "Settings":
-        """``"default"``, or ``"paper"`` for the method just as its paper words it."""
+        """``"default"``, or ``"paper"`` for ML-MOC, or HDBSCAN if that is then chosen, just as worded."""
         if name not in PRESETS:
             raise MlmocError(f"There is no preset {name!r}. Choose {' or '.join(PRESETS)}.")
         return cls().updated(PRESETS[name])
@@ -190,8 +262,8 @@ class Settings:
         return self.updated(dict(zip(_PRIORS, (pmra_mas_yr, pmdec_mas_yr, parallax_mas, ra_deg, dec_deg), strict=True)))
 
     def for_another_field(self) -> "Settings":
-        """A copy without the values that suit one cluster alone: where to look, the windows and the limits."""
-        return replace(self.pointed_at(), windows=Windows())
+        """A copy without the values that suit one cluster alone: where to look, the windows, limits and edits."""
+        return replace(self.pointed_at(), windows=Windows(), edits=Edits())
 
     def as_dict(self) -> dict[str, Value]:
         return {name: value for group in vars(self).values() for name, value in vars(group).items()}

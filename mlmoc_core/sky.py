@@ -49,6 +49,9 @@ class SkyPoint:
         chord = np.linalg.norm(unit_vectors(ra_deg, dec_deg) - unit_vectors(self.ra_deg, self.dec_deg), axis=-1)
         return np.degrees(2 * np.arcsin(np.minimum(chord / 2, 1)))
 
+    def apart_deg(self, other: "SkyPoint") -> float:
+        return float(self.separation_deg(other.ra_deg, other.dec_deg))
+
     def positions_deg(self, offsets_deg: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """RA and Dec at these offsets: the inverse of `offsets_deg`."""
         offsets = np.radians(offsets_deg)
@@ -82,13 +85,13 @@ def footprint_centre(ra_deg: ArrayLike, dec_deg: ArrayLike) -> SkyPoint:
     return mean.shifted(np.average(corners + following, axis=0, weights=areas) / 3)
 
 
-def carry_motions(ra_deg: np.ndarray, dec_deg: np.ndarray, motions: np.ndarray, to: SkyPoint) -> np.ndarray:
-    """Proper motions slid along great circles to one point, so that "north" means the same for every star.
+def carry_matrices(ra_deg: np.ndarray, dec_deg: np.ndarray, to: SkyPoint) -> np.ndarray:
+    """The rotations that slide proper motions along great circles to one point, so that all share one "north".
 
     Near a pole the local north turns across a field, which smears stars that move together.
     """
-    here, there = unit_vectors(ra_deg, dec_deg), unit_vectors(to.ra_deg, to.dec_deg)
-    east, north = east_north(ra_deg, dec_deg)
-    motion = motions[:, :1] * east + motions[:, 1:2] * north
-    motion -= (motion @ there / np.maximum(1 + here @ there, 1e-12))[:, None] * (here + there)
-    return motion @ np.stack(east_north(to.ra_deg, to.dec_deg), axis=-1)
+    half_gap, dec, to_dec = np.radians(ra_deg - to.ra_deg) / 2, np.radians(dec_deg), np.radians(to.dec_deg)
+    # The two ends of a great circle differ in bearing by this angle (Napier's analogy).
+    angle = 2 * np.arctan2(np.sin(half_gap) * np.sin((dec + to_dec) / 2), np.cos(half_gap) * np.cos((dec - to_dec) / 2))
+    cos, sin = np.cos(angle), np.sin(angle)
+    return np.stack([cos, -sin, sin, cos], axis=-1).reshape(-1, 2, 2)

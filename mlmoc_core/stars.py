@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.sky import SkyPoint, footprint_centre
+from mlmoc_core.sky import SkyPoint, carry_matrices, footprint_centre
 
 KINEMATICS = ("pmra", "pmdec", "parallax")
 REQUIRED = ("ra", "dec", "parallax", "pmra", "pmdec")
@@ -99,9 +99,12 @@ class Stars:
         """Whether any star has a value in this column."""
         return column in self.values
 
-    def kinematics(self, rows: np.ndarray) -> np.ndarray:
-        """pmra, pmdec and parallax of these rows, as three columns."""
-        return np.column_stack([self[name][rows] for name in KINEMATICS])
+    def kinematics(self, rows: np.ndarray, at: SkyPoint | None = None) -> np.ndarray:
+        """pmra, pmdec and parallax of these rows as three columns, with motions carried to ``at`` if it is given."""
+        values = np.column_stack([self[name][rows] for name in KINEMATICS])
+        if at is not None:
+            values[:, :2] = np.einsum("nij,nj->ni", carry_matrices(*self.positions_deg(rows), at), values[:, :2])
+        return values
 
     def positions_deg(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self["ra"][rows], self["dec"][rows]

@@ -16,6 +16,8 @@ def add_setting_flags(parser: argparse.ArgumentParser) -> None:
         flag, text = f"--{name.replace('_', '-')}", _help(declaration)
         if isinstance(declaration.default, bool):
             group.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)
+        elif isinstance(declaration.default, tuple):
+            group.add_argument(flag, nargs="+", metavar="ID", help=declaration.help)
         elif declaration.choices:
             group.add_argument(flag, choices=declaration.choices, help=text)
         else:

@@ -120,13 +120,17 @@ class ClumpSearch:
             centre = np.median(kinematics[held], axis=0), np.median(offsets_deg[held], axis=0)
         return max(steps, key=lambda step: step.concentration + step.coldness)
 
-    def _fit(self, kinematics: np.ndarray, offsets_deg: np.ndarray, mean: np.ndarray, offset_deg: np.ndarray) -> Ball:
+    def ball_at(self, mean: np.ndarray, offset_deg: np.ndarray, widest_deg: float = np.inf) -> Ball:
+        """The clump with just this centre, and at most this radius on the sky."""
+        return self._fit(self.kinematics[self.remaining], self.offsets_deg[self.remaining], mean, offset_deg, widest_deg)
+
+    def _fit(self, kinematics: np.ndarray, offsets_deg: np.ndarray, mean: np.ndarray, offset_deg: np.ndarray, widest_deg: float = np.inf) -> Ball:
         """The sizes, around this centre, that give the strongest evidence."""
         # The largest sizes fit the Hyades. Any larger, and a gradient in the field would count as a cluster.
         parallax_mas = max(mean[2], 0)
         pm_radii = np.geomspace(0.08, max(0.8, 2.2 * parallax_mas), 11)
         reaches = np.geomspace(0.06, max(0.3, 0.25 * parallax_mas), 6)
-        sky_radii = np.geomspace(0.004, 0.8, 20) * self.field_radius_deg
+        sky_radii = np.minimum(np.geomspace(0.004, 0.8, 20) * self.field_radius_deg, widest_deg)
 
         apart_deg = np.hypot(*(offsets_deg - offset_deg).T)
         sky_bin = np.searchsorted(sky_radii, apart_deg)
@@ -149,5 +153,5 @@ class ClumpSearch:
         peak = pm_gap <= cold_radius
         if cold > evidence[i, j, k] and 2 * both[i, j, k] < peak.sum():  # the sky says too little to size the ball
             pm_radius, reach = cold_radius, max(3 * np.median(parallax_gap[peak]), reaches[0])
-            sky_radius = np.quantile(apart_deg[slab[peak]], 0.8)
+            sky_radius = min(np.quantile(apart_deg[slab[peak]], 0.8), widest_deg)
         return Ball(mean, pm_radius, reach, offset_deg, sky_radius, float(evidence[i, j, k]), contrast, cold)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.methods.fit import Box
-from mlmoc_core.methods.locate import Clump
-from mlmoc_core.methods.mlmoc.mixture import FEWEST_SAMPLE_STARS, Mixture
+from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, Box
+from mlmoc_core.methods.limits import Limits
+from mlmoc_core.methods.survey import Clump
+from mlmoc_core.methods.mlmoc.mixture import Mixture
 from mlmoc_core.methods.perspective import space_velocity_km_s, without_perspective
 from mlmoc_core.settings import Mlmoc, Windows
 from mlmoc_core.stars import Stars
@@ -24,20 +25,11 @@ TOLERABLE_CONTAMINATION = 0.2
 class Rung:
     """A mixture fitted inside one pair of limits. ``contamination`` is a rough share, and 0 where it is unknown."""
 
-    radius_deg: float
-    max_g_mag: float
+    limits: Limits
     rows: np.ndarray
     probability: np.ndarray
     separated: bool
     contamination: float
-
-
-def within(stars: Stars, rows: np.ndarray, apart_deg: np.ndarray, radius_deg: float, max_g_mag: float) -> np.ndarray:
-    return (apart_deg <= radius_deg) & ~(stars["phot_g_mean_mag"][rows] > max_g_mag)
-
-
-def user_limits(windows: Windows) -> tuple[float, float]:
-    return (windows.radius_arcmin or np.inf) / 60, windows.max_g_mag or np.inf
 
 
 def is_the_clump(mixture: Mixture, start: np.ndarray) -> bool:
@@ -61,18 +53,18 @@ def step_down(stars: Stars, rows: np.ndarray, box: Box, clump: Clump, windows: W
         sample, start = (without_perspective(stars, r, clump, velocity_km_s) for r in (rows[boxed], clump.rows))
 
     rungs: dict[int, Rung] = {}
-    fixed_radius_deg, fixed_g_mag = user_limits(windows)
+    given = Limits.given(windows)
     for radii, g_mag in _RUNGS if settings.remedies else _RUNGS[:1]:
-        radius_deg = fixed_radius_deg if windows.radius_arcmin else round(radii * clump.radius_deg * 60, 1) / 60
-        max_g_mag = fixed_g_mag if windows.max_g_mag else g_mag
-        kept = within(stars, rows, apart_deg, radius_deg, max_g_mag)
+        radius_deg = given.radius_deg if windows.radius_arcmin else round(radii * clump.radius_deg * 60, 1) / 60
+        limits = Limits(radius_deg, windows.max_g_mag or g_mag)
+        kept = limits.keep(stars, rows, apart_deg)
         if (count := int(kept[boxed].sum())) in rungs or count < FEWEST_SAMPLE_STARS:
             continue
         mixture = Mixture(sample[kept[boxed]], start, settings.seed)
         probability = mixture.probability(sample)
 
         # Stars far from the cluster show how often the mixture takes a field star for a member.
-        control = far & within(stars, rows, apart_deg, np.inf, max_g_mag)
+        control = far & Limits(np.inf, limits.max_g_mag).keep(stars, rows, apart_deg)
         chosen = probability >= 0.5
         contamination = 0.0
         if control.sum() > 0.1 * kept.sum():
@@ -80,7 +72,7 @@ def step_down(stars: Stars, rows: np.ndarray, box: Box, clump: Clump, windows: W
                 chosen[control[boxed]].sum() / control.sum() * kept.sum() / max(chosen[kept[boxed]].sum(), 1)
             )
         separated = is_the_clump(mixture, start)
-        rung = Rung(radius_deg, max_g_mag, rows[kept & boxed], probability[kept[boxed]], separated, contamination)
+        rung = Rung(limits, rows[kept & boxed], probability[kept[boxed]], separated, contamination)
         if separated and contamination <= TOLERABLE_CONTAMINATION:
             return rung
         rungs[count] = rung

@@ -3,10 +3,6 @@
 import warnings
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.mixture import GaussianMixture
-
-FEWEST_SAMPLE_STARS = 12
 
 
 class Mixture:
@@ -21,6 +17,10 @@ class Mixture:
     """
 
     def __init__(self, sample: np.ndarray, start: np.ndarray | None, seed: int) -> None:
+        # scikit-learn takes a second to load, which the other methods need not wait for.
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.mixture import GaussianMixture
+
         self._median, self._scale = np.median(sample, axis=0), np.maximum(sample.std(axis=0), 1e-9)
         self._model = GaussianMixture(2, covariance_type="full", random_state=seed)
         if start is not None:

@@ -1,5 +1,9 @@
 """Files as archives and astronomers saved them."""
 
+import pytest
+
+from mlmoc_core import MlmocError, find_members, read_stars
+
 
 @pytest.mark.parametrize(
     ("name", "n_rows", "note"),

@@ -1,0 +1,1 @@
+"""A mixture that knows each star's errors. docs/error-aware.md has the equations."""

@@ -1,0 +1,54 @@
+"""Measure HDBSCAN's groups, and pass each through the verdict."""
+
+import numpy as np
+
+from mlmoc_core.robust import median_and_dispersion
+from mlmoc_core.methods.clumps import FEWEST_STARS
+from mlmoc_core.methods.fit import Group
+from mlmoc_core.methods.hdbscan.tree import Cut
+from mlmoc_core.methods.survey import Clump, measure, start_search
+from mlmoc_core.sky import median_position
+from mlmoc_core.stars import Stars
+
+_MOST_TESTED = 30
+# A group that is a cluster holds this share of its core, and its strong members are at most this much wider.
+_CORE_SHARE = 0.4
+_WIDEST = 2.5
+
+
+def measured_groups(
+    stars: Stars, rows: np.ndarray, cut: Cut, clusters: tuple[Clump, ...], min_sigma: float
+) -> tuple[Group, ...]:
+    """The largest first. Only the largest few are tested for significance."""
+    order = np.argsort(cut.label, kind="stable")
+    places = np.split(order, np.searchsorted(cut.label[order], np.arange(cut.label.max() + 1)))[1:]
+    search = start_search(stars, rows)
+    # A known cluster must not lend its significance to a group of field stars around it.
+    for known in clusters:
+        search.remaining &= (np.abs(search.kinematics - known.mean) > 5 * known.spread).any(axis=1)
+    cores = [np.isin(rows, clump.rows) for clump in clusters]
+    groups = []
+    for rank, label in enumerate(sorted(range(len(places)), key=lambda label: -len(places[label]))):
+        held = places[label]
+        centre = median_position(*stars.positions_deg(rows[held]))
+        median, dispersion = median_and_dispersion(stars.kinematics(rows[held], at=centre))
+        strong = stars.kinematics(rows[held[cut.strength[held] >= np.median(cut.strength[held])]], at=centre)
+        matches = (
+            clump
+            for clump, core in zip(clusters, cores, strict=True)
+            if core[held].sum() > _CORE_SHARE * core.sum() and _is_like(strong, clump)
+        )
+        cluster = min(matches, key=lambda clump: clump.centre.apart_deg(centre), default=None)
+        sigma = cluster.evidence.sigma if cluster else None
+        if cluster is None and rank < _MOST_TESTED and search.remaining.sum() >= 2 * FEWEST_STARS:
+            ball = search.ball_at(np.median(search.kinematics[held], 0), np.median(search.offsets_deg[held], 0))
+            clump = measure(stars, rows, search, ball, pointed_at=False)
+            sigma = clump.evidence.sigma if clump else 0.0
+            cluster = clump if clump and sigma >= min_sigma and _is_like(strong, clump) else None
+        groups.append(Group(label, rows[held], centre, median, dispersion, sigma, cluster))
+    return tuple(groups)
+
+
+def _is_like(kinematics: np.ndarray, clump: Clump) -> bool:
+    median, dispersion = median_and_dispersion(kinematics)
+    return bool((np.abs(median - clump.mean) < 1.5 * clump.spread).all() and np.prod(dispersion / clump.spread) < _WIDEST**3)

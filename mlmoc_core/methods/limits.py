@@ -1,0 +1,42 @@
+"""The magnitude limit and the radius, which every method obeys."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlmoc_core.methods.fit import Step
+from mlmoc_core.settings import Windows
+from mlmoc_core.sky import SkyPoint
+from mlmoc_core.stars import Stars
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Infinite where there is none."""
+
+    radius_deg: float
+    max_g_mag: float
+
+    @classmethod
+    def given(cls, windows: Windows) -> "Limits":
+        return cls((windows.radius_arcmin or np.inf) / 60, windows.max_g_mag or np.inf)
+
+    def keep(self, stars: Stars, rows: np.ndarray, apart_deg: np.ndarray) -> np.ndarray:
+        return (apart_deg <= self.radius_deg) & ~(stars["phot_g_mean_mag"][rows] > self.max_g_mag)
+
+    def apply(self, stars: Stars, rows: np.ndarray, centre: SkyPoint) -> tuple[np.ndarray, tuple[Step, ...]]:
+        """The rows inside, and the count after each limit."""
+        steps = []
+        if np.isfinite(self.radius_deg):
+            rows = rows[centre.separation_deg(*stars.positions_deg(rows)) <= self.radius_deg]
+            steps.append(Step(f"Within {self.radius_deg * 60:g}′", len(rows)))
+        if np.isfinite(self.max_g_mag):
+            rows = rows[~(stars["phot_g_mean_mag"][rows] > self.max_g_mag)]
+            skipped = "" if stars.has("phot_g_mean_mag") else "the file has no G"
+            steps.append(Step(f"G ≤ {self.max_g_mag:g}", len(rows), skipped))
+        return rows, tuple(steps)
+
+    @property
+    def chosen(self) -> dict[str, float]:
+        values = {"radius_arcmin": self.radius_deg * 60, "max_g_mag": self.max_g_mag}
+        return {name: value for name, value in values.items() if np.isfinite(value)}
