@@ -4,10 +4,16 @@
 >>> write_members(result, "members.csv")
 """
 
+from mlmoc_core.analysis.comparison import compare
+from mlmoc_core.analysis.crossmatch import published_members
+from mlmoc_core.analysis.groups import found_in
 from mlmoc_core.constants import VERSION as __version__
+from mlmoc_core.edits import with_edit
 from mlmoc_core.errors import ColumnError, MlmocError
-from mlmoc_core.export.field import write_stars
+from mlmoc_core.export.field import save_analysis, write_stars
 from mlmoc_core.export.members import member_table, write_members
+from mlmoc_core.export.report import write_report
+from mlmoc_core.export.samp import send_members
 from mlmoc_core.export.summary import summarise, write_summary
 from mlmoc_core.methods.tiers import Tier
 from mlmoc_core.pipeline import Pipeline, find_members
@@ -15,10 +21,18 @@ from mlmoc_core.result import Result
 from mlmoc_core.settings import Settings
 from mlmoc_core.simulate import SimulatedCluster, simulate_field
 from mlmoc_core.sources.archive import Request, fetch_stars
+from mlmoc_core.sources.catalogue import hunt_reffert
 from mlmoc_core.sources.files import read_stars
-from mlmoc_core.sources.remote.watch import Watch
+from mlmoc_core.sources.isochrones import read_isochrones
+from mlmoc_core.sources.member_lists import read_member_list
 from mlmoc_core.sources.tables import stars_from_table
 from mlmoc_core.stars import Stars
+from mlmoc_core.study import Study
+from mlmoc_core.trials.embedding import embed
+from mlmoc_core.trials.planting import recovery
+from mlmoc_core.trials.scan import scan
+from mlmoc_core.trials.stability import stability
+from mlmoc_core.watch import Watch
 
 __all__ = [
     "ColumnError",
@@ -29,17 +43,32 @@ __all__ = [
     "Settings",
     "SimulatedCluster",
     "Stars",
+    "Study",
     "Tier",
     "Watch",
     "__version__",
+    "compare",
+    "embed",
     "fetch_stars",
     "find_members",
+    "found_in",
+    "hunt_reffert",
     "member_table",
+    "published_members",
+    "read_isochrones",
+    "read_member_list",
     "read_stars",
+    "recovery",
+    "save_analysis",
+    "scan",
+    "send_members",
     "simulate_field",
+    "stability",
     "stars_from_table",
     "summarise",
+    "with_edit",
     "write_members",
+    "write_report",
     "write_stars",
     "write_summary",
 ]

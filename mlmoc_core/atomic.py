@@ -6,10 +6,12 @@ from pathlib import Path
 from mlmoc_core.errors import MlmocError
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes, make_folder: bool = False) -> None:
     """If writing fails, whatever was at ``path`` is still there."""
     path = path.expanduser()
     try:
+        if make_folder:
+            path.parent.mkdir(parents=True, exist_ok=True)
         if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
             path.write_bytes(data)
             return

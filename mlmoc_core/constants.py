@@ -15,3 +15,9 @@ VIZIER_G_ERROR_FLOOR_MAG = 0.0027553
 
 # Standard deviation of a normal distribution over its median absolute deviation.
 SIGMA_PER_MAD = 1.4826
+
+# Extinction in G, BP and RP over that in V (Wang & Chen 2019).
+EXTINCTION_PER_AV = (0.789, 1.002, 0.589)
+
+# Above this RUWE, a single star is a poor fit to the astrometry.
+HIGH_RUWE = 1.4

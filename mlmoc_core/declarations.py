@@ -49,6 +49,23 @@ class Declaration:
             allowed += f", or {AUTOMATIC}" * (self.default is None)
         raise MlmocError(f"The setting {name} must be {allowed}, not {repr(value)[:40]}.")
 
+    def parsed(self, text: str) -> object:
+        """A value as a link or a table's cell gives it. `checked` still has to pass it."""
+        word = text.strip().lower()
+        if isinstance(self.default, tuple):
+            return [item.strip() for item in text.split(",") if item.strip()]
+        if isinstance(self.default, bool):
+            return {"true": True, "false": False}.get(word, text)
+        try:
+            return float(word)
+        except ValueError:
+            return next((choice for choice in (*self.choices, AUTOMATIC) if choice.lower() == word), text)
+
+
+def as_text(value: Value) -> str:
+    """The inverse of `Declaration.parsed`."""
+    return ",".join(value) if isinstance(value, tuple) else AUTOMATIC if value is None else str(value)
+
 
 def setting(
     default: Value,

@@ -18,6 +18,10 @@ def typical_errors(g_mag: np.ndarray) -> np.ndarray:
     return parallax_mas[:, None] * [1.05, 0.9, 1.0]
 
 
+def typical_radial_velocity_error_km_s(g_mag: np.ndarray) -> np.ndarray:
+    return np.hypot(0.3, 10 ** (0.35 * (g_mag - 12.5)))
+
+
 def stated_or_typical_errors(stars: Stars, rows: np.ndarray) -> np.ndarray:
     """As `typical_errors`, but a star's own where the file has them. One stated error scales the typical others."""
     errors = np.column_stack([stars[f"{name}_error"][rows] for name in KINEMATICS])

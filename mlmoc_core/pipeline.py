@@ -1,17 +1,18 @@
 """Order the stages, and cache each on the settings that it and its parents read."""
 
-from functools import lru_cache, partial
 from concurrent.futures import Executor
+from functools import lru_cache, partial
 
 from mlmoc_core.methods.error_aware.method import fit_error_aware, in_windows
 from mlmoc_core.methods.fit import Fit
+from mlmoc_core.methods.hdbscan.features import Points
 from mlmoc_core.methods.hdbscan.method import Clusterer
 from mlmoc_core.methods.limits import Limits
 from mlmoc_core.methods.locate import Location, locate
 from mlmoc_core.methods.mlmoc.method import fit_mlmoc
 from mlmoc_core.methods.survey import survey
 from mlmoc_core.result import Result
-from mlmoc_core.settings import Settings
+from mlmoc_core.settings import Search, Settings
 from mlmoc_core.stars import Stars
 from mlmoc_core.threads import one_thread
 
@@ -26,7 +27,7 @@ class Pipeline:
     """
 
     def __init__(self, stars: Stars, executor: Executor | None = None) -> None:
-        self.stars = stars
+        self.stars, self.executor = stars, executor
         self._survey = lru_cache(2)(partial(survey, stars))
         self._locate = lru_cache(4)(partial(locate, stars))
         self._error_aware = lru_cache(3)(partial(fit_error_aware, stars))
@@ -35,11 +36,23 @@ class Pipeline:
         self._hdbscan = Clusterer(stars, executor)
 
     def run(self, settings: Settings | None = None) -> Result:
-        settings = settings or Settings()
-        search = settings.search
+        """With no settings: those of a saved analysis, or else the defaults."""
+        settings = settings or self.stars.saved_settings or Settings()
         with one_thread():
-            location = self._locate(self._survey(search.search_g_mag, search.min_significance_sigma), search)
+            location = self._location(settings.search)
             return Result(self.stars, settings, location, self._fit(location, settings))
+
+    def branch(self) -> "Pipeline":
+        """One that shares the search for clusters, but whose runs do not push this one's fits out of the cache."""
+        branch = Pipeline(self.stars, self.executor)
+        branch._survey, branch._locate = self._survey, self._locate
+        return branch
+
+    def hdbscan_points(self, settings: Settings) -> Points:
+        return self._hdbscan.points(self._location(settings.search), settings)
+
+    def _location(self, search: Search) -> Location:
+        return self._locate(self._survey(search.search_g_mag, search.min_significance_sigma), search)
 
     def _fit(self, location: Location, settings: Settings) -> Fit:
         if settings.choice.method == "mlmoc":

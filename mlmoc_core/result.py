@@ -5,13 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from mlmoc_core.analysis.means import Means, cluster_means
+from mlmoc_core.analysis.means import Means, cluster_means, densest_point
+from mlmoc_core.analysis.profile import Profile, radial_profile
 from mlmoc_core.edits import rows_of
 from mlmoc_core.methods.fit import Fit, Step
 from mlmoc_core.methods.locate import Location
 from mlmoc_core.methods.tiers import Levels, Tier, assign_tiers
+from mlmoc_core.releases import DEFAULT_RELEASE, IDEAL, RELEASES, Release
 from mlmoc_core.settings import Settings
+from mlmoc_core.sky import SkyPoint
 from mlmoc_core.stars import Stars
+
+_SURE_PROBABILITY = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +35,14 @@ class Result:
     @cached_property
     def probability(self) -> np.ndarray:
         """Of membership: 0 outside the windows, and NaN for a star that was not judged. HDBSCAN's is a strength."""
-        return self.fit.for_every_row(self.stars, self.fit.probability)
+        return self.fit.for_every_row(self.stars, "probability")
 
     @cached_property
     def probability_no_position(self) -> np.ndarray | None:
         """The error-aware method's probability with the place on the sky ignored."""
-        unplaced = self.fit.probability_no_position
-        return None if unplaced is None else self.fit.for_every_row(self.stars, unplaced)
+        if self.fit.probability_no_position is None:
+            return None
+        return self.fit.for_every_row(self.stars, "probability_no_position")
 
     @property
     def score(self) -> np.ndarray:
@@ -71,8 +77,12 @@ class Result:
         return {**self.fit.chosen, **{name: value for name, value in thresholds.items() if value is not None}}
 
     @cached_property
+    def _candidate_rows(self) -> np.ndarray:
+        return self.fit.rows[self.fit.candidates]
+
+    @cached_property
     def _judged_tiers(self) -> np.ndarray:
-        rows = self.fit.rows if self.fit.probability is not None else self.fit.rows[:0]
+        rows = self._candidate_rows
         return assign_tiers(self.score[rows], self.stars["parallax"][rows], self.levels)
 
     @cached_property
@@ -84,7 +94,7 @@ class Result:
     def tier(self) -> np.ndarray:
         """Each star's `Tier`."""
         tier = (~np.isnan(self.probability)).astype(np.int8)
-        tier[self.fit.rows[: len(self._judged_tiers)]] = self._judged_tiers
+        tier[self._candidate_rows] = self._judged_tiers
         added, removed = self.edited_rows
         tier[added], tier[removed] = Tier.ADDED, Tier.REMOVED
         tier.flags.writeable = False
@@ -99,7 +109,9 @@ class Result:
     @cached_property
     def member_rows(self) -> np.ndarray:
         """Rows of the members, in an order that does not depend on the input's."""
-        return self.stars.usable_rows[self.member[self.stars.usable_rows]]
+        rows = self._candidate_rows
+        tiers = self.tier[rows]
+        return np.r_[rows[(tiers == Tier.MODERATE) | (tiers == Tier.HIGH)], self.edited_rows[0]]
 
     @property
     def n_members(self) -> int:
@@ -116,12 +128,41 @@ class Result:
         clump = self.fit.cluster or self.location.target
         return clump.evidence.sigma if clump else self.location.runner_up_sigma
 
+    @property
+    def release_name(self) -> str:
+        """As set, or as the input tells, or else assumed."""
+        told = self.stars.release if self.stars.release in RELEASES else DEFAULT_RELEASE
+        return self.settings.diagram.gaia_release or told
+
+    @property
+    def release(self) -> Release:
+        return IDEAL if self.stars.simulated else RELEASES[self.release_name]
+
+    @cached_property
+    def centre(self) -> SkyPoint | None:
+        return densest_point(self.stars, self.member_rows) if self.n_members else None
+
+    @cached_property
+    def profile(self) -> Profile | None:
+        """Of the members. The error-aware method's favour the centre, so as many are chosen without regard to it."""
+        fit, rows = self.fit, self.member_rows
+        if self.centre is None:
+            return None
+        if fit.probability_no_position is not None:
+            count = int((self._judged_tiers >= Tier.MODERATE).sum())
+            likely = fit.candidates
+            unplaced = fit.rows[likely[np.argsort(-fit.probability_no_position[likely], kind="stable")[:count]]]
+            rows = np.setdiff1d(np.union1d(unplaced, self.edited_rows[0]), self.edited_rows[1])
+        circle = fit.centre or self.centre, float(fit.chosen.get("radius_arcmin", np.inf)) / 60
+        return radial_profile(self.stars, rows, self.centre, circle, fit.cluster.twin if fit.cluster else None)
+
     @cached_property
     def means(self) -> Means | None:
-        if not self.n_members:
+        rows = self.member_rows
+        if self.centre is None or self.profile is None:
             return None
-        sure = self.member_rows[self.tier[self.member_rows] >= Tier.HIGH]
-        return cluster_means(self.stars, sure if len(sure) else self.member_rows)
+        sure = (self.tier[rows] >= Tier.HIGH) & (self.method == "hdbscan" or self.score[rows] > _SURE_PROBABILITY)
+        return cluster_means(self.stars, rows, sure, self.centre, (self.profile.cluster_radius_arcmin or np.inf) / 60)
 
     @property
     def steps(self) -> tuple[Step, ...]:

@@ -1,6 +1,7 @@
-"""Statistics that outliers do not move."""
+"""Averages that outliers, or errors that are too small, do not mislead."""
 
 import numpy as np
+from scipy.optimize import brentq
 
 from mlmoc_core.constants import SIGMA_PER_MAD
 
@@ -9,3 +10,19 @@ def median_and_dispersion(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Of each column. The dispersion is from the median absolute deviation, scaled to a normal's sigma."""
     median = np.median(values, axis=0)
     return median, SIGMA_PER_MAD * np.median(np.abs(values - median), axis=0)
+
+
+def weighted_mean(values: np.ndarray, errors: np.ndarray) -> tuple[float, float, float]:
+    """The mean, its error, and the scatter beyond the errors that the weights allow for (Paule and Mandel)."""
+
+    def at(scatter: float) -> tuple[float, np.ndarray]:
+        weights = 1 / (errors**2 + scatter**2)
+        return float(np.average(values, weights=weights)), weights
+
+    def excess(scatter: float) -> float:
+        mean, weights = at(scatter)
+        return float(weights @ (values - mean) ** 2) - (len(values) - 1)
+
+    scatter = brentq(excess, 0, 2 * np.ptp(values)) if len(values) > 1 and excess(0) > 0 else 0.0
+    mean, weights = at(scatter)
+    return mean, float(weights.sum() ** -0.5), scatter

@@ -12,6 +12,7 @@ import tomli_w
 
 from mlmoc_core.declarations import AUTOMATIC, Declaration, Group, Value, setting
 from mlmoc_core.errors import MlmocError
+from mlmoc_core.releases import RELEASES
 
 FORMAT_VERSION = 1
 METHODS = {"error-aware": "Error-aware", "mlmoc": "ML-MOC", "hdbscan": "HDBSCAN"}
@@ -209,6 +210,25 @@ class Edits(Group):
             raise MlmocError(f"The star {min(both)} is both added and removed.")
 
 
+@dataclass(frozen=True)
+class Diagram(Group):
+    """How the members are measured and drawn. Nothing here changes who they are."""
+
+    gaia_release: str | None = setting(
+        None, "Gaia release", "Sets the parallax zero point. DR3 unless the file tells.", choices=tuple(RELEASES)
+    )
+    colour: str = setting(
+        "bp_rp", "Colour", "The others need G, BP and RP in the file.", choices=("bp_rp", "g_rp", "bp_g")
+    )
+    absolute_magnitude: bool = setting(False, "Absolute magnitude", "At the cluster's distance, with dust left in.")
+    log_age: float | None = setting(None, "Age", "Log of years. It snaps to the grid.", "dex", (5, 10.5))
+    metallicity: float | None = setting(None, "Metallicity", "[M/H]. It snaps to the grid.", "dex", (-3, 1))
+    extinction_av_mag: float | None = setting(None, "Extinction", "A(V) towards the cluster.", "mag", (0, 15))
+    isochrone_distance_pc: float | None = setting(
+        None, "Distance", "Of the isochrone. It starts at that from the parallaxes.", "pc", (10, 100_000), 1
+    )
+
+
 _PAPER: dict[str, Value] = {
     "method": "mlmoc", "locator": "knn", "remedies": False,
     "scaling": "standard", "sky_weight": 1, "min_parallax_over_error": 5, "max_ruwe": 1.4, "parallax_from_mas": 1,
@@ -231,6 +251,7 @@ class Settings:
     hdbscan: Hdbscan = Hdbscan()
     thresholds: Thresholds = Thresholds()
     edits: Edits = Edits()
+    diagram: Diagram = Diagram()
 
     @classmethod
     def preset(cls, name: str) -> "Settings":
@@ -250,6 +271,9 @@ class Settings:
         }
         return Settings(**groups)
 
+    def updated_from_texts(self, texts: Mapping[str, str]) -> "Settings":
+        return self.updated({n: DECLARATIONS[n].parsed(t) if n in DECLARATIONS else t for n, t in texts.items()})
+
     def pointed_at(
         self,
         pmra_mas_yr: float | None = None,
@@ -262,8 +286,9 @@ class Settings:
         return self.updated(dict(zip(_PRIORS, (pmra_mas_yr, pmdec_mas_yr, parallax_mas, ra_deg, dec_deg), strict=True)))
 
     def for_another_field(self) -> "Settings":
-        """A copy without the values that suit one cluster alone: where to look, the windows, limits and edits."""
-        return replace(self.pointed_at(), windows=Windows(), edits=Edits())
+        """A copy without the values that suit one cluster alone: where to look, the windows, edits and isochrone."""
+        diagram = Diagram(colour=self.diagram.colour, absolute_magnitude=self.diagram.absolute_magnitude)
+        return replace(self.pointed_at(), windows=Windows(), edits=Edits(), diagram=diagram)
 
     def as_dict(self) -> dict[str, Value]:
         return {name: value for group in vars(self).values() for name, value in vars(group).items()}

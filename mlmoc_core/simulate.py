@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mlmoc_core.constants import KM_S_PER_AU_YR, MAG_PER_RELATIVE_FLUX
-from mlmoc_core.gaia_errors import typical_errors
+from mlmoc_core.gaia_errors import typical_errors, typical_radial_velocity_error_km_s
 from mlmoc_core.sky import SkyPoint, east_north, unit_vectors
 from mlmoc_core.sources.raw import RawTable
 from mlmoc_core.sources.tables import stars_from_raw
@@ -163,6 +163,6 @@ def _observe(rng: np.random.Generator, truth: pd.DataFrame) -> pd.DataFrame:
     seen["phot_g_mean_flux_over_error"] = MAG_PER_RELATIVE_FLUX / g_error_mag
     seen["bp_rp"] += rng.normal(0, 15 * g_error_mag)
     seen["ruwe"] = ruwe
-    seen["radial_velocity_error"] = np.where(g_mag < 14.5, np.hypot(0.3, 10 ** (0.35 * (g_mag - 12.5))), np.nan)
+    seen["radial_velocity_error"] = np.where(g_mag < 14.5, typical_radial_velocity_error_km_s(g_mag), np.nan)
     seen["radial_velocity"] += rng.normal(size=count) * seen["radial_velocity_error"] * ruwe
     return seen[[*seen.columns.drop(TRUTH_COLUMN), TRUTH_COLUMN]]

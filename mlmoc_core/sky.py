@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from astropy.coordinates import SkyCoord
 from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull, QhullError
 
@@ -95,3 +96,11 @@ def carry_matrices(ra_deg: np.ndarray, dec_deg: np.ndarray, to: SkyPoint) -> np.
     angle = 2 * np.arctan2(np.sin(half_gap) * np.sin((dec + to_dec) / 2), np.cos(half_gap) * np.cos((dec - to_dec) / 2))
     cos, sin = np.cos(angle), np.sin(angle)
     return np.stack([cos, -sin, sin, cos], axis=-1).reshape(-1, 2, 2)
+
+
+def all_sky_map(ra_deg: np.ndarray, dec_deg: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Hammer's projection of Galactic coordinates, on an ellipse from -2 to 2 by -1 to 1. Longitude rises leftward."""
+    galactic = SkyCoord(ra_deg, dec_deg, unit="deg").galactic
+    longitude, latitude = galactic.l.wrap_at("180d").rad, galactic.b.rad
+    scale = np.sqrt(1 + np.cos(latitude) * np.cos(longitude / 2))
+    return -2 * np.cos(latitude) * np.sin(longitude / 2) / scale, np.sin(latitude) / scale

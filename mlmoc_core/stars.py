@@ -8,6 +8,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from mlmoc_core.footprint import Footprint
+from mlmoc_core.settings import Settings
 from mlmoc_core.sky import SkyPoint, carry_matrices, footprint_centre
 
 KINEMATICS = ("pmra", "pmdec", "parallax")
@@ -73,6 +75,10 @@ class Stars:
         The ADQL that fetched the stars, where known.
     expected
         Where a cluster was asked for by name, its published pmra and pmdec in mas/yr and parallax in mas.
+    columns
+        The input's column for each Gaia name.
+    saved_settings
+        Those of a saved analysis.
     """
 
     name: str
@@ -86,6 +92,8 @@ class Stars:
     query: str | None = None
     simulated: bool = False
     expected: tuple[float, float, float] | None = None
+    columns: Mapping[str, str] = field(default_factory=dict, repr=False)
+    saved_settings: Settings | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -110,13 +118,14 @@ class Stars:
         return self["ra"][rows], self["dec"][rows]
 
     @cached_property
-    def usable_rows(self) -> np.ndarray:
-        """Distinct stars with all five astrometric values.
+    def is_usable(self) -> np.ndarray:
+        """True for distinct stars with all five astrometric values."""
+        return np.logical_and.reduce([np.isfinite(self[name]) for name in REQUIRED]) & ~self.repeated
 
-        They are sorted by value, so that nothing computed from them depends on the order of the input.
-        """
-        complete = np.logical_and.reduce([np.isfinite(self[name]) for name in REQUIRED])
-        rows = np.flatnonzero(complete & ~self.repeated)
+    @cached_property
+    def usable_rows(self) -> np.ndarray:
+        """Sorted by value, so that nothing computed from them depends on the order of the input."""
+        rows = np.flatnonzero(self.is_usable)
         return rows[np.lexsort([self[name][rows] for name in REQUIRED])]
 
     @cached_property
@@ -129,8 +138,17 @@ class Stars:
         """From `centre` to the farthest star."""
         return float(self.centre.separation_deg(*self.positions_deg(self.usable_rows)).max())
 
+    @cached_property
+    def footprint(self) -> Footprint:
+        """On the flat map around `centre`."""
+        return Footprint(self.centre.offsets_deg(*self.positions_deg(self.usable_rows)))
+
     @property
     def file_stem(self) -> str:
-        """The name without its extension, and with nothing that a file system or a shell would read as syntax."""
-        stem = re.sub(r"(\.[a-z]{2,7}){1,2}$", "", self.name, flags=re.IGNORECASE)
-        return re.sub(r"[^\w+.-]+", "_", stem).strip("_.+-")[:80] or "field"
+        return safe_stem(self.name)
+
+
+def safe_stem(name: str) -> str:
+    """A name without its extension, and with nothing that a file system or a shell would read as syntax."""
+    stem = re.sub(r"(\.[a-z]{2,7}){1,2}$", "", name, flags=re.IGNORECASE)
+    return re.sub(r"[^\w+.-]+", "_", stem).strip("_.+-")[:60] or "field"

@@ -33,6 +33,11 @@ def small():
     return simulate_field([SimulatedCluster(n_stars=200)], n_field_stars=1500, seed=1)
 
 
+@pytest.fixture(scope="session")
+def hunt_file(data):
+    return data / "reference" / "hunt2024_clusters.csv"
+
+
 @pytest.fixture
 def cache_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("MLMOC_CACHE", str(tmp_path / "cache"))

@@ -47,9 +47,6 @@ class Jobs:
     def busy(self) -> list[str]:
         return [jobs[-1].label for jobs in self._unfinished.values() if jobs and jobs[-1].label]
 
-    def active(self, lane: str) -> bool:
-        return bool(self._unfinished.get(lane))
-
     def submit(self, lane: str, job: Job) -> None:
         with self._lock:
             replaced = self._waiting.get(lane)

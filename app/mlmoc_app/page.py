@@ -10,7 +10,9 @@ from panel.io.state import set_curdoc
 
 from mlmoc_app.bridge import Bridge
 from mlmoc_app.jobs import as_sentence
+from mlmoc_app.opener import Opener, Upload
 from mlmoc_app.parts import all_parts
+from mlmoc_app.parts.base import Part
 from mlmoc_app.parts.card import Card
 from mlmoc_app.session import Session
 from mlmoc_app.site import Site
@@ -22,25 +24,30 @@ from mlmoc_assets import FOLDER
 class Page:
     """Every event, from the browser or from a finished job, goes through `_step`: act, then send what changed."""
 
-    def __init__(self, document: Document, site: Site) -> None:
+    def __init__(self, document: Document, site: Site, closed: Callable[[], None]) -> None:
         self._document: Document | None = document
+        self._closed = closed
         self._session = Session(site, self._later)
-        self._parts = {part.name: part for part in all_parts(self._session)}
+        self._opener = Opener(self._session)
+        self._parts = {part.name: part for part in all_parts(self._session, self._opener)}
         self._views = LinkedViews(self._session)
-        self._transfers = Transfers(lambda *upload: self._later(partial(self._received, *upload)))
+        self._transfers = Transfers(
+            lambda part, upload: self._later(partial(self._received, part, upload)), site.memory
+        )
         self._sent: dict[str, str] = {}
+        self._link: str | None = None
         self._bridge = Bridge(margin=0)
         self._bridge.on_msg(lambda event: self._later(partial(self._heard, event.data)))
         document.on_session_destroyed(lambda _: self._close())
 
     def template(self) -> pn.Template:
         cards = [part for part in self._parts.values() if isinstance(part, Card)]
+        plots = {f"plot_{card.name}": card.plot for card in cards if card.plot is not None}
         template = pn.Template((FOLDER / "templates" / "page.html").read_text(encoding="utf-8"))
         template.add_variable("cards", [(c.tab, c.name, c.title, c.starts_open, c.plot is not None) for c in cards])
         template.add_variable("upload_url", self._transfers.url)
         template.add_variable("max_upload_bytes", MAX_UPLOAD_BYTES)
         template.add_variable("app_favicon", "assets/logo.svg")
-        plots = {f"plot_{card.name}": card.plot for card in cards if card.plot is not None}
         for name, root in (self._views.roots | plots | {"bridge": self._bridge}).items():
             template.add_panel(name, root)
         return template
@@ -54,41 +61,50 @@ class Page:
         if self._document is None:
             return
         with set_curdoc(document):
-            try:
-                act()
-                self._views.update()
-            except Exception as error:
-                self._session.fail(as_sentence(error))
-            self._send()
+            pages: dict[str, str] = {}
+            stages: list[Callable[[], None]] = [partial(self._draw, part, pages) for part in self._parts.values()]
+            for stage in [act, self._views.update, *stages]:
+                try:
+                    stage()
+                except Exception as error:
+                    self._session.fail(as_sentence(error))
+            self._send(pages)
 
-    def _send(self) -> None:
-        session = self._session
-        for part in self._parts.values():
-            part.update()
-        pages = {name: html for name, part in self._parts.items() if (html := part.html()) is not None}
-        changed = {name: html for name, html in pages.items() if self._sent.get(name) != html}
-        self._sent |= changed
-        files = [{"name": name, "url": self._transfers.offer(data)} for name, data in session.downloads]
+    def _draw(self, part: Part, pages: dict[str, str]) -> None:
+        part.update()
+        if (html := part.html()) is not None and html != self._sent.get(part.name):
+            pages[part.name] = self._sent[part.name] = html
+
+    def _send(self, pages: dict[str, str]) -> None:
+        session, opener = self._session, self._opener
+        link = opener.link if session.study else None
+        message: dict[str, object] = {
+            "parts": pages,
+            "downloads": [{"name": name, "url": self._transfers.offer(data)} for name, data in session.downloads],
+            "link": link if link != self._link else None,
+            "wanted": opener.wanted_upload,
+        }
         session.downloads.clear()
-        if changed or files:
-            self._bridge.tell({"parts": changed, "downloads": files})
+        self._link, opener.wanted_upload = link, ""
+        if any(message.values()):
+            self._bridge.tell(message)
 
     def _heard(self, message: dict[str, Any]) -> None:
         if "part" in message:
             getattr(self._parts[message["part"]], f"on_{message['action']}")(**message["values"])
             return
-        session = self._session
-        session.dark = bool(message["dark"])
+        self._session.dark = bool(message["dark"])
         for name, part in self._parts.items():
             part.shown = name in message["shown"]
-        if message["first"]:
-            self._sent.clear()
-            session.use(session.settings)
+        if "link" in message:
+            self._opener.follow(message["link"])
 
-    def _received(self, part: str, name: str, data: bytes) -> None:
-        self._parts[part].received(name, data)
+    def _received(self, part: str, upload: Upload) -> None:
+        self._parts[part].received(upload)
 
     def _close(self) -> None:
         self._document = None
-        self._session.close()
+        self._session.cancel_all()
+        self._session.jobs.drop_all()
         self._transfers.close()
+        self._closed()

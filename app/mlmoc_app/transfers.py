@@ -7,6 +7,10 @@ from weakref import WeakValueDictionary
 
 from tornado.web import HTTPError, RequestHandler, stream_request_body
 
+from mlmoc_app.memory import MemoryLimit
+from mlmoc_app.opener import Upload
+from mlmoc_core import MlmocError
+
 MAX_UPLOAD_BYTES = 500_000_000
 _CHUNK_BYTES = 1 << 22
 
@@ -16,8 +20,8 @@ _open: WeakValueDictionary[str, "Transfers"] = WeakValueDictionary()
 class Transfers:
     """One page's address for uploads and downloads. Only that page knows the token in it."""
 
-    def __init__(self, received: Callable[[str, str, bytes], None]) -> None:
-        self.received = received
+    def __init__(self, received: Callable[[str, Upload], None], memory: MemoryLimit) -> None:
+        self.received, self.memory = received, memory
         self.offered: dict[str, bytes] = {}
         self._token = secrets.token_urlsafe()
         self.url = f"files/{self._token}/"
@@ -39,8 +43,13 @@ class _Handler(RequestHandler):
     def prepare(self) -> None:
         if (transfers := _open.get(self.path_args[0])) is None:
             raise HTTPError(404)
-        if int(self.request.headers.get("Content-Length", 0)) > MAX_UPLOAD_BYTES:
+        if (size_bytes := int(self.request.headers.get("Content-Length", 0))) > MAX_UPLOAD_BYTES:
             raise HTTPError(413)
+        try:
+            if size_bytes:
+                transfers.memory.check(2 * size_bytes)
+        except MlmocError:
+            raise HTTPError(507) from None
         self.request.connection.set_max_body_size(MAX_UPLOAD_BYTES)  # type: ignore[union-attr]
         self._transfers = transfers
         self._chunks: list[bytes] = []
@@ -48,10 +57,10 @@ class _Handler(RequestHandler):
     def data_received(self, chunk: bytes) -> None:
         self._chunks.append(chunk)
 
-    def post(self, token: str, purpose: str) -> None:
+    def post(self, token: str, part: str) -> None:
         name = PurePosixPath(self.get_query_argument("name", "")).name[:200] or "upload"
         data, self._chunks = b"".join(self._chunks), []
-        self._transfers.received(purpose, name, data)
+        self._transfers.received(part, Upload(name, data, self.get_query_argument("key", "")[:40]))
 
     async def get(self, token: str, key: str) -> None:
         if (data := self._transfers.offered.pop(key, None)) is None:

@@ -1,4 +1,4 @@
-"""The planes that a field is drawn in, and the part of each that shows its cluster."""
+"""The axes that a field is drawn on, and the part of each that shows its cluster."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,7 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mlmoc_core.result import Result
+from mlmoc_core.settings import Diagram
 from mlmoc_core.stars import Stars
+
+# Each colour's label, and its weights on G, BP and RP.
+COLOURS = {"bp_rp": ("BP − RP", (0, 1, -1)), "g_rp": ("G − RP", (1, 0, -1)), "bp_g": ("BP − G", (-1, 1, 0))}
+_BANDS = ("phot_g_mean_mag", "phot_bp_mean_mag", "phot_rp_mean_mag")
 
 
 class Span(NamedTuple):
@@ -33,8 +38,39 @@ class Axis:
         return Span(*np.quantile(values, [tail, 1 - tail]).tolist()) if len(values) else Span(0, 1)
 
 
-def field_axes(stars: Stars) -> dict[str, Axis]:
-    """east, north, pmra, pmdec, parallax, colour and magnitude."""
+@dataclass(frozen=True)
+class DiagramAxes:
+    """What the colour-magnitude diagram shows. ``modulus_mag`` is 0 for apparent magnitudes."""
+
+    colour: str
+    modulus_mag: float
+
+    @classmethod
+    def of(cls, result: Result) -> "DiagramAxes":
+        """As the settings ask, where the file and the result allow."""
+        stars, settings, clump = result.stars, result.settings.diagram, result.location.target
+        colour = settings.colour if all(map(stars.has, _BANDS)) else Diagram().colour
+        if not settings.absolute_magnitude or clump is None:
+            return cls(colour, 0.0)
+        # The located cluster's distance, unlike the members', stays still while sliders move.
+        parallax_mas = max(clump.mean[2] - result.release.parallax_zero_point_mas, 0.02)
+        return cls(colour, round(float(5 * np.log10(100 / parallax_mas)), 2))
+
+    def place(self, magnitudes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where rows of G, BP and RP lie on the diagram."""
+        terms = [weight * band for weight, band in zip(COLOURS[self.colour][1], magnitudes, strict=True) if weight]
+        return terms[0] + terms[1], magnitudes[0] - self.modulus_mag
+
+    def axes(self, stars: Stars) -> dict[str, Axis]:
+        colour, magnitude = self.place(np.array([stars[band] for band in _BANDS]))
+        label = f"Absolute G = G − {self.modulus_mag:.2f} (mag)" if self.modulus_mag else "G (mag)"
+        return {
+            "colour": Axis(f"{COLOURS[self.colour][0]} (mag)", stars["bp_rp"] if self.colour == "bp_rp" else colour),
+            "magnitude": Axis(label, magnitude, flipped=True),
+        }
+
+
+def astrometric_axes(stars: Stars) -> dict[str, Axis]:
     centre = stars.centre
     east_deg, north_deg = centre.offsets_deg(stars["ra"], stars["dec"]).T
     return {
@@ -43,23 +79,23 @@ def field_axes(stars: Stars) -> dict[str, Axis]:
         "pmra": Axis("pmra (mas/yr)", stars["pmra"]),
         "pmdec": Axis("pmdec (mas/yr)", stars["pmdec"]),
         "parallax": Axis("Parallax (mas)", stars["parallax"]),
-        "colour": Axis("BP − RP (mag)", stars["bp_rp"]),
-        "magnitude": Axis("G (mag)", stars["phot_g_mean_mag"], flipped=True),
     }
 
 
 def framing(result: Result, axes: dict[str, Axis]) -> dict[str, Span]:
     """The range of each axis that shows the members with some field around them, or else the field."""
-    everyone, members, box = result.stars.usable_rows, result.member_rows, result.fit.box
+    usable, members, box = result.stars.usable_rows, result.member_rows, result.fit.box
+    everyone = usable[:: 1 + len(usable) // 20_000]
     spans = {name: axis.span(everyone, 0.02).padded(0.15) for name, axis in axes.items()}
     spans |= {name: axes[name].span(everyone).padded(0.02) for name in ("east", "north")}
     if len(members) >= 5:
         for name in ("east", "north"):
             (low, high), whole = axes[name].span(members, 0.005).padded(0.4), spans[name]
             spans[name] = Span(max(low, whole.low), min(high, whole.high))
-        spans["colour"] = axes["colour"].span(members, 0.002).padded(0.15)
+        spans["colour"] = axes["colour"].span(members, 0.004).padded(0.15)
         spans["magnitude"] = axes["magnitude"].span(members).padded(0.06)
+        spans |= {name: axes[name].span(members, 0.01).padded(0.6) for name in ("pmra", "pmdec", "parallax")}
     if box is not None:
         for name, low, high in zip(("pmra", "pmdec", "parallax"), box.low.tolist(), box.high.tolist(), strict=True):
-            spans[name] = Span(low, high).padded(0.3)
+            spans[name] = Span(low, high).padded(0.1 if result.method == "error-aware" else 0.3)
     return spans

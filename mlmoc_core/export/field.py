@@ -1,12 +1,37 @@
-"""A field as it was read or fetched, with no verdicts."""
+"""A field as it was read or fetched, alone or as a saved analysis."""
 
+import json
 from pathlib import Path
 
 from mlmoc_core.atomic import write_atomically
 from mlmoc_core.export.writers import format_of, provenance, table_bytes
+from mlmoc_core.result import Result
+from mlmoc_core.sources.saved import FORMAT_VERSION
 from mlmoc_core.stars import Stars
 
 
 def write_stars(stars: Stars, path: str | Path) -> None:
     """Write .csv, .ecsv, .fits, .vot or .parquet. All but CSV carry the units, the release and the query."""
     write_atomically(Path(path), table_bytes(stars.table, stars.table_units, provenance(stars), format_of(Path(path))))
+
+
+def analysis_bytes(result: Result) -> bytes:
+    stars = result.stars
+    analysis = {
+        "format_version": FORMAT_VERSION,
+        "name": stars.name,
+        "columns": dict(stars.columns),
+        "notes": stars.notes,
+        "settings": result.settings.to_toml(),
+    }
+    return table_bytes(
+        stars.table, stars.table_units, provenance(stars) | {"ANALYSIS": json.dumps(analysis)}, "parquet"
+    )
+
+
+def save_analysis(result: Result, path: str | Path) -> None:
+    """The stars, the settings and the hand edits as one file, by custom ending in .mlmoc. It is Parquet inside.
+
+    `read_stars` opens it, and `find_members` then uses its settings.
+    """
+    write_atomically(Path(path), analysis_bytes(result))

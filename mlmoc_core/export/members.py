@@ -1,48 +1,95 @@
 """The member list: every input column, and the verdict on each star."""
 
 import json
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from mlmoc_core.atomic import write_atomically
+from mlmoc_core.constants import HIGH_RUWE
 from mlmoc_core.export.summary import summarise
-from mlmoc_core.export.writers import format_of, provenance, table_bytes
+from mlmoc_core.export.writers import Metadata, format_of, provenance, table_bytes
 from mlmoc_core.methods.tiers import Tier
 from mlmoc_core.result import Result
+from mlmoc_core.stars import Stars
+from mlmoc_core.study import Study
 
 
-def member_table(result: Result, all_stars: bool = False) -> pd.DataFrame:
+@dataclass(frozen=True, eq=False)
+class Export:
+    """A table that is ready for any format."""
+
+    frame: pd.DataFrame
+    units: Mapping[str, str]
+    metadata: Metadata
+
+    def to_bytes(self, file_format: str) -> bytes:
+        return table_bytes(self.frame, self.units, self.metadata, file_format)
+
+    def write(self, path: str | Path) -> None:
+        """As .csv, .ecsv, .fits, .vot or .parquet. All but CSV carry the units, the settings and the version."""
+        write_atomically(Path(path), self.to_bytes(format_of(Path(path))))
+
+
+def member_table(subject: Result | Study, all_stars: bool = False) -> pd.DataFrame:
     """The members, or every input row, in the order of the input.
 
-    It has every input column, and source_id, ra, dec, probability, member and tier. An input column that has one of
-    these names but other values gets the suffix ``_input``.
+    It has every input column, and source_id, ra, dec, probability, member, tier and the flags that apply. An input
+    column that has one of these names but other values gets the suffix ``_input``.
     """
-    return _with_units(result, all_stars)[0]
+    return members_export(subject, all_stars).frame
 
 
-def members_bytes(result: Result, file_format: str, all_stars: bool = False) -> bytes:
-    summary = summarise(result)
+def write_members(subject: Result | Study, path: str | Path, all_stars: bool = False) -> None:
+    """Write `member_table` in the format of the file's extension."""
+    members_export(subject, all_stars).write(path)
+
+
+def members_export(subject: Result | Study, all_stars: bool = False) -> Export:
+    study = Study.of(subject)
+    return export_rows(study, slice(None) if all_stars else np.flatnonzero(study.result.member))
+
+
+def export_rows(study: Study, rows: np.ndarray | slice, more: Mapping[str, ArrayLike] | None = None) -> Export:
+    """These rows of the member table. ``more`` adds columns, with a value for every row of the input."""
+    summary = summarise(study)
     settings = summary.pop("settings")
-    metadata = provenance(result.stars) | {"SETTINGS": json.dumps(settings), "SUMMARY": json.dumps(summary)}
-    return table_bytes(*_with_units(result, all_stars), metadata, file_format)
+    metadata = provenance(study.result.stars) | {"SETTINGS": json.dumps(settings), "SUMMARY": json.dumps(summary)}
+    return Export(*_beside_input(study.result.stars, verdict_columns(study) | dict(more or {}), rows), metadata)
 
 
-def write_members(result: Result, path: str | Path, all_stars: bool = False) -> None:
-    """Write `member_table` as .csv, .ecsv, .fits, .vot or .parquet. All but CSV carry units, settings and version."""
-    write_atomically(Path(path), members_bytes(result, format_of(Path(path)), all_stars))
+def verdict_columns(study: Study) -> dict[str, ArrayLike]:
+    result, stars = study.result, study.result.stars
+
+    def flag(rows: np.ndarray) -> np.ndarray:
+        return np.bincount(rows, minlength=len(stars)) > 0
+
+    columns: dict[str, ArrayLike] = {"probability": result.probability}
+    if result.probability_no_position is not None:
+        columns["probability_no_position"] = result.probability_no_position
+    columns["member"] = result.member
+    columns["tier"] = pd.array([tier.name.lower() for tier in Tier], dtype="str")[result.tier - min(Tier)]
+    if result.method == "hdbscan":
+        columns["group"] = result.group
+    if stars.has("ruwe"):
+        columns["high_ruwe"] = stars["ruwe"] > HIGH_RUWE
+    if study.velocities:
+        columns["rv_outlier"] = flag(study.velocities.rows[~study.velocities.agrees])
+    if study.overlay:
+        columns["blue_straggler_candidate"] = flag(study.overlay.blue_stragglers)
+        columns["binary_candidate"] = flag(study.overlay.binaries)
+    return columns
 
 
-def _with_units(result: Result, all_stars: bool) -> tuple[pd.DataFrame, dict[str, str]]:
-    stars = result.stars
+def _beside_input(
+    stars: Stars, trailing: Mapping[str, ArrayLike], rows: np.ndarray | slice
+) -> tuple[pd.DataFrame, dict[str, str]]:
     leading = {"source_id": stars.source_id, "ra": stars["ra"], "dec": stars["dec"]}
-    trailing = {
-        "probability": result.probability,
-        "member": result.member,
-        "tier": pd.Series([tier.name.lower() for tier in Tier], dtype="str").array[result.tier],
-    }
-    own = pd.DataFrame({name: column for name, column in (leading | trailing).items() if column is not None})
+    own = pd.DataFrame({name: column for name, column in {**leading, **trailing}.items() if column is not None})
     table, units = stars.table, dict(stars.table_units)
     for name in own.columns.intersection(table.columns):
         if name in leading and _same(table[name], own[name]):
@@ -53,12 +100,8 @@ def _with_units(result: Result, all_stars: bool) -> tuple[pd.DataFrame, dict[str
             renamed += "_"
         table = table.rename(columns={name: renamed})
         units[renamed] = units.pop(name, "")
-    parts = [own.filter(leading), table, own.filter(trailing)]
-    rows = slice(None) if all_stars else np.flatnonzero(result.member)
-    return pd.concat([part.iloc[rows] for part in parts], axis=1).reset_index(drop=True), units | {
-        "ra": "deg",
-        "dec": "deg",
-    }
+    parts = [part.iloc[rows] for part in (own.filter(leading), table, own.filter(trailing))]
+    return pd.concat(parts, axis=1).reset_index(drop=True), units | {"ra": "deg", "dec": "deg"}
 
 
 def _same(given: pd.Series, own: pd.Series) -> bool:

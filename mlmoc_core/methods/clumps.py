@@ -122,9 +122,18 @@ class ClumpSearch:
 
     def ball_at(self, mean: np.ndarray, offset_deg: np.ndarray, widest_deg: float = np.inf) -> Ball:
         """The clump with just this centre, and at most this radius on the sky."""
-        return self._fit(self.kinematics[self.remaining], self.offsets_deg[self.remaining], mean, offset_deg, widest_deg)
+        return self._fit(
+            self.kinematics[self.remaining], self.offsets_deg[self.remaining], mean, offset_deg, widest_deg
+        )
 
-    def _fit(self, kinematics: np.ndarray, offsets_deg: np.ndarray, mean: np.ndarray, offset_deg: np.ndarray, widest_deg: float = np.inf) -> Ball:
+    def _fit(
+        self,
+        kinematics: np.ndarray,
+        offsets_deg: np.ndarray,
+        mean: np.ndarray,
+        offset_deg: np.ndarray,
+        widest_deg: float = np.inf,
+    ) -> Ball:
         """The sizes, around this centre, that give the strongest evidence."""
         # The largest sizes fit the Hyades. Any larger, and a gradient in the field would count as a cluster.
         parallax_mas = max(mean[2], 0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from mlmoc_core.methods.survey import Clump
 from mlmoc_core.sky import SkyPoint
 from mlmoc_core.stars import KINEMATICS, Stars
 
+_NEGLIGIBLE = 0.005
 FEWEST_SAMPLE_STARS = 12
 TOO_FEW = f"fewer than {FEWEST_SAMPLE_STARS} stars pass the cuts, windows and limits. Loosen them"
 
@@ -35,6 +37,11 @@ class Box:
 
     def holds(self, kinematics: np.ndarray) -> np.ndarray:
         return np.all((kinematics >= self.low) & (kinematics <= self.high), axis=1)
+
+    def holds_rows(self, stars: Stars, motion_only: bool = False) -> np.ndarray:
+        """For every row of the star table."""
+        sides = list(zip(KINEMATICS, self.low, self.high, strict=True))[: 2 if motion_only else 3]
+        return np.logical_and.reduce([(stars[name] >= low) & (stars[name] <= high) for name, low, high in sides])
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +82,6 @@ class Group:
     sigma: float | None
     cluster: Clump | None
 
-    @property
-    def distance_pc(self) -> float | None:
-        """The inverse of the median parallax, uncorrected, as the HDBSCAN paper gives it."""
-        return 1000 / float(self.median[2]) if self.median[2] > 0 else None
-
 
 @dataclass(frozen=True, eq=False)
 class Fit:
@@ -117,17 +119,24 @@ class Fit:
     n_expected: float | None = None
     groups: tuple[Group, ...] = ()
     target_group: Group | None = None
+    _spread: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
-    def for_every_row(self, stars: Stars, judged: np.ndarray | None) -> np.ndarray:
-        """Probabilities of the judged stars, with 0 for stars outside the windows and NaN for those cut."""
-        values = np.full(len(stars), np.nan)
-        if self.box is not None and not self.failure:
-            values[stars.usable_rows] = 0
-            inside = [(stars[n] >= self.box.low[i]) & (stars[n] <= self.box.high[i]) for i, n in enumerate(KINEMATICS)]
-            values[np.logical_and.reduce(inside)] = np.nan
-        elif judged is None and not self.failure:  # no cluster
-            values[stars.usable_rows] = 0
-        if judged is not None:
-            values[self.rows] = judged
-        values.flags.writeable = False
-        return values
+    @cached_property
+    def candidates(self) -> np.ndarray:
+        """Places in ``rows`` of the stars with any probability. In a large field they are few."""
+        if self.probability is None:
+            return self.rows[:0]
+        unplaced = 0 if self.probability_no_position is None else self.probability_no_position
+        return np.flatnonzero(self.probability + unplaced > _NEGLIGIBLE)
+
+    def for_every_row(self, stars: Stars, name: str) -> np.ndarray:
+        """One of the probabilities, with 0 for stars outside the windows and NaN for those that were cut."""
+        if name not in self._spread:
+            values, judged = np.full(len(stars), np.nan), getattr(self, name)
+            if not self.failure and (self.box is not None or judged is None):
+                values[stars.is_usable if self.box is None else stars.is_usable & ~self.box.holds_rows(stars)] = 0
+            if judged is not None:
+                values[self.rows] = judged
+            values.flags.writeable = False
+            self._spread[name] = values
+        return self._spread[name]

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mlmoc_core.robust import median_and_dispersion
 from mlmoc_core.methods.clumps import FEWEST_STARS, Ball, ClumpSearch
 from mlmoc_core.methods.twins import twin_peaks
 from mlmoc_core.methods.verdict import Evidence, weigh
+from mlmoc_core.robust import median_and_dispersion
 from mlmoc_core.sky import SkyPoint, median_position
 from mlmoc_core.stars import Stars
 

@@ -37,5 +37,7 @@ def twin_peaks(offsets_deg: np.ndarray, alike: np.ndarray) -> np.ndarray | None:
         return None
     peaks = np.array([first, tried[best]])
     for _ in range(3):
-        peaks = np.array([np.median(points_deg[near], axis=0) for near in tree.query_ball_point(peaks, radii_deg[best])])
+        peaks = np.array(
+            [np.median(points_deg[near], axis=0) for near in tree.query_ball_point(peaks, radii_deg[best])]
+        )
     return peaks

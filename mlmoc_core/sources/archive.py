@@ -10,9 +10,9 @@ from mlmoc_core.sources.raw import RawTable
 from mlmoc_core.sources.remote import cache
 from mlmoc_core.sources.remote.cone import Cone, QueryCuts
 from mlmoc_core.sources.remote.names import resolve
-from mlmoc_core.sources.remote.watch import Watch
 from mlmoc_core.sources.tables import stars_from_raw
 from mlmoc_core.stars import Stars
+from mlmoc_core.watch import Watch
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from mlmoc_core.sky import SkyPoint
 from mlmoc_core.sources.files import naming, read_file
 from mlmoc_core.sources.formats import read_tables
 from mlmoc_core.sources.raw import RawTable
-from mlmoc_core.sources.remote.cache import cached
+from mlmoc_core.sources.remote.cache import cached, kept
 from mlmoc_core.sources.remote.cds import vizier_table
-from mlmoc_core.sources.remote.watch import Watch
+from mlmoc_core.watch import Watch
 
 _VIZIER = "J/A+A/686/A42"
 _NUMBERS = ("RA_ICRS", "DE_ICRS", "rt", "pmRA", "pmDE", "Plx")
@@ -39,6 +39,10 @@ class Published:
     centre: SkyPoint
     tidal_radius_deg: float
     mean: tuple[float, float, float]
+
+    @property
+    def label(self) -> str:
+        return self.name.replace("_", " ")
 
 
 def plain_name(name: str) -> str:
@@ -91,6 +95,12 @@ def hunt_reffert(path: str | Path | None = None, watch: Watch | None = None) -> 
         return catalogue_from_bytes(read_file(Path(path)), Path(path).name)
     table, columns = f"{_VIZIER}/clusters", ("Name", "AllNames", *_NUMBERS)
     return Catalogue(cached("catalogues", table, lambda: vizier_table(table, columns, watch or Watch())).frame)
+
+
+def cached_hunt_reffert() -> Catalogue | None:
+    """The catalogue, if it has been fetched before. This never uses the network."""
+    table = kept("catalogues", f"{_VIZIER}/clusters")
+    return None if table is None else Catalogue(table.frame)
 
 
 def catalogue_from_bytes(data: bytes, name: str) -> Catalogue:

@@ -9,6 +9,7 @@ from astropy.table import Table
 
 from mlmoc_core.errors import MlmocError
 from mlmoc_core.releases import RELEASES
+from mlmoc_core.sources.saved import Saved
 
 MAX_ROWS = 10_000_000
 MAX_BYTES = 2_000_000_000
@@ -26,6 +27,7 @@ class RawTable:
     simulated: bool = False
     release: str | None = None
     expected: tuple[float, float, float] | None = None
+    saved: Saved | None = None
 
     def described_by(self, metadata: Mapping[str, object]) -> "RawTable":
         """With what a file's metadata says of where the table came from. The keys are those that mlmoc writes."""
@@ -37,6 +39,7 @@ class RawTable:
             simulated=str(metadata.get("SIMULATE")) == "True",
             release=release if release in RELEASES else None,
             expected=(float(means[1]), float(means[2]), float(means[3])) if means else None,
+            saved=Saved.from_json(str(metadata["ANALYSIS"])) if "ANALYSIS" in metadata else None,
         )
 
 

@@ -36,9 +36,9 @@ def stars_from_table(
 
 
 def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None = None) -> Stars:
-    frame = raw.frame
+    frame, saved = raw.frame, raw.saved
     check_size(rows=len(frame))
-    matched = match_columns(frame, columns)
+    matched = match_columns(frame, {**(saved.columns if saved else {}), **(columns or {})})
     if frame.empty:
         raise MlmocError("It has column names but no rows.")
     units = {column: unit for column in matched.values() if (unit := unit_in_name(column))} | raw.units
@@ -55,8 +55,18 @@ def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None =
     if ids.rounded_column:
         renamed = ["source_id_rounded" if column == ids.rounded_column else column for column in frame]
         frame = frame.set_axis(distinct_names(renamed), axis=1)
+        del matched["source_id"]
+    if saved:
+        name, notes = saved.name, list(saved.notes)
 
-    origin = (raw.release or ids.release, raw.query, raw.simulated, raw.expected)
+    origin = (
+        raw.release or ids.release,
+        raw.query,
+        raw.simulated,
+        raw.expected,
+        matched,
+        saved.settings if saved else None,
+    )
     stars = Stars(name, frame, units, values, ids.source_id, repeated, tuple(notes), *origin)
     if not len(stars.usable_rows):
         raise MlmocError("No star in it has a position, a proper motion and a parallax.")

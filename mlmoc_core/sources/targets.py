@@ -1,5 +1,6 @@
 """Open whatever a user names on the command line: the demo, a file, or a field in the archive."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,8 +10,8 @@ from mlmoc_core.errors import MlmocError
 from mlmoc_core.simulate import simulate_field
 from mlmoc_core.sources.archive import Request, fetch_stars
 from mlmoc_core.sources.files import read_stars
-from mlmoc_core.sources.remote.watch import Watch
 from mlmoc_core.stars import Stars
+from mlmoc_core.watch import Watch
 
 DEMO = "demo"
 
@@ -27,9 +28,13 @@ class Target:
     def path(self) -> Path | None:
         """The file, if the text names one or looks as if it should: a mistyped path is not sent to SIMBAD."""
         text = self.request.target
-        if text != DEMO and (re.search(r"[/\\]|\.[A-Za-z]\w{1,7}$", text) or _is_file(text)):
+        if text != DEMO and (re.search(r"[/\\]|\.[A-Za-z]\w{1,7}$", text) or os.path.isfile(text)):  # noqa: PTH113
             return Path(text)
         return None
+
+    @property
+    def is_folder(self) -> bool:
+        return self.request.target != DEMO and os.path.isdir(self.request.target)  # noqa: PTH112
 
     @property
     def is_remote(self) -> bool:
@@ -44,10 +49,3 @@ class Target:
                 " and max_g_mag."
             )
         return read_stars(self.path, self.columns) if self.path else simulate_field()
-
-
-def _is_file(text: str) -> bool:
-    try:
-        return Path(text).is_file()
-    except OSError:  # too long for a path
-        return False

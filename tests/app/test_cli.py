@@ -3,6 +3,7 @@ import socket
 
 import pandas as pd
 import pytest
+from astropy.table import Table
 
 from mlmoc_app.cli import main
 
@@ -45,6 +46,9 @@ def test_flags_override_the_settings_file_which_overrides_the_preset(file, tmp_p
     ("arguments", "message"),
     [
         (["missing.csv"], "No such file"),
+        (["field.csv", "--radius", "1"], "apply to downloads"),
+        (["field.csv", "--comparison", "both.csv"], "needs --compare"),
+        (["field.csv", "--isochrones", "field.csv"], "not a PARSEC"),
         (["field.csv", "--out", "field.csv"], "would overwrite"),
         (["field.csv", "--out", "nowhere/members.csv"], "does not exist"),
         (["field.csv", "--max-g-mag", "99"], "from 6 to 23"),
@@ -64,3 +68,30 @@ def test_a_port_in_use_is_named(file, capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert main(["serve", str(file), "--port", str(taken.getsockname()[1]), "--no-browser"]) == 1
     assert "Try another --port" in capsys.readouterr().err
+
+
+def test_every_output_at_once(file, tmp_path, capsys):
+    tables = ["out", "all-clusters", "comparison", "stability", "test-field", "scan"]
+    names = {flag: f"{flag}.ecsv" for flag in tables} | {"report": "r.html", "latex": "p.tex", "mrt": "m.txt"}
+    flags = [item for flag, name in names.items() for item in (f"--{flag}", tmp_path / name)]
+    assert run(file, *flags, "--compare", "mlmoc", "--figures", tmp_path / "figures") == 0
+    read = {flag: Table.read(tmp_path / names[flag]) for flag in tables}
+    members = set(read["out"]["source_id"])
+    assert set(read["all-clusters"]["source_id"]) == members
+    assert set(read["comparison"]["source_id"][read["comparison"]["listed_by"] != "only_theirs"]) == members
+    assert read["stability"]["n_members"][0] == len(members)
+    assert read["test-field"]["recovered"].min() > 0.5
+    assert read["scan"]["kept_share"].max() == 1
+    assert len(Table.read(tmp_path / "m.txt", format="ascii.mrt")) == len(members)
+    assert (tmp_path / "figures" / "field_overview.pdf").read_bytes().startswith(b"%PDF")
+    assert "Against ML-MOC. In both" in capsys.readouterr().out
+
+
+def test_a_saved_analysis_runs_with_its_settings_columns_and_edits(small, file, tmp_path):
+    small.table.rename(columns={"ra": "alpha"}).to_csv(file, index=False)
+    outsider = small.table.query("simulated_cluster == 0")["source_id"].iloc[0]
+    options = ["--column", "ra=alpha", "--method", "mlmoc", "--max-g-mag", 18, "--added", outsider]
+    assert run(file, *options, "--save", tmp_path / "work.mlmoc", "--out", tmp_path / "first.csv") == 0
+    assert run(tmp_path / "work.mlmoc", "--out", tmp_path / "again.csv") == 0
+    assert (tmp_path / "again.csv").read_bytes() == (tmp_path / "first.csv").read_bytes()
+    assert pd.read_csv(tmp_path / "again.csv").query("tier == 'added'")["source_id"].tolist() == [outsider]

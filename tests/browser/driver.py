@@ -17,9 +17,9 @@ expect.set_options(timeout=60_000)
 
 
 @contextmanager
-def served(*arguments, command=MLMOC):
+def served(*arguments, command=MLMOC, port=0):
     """Gives the URL and the process of ``mlmoc serve``."""
-    call = [command, "serve", *map(str, arguments), "--port", "0", "--no-browser"]
+    call = [command, "serve", *map(str, arguments), "--port", str(port), "--no-browser"]
     with subprocess.Popen(call, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield re.search(r"http://\S+", process.stdout.readline())[0], process

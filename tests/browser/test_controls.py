@@ -27,14 +27,14 @@ def test_a_threshold_sends_little(m67):
 def test_a_bad_value_is_a_sentence_and_the_result_stays(m67):
     members = m67.n_members
     m67.type("member_probability", 7)
-    expect(m67.page.get_by_role("alert")).to_contain_text("must be a number from 0.01 to 1")
+    expect(m67.page.locator("[data-part=activity] .error")).to_contain_text("must be a number from 0.01 to 1")
     assert m67.n_members == members
 
 
 def test_the_download_equals_a_run_with_the_downloaded_settings(m67, data, tmp_path):
     automatic = m67.n_members
     m67.slide("max_g_mag", 0.6)
-    m67.slide("moderate_probability", 0.4)
+    m67.slide("member_probability", 0.8)
     assert 0 < m67.n_members < automatic
     members = m67.download("header [data-action=members]", tmp_path)
     m67.open_card("export")

@@ -33,11 +33,11 @@ def test_bad_files_are_refused_and_the_last_result_stays(m67, tmp_path):
     members = m67.n_members
     (empty := tmp_path / "empty.csv").touch()
     m67.upload(empty)
-    expect(m67.page.get_by_role("alert")).to_contain_text("Cannot use empty.csv. It is empty.")
+    expect(m67.page.locator("[data-part=activity] .error")).to_contain_text("Cannot use empty.csv. It is empty.")
     with (huge := tmp_path / "huge.csv").open("wb") as file:
         file.truncate(MAX_UPLOAD_BYTES + 1)
     m67.page.set_input_files("#open-file", huge)
-    expect(m67.page.get_by_role("alert")).to_contain_text("larger than 500 MB")
+    expect(m67.page.locator("[data-part=activity] .error")).to_contain_text("larger than 500 MB")
     assert m67.n_members == members
 
 

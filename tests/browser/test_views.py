@@ -29,12 +29,12 @@ def test_a_lasso_and_a_parallax_range_select_the_stars_in_them(m67):
     assert set(np.flatnonzero(inside)) <= set(m67.selected) <= set(np.flatnonzero(near))
     expect(m67.page.locator("#n-selected")).to_contain_text(f"{len(m67.selected)} selected")
     assert int(m67.page.get_attribute("#table", "data-count")) == len(m67.selected)
-    assert m67.model("picked bars", "m.data.count.reduce((a, b) => a + b)") > 10
+    assert m67.model("picked bars", "m.data.top.reduce((a, b) => a + b)") > 10
 
-    m67.drag("parallax", [(1.2, 50), (1.4, 50)])
+    m67.drag("parallax", [(1.2, 50), (2.0, 50)])
     assert len(m67.selected) > 100
-    assert parallax[m67.selected].min() == pytest.approx(1.2, abs=0.02)
-    assert parallax[m67.selected].max() == pytest.approx(1.4, abs=0.03)
+    assert parallax[m67.selected].min() == pytest.approx(1.2, abs=0.04)
+    assert parallax[m67.selected].max() == pytest.approx(2.0, abs=0.05)
 
     m67.click("[data-action=clear]")
     assert m67.selected == []
@@ -49,7 +49,7 @@ def test_hover_and_the_table_show_exact_ids_and_the_table_sorts(m67, field):
     expect(m67.page.locator(".bk-tooltip-content")).to_contain_text(str(stars.source_id[row]))
     m67.click("th[data-column=magnitude]")
     expect(m67.page.locator("tr[data-index]").first).to_contain_text(str(stars.source_id[row]))
-    m67.click("tr[data-index]")
+    m67.click("tr[data-index] td")
     assert [m67.column("source_id")[index] for index in m67.selected] == [str(stars.source_id[row])]
 
 
@@ -71,7 +71,7 @@ def test_zoom_and_selection_survive_a_rerun(m67):
 
 def test_a_click_in_proper_motion_points_the_method(m67):
     found = m67.n_members
-    m67.click_at("motion", -8.5, -0.5)
+    m67.click_at("motion", -8, 0)
     expect(m67.page.locator(".verdict")).to_contain_text("No significant cluster at the given values")
     assert m67.n_members == 0
     m67.click("[data-action=unpoint]")

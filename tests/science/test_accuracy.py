@@ -11,7 +11,11 @@ from mlmoc_core.sky import unit_vectors
 
 METHODS = DECLARATIONS["method"].choices
 # For real and for planted cases: the fewest right, and the least mean F1.
-FLOORS = {"mlmoc": {"real": (21, 0.91), "planted": (16, 0.79)}}
+FLOORS = {
+    "error-aware": {"real": (21, 0.92), "planted": (16, 0.92)},
+    "mlmoc": {"real": (21, 0.91), "planted": (16, 0.79)},
+    "hdbscan": {"real": (19, 0.85), "planted": (13, 0.69)},
+}
 
 
 def f1_score(result, key):

@@ -4,6 +4,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from mlmoc_app.opener import Upload
 from mlmoc_app.session import Session
 from mlmoc_assets import FOLDER
 from mlmoc_core import Result
@@ -47,6 +48,6 @@ class Part:
     def render(self, **values: object) -> str:
         return _TEMPLATES.get_template(f"{self.template or self.name}.html").render(session=self.session, **values)
 
-    def received(self, name: str, data: bytes) -> None:
+    def received(self, upload: Upload) -> None:
         """Take a file from a file input in this part."""
         raise NotImplementedError

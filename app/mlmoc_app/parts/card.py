@@ -2,14 +2,14 @@
 
 from typing import Any
 
-import holoviews as hv
 import panel as pn
 
-from mlmoc_app.jobs import Job
 from mlmoc_app.parts.base import Part
 from mlmoc_app.session import Session
+from mlmoc_app.views.chart import draw_chart
 from mlmoc_app.views.theme import diagnostic_theme
-from mlmoc_core import MlmocError, Result
+from mlmoc_core import Result, Study
+from mlmoc_core.export.charts import Chart
 
 # Cards wait for a slider to rest, so that they never slow it.
 _QUIET_S = 0.3
@@ -19,51 +19,48 @@ class Card(Part):
     tab: str
     title: str
     starts_open = False
-    plot: pn.pane.HoloViews | None = None
-
-
-class MeasuredCard(Card):
-    """Shows what `measure` finds, as ``found`` in the template and through `draw` in a plot."""
-
-    has_plot = True
+    has_plot = False
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        if self.has_plot:
-            self.plot = pn.pane.HoloViews(sizing_mode="stretch_width", linked_axes=False, margin=0)
-        self.found: Any = None
-        self.problem = ""
-        self._asked: tuple[object, ...] = ()
+        self.plot = (
+            pn.pane.HoloViews(sizing_mode="stretch_width", linked_axes=False, margin=0) if self.has_plot else None
+        )
+        self._drawn: tuple[Chart | None, bool] = None, False
 
-    def measure(self, result: Result) -> Any:
-        """Runs in a thread. An `MlmocError` says why there is nothing to show."""
+    def draw(self, chart: Chart | None) -> None:
+        dark = self.session.dark
+        if self.plot is not None and (chart is not self._drawn[0] or dark != self._drawn[1]):
+            self._drawn = chart, dark
+            self.plot.param.update(object=chart and draw_chart(chart, dark), theme=diagnostic_theme(dark))
+
+
+class MeasuredCard(Card):
+    """Shows what `measure` finds, as ``found`` in the template."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.found: Any = None
+        self._asked: Study | None = None
+        self._answered = False
+
+    def measure(self, study: Study) -> Any:
+        """Runs in a thread."""
         raise NotImplementedError
 
-    def draw(self, found: Any) -> hv.core.Dimensioned | None:
-        return None
-
-    def inputs(self) -> tuple[object, ...]:
-        """The card is measured afresh when one of these changes."""
-        return (self.session.result, self.session.dark)
-
     def update(self) -> None:
-        result = self.session.result
-        if self.shown and result is not None and (inputs := self.inputs()) != self._asked:
-            job = Job(lambda: self.measure(result), self._show, self._explain, quiet_s=_QUIET_S * bool(self._asked))
-            self._asked = inputs
-            self.session.jobs.submit(self.name, job)
+        study = self.session.study
+        if self.shown and study is not None and study is not self._asked:
+            self._asked = study
+            self.session.submit(self.name, lambda: self.measure(study), self._show, quiet_s=_QUIET_S * self._answered)
+        elif not self.shown and study is not self._asked:  # what it holds is stale, and would keep old stars alive
+            self.found, self._asked, self._answered = None, None, False
 
     def _show(self, found: Any) -> None:
-        self.found, self.problem = found, ""
-        if self.plot is not None:
-            drawing = None if found is None else self.draw(found)
-            if drawing is not None:
-                drawing = drawing.opts(responsive=True, height=220, toolbar=None, active_tools=[])
-            self.plot.param.update(object=drawing, theme=diagnostic_theme(self.session.dark))
+        self.found, self._answered = found, True
 
-    def _explain(self, error: MlmocError) -> None:
-        self._show(None)
-        self.problem = str(error)
+    def html(self) -> str | None:
+        return super().html() if self._answered else ""
 
     def values(self, result: Result) -> dict[str, Any]:
-        return {"found": self.found, "problem": self.problem}
+        return {"found": self.found}

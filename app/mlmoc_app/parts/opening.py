@@ -1,27 +1,95 @@
-"""Opening another field."""
+"""Opening other stars: the search box, files, and the catalogue of a batch."""
 
+from functools import cached_property
+
+import numpy as np
+
+from mlmoc_app.link import origin_request
+from mlmoc_app.opener import Opener, Upload
 from mlmoc_app.parts.base import Part
+from mlmoc_app.session import Session
+from mlmoc_core import MlmocError, Request, Stars
+from mlmoc_core.releases import RELEASES
+from mlmoc_core.sky import all_sky_map
+from mlmoc_core.sources.archive import downloads
+from mlmoc_core.sources.remote.cache import Entry
+from mlmoc_core.sources.remote.cone import QueryCuts
+from mlmoc_core.sources.remote.names import BUILT_IN
 from mlmoc_core.stars import REQUIRED
 
+_MOST_LISTED = 30
 _OFFERED = (*REQUIRED, "source_id", "phot_g_mean_mag", "bp_rp", "parallax_error", "pmra_error", "pmdec_error")
 
 
-class Opening(Part):
-    name = "opening"
+class OpeningPart(Part):
+    """Shown even before there is a result."""
+
+    def __init__(self, session: Session, opener: Opener) -> None:
+        super().__init__(session)
+        self.opener = opener
+
+
+class Search(OpeningPart):
+    name = "search_box"
+
+    def __init__(self, session: Session, opener: Opener) -> None:
+        super().__init__(session, opener)
+        self._kept: list[tuple[Request, Entry]] = []
+        self._listed_for: Stars | None = None
+
+    def update(self) -> None:
+        session = self.session
+        if session.field.pipeline.stars is not self._listed_for and not session.site.shared:
+            self._listed_for = session.field.pipeline.stars
+            session.submit(self.name, lambda: downloads(session.site.tap_url), self._list)
+
+    def _list(self, kept: list[tuple[Request, Entry]]) -> None:
+        self._kept = kept[:_MOST_LISTED]
 
     def html(self) -> str:
-        return self.render(unmapped=self.session.unmapped, quantities=_OFFERED, required=REQUIRED)
+        return self.render(places=BUILT_IN, releases=RELEASES, cuts=QueryCuts.declarations(), kept=self._kept)
 
-    def received(self, name: str, data: bytes) -> None:
-        self.session.upload(name, data)
+    def on_find(self, **fields: str) -> None:
+        self.opener.fetch(origin_request(fields))
+
+    def on_reopen(self, name: str) -> None:
+        self.opener.fetch(self._kept[int(name)][0])
+
+
+class Files(OpeningPart):
+    name = "files"
+
+    def html(self) -> str:
+        upload, error = self.opener.unmapped or (None, None)
+        return self.render(upload=upload, error=error, quantities=_OFFERED, required=REQUIRED)
+
+    def received(self, upload: Upload) -> None:
+        self.opener.upload(upload)
 
     def on_map_columns(self, **columns: str) -> None:
-        if upload := self.session.unmapped:
-            self.session.upload(upload.name, upload.data, {name: column for name, column in columns.items() if column})
+        if self.opener.unmapped:
+            self.opener.upload(self.opener.unmapped[0], {name: column for name, column in columns.items() if column})
 
     def on_discard(self) -> None:
-        self.session.unmapped, self.session.error = None, ""
+        self.opener.unmapped, self.session.error = None, ""
 
     def on_refuse(self, reason: str) -> None:
         """The browser could not send a file."""
-        self.session.error = str(reason)
+        self.opener.fail(MlmocError(reason))
+
+
+class Batch(OpeningPart):
+    name = "batch"
+
+    def html(self) -> str:
+        return self._html
+
+    @cached_property
+    def _html(self) -> str:
+        records = self.session.site.batch
+        found = [(record.job, record.summary) for record in records if record.summary and record.summary["detected"]]
+        x, y = all_sky_map(*(np.array([summary[name] for _, summary in found]) for name in ("ra", "dec")))
+        return self.render(records=records, dots=list(zip(found, x.round(3), y.round(3), strict=True)))
+
+    def on_open(self, name: str) -> None:
+        self.opener.entry(name)

@@ -3,17 +3,13 @@
 from typing import Any
 
 from mlmoc_app.parts.base import Part
-from mlmoc_app.parts.card import Card
+from mlmoc_app.parts.opening import OpeningPart
 from mlmoc_app.views.painting import legend
-from mlmoc_app.wording import mean_values
 from mlmoc_core import Result
 
 
 class Status(Part):
     name = "status"
-
-    def values(self, result: Result) -> dict[str, Any]:
-        return {"means": mean_values(result)}
 
 
 class Legend(Part):
@@ -23,19 +19,15 @@ class Legend(Part):
         return {"legend": legend(self.session, result)}
 
 
-class Activity(Part):
+class Activity(OpeningPart):
     name = "activity"
 
     def html(self) -> str:
-        session = self.session
-        return self.render(busy=session.jobs.busy, opening=session.jobs.active("open"), error=session.error)
+        return self.render()
 
-    def on_cancel(self) -> None:
-        self.session.cancel_opening()
+    def on_cancel(self, name: str) -> None:
+        self.session.cancel(name)
+        self.opener.show_something()
 
     def on_dismiss(self) -> None:
         self.session.error = ""
-
-
-class Notes(Card):
-    name, tab, title, starts_open = "notes", "cluster", "Notes", True

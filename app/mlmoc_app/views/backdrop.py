@@ -1,6 +1,5 @@
 """Every star of the field as one pale image."""
 
-import datashader
 import numpy as np
 import pandas as pd
 
@@ -13,6 +12,8 @@ def star_frame(x: np.ndarray, y: np.ndarray) -> pd.DataFrame:
 
 def density_image(stars: pd.DataFrame, x: Span, y: Span, width_px: int, height_px: int) -> np.ndarray:
     """0 where there is no star, rising with the log of the count to 255."""
+    import datashader  # `warm_up` loads it while the browser starts
+
     canvas = datashader.Canvas(width_px, height_px, x_range=tuple(x), y_range=tuple(y))
     counts = canvas.points(stars, "x", "y").to_numpy()
     level = np.log(np.maximum(counts, 1)) / np.log(max(counts.max(), 20))

@@ -5,50 +5,107 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlmoc_app.session import Session
-from mlmoc_app.views.theme import palette
+from mlmoc_app.views.theme import group_colour, palette
 from mlmoc_core import Result, Tier
+from mlmoc_core.analysis.groups import noise_share
 
 # Beyond these, the canvas slows down. The rest stay in the image beneath.
-_MOST_CANDIDATES = 2000
-_MOST_POINTS = 20_000
+_MOST_OTHERS = 2000
+_MOST_CANDIDATES = 20_000
+_MOST_IN_OTHER_GROUPS = 5000
+_COLOURED_GROUPS = 40
+_GROUPS_IN_LEGEND = 5
+
+# The mark of a star that has a colour but is no member: one in another group, or only on another list.
+COLOURED = Tier.EXCLUDED
 
 
 @dataclass(frozen=True, eq=False)
 class Painting:
-    """``mark`` is a `Tier` and ``shade`` runs from 0 to 1 along ``colours``, for each of ``rows``."""
+    """For each of ``rows``: a `Tier` as its mark, and a shade from 0 to 1 along ``colours``.
+
+    With ``categories``, each colour is a kind of star rather than a step on a scale.
+    """
 
     rows: np.ndarray
     mark: np.ndarray
     shade: np.ndarray
     colours: tuple[str, ...]
+    categories: bool = False
 
 
 @dataclass(frozen=True)
 class Legend:
-    scale: str
-    colours: tuple[str, ...]
-    candidate: str
-    has_moderate: bool
+    """A colour scale with its name, or none; and a sign, a colour and a text for each kind of point."""
+
+    scale: tuple[str, tuple[str, ...]] | None
+    entries: list[tuple[str, str, str]]
 
 
-def paint(session: Session, result: Result) -> Painting:
-    rows = _drawn_rows(result)
-    mark = np.maximum(result.tier[rows], Tier.FIELD)
-    return Painting(rows, mark, result.probability[rows], palette(session.dark).probability)
-
-
-def legend(session: Session, result: Result) -> Legend | None:
-    colours = palette(session.dark)
-    if not result.n_members:
-        return None
-    return Legend("Probability", colours.probability, colours.candidate, bool((result.tier == Tier.MODERATE).any()))
-
-
-def _drawn_rows(result: Result) -> np.ndarray:
-    """Every star that a threshold could make a member, and the next likeliest; else the brightest. Likeliest first."""
+def likely_rows(result: Result) -> np.ndarray:
+    """Every star that a threshold could make a member, and some that it could not. No threshold changes them."""
     fit, stars = result.fit, result.stars
-    if fit.probability is None:
-        rows = stars.usable_rows
-        return rows[np.argsort(stars["phot_g_mean_mag"][rows], kind="stable")[:_MOST_CANDIDATES]]
-    count = min(int((fit.probability >= 0.01).sum()) + _MOST_CANDIDATES, _MOST_POINTS)
-    return fit.rows[np.argsort(-fit.probability, kind="stable")[:count]]
+    likely = fit.candidates
+    if fit.probability is not None:
+        likely = likely[np.argsort(-fit.probability[likely], kind="stable")[:_MOST_CANDIDATES]]
+    grouped = np.concatenate([likely[:0], *(group.rows for group in fit.groups if group is not fit.target_group)])
+    others = fit.rows if len(fit.rows) else stars.usable_rows
+    if fit.reasons is not None:
+        distance = np.einsum("ij,ij->i", fit.reasons.sigmas, fit.reasons.sigmas)
+        distance[fit.candidates] = np.inf
+    else:
+        distance = stars["phot_g_mean_mag"][others] if fit.probability is None or fit.groups else -fit.probability
+    count = min(_MOST_OTHERS + len(likely) * (fit.reasons is None), len(others) - 1)
+    nearest = others[np.argpartition(distance, count)[: count + 1]]
+    return _distinct(fit.rows[likely], grouped[:: 1 + len(grouped) // _MOST_IN_OTHER_GROUPS], nearest)
+
+
+def _distinct(*rows: np.ndarray) -> np.ndarray:
+    joined = np.concatenate(rows)
+    return joined[np.sort(np.unique(joined, return_index=True)[1])]
+
+
+def paint(session: Session, result: Result, likely: np.ndarray) -> Painting:
+    comparison, colours = session.comparison, palette(session.dark)
+    theirs = comparison.other.member_rows[:_MOST_CANDIDATES] if comparison else likely[:0]
+    rows = _distinct(likely, *result.edited_rows, theirs)
+    mark = np.where(result.tier[rows] == Tier.EXCLUDED, Tier.FIELD, result.tier[rows])
+    if comparison:
+        listed = np.isin(rows, theirs)
+        kind, kinds = np.where(listed, np.where(result.member[rows], 0, 2), 1), colours.categories[:3]
+        mark[listed & (mark == Tier.FIELD)] = COLOURED
+    elif groups := result.fit.groups:
+        rank = np.full(len(groups) + 1, -1)
+        rank[[group.label for group in groups]] = np.arange(len(groups))
+        kind = np.minimum(rank[result.group[rows]], _COLOURED_GROUPS - 1)
+        kinds = tuple(group_colour(number, session.dark) for number in range(min(len(groups), _COLOURED_GROUPS)))
+        mark[(kind >= 0) & (mark == Tier.FIELD) & ~(result.probability[rows] > 0)] = COLOURED
+    else:
+        return Painting(rows, mark, np.nan_to_num(result.score[rows]), colours.probability)
+    return Painting(rows, mark, (np.maximum(kind, 0) + 0.5) / len(kinds), kinds, categories=True)
+
+
+def legend(session: Session, result: Result) -> Legend:
+    comparison, colours, groups = session.comparison, palette(session.dark), result.fit.groups
+    scale, entries = None, []
+    if comparison:
+        kinds = {"both": comparison.both, "only ours": comparison.only_ours}
+        kinds[f"only {comparison.other.name[:30]}"] = comparison.only_theirs
+        entries = [
+            ("●", colours.categories[i], f"{name} {len(rows):,}") for i, (name, rows) in enumerate(kinds.items())
+        ]
+    elif groups:
+        for rank, group in enumerate(groups):
+            if rank < _GROUPS_IN_LEGEND or group is result.fit.target_group:
+                state = " (chosen)" if group is result.fit.target_group else ""
+                entries.append(("●", group_colour(rank, session.dark), f"group {group.label}{state}"))
+        entries.append(("●", colours.candidate, f"noise {noise_share(result):.0%}"))
+    elif result.n_members:
+        scale, entries = (result.score_name, colours.probability), [("●", colours.candidate, "not a member")]
+    added, removed = map(len, result.edited_rows)
+    entries += [("▲", "", "moderate member")] * (result.levels.moderate is not None and result.n_members > 0)
+    entries += [("■", colours.window, "added by hand")] * bool(added)
+    entries += [("✕", colours.window, "removed by hand")] * bool(removed)
+    if result.n_members > _MOST_CANDIDATES:
+        entries.append(("", "", f"The likeliest {_MOST_CANDIDATES:,} are drawn and listed."))
+    return Legend(scale, entries)

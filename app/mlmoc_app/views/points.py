@@ -7,7 +7,7 @@ from mlmoc_app.views.painting import Painting
 from mlmoc_core import Result
 from mlmoc_core.analysis.planes import Axis
 
-_AXES = ("east", "north", "pmra", "pmdec", "parallax", "colour", "magnitude")
+_AXES = ("east", "north", "pmra", "pmdec", "parallax", "colour", "magnitude", "umap_1", "umap_2")
 
 
 class Points:
@@ -23,8 +23,8 @@ class Points:
         stars, rows = result.stars, painting.rows
         self.mapper.palette = painting.colours
         columns = {
-            "probability": result.probability[rows].astype("float32"),
-            "mark": painting.mark.astype("uint8"),
+            "probability": result.score[rows].astype("float32"),
+            "mark": painting.mark.astype("int8"),
             "shade": painting.shade.astype("float32"),
         }
         if axes is self._axes and np.array_equal(rows, self.rows):

@@ -20,18 +20,26 @@ from bokeh.transform import transform
 from mlmoc_app.session import Session
 from mlmoc_app.views.backdrop import density_image, star_frame
 from mlmoc_app.views.frame import ZOOM_QUIET_S, new_figure, on_zoom, set_frame, visible
+from mlmoc_app.views.painting import COLOURED
 from mlmoc_app.views.points import Points
 from mlmoc_app.views.theme import Palette
 from mlmoc_assets import callback
 from mlmoc_core import Result, Tier
 from mlmoc_core.analysis.planes import Axis, Span
 
-_MARKS = {Tier.FIELD: ("circle", 2.5), Tier.HIGH: ("circle", 3.8), Tier.MODERATE: ("triangle", 7)}
+_MARKS = {
+    Tier.FIELD: ("circle", 2.2),
+    COLOURED: ("circle", 2.8),
+    Tier.HIGH: ("circle", 3.6),
+    Tier.MODERATE: ("triangle", 7),
+    Tier.ADDED: ("square", 7),
+    Tier.REMOVED: ("x", 8),
+}
 _SCREEN_PX_PER_CELL = 1.5
 _MOST_CELLS = 600
 _TOOLTIPS = [
     ("source_id", "@source_id"),
-    ("Probability", "@probability{0.000}"),
+    ("Probability or strength", "@probability{0.000}"),
     ("RA, Dec", "@ra{0.00000}, @dec{+0.00000} deg"),
     ("pmra, pmdec", "@pmra{0.000}, @pmdec{0.000} mas/yr"),
     ("Parallax", "@parallax{0.000} mas"),
@@ -92,23 +100,29 @@ class Scatter:
             fill_alpha=0.85,
             nonselection_fill_alpha=0.15,
         )
-        renderer.selection_glyph = renderer.glyph.clone(line_width=1.5, fill_alpha=1)
+        renderer.selection_glyph = renderer.glyph.clone(size=size + 2, line_width=1.5, fill_alpha=1)
         return renderer
 
     def recolour(self, colours: Palette) -> None:
         alphas = (0.24 + 0.4 * step / 254 for step in range(255))
         self._greys.palette = [(0, 0, 0, 0.0), *((*colours.field, round(alpha, 3)) for alpha in alphas)]
-        field = self._marks[Tier.FIELD]
-        for glyph in (field.glyph, field.selection_glyph, field.nonselection_glyph):
-            glyph.fill_color = colours.candidate
+        by_hand = {"fill_color": colours.window, "line_color": colours.window}
+        for tier, style in {
+            Tier.FIELD: {"fill_color": colours.candidate},
+            Tier.ADDED: by_hand,
+            Tier.REMOVED: by_hand,
+        }.items():
+            marks = self._marks[tier]
+            for glyph in (marks.glyph, marks.selection_glyph, marks.nonselection_glyph):
+                glyph.update(**style)
         for renderer in self._marks.values():
             renderer.selection_glyph.line_color = colours.selected
 
     def show(self, result: Result, axes: dict[str, Axis], spans: dict[str, Span], reframe: bool) -> None:
         x, y, plot = axes[self._x], axes[self._y], self.figure
         if (x, y) != self._axes:
-            rows, self._axes, reframe = result.stars.usable_rows, (x, y), True
-            self._stars = star_frame(x.values[rows], y.values[rows])
+            usable, self._axes, reframe = result.stars.is_usable, (x, y), True
+            self._stars = star_frame(x.values[usable], y.values[usable])
             plot.xaxis.axis_label, plot.yaxis.axis_label = x.label, y.label
             self._redraw()
         set_frame(plot.x_range, spans[self._x], x.flipped, reframe)
@@ -123,7 +137,7 @@ class Scatter:
             return
         width, height = (min(max(int(size / _SCREEN_PX_PER_CELL), 8), _MOST_CELLS) for size in sizes_px)
         place = {"x": [x.low], "y": [y.low], "dw": [x.high - x.low], "dh": [y.high - y.low]}
-        if x.high > x.low and y.high > y.low:
+        if x.high > x.low and y.high > y.low and min(sizes_px) > 0:
             self._session.submit(
                 f"{plot.name} image",
                 lambda: place | {"image": [density_image(stars, x, y, width, height)]},

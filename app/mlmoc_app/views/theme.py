@@ -11,6 +11,7 @@ from bokeh.themes import Theme
 
 @dataclass(frozen=True)
 class Palette:
+    surface: str
     text: str
     rule: str
     field: tuple[int, int, int]
@@ -19,17 +20,29 @@ class Palette:
     window: str
     selected: str
     probability: tuple[str, ...]
+    categories: tuple[str, ...]
+
+
+# After Okabe and Ito.
+_CATEGORIES = ("#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#a6761d", "#999933", "#44aa99")
+_LIGHT = Palette(
+    "#ffffff", "#465061", "#d5dae2", (110, 124, 146), "#8f9aab", "#414487", "#d55e00", "#e0218a", Viridis256[235:20:-4],
+    ("#414487", *_CATEGORIES),
+)  # fmt: skip
+_DARK = Palette(
+    "#1a2029", "#b6bfcc", "#39424f", (150, 162, 180), "#7d8898", "#d8e219", "#f0a35e", "#ff6fb5", Viridis256[80::4],
+    ("#9fa8f5", *_CATEGORIES),
+)  # fmt: skip
 
 
 def palette(dark: bool) -> Palette:
     """The likeliest members get the end of the scale that stands out from the page."""
-    if dark:
-        return Palette(
-            "#b6bfcc", "#39424f", (150, 162, 180), "#7d8898", "#d8e219", "#f0a35e", "#ff6fb5", Viridis256[80::4]
-        )
-    return Palette(
-        "#465061", "#d5dae2", (110, 124, 146), "#8f9aab", "#414487", "#d55e00", "#e0218a", Viridis256[235:20:-4]
-    )
+    return _DARK if dark else _LIGHT
+
+
+def group_colour(rank: int, dark: bool) -> str:
+    colours = palette(dark).categories
+    return colours[rank % len(colours)]
 
 
 def _styles(dark: bool) -> dict[type, dict[str, Any]]:
@@ -38,8 +51,9 @@ def _styles(dark: bool) -> dict[type, dict[str, Any]]:
     text = dict.fromkeys(("axis_label_text_color", "major_label_text_color"), colours.text)
     fonts = dict.fromkeys(("axis_label_text_font", "major_label_text_font"), "system-ui, sans-serif")
     sizes = {"axis_label_text_font_style": "normal", "axis_label_text_font_size": "12px", "major_tick_in": 0}
+    fills = dict.fromkeys(("background_fill_color", "border_fill_color"), colours.surface)
     return {
-        Plot: {"background_fill_color": None, "border_fill_color": None, "outline_line_color": colours.rule},
+        Plot: fills | {"outline_line_color": colours.rule},
         Axis: lines | text | fonts | sizes | {"minor_tick_line_color": None},
         Grid: {"grid_line_color": None},
     }
@@ -53,6 +67,4 @@ def restyle(plot: Plot, dark: bool) -> None:
 
 @cache
 def diagnostic_theme(dark: bool) -> Theme:
-    attrs = {kind.__name__: properties for kind, properties in _styles(dark).items()}
-    legend = {"label_text_color": palette(dark).text, "label_text_font_size": "11px", "background_fill_alpha": 0}
-    return Theme(json={"attrs": attrs | {"Legend": legend | {"border_line_alpha": 0, "spacing": 0, "padding": 2}}})
+    return Theme(json={"attrs": {kind.__name__: properties for kind, properties in _styles(dark).items()}})

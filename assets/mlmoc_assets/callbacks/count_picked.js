@@ -7,5 +7,5 @@ export default ({ points, bars, picked }) => {
     const bar = Math.floor((points.data.parallax[index] - left[0]) / width);
     if (bar >= 0 && bar < count.length) count[bar] += 1;
   }
-  picked.data = { left, right, count };
+  picked.data = { left, right, top: count };
 };

@@ -1,25 +1,27 @@
 // The page outside the plots: it shows the HTML that the server sends for each part, and reports what the user does.
 import { morph } from "./morph.js";
 import { showTable } from "./table.js";
-import { acceptDrops, upload } from "./upload.js";
+import { acceptDrops, upload, uploadAgain } from "./upload.js";
 
 const all = (selector) => [...document.querySelectorAll(selector)];
 const partOf = (element) => element.dataset.to ?? element.closest("[data-part]").dataset.part;
 const latest = {};
+const cameWithoutLink = !location.hash;
 
 export function connect(send, points) {
-  const report = (first = false) => {
+  const report = (more = {}) => {
     const shown = all("[data-part]").filter((part) => !part.closest("details:not([open]), [hidden]"));
-    send({ first, shown: shown.map((part) => part.dataset.part), dark: document.documentElement.dataset.theme === "dark" });
+    const dark = document.documentElement.dataset.theme === "dark";
+    send({ shown: shown.map((part) => part.dataset.part), dark, ...more });
   };
   const act = (element, values = {}) => {
     const { action, name } = element.dataset;
     send({ part: partOf(element), action, values: name === undefined ? values : { name, ...values } });
   };
-  const refuse = (reason) => send({ part: "opening", action: "refuse", values: { reason } });
+  const refuse = (reason) => send({ part: "files", action: "refuse", values: { reason } });
 
   addEventListener("click", ({ target }) => {
-    const button = target.closest("button");
+    const button = target.closest("button, circle");
     if (button?.dataset.action) {
       act(button);
       button.closest("[popover]")?.hidePopover();
@@ -48,17 +50,28 @@ export function connect(send, points) {
     if (part) setTimeout(() => morph(part, latest[part.dataset.part]), 500);
   });
   addEventListener("toggle", () => report(), true);
-  acceptDrops((file) => upload(file, "opening", refuse));
+  acceptDrops((file) => upload(file, "files", refuse));
   showTable(points, document.querySelector("#table"));
-  report(true);
-  return receive;
+  addEventListener("hashchange", () => location.reload());
+  Bokeh.documents[0].on_event("connection_lost", reloadWhenBack);
+  report({ link: location.hash.slice(1) });
+  return (message) => receive(message, refuse);
 }
 
-function receive({ parts, downloads }) {
+// The address holds the settings and the browser holds the upload, so a reload loses nothing.
+function reloadWhenBack() {
+  document.querySelector("#offline").hidden = false;
+  setInterval(() => fetch("health").then(({ ok }) => ok && location.reload(), () => {}), 1500);
+}
+
+function receive({ parts, downloads, link, wanted }, refuse) {
+  if (link) history.replaceState(null, "", `#${link}`);
+  if (wanted) uploadAgain(wanted, refuse);
   for (const [name, html] of Object.entries(parts)) {
     morph(document.querySelector(`[data-part="${name}"]`), (latest[name] = html));
   }
   for (const { name, url } of downloads) Object.assign(document.createElement("a"), { href: url, download: name }).click();
+  if (cameWithoutLink && parts.batch) document.querySelector("#catalogue")?.showPopover();
 }
 
 function valueOf(input) {

@@ -39,8 +39,17 @@ export function showTable(points, box) {
     for (const { dataset } of headings) {
       const value = points.data[dataset.column][index];
       element.insertCell().textContent = Number.isNaN(value) ? "" : (value.toFixed?.(dataset.digits) ?? value);
+      if (dataset.column === "source_id") simbadCell(element.insertCell(), index);
     }
     return element;
+  }
+
+  function simbadCell(cell, index) {
+    const place = { Coord: `${points.data.ra[index]} ${points.data.dec[index]}`, Radius: 5, "Radius.unit": "arcsec" };
+    const href = `https://simbad.cds.unistra.fr/simbad/sim-coo?${new URLSearchParams(place)}`;
+    const link = { href, target: "_blank", rel: "noreferrer", textContent: "↗", title: "Look up in SIMBAD", tabIndex: -1 };
+    cell.className = "simbad";
+    cell.append(Object.assign(document.createElement("a"), link));
   }
 
   function spacer(rows) {
@@ -62,7 +71,8 @@ export function showTable(points, box) {
 
   points.selected.properties.indices.change.connect(() => {
     const { indices } = points.selected;
-    if (!ownClick) picked = new Set(indices.length > 1 || points.data.mark[indices[0]] < FIRST_MEMBER_MARK ? indices.map((i) => points.data.ra[i]) : []);
+    const inList = indices.length === 1 && points.data.mark[indices[0]] >= FIRST_MEMBER_MARK;
+    if (!ownClick) picked = new Set(inList ? [] : indices.map((i) => points.data.ra[i]));
     afterThePlots();
   });
   points.change.connect(afterThePlots);

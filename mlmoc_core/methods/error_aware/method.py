@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlmoc_core.gaia_errors import stated_or_typical_errors
 from mlmoc_core.methods.error_aware.mixture import Mixture
 from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, TOO_FEW, Box, Fit, Reasons, Step
 from mlmoc_core.methods.limits import Limits
@@ -16,7 +15,7 @@ from mlmoc_core.stars import KINEMATICS, Stars
 _ROUNDS = 3
 _MODERATION = 0.9
 _RIVAL_SPREADS = 15
-_CANDIDATE_PROBABILITY = 0.05
+_CANDIDATE_PROBABILITY = 0.25
 
 
 def fit_error_aware(stars: Stars, location: Location, limits: Limits) -> Fit:
@@ -47,18 +46,17 @@ def fit_error_aware(stars: Stars, location: Location, limits: Limits) -> Fit:
 
 
 def in_windows(stars: Stars, fit: Fit, windows: Windows) -> Fit:
-    """The windows only bound the list: stars outside them still teach the model. Left alone, they cut nothing."""
+    """The windows bound the list, but stars outside still teach the model. Left alone, they hold every likely star."""
     clump, probability, unplaced = fit.cluster, fit.probability, fit.probability_no_position
     if clump is None or probability is None or unplaced is None or fit.reasons is None:
         return fit
-    kinematics = stars.kinematics(fit.rows)
-    likely = kinematics[np.maximum(probability, unplaced) >= _CANDIDATE_PROBABILITY]
+    likely = stars.kinematics(fit.rows[np.maximum(probability, unplaced) >= _CANDIDATE_PROBABILITY])
     widths = 2.02 * np.abs(np.vstack([likely - clump.mean, 4 * clump.spread])).max(axis=0)
     pm_mas_yr = windows.pm_window_mas_yr or float(np.ceil(10 * widths[:2].max()) / 10)
     parallax_mas = windows.parallax_window_mas or float(np.ceil(20 * widths[2]) / 20)
     half = np.array([pm_mas_yr, pm_mas_yr, parallax_mas]) / 2
     box = Box(clump.mean - half, clump.mean + half)
-    inside = box.holds(kinematics)
+    inside = box.holds_rows(stars)[fit.rows]
     lost = probability[~inside].sum()
     note = f"The windows cut off some {lost:.0f} members."
     return replace(

@@ -46,7 +46,9 @@ class Mixture:
     def improve(self, rival_odds: np.ndarray) -> None:
         """Lay the field's grid around the cluster as it stands, and take some steps. Rivals are other clusters."""
         whole = self.motion.offsets(self._sample)
-        scale = np.column_stack([np.sqrt(_typical(whole.variance[:, self._band == b])) for b in range(len(self._in_band))])
+        scale = np.column_stack(
+            [np.sqrt(_typical(whole.variance[:, self._band == b])) for b in range(len(self._in_band))]
+        )
         gridded = np.flatnonzero((np.abs(whole.residual) < REACH * scale[:, self._band]).all(axis=0))
         ends = whole.residual.min(axis=1) - scale.min(axis=1), whole.residual.max(axis=1) + scale.min(axis=1)
         field = FieldDensity(whole.residual[:, gridded], self._band[gridded], scale, *ends)

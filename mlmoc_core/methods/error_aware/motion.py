@@ -77,10 +77,25 @@ class Motion:
         motions = np.einsum("ikn,k->in", sample.projection, self.velocity_mas_yr)
         return np.vstack([motions, np.full(motions.shape[1], self.parallax_mas)])
 
+    @property
+    def error_scale(self) -> float:
+        return float(np.sqrt(self.variances[2]))
+
+    def _depth(self, sample: Sample, predicted: np.ndarray) -> np.ndarray:
+        """A nearer member has both a larger parallax and a larger motion. Stars far out on the sky lie deeper too."""
+        return predicted * np.minimum(np.hypot(sample.apart_rad, self.core_rad), 0.3)
+
+    def draw(self, rng: np.random.Generator, sample: Sample) -> np.ndarray:
+        """True motions and parallaxes for simulated members at these places."""
+        predicted = self.predicted(sample)
+        internal, depth, _ = np.sqrt(self.variances)
+        values = predicted + self._depth(sample, predicted) * rng.normal(0, depth, predicted.shape[1])
+        values[:2] += rng.normal(0, internal, values[:2].shape)
+        return values
+
     def offsets(self, sample: Sample) -> Offsets:
         predicted = self.predicted(sample)
-        # A nearer member has both a larger parallax and a larger motion. Stars far out on the sky lie deeper too.
-        depth = predicted * np.minimum(np.hypot(sample.apart_rad, self.core_rad), 0.3)
+        depth = self._depth(sample, predicted)
         parts = (_ACROSS, depth * depth[:, None], sample.covariance)
         covariance = sum((variance * part for variance, part in zip(self.variances, parts, strict=True)), _FLOOR)
         precision = adjugate(covariance)

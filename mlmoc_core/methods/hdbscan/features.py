@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.gaia_errors import stated_or_typical_errors
 from mlmoc_core.methods.fit import Step
 from mlmoc_core.methods.limits import Limits
 from mlmoc_core.methods.perspective import space_velocity_km_s, without_perspective
@@ -28,7 +27,9 @@ class Points:
 
 def clustered_points(stars: Stars, clump: Clump | None, given: Limits, settings: Features) -> Points:
     rows, steps = _quality_cuts(stars, settings)
-    limits = given if np.isfinite(given.max_g_mag) else Limits(given.radius_deg, _usual_limit_mag(stars, rows, settings))
+    limits = (
+        given if np.isfinite(given.max_g_mag) else Limits(given.radius_deg, _usual_limit_mag(stars, rows, settings))
+    )
     if clump is not None and settings.scaling == "robust":
         rows = clump.own_side(stars, rows)
     rows, limit_steps = limits.apply(stars, rows, clump.centre if clump else stars.centre)
@@ -65,7 +66,12 @@ def _robust(stars: Stars, rows: np.ndarray, clump: Clump | None) -> np.ndarray:
 def _quality_cuts(stars: Stars, settings: Features) -> tuple[np.ndarray, list[Step]]:
     rows, parallax_mas = stars.usable_rows, stars["parallax"]
     cuts = [
-        ("Parallax / error > {:g}", settings.min_parallax_over_error, "parallax_error", lambda least: parallax_mas / stars["parallax_error"] <= least),
+        (
+            "Parallax / error > {:g}",
+            settings.min_parallax_over_error,
+            "parallax_error",
+            lambda least: parallax_mas / stars["parallax_error"] <= least,
+        ),
         ("RUWE < {:g}", settings.max_ruwe, "ruwe", lambda most: stars["ruwe"] >= most),
         ("Parallax ≥ {:g}", settings.parallax_from_mas, "parallax", lambda least: parallax_mas < least),
         ("Parallax ≤ {:g}", settings.parallax_to_mas, "parallax", lambda most: parallax_mas > most),

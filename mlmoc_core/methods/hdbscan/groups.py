@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from mlmoc_core.robust import median_and_dispersion
 from mlmoc_core.methods.clumps import FEWEST_STARS
 from mlmoc_core.methods.fit import Group
 from mlmoc_core.methods.hdbscan.tree import Cut
 from mlmoc_core.methods.survey import Clump, measure, start_search
+from mlmoc_core.robust import median_and_dispersion
 from mlmoc_core.sky import median_position
 from mlmoc_core.stars import Stars
 
@@ -19,7 +19,7 @@ _WIDEST = 2.5
 def measured_groups(
     stars: Stars, rows: np.ndarray, cut: Cut, clusters: tuple[Clump, ...], min_sigma: float
 ) -> tuple[Group, ...]:
-    """The largest first. Only the largest few are tested for significance."""
+    """The significant ones first, and then by size. Only the largest few are tested for significance."""
     order = np.argsort(cut.label, kind="stable")
     places = np.split(order, np.searchsorted(cut.label[order], np.arange(cut.label.max() + 1)))[1:]
     search = start_search(stars, rows)
@@ -46,9 +46,11 @@ def measured_groups(
             sigma = clump.evidence.sigma if clump else 0.0
             cluster = clump if clump and sigma >= min_sigma and _is_like(strong, clump) else None
         groups.append(Group(label, rows[held], centre, median, dispersion, sigma, cluster))
-    return tuple(groups)
+    return tuple(sorted(groups, key=lambda group: -group.cluster.evidence.sigma if group.cluster else 0))
 
 
 def _is_like(kinematics: np.ndarray, clump: Clump) -> bool:
     median, dispersion = median_and_dispersion(kinematics)
-    return bool((np.abs(median - clump.mean) < 1.5 * clump.spread).all() and np.prod(dispersion / clump.spread) < _WIDEST**3)
+    return bool(
+        (np.abs(median - clump.mean) < 1.5 * clump.spread).all() and np.prod(dispersion / clump.spread) < _WIDEST**3
+    )

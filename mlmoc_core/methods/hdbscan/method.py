@@ -25,13 +25,15 @@ Run = Callable[..., Any]
 class Clusterer:
     def __init__(self, stars: Stars, executor: Executor | None) -> None:
         run = partial(_run, executor)
-        self.points = lru_cache(2)(partial(clustered_points, stars))
+        self._points = lru_cache(2)(partial(clustered_points, stars))
         tree = lru_cache(4)(lambda points, min_samples: run(build_tree, points.features, min_samples))
         self._fit = lru_cache(4)(partial(_fit, stars, lru_cache(4)(partial(_cut, stars, run, tree))))
 
     def fit(self, location: Location, settings: Settings) -> Fit:
-        points = self.points(guide(location), Limits.given(settings.windows), settings.features)
-        return self._fit(points, location, settings.search, settings.hdbscan)
+        return self._fit(self.points(location, settings), location, settings.search, settings.hdbscan)
+
+    def points(self, location: Location, settings: Settings) -> Points:
+        return self._points(guide(location), Limits.given(settings.windows), settings.features)
 
 
 def guide(location: Location) -> Clump | None:
@@ -55,7 +57,11 @@ def _fit(stars: Stars, cut_of: Run, points: Points, location: Location, search: 
     min_samples = settings.min_samples or usual_min_samples(clump)
     cut: Cut = cut_of(points, clump, replace(settings, min_samples=min_samples))
     groups = measured_groups(stars, rows, cut, location.clusters, search.min_significance_sigma)
-    used = {"min_cluster_size": cut.min_cluster_size, "selection": cut.selection, "epsilon": cut.epsilon}
+    used: dict[str, float | str] = {
+        "min_cluster_size": cut.min_cluster_size,
+        "selection": cut.selection,
+        "epsilon": cut.epsilon,
+    }
     fit = Fit(
         rows,
         steps=(*points.steps, Step("In a group", int((cut.label >= 0).sum()))),

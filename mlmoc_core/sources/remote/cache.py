@@ -35,20 +35,28 @@ def cache_folder() -> Path:
     return Path(os.environ.get("MLMOC_CACHE") or platformdirs.user_cache_path("mlmoc"))
 
 
-def cached(kind: str, key: object, fetch: Callable[[], RawTable], request: dict | None = None) -> RawTable:
-    """The table kept under ``key``, fetched first if it is absent or damaged."""
-    path = (
-        cache_folder() / kind / f"{hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:24]}.parquet"
-    )
+def kept(kind: str, key: object) -> RawTable | None:
+    """None if it is absent or damaged."""
     with suppress(MlmocError):
-        return read_tables(read_file(path))[0]
+        return read_tables(read_file(_path(kind, key)))[0]
+    return None
+
+
+def _path(kind: str, key: object) -> Path:
+    digest = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()
+    return cache_folder() / kind / f"{digest[:24]}.parquet"
+
+
+def cached(kind: str, key: object, fetch: Callable[[], RawTable], request: dict | None = None) -> RawTable:
+    """The table kept under ``key``, fetched first if need be."""
+    if (table := kept(kind, key)) is not None:
+        return table
     table = fetch()
     own = {"NOTES": json.dumps(table.notes), "REQUEST": json.dumps(request)}
     data = table_bytes(table.frame, table.units, provenance(table) | own, "parquet")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, data)
-    except (OSError, MlmocError):
+        write_atomically(_path(kind, key), data, make_folder=True)
+    except MlmocError:
         return replace(table, notes=(*table.notes, "The download is not kept, as the cache folder cannot be written."))
     return read_tables(data)[0]
 

@@ -8,7 +8,7 @@ import pandas as pd
 from mlmoc_core.errors import MlmocError
 from mlmoc_core.sources.formats import read_tables
 from mlmoc_core.sources.raw import RawTable, from_astropy
-from mlmoc_core.sources.remote.watch import OFFLINE_ADVICE, Progress, Stopped, Watch
+from mlmoc_core.watch import OFFLINE_ADVICE, Progress, Stopped, Watch
 
 T = TypeVar("T")
 

@@ -11,8 +11,8 @@ from mlmoc_core.releases import RELEASES
 from mlmoc_core.sources.raw import MAX_ROWS, RawTable
 from mlmoc_core.sources.remote.cone import COLUMNS, Cone
 from mlmoc_core.sources.remote.tap import ServerError, TapServer, Unreachable
-from mlmoc_core.sources.remote.watch import OFFLINE_ADVICE, Progress, Watch
 from mlmoc_core.stars import REQUIRED
+from mlmoc_core.watch import OFFLINE_ADVICE, Progress, Watch
 
 # ESA, then its mirrors at ARI and AIP.
 SERVERS = (

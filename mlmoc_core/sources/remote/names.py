@@ -12,7 +12,7 @@ from mlmoc_core.sources.catalogue import Published, hunt_reffert, plain_name
 from mlmoc_core.sources.remote.cache import cached
 from mlmoc_core.sources.remote.cds import simbad_object
 from mlmoc_core.sources.remote.cone import QueryCuts
-from mlmoc_core.sources.remote.watch import Stopped, Watch
+from mlmoc_core.watch import Stopped, Watch
 
 DEFAULT_RADIUS_DEG = 0.5
 _TIDAL_RADII = 1.5

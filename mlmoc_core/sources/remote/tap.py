@@ -11,7 +11,7 @@ from urllib3.exceptions import MaxRetryError
 from mlmoc_core.errors import MlmocError
 from mlmoc_core.sources.formats import read_tables
 from mlmoc_core.sources.raw import RawTable
-from mlmoc_core.sources.remote.watch import Progress, Stopped, Watch
+from mlmoc_core.watch import Progress, Stopped, Watch
 
 _TRIES = 4
 _CONNECT_S = 3.0

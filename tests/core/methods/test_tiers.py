@@ -1,8 +1,9 @@
 import numpy as np
 
 from mlmoc_core import Tier
-from mlmoc_core.methods.tiers import assign_tiers
-from mlmoc_core.settings import Thresholds
+from mlmoc_core.methods.tiers import Levels, assign_tiers
+
+PAPER = Levels(member=0.6, moderate=0.2, secure=0.8)
 
 
 def test_stage_3_as_the_paper_words_it():
@@ -16,8 +17,8 @@ def test_stage_3_as_the_paper_words_it():
         (0.19, 1.1, Tier.FIELD),
     ]
     probability, parallax, tiers = map(np.array, zip(*stars, strict=True))
-    assert assign_tiers(probability, parallax, Thresholds()).tolist() == tiers.tolist()
+    assert assign_tiers(probability, parallax, PAPER).tolist() == tiers.tolist()
 
 
 def test_without_secure_stars_none_is_moderate():
-    assert assign_tiers(np.array([0.7, 0.5]), np.ones(2), Thresholds()).tolist() == [Tier.HIGH, Tier.FIELD]
+    assert assign_tiers(np.array([0.7, 0.5]), np.ones(2), PAPER).tolist() == [Tier.HIGH, Tier.FIELD]

@@ -1,4 +1,4 @@
-"""Progress, cancelling and a deadline for work that waits on a server."""
+"""Progress, cancelling and a deadline for long work."""
 
 import threading
 import time
@@ -29,14 +29,14 @@ class Progress:
 
 @dataclass
 class Watch:
-    """Give one to `open_target` to follow or to cancel a download.
+    """Give one to `fetch_stars`, or to a trial, to follow it or to cancel it.
 
     Attributes
     ----------
     report
         Called with each `Progress`.
     deadline_s
-        For the whole download, from when the watch is made.
+        For the whole of the work, from when the watch is made.
     silence_s
         How long a server may say nothing before the request is tried again.
     back_off_s
@@ -58,7 +58,11 @@ class Watch:
         if self._cancelled.is_set():
             raise Stopped("Cancelled. Nothing was kept.")
         if time.monotonic() - self._started_s > self.deadline_s:
-            raise Stopped(f"The download was not done in {self.deadline_s:g} s. Try later, or ask for fewer stars.")
+            raise Stopped(f"It was not done in {self.deadline_s:g} s. Try later, or ask for fewer stars.")
+
+    def advance(self, progress: Progress) -> None:
+        self.check()
+        self.report(progress)
 
     def pause(self, seconds: float) -> None:
         self._cancelled.wait(min(seconds, self._started_s + self.deadline_s - time.monotonic()))

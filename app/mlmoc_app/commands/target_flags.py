@@ -1,18 +1,18 @@
 """Command-line flags that say which stars to work on."""
 
 import argparse
-import sys
 
+from mlmoc_app.commands.terminal import report
 from mlmoc_app.typed import query_cut, radius_deg
 from mlmoc_core import Request, Stars, Watch
 from mlmoc_core.releases import DEFAULT_RELEASE, RELEASES
 from mlmoc_core.sources.remote.cone import QueryCuts
-from mlmoc_core.sources.remote.watch import DEADLINE_S
 from mlmoc_core.sources.targets import DEMO, Target
+from mlmoc_core.watch import DEADLINE_S
 
 
-def add_target_flags(parser: argparse.ArgumentParser, nargs: str | None = None) -> None:
-    about = "a file, a cluster's name, RA and Dec in quotes, or demo (simulated)"
+def add_target_flags(parser: argparse.ArgumentParser, nargs: str | None = None, also: str = "") -> None:
+    about = "a file, a cluster's name, RA and Dec in quotes, or demo (simulated)" + also
     parser.add_argument("target", nargs=nargs, default=DEMO, metavar="TARGET", help=about)
     parser.add_argument(
         "--column", type=column_pair, action="append", default=[], metavar="ra=NAME", help="a column with another name"
@@ -39,5 +39,5 @@ def target_from(args: argparse.Namespace, text: str) -> Target:
 
 
 def open_target(args: argparse.Namespace) -> Stars:
-    watch = Watch(lambda progress: print(progress.text, file=sys.stderr), args.deadline_s)
+    watch = Watch(report, args.deadline_s)
     return target_from(args, args.target).open(watch)

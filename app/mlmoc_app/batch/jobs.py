@@ -1,0 +1,118 @@
+"""The jobs of a batch, from targets and tables of targets."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from mlmoc_app.typed import query_cut, radius_deg
+from mlmoc_core import MlmocError, Request, Settings, __version__, read_stars
+from mlmoc_core.sources.files import naming, read_file
+from mlmoc_core.sources.formats import read_tables
+from mlmoc_core.sources.remote.cone import QueryCuts
+from mlmoc_core.sources.targets import Target
+from mlmoc_core.stars import safe_stem
+
+_HEADER = re.compile(rb"(?im)^(?:\xef\xbb\xbf)?(?:[^\n\r]*[,;|\t])?\s*\"?target\"?\s*(?:[,;|\t\r]|$)")
+
+
+@dataclass(frozen=True)
+class BatchJob:
+    """``label`` is the target as it was typed, and ``stem`` starts the names of its files."""
+
+    label: str
+    stem: str
+    target: Target
+    settings: Settings
+    file_format: str = "csv"
+
+    @property
+    def members_name(self) -> str:
+        return f"{self.stem}_members.{self.file_format}"
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes if anything does that the result depends on."""
+        parts: list[object] = [asdict(self.target), self.settings.to_toml(), self.file_format, __version__]
+        with suppress(OSError):
+            if self.target.path:
+                parts += [(status := self.target.path.stat()).st_size, status.st_mtime_ns]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def jobs_for(
+    targets: Sequence[Target], settings: Callable[[Settings | None], Settings], file_format: str = "csv"
+) -> list[BatchJob]:
+    """One for each target, or for each row of a table of targets.
+
+    Parameters
+    ----------
+    settings
+        Gives a target's settings, from those saved with it if any.
+    """
+    jobs: dict[str, BatchJob] = {}
+    for given in targets:
+        for label, target, own in _rows(given, settings(None)) if _is_table(given) else [_alone(given, settings)]:
+            if target.path:  # workers may start in another folder; and options for downloads do not bind files
+                target = replace(target, request=Request(str(target.path.expanduser().resolve())))
+            stem = base = safe_stem(Path(label).name if target.path else label)
+            for copy in range(2, len(jobs) + 2):
+                if stem.lower() not in jobs:
+                    break
+                stem = f"{base}-{copy}"
+            jobs[stem.lower()] = BatchJob(label, stem, target, own, file_format)
+    return list(jobs.values())
+
+
+def _alone(target: Target, settings: Callable[[Settings | None], Settings]) -> tuple[str, Target, Settings]:
+    saved = None
+    with suppress(MlmocError):  # the job itself reports it
+        if target.path and target.path.suffix == ".mlmoc":
+            saved = read_stars(target.path).saved_settings
+    return target.request.target, target, settings(saved)
+
+
+def _is_table(target: Target) -> bool:
+    """A text file with a column ``target`` and no proper motions."""
+    with suppress(OSError):
+        if target.path:
+            with target.path.open("rb") as file:
+                start = file.read(2000)
+            return bool(_HEADER.search(start)) and not re.search(rb"(?i)\bpmra\b", start)
+    return False
+
+
+def _rows(table: Target, base: Settings) -> Iterator[tuple[str, Target, Settings]]:
+    path = Path(table.request.target)
+    data = read_file(path)
+    with naming(path.name):
+        first, *lines = data.decode("utf-8-sig", errors="replace").strip().splitlines()
+        alone = first.strip('" ').lower() == "target"
+        frame = pd.DataFrame({"target": [line.strip('" ') for line in lines]}) if alone else read_tables(data)[0].frame
+        frame = frame.rename(columns=lambda name: name.strip().lower().replace("-", "_").replace(" ", "_"))
+        if "target" not in frame or frame.empty:
+            raise MlmocError("A table of targets needs a column named target, and a row.")
+        for number, cells in enumerate(frame.astype("str").fillna("").to_dict("records"), start=1):
+            try:
+                if any(cells.values()):
+                    yield _row({str(name): cell for name, cell in cells.items() if cell}, table, base, path.parent)
+            except MlmocError as error:
+                raise MlmocError(f"Row {number}: {error}") from None
+
+
+def _row(cells: dict[str, str], table: Target, base: Settings, folder: Path) -> tuple[str, Target, Settings]:
+    if not (label := cells.pop("target", "")):
+        raise MlmocError("It has no target.")
+    usual = table.request
+    cuts = {name: query_cut(cut) for name in QueryCuts.declarations() if (cut := cells.pop(f"query_{name}", ""))}
+    radius = radius_deg(cells.pop("radius", "")) or usual.radius_deg
+    target = replace(table, request=Request(label, radius, cells.pop("release", usual.release), {**usual.cuts, **cuts}))
+    if target.path:
+        target = replace(target, request=Request(str(folder / target.path.expanduser())))
+    settings = Settings.preset(cells.pop("preset").lower()) if "preset" in cells else base
+    return label, target, settings.updated_from_texts(cells)

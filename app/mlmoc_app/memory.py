@@ -1,0 +1,32 @@
+"""Keep a server's memory within a limit, and give it back when a tab closes."""
+
+import ctypes
+import gc
+import platform
+
+import psutil
+import pyarrow
+
+from mlmoc_core import MlmocError
+
+_USUAL_SHARE = 0.6
+
+
+class MemoryLimit:
+    def __init__(self, limit_gb: float | None = None) -> None:
+        self._limit_bytes = _USUAL_SHARE * psutil.virtual_memory().total if limit_gb is None else 1e9 * limit_gb
+
+    def check(self, more_bytes: float = 0) -> None:
+        """Refuse work that would pass the limit."""
+        if psutil.Process().memory_info().rss + more_bytes > self._limit_bytes:
+            raise MlmocError(
+                f"The server would pass its memory limit of {self._limit_bytes / 1e9:.2g} GB. Close other tabs, or"
+                " start it with a larger --memory-gb."
+            )
+
+
+def give_back() -> None:
+    gc.collect()
+    pyarrow.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":  # it keeps freed memory for itself unless asked
+        ctypes.CDLL(None).malloc_trim(0)

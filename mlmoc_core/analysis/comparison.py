@@ -1,0 +1,140 @@
+"""Two member lists side by side: two runs, or a run and a published list."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from mlmoc_core.errors import MlmocError
+from mlmoc_core.releases import RELEASES
+from mlmoc_core.result import Result
+from mlmoc_core.settings import METHODS
+from mlmoc_core.sky import east_north, unit_vectors
+from mlmoc_core.sources.member_lists import MemberList
+from mlmoc_core.stars import Stars
+
+_MATCH_RAD = np.radians(1 / 3600)
+_RAD_PER_MAS = np.radians(1 / 3.6e6)
+# From one Gaia release to another, and from either to the year 2000.
+_EPOCH_GAPS_YR = (0.0, -0.5, 0.5, -15.5, -16.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Other:
+    """Another opinion on the stars of a field, as rows of it.
+
+    Attributes
+    ----------
+    non_member_rows
+        Stars that it names as non-members, as a spectroscopic survey does.
+    n_absent
+        Its members that are not in the field.
+    """
+
+    name: str
+    stars: Stars
+    member_rows: np.ndarray
+    non_member_rows: np.ndarray
+    n_absent: int = 0
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """``both``, ``only_ours`` and ``only_theirs`` are rows of the field."""
+
+    result: Result
+    other: Other
+
+    @cached_property
+    def both(self) -> np.ndarray:
+        return np.intersect1d(self.result.member_rows, self.other.member_rows)
+
+    @cached_property
+    def only_ours(self) -> np.ndarray:
+        return np.setdiff1d(self.result.member_rows, self.other.member_rows)
+
+    @cached_property
+    def only_theirs(self) -> np.ndarray:
+        return np.setdiff1d(self.other.member_rows, self.result.member_rows)
+
+    @property
+    def n_mislabelled(self) -> int:
+        """Our members that the other names as non-members (section 4.1 of the ML-MOC paper)."""
+        return int(self.result.member[self.other.non_member_rows].sum())
+
+    def describe(self) -> str:
+        other = self.other
+        text = (
+            f"In both: {len(self.both):,}. Only ours: {len(self.only_ours):,}. Only theirs: {len(self.only_theirs):,}."
+        )
+        text += f" Of their members, {other.n_absent:,} more are not in this field." * bool(other.n_absent)
+        if len(other.non_member_rows):
+            text += (
+                f" We recover {len(self.both):,} of their {len(other.member_rows):,} members, and mislabel"
+                f" {self.n_mislabelled:,} of their {len(other.non_member_rows):,} non-members."
+            )
+        return text
+
+
+def compare(result: Result, other: Result | MemberList) -> Comparison:
+    """With another run on the same stars, or with a list from `read_member_list`."""
+    if isinstance(other, MemberList):
+        return Comparison(result, matched(result.stars, other))
+    if other.stars is not result.stars:
+        raise MlmocError("Two runs can be compared only on the same stars.")
+    return Comparison(result, opinion_of(other))
+
+
+def opinion_of(result: Result, name: str = "") -> Other:
+    return Other(name or METHODS[result.method], result.stars, result.member_rows, result.member_rows[:0])
+
+
+def matched(stars: Stars, listed: MemberList) -> Other:
+    """By id within a release, and by position at a common epoch across releases, whose ids can differ."""
+    rows, how = _match(stars, listed)
+    found = rows >= 0
+    members = np.unique(rows[found & listed.member])
+    non_members = np.setdiff1d(rows[found & ~listed.member], members)
+    return Other(listed.name, stars, members, non_members, int((~found & listed.member).sum()), (how, *listed.notes))
+
+
+def _match(stars: Stars, listed: MemberList) -> tuple[np.ndarray, str]:
+    """The field's row for each listed star, or -1."""
+    by_id = None
+    if stars.source_id is not None and listed.source_id is not None:
+        ids = stars.source_id[~stars.repeated].dropna().drop_duplicates()
+        by_id = np.r_[ids.index, -1][pd.Index(ids).get_indexer(listed.source_id)]
+    epochs_yr = [RELEASES[each.release].epoch_yr for each in (stars, listed) if each.release in RELEASES]
+    if by_id is not None and len(epochs_yr) == 2 and epochs_yr[0] == epochs_yr[1]:
+        return by_id, "Matched by id."
+    if listed.positions_deg is None:
+        if by_id is None or len(epochs_yr) == 2:
+            raise MlmocError(f"{listed.name} has no positions, and its ids are not those of this field's release.")
+        return by_id, "Matched by id. If the list is from another release, a few ids will differ."
+
+    by_position, gap_yr = _by_position(stars, listed.positions_deg)
+    if by_id is not None and gap_yr == 0 and len(epochs_yr) < 2 and (by_id == by_position).mean() > 0.9:
+        return by_id, "Matched by id, as the positions show one release."
+    return by_position, "Matched by position within 1″" + f", with the field moved by {gap_yr:+g} yr" * bool(
+        gap_yr
+    ) + "."
+
+
+def _by_position(stars: Stars, positions_deg: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, float]:
+    """Lists seldom state their epoch, so take the usual gap that brings the stars closest."""
+    rows = np.flatnonzero(np.isfinite(stars["ra"] + stars["dec"]) & ~stars.repeated)
+    ours, theirs = unit_vectors(*stars.positions_deg(rows)), np.nan_to_num(unit_vectors(*positions_deg))
+    east, north = east_north(*stars.positions_deg(rows))
+    motion = np.nan_to_num(stars["pmra"][rows, None] * east + stars["pmdec"][rows, None] * north) * _RAD_PER_MAS
+    # Only stars near a listed one can matter, which keeps five searches cheap in a large field.
+    near = KDTree(theirs).query(ours, distance_upper_bound=30 * _MATCH_RAD)[0] < np.inf
+    if not near.any():
+        return np.full(len(theirs), -1), 0.0
+    tries = [
+        KDTree((ours + gap * motion)[near]).query(theirs, distance_upper_bound=_MATCH_RAD) for gap in _EPOCH_GAPS_YR
+    ]
+    best = int(np.argmin([np.minimum(apart, _MATCH_RAD).sum() for apart, _ in tries]))
+    return np.r_[rows[near], -1][tries[best][1]], _EPOCH_GAPS_YR[best]

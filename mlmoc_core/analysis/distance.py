@@ -1,0 +1,76 @@
+"""A cluster's distance from its members' parallaxes."""
+
+from dataclasses import dataclass
+from functools import cache
+from types import ModuleType
+
+import numpy as np
+
+from mlmoc_core.analysis.interval import Interval
+from mlmoc_core.gaia_errors import stated_or_typical_errors
+from mlmoc_core.releases import Release
+from mlmoc_core.robust import weighted_mean
+from mlmoc_core.sky import unit_vectors
+from mlmoc_core.stars import Stars
+
+_ECLIPTIC_POLE = unit_vectors(270.0, 66.56071)
+
+
+@dataclass(frozen=True)
+class Distance:
+    """Attributes
+    ----------
+    parallax_mas, parallax_error_mas
+        The weighted mean after the zero-point correction, and its statistical error.
+    zero_point_mas
+        The mean of what was subtracted; star by star if ``per_star``, and else one constant.
+    distance_pc
+        With the systematic floor in its interval. None if the parallax is not above zero.
+    bailer_jones_pc
+        The mean of the file's own distances, where it has them.
+    """
+
+    parallax_mas: float
+    parallax_error_mas: float
+    zero_point_mas: float
+    per_star: bool
+    distance_pc: Interval | None
+    bailer_jones_pc: float | None
+
+
+def cluster_distance(stars: Stars, rows: np.ndarray, release: Release) -> Distance:
+    own_mas = _own_zero_points_mas(stars, rows) if release.has_zero_point_model else np.full(len(rows), np.nan)
+    known = np.isfinite(own_mas)
+    zero_points_mas = np.where(known, own_mas, release.parallax_zero_point_mas)
+    errors_mas = stated_or_typical_errors(stars, rows)[:, 2]
+    mean_mas, error_mas, _ = weighted_mean(stars["parallax"][rows] - zero_points_mas, errors_mas)
+
+    total_mas, distance_pc = float(np.hypot(error_mas, release.parallax_floor_mas)), None
+    if mean_mas > 0:
+        farthest_pc = 1000 / (mean_mas - total_mas) if mean_mas > total_mas else None
+        distance_pc = Interval(1000 / mean_mas, 1000 / (mean_mas + total_mas), farthest_pc)
+    published_pc = stars["r_med_geo"][rows]
+    bailer_jones_pc = float(np.nanmean(published_pc)) if np.isfinite(published_pc).any() else None
+    return Distance(mean_mas, error_mas, float(zero_points_mas.mean()), bool(known.any()), distance_pc, bailer_jones_pc)
+
+
+def _own_zero_points_mas(stars: Stars, rows: np.ndarray) -> np.ndarray:
+    """Lindegren et al. (2021). NaN where a star lacks the inputs or is outside the model's range."""
+    names = ("phot_g_mean_mag", "nu_eff_used_in_astrometry", "pseudocolour", "astrometric_params_solved")
+    g_mag, nu_eff, pseudocolour, solved = (stars[name][rows] for name in names)
+    valid = ((solved == 31) & np.isfinite(nu_eff)) | ((solved == 95) & np.isfinite(pseudocolour))
+    valid &= (g_mag > 6) & (g_mag < 21)
+    zero_points_mas = np.full(len(rows), np.nan)
+    if valid.any():
+        latitude_deg = np.degrees(np.arcsin(unit_vectors(*stars.positions_deg(rows)) @ _ECLIPTIC_POLE))
+        inputs = (values[valid] for values in (g_mag, nu_eff, pseudocolour, latitude_deg, solved))
+        zero_points_mas[valid] = _model().get_zpt(*inputs, _warnings=False)
+    return zero_points_mas
+
+
+@cache
+def _model() -> ModuleType:
+    from zero_point import zpt
+
+    zpt.load_tables()
+    return zpt

@@ -1,0 +1,128 @@
+"""The diagnostic plots as plain data, which the dashboard and the figures for a paper both draw."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from mlmoc_core.study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """``bars`` have edges as ``x``. ``rules`` are upright lines at ``x``. ``tone`` picks one of two colours."""
+
+    kind: Literal["bars", "line", "points", "rules"]
+    x: ArrayLike
+    y: ArrayLike = ()
+    label: str = ""
+    tone: int = 0
+    error: ArrayLike | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    caption: str
+    x_label: str
+    y_label: str
+    layers: tuple[Layer, ...]
+    logarithmic: bool = False
+
+
+def _histogram(values: np.ndarray, edges: np.ndarray, label: str = "", tone: int = 0) -> Layer:
+    return Layer("bars", edges, np.histogram(values, edges)[0], label, tone)
+
+
+def probabilities(study: Study) -> Chart | None:
+    result = study.result
+    if result.fit.probability is None:
+        return None
+    scores, levels = result.score[result.fit.rows], result.levels
+    rules = Layer("rules", [level for level in (levels.moderate, levels.member) if level], tone=1)
+    caption = f"{result.score_name}, without the {(scores < 0.01).sum():,} stars below 0.01. Dashes mark thresholds."
+    return Chart(
+        caption, result.score_name, "Stars", (_histogram(scores[scores >= 0.01], np.linspace(0, 1, 21)), rules)
+    )
+
+
+def density_profile(study: Study) -> Chart | None:
+    if (profile := study.result.profile) is None:
+        return None
+    rings = profile.rings.widened()
+    seen = rings.counts > 0
+    density, error = rings.density_per_arcmin2[seen], rings.error_per_arcmin2[seen]
+    layers = [Layer("points", rings.radii_arcmin[seen], density, "Stars", error=np.minimum(error, 0.8 * density))]
+    if study.king:
+        shown = profile.rings.radii_arcmin > 0.7 * rings.radii_arcmin[0]
+        layers.append(
+            Layer("line", profile.rings.radii_arcmin[shown], study.king.density_per_arcmin2[shown], "King fit", 1)
+        )
+    caption = "Surface density with Poisson errors, and a King profile over a flat background."
+    return (
+        Chart(caption, "Radius (arcmin)", "Stars per arcmin²", tuple(layers), logarithmic=True) if seen.any() else None
+    )
+
+
+def radial_velocities(study: Study) -> Chart | None:
+    if (velocities := study.velocities) is None:
+        return None
+    values, mean = velocities.at_centre_km_s, velocities.mean_km_s
+    edges = mean + np.linspace(-1, 1, 31) * max(4 * np.quantile(np.abs(values - mean), 0.8), 5)
+    clipped = np.clip(values, edges[0], edges[-1])
+    layers = _histogram(clipped, edges, "Agree"), _histogram(clipped[~velocities.agrees], edges, "Outliers", 1)
+    caption = (
+        f"Of {len(values):,} members with a radial velocity, {velocities.agreeing_share:.0%} agree with the cluster's."
+        " The others, many of them binaries, are flagged and kept. The end bars hold all stars beyond them."
+    )
+    return Chart(caption, "Radial velocity (km/s)", "Members", layers)
+
+
+def _magnitudes(study: Study) -> tuple[np.ndarray, np.ndarray]:
+    rows = study.result.member_rows
+    g_mag = study.result.stars["phot_g_mean_mag"][rows]
+    return rows[np.isfinite(g_mag)], g_mag[np.isfinite(g_mag)]
+
+
+def luminosity_function(study: Study) -> Chart | None:
+    _, g_mag = _magnitudes(study)
+    if not len(g_mag):
+        return None
+    bars = _histogram(g_mag, np.arange(np.floor(g_mag.min()), g_mag.max() + 0.51, 0.5))
+    return Chart("Members in each half magnitude, with no correction for those missed.", "G (mag)", "Members", (bars,))
+
+
+def segregation(study: Study) -> Chart | None:
+    result, (rows, g_mag) = study.result, _magnitudes(study)
+    if result.centre is None or len(rows) < 20:
+        return None
+    apart_arcmin, split_mag = 60 * result.centre.separation_deg(*result.stars.positions_deg(rows)), np.median(g_mag)
+    shares = np.linspace(0, 1, 101)
+    halves = {f"G ≤ {split_mag:.1f}": g_mag <= split_mag, f"G > {split_mag:.1f}": g_mag > split_mag}
+    layers = tuple(
+        Layer("line", np.quantile(apart_arcmin[half], shares), shares, label, tone)
+        for tone, (label, half) in enumerate(halves.items())
+        if half.any()
+    )
+    caption = "The brighter and the fainter half of the members. Heavy stars sink to the centre of an old cluster."
+    return Chart(caption, "Radius (arcmin)", "Share inside", layers)
+
+
+def recovery(table: pd.DataFrame) -> Chart:
+    layers = tuple(
+        Layer(kind, table["g_mag"], table[name].fillna(0), name.capitalize(), tone)
+        for tone, name in enumerate(("recovered", "contamination"))
+        for kind in ("line", "points")
+    )
+    return Chart("Simulated members planted in this field, and found again.", "G (mag)", "Share", layers)
+
+
+CHARTS: dict[str, Callable[[Study], Chart | None]] = {
+    "probabilities": probabilities,
+    "profile": density_profile,
+    "velocities": radial_velocities,
+    "luminosity": luminosity_function,
+    "segregation": segregation,
+}

@@ -1,0 +1,55 @@
+"""Member tables with more to say: a comparison, a scan, an embedding, or every cluster in a field."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from mlmoc_core.analysis.comparison import Comparison
+from mlmoc_core.analysis.groups import found_in
+from mlmoc_core.export.members import Export, export_rows, members_export
+from mlmoc_core.export.writers import provenance
+from mlmoc_core.pipeline import Pipeline
+from mlmoc_core.result import Result
+from mlmoc_core.study import Study
+from mlmoc_core.trials.embedding import Embedding
+from mlmoc_core.trials.scan import Scan
+
+
+def comparison_export(comparison: Comparison) -> Export:
+    """The stars on either list, with ``listed_by``: both, only_ours or only_theirs."""
+    listed_by = np.full(len(comparison.result.stars), "", object)
+    for name in ("both", "only_ours", "only_theirs"):
+        listed_by[getattr(comparison, name)] = name
+    export = export_rows(Study(comparison.result), np.flatnonzero(listed_by), {"listed_by": pd.array(listed_by, "str")})
+    return replace(export, metadata={**export.metadata, "COMPARED": comparison.other.name})
+
+
+def scan_export(result: Result, scan: Scan) -> Export:
+    """The stars that any run kept, with ``kept_share``."""
+    export = export_rows(Study(result), np.flatnonzero(scan.kept_share), {"kept_share": scan.kept_share})
+    return replace(export, metadata={**export.metadata, "SCAN": scan.cells.to_json(orient="records")})
+
+
+def embedding_export(result: Result, embedding: Embedding) -> Export:
+    """The embedded stars, with ``umap_1`` and ``umap_2``."""
+    x, y = embedding.xy.T
+    return export_rows(Study(result), np.flatnonzero(np.isfinite(x)), {"umap_1": x, "umap_2": y})
+
+
+def all_clusters_export(pipeline: Pipeline, result: Result) -> Export:
+    """The members of every significant cluster, each fitted in turn, with its number as ``cluster``."""
+    pipeline, export = pipeline.branch(), members_export(result)
+    frames = [export.frame[:0].assign(cluster=0)]
+    for found in found_in(result):
+        if found.validated:
+            own = result if found.chosen else pipeline.run(found.choose(result.settings.for_another_field()))
+            frames.append(members_export(own).frame.assign(cluster=found.label))
+    frame = pd.concat(frames, ignore_index=True)
+    # A flag that only some of the clusters have would otherwise become a column of objects.
+    return replace(export, frame=frame.astype({"rv_outlier": "boolean"} if "rv_outlier" in frame else {}))
+
+
+def plain_export(result: Result, frame: pd.DataFrame) -> Export:
+    """A table about a result that is not one of stars."""
+    return Export(frame, {}, provenance(result.stars))

@@ -1,0 +1,166 @@
+"""Figures for a paper, as PDF or PNG."""
+
+import io
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import FuncFormatter
+
+from mlmoc_core.analysis.planes import DiagramAxes, astrometric_axes, framing
+from mlmoc_core.atomic import write_atomically
+from mlmoc_core.errors import MlmocError
+from mlmoc_core.export.charts import CHARTS, Chart
+from mlmoc_core.methods.tiers import Tier
+from mlmoc_core.result import Result
+from mlmoc_core.study import Study
+
+FIGURE_FORMATS = ("pdf", "png")
+_COLUMN_IN, _PAGE_IN = 3.46, 7.1
+_TONES, _FIELD = ("#414487", "#d55e00"), "#c4c9d1"
+_MOST_FIELD_STARS = 40_000
+_STYLE = {
+    "font.family": "STIXGeneral", "mathtext.fontset": "stix", "font.size": 9.5, "legend.fontsize": 8.5,
+    "legend.frameon": False, "pdf.fonttype": 42, "savefig.dpi": 300, "axes.linewidth": 0.6, "text.usetex": False,
+    "xtick.direction": "in", "ytick.direction": "in", "xtick.top": True, "ytick.right": True,
+    "xtick.minor.visible": True, "ytick.minor.visible": True,
+}  # fmt: skip
+_SYMBOLS = {"pmra": r"$\mu_{\alpha*}$", "pmdec": r"$\mu_\delta$", "mas/yr": r"mas yr$^{-1}$", "km/s": r"km s$^{-1}$"}
+# Matplotlib's style is global, and a server draws for several users.
+_drawing = threading.Lock()
+
+
+def figure_files(subject: Result | Study, file_format: str = "pdf") -> dict[str, bytes]:
+    """The four-panel figure as "overview", and each diagnostic that the data allow."""
+    study = Study.of(subject)
+    charts = {name: chart for name, make in CHARTS.items() if (chart := make(study))}
+    return {"overview": overview(study, file_format)} | {n: chart_bytes(c, file_format) for n, c in charts.items()}
+
+
+def write_figures(subject: Result | Study, folder: str | Path, file_format: str = "pdf") -> None:
+    stem = Study.of(subject).result.stars.file_stem
+    for name, data in figure_files(subject, file_format).items():
+        write_atomically(Path(folder, f"{stem}_{name}.{file_format}"), data, make_folder=True)
+
+
+@contextmanager
+def _canvas(width_in: float, height_in: float, file_format: str, file: io.BytesIO) -> Iterator[Figure]:
+    if file_format not in FIGURE_FORMATS:
+        raise MlmocError(f"A figure's format is {' or '.join(FIGURE_FORMATS)}.")
+    with _drawing, matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+        yield (figure := Figure((width_in, height_in), layout="constrained"))
+        figure.savefig(file, format=file_format)
+
+
+def _label(panel: Axes, x_label: str, y_label: str) -> None:
+    for word, symbol in _SYMBOLS.items():
+        x_label, y_label = x_label.replace(word, symbol), y_label.replace(word, symbol)
+    panel.set(xlabel=x_label, ylabel=y_label)
+
+
+def chart_bytes(chart: Chart, file_format: str) -> bytes:
+    with _canvas(_COLUMN_IN, 2.7, file_format, file := io.BytesIO()) as figure:
+        panel = figure.subplots()
+        for layer in chart.layers:
+            x, y, colour = np.asarray(layer.x), np.asarray(layer.y), _TONES[layer.tone]
+            if layer.kind == "bars":
+                panel.stairs(y, x, fill=True, color=colour, label=layer.label)
+            elif layer.kind == "line":
+                panel.plot(x, y, color=colour, linewidth=1.2, label=layer.label)
+            elif layer.kind == "points":
+                panel.errorbar(x, y, layer.error, fmt="o", markersize=3, linewidth=0.7, color=colour, label=layer.label)
+            else:
+                for place in x:
+                    panel.axvline(place, color=colour, linestyle="--", linewidth=0.9)
+        if chart.logarithmic:
+            panel.set(xscale="log", yscale="log")
+            for axis in (panel.xaxis, panel.yaxis):
+                axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        handles, labels = panel.get_legend_handles_labels()
+        if named := dict(zip(labels, handles, strict=True)):
+            panel.legend(named.values(), named)
+        _label(panel, chart.x_label, chart.y_label)
+    return file.getvalue()
+
+
+def overview(study: Study, file_format: str) -> bytes:
+    """Sky, proper motion, parallax, and colour and magnitude, as in figure 11 of the ML-MOC paper."""
+    result, stars, box = study.result, study.result.stars, study.result.fit.box
+    diagram = DiagramAxes.of(result)
+    axes = astrometric_axes(stars) | diagram.axes(stars)
+    spans, members = framing(result, axes), result.member_rows
+    members = members[np.argsort(np.nan_to_num(result.score[members]), kind="stable")]
+    field = stars.usable_rows[~result.member[stars.usable_rows]]
+    added = members[result.tier[members] == Tier.ADDED]
+    size = float(np.clip(3500 / max(len(members), 1), 2.5, 9))
+
+    with _canvas(_PAGE_IN, 6.3, file_format, file := io.BytesIO()) as figure:
+        (sky, motion), (parallax, photometry) = panels = figure.subplots(2, 2)
+        for panel, x, y in ((sky, "east", "north"), (motion, "pmra", "pmdec"), (photometry, "colour", "magnitude")):
+            xs, ys, shown = axes[x].values, axes[y].values, field[:: 1 + len(field) // _MOST_FIELD_STARS]
+            panel.scatter(xs[shown], ys[shown], 1, _FIELD, linewidths=0, rasterized=True)
+            shades = np.nan_to_num(result.score[members])
+            dots = panel.scatter(
+                xs[members], ys[members], size, shades, cmap="viridis_r", vmin=0, vmax=1.1, linewidths=0
+            )
+            panel.scatter(
+                xs[added],
+                ys[added],
+                22,
+                _TONES[1],
+                marker="x",
+                linewidths=0.8,
+                label="Added by hand" * bool(len(added)),
+            )
+            panel.set(xlim=spans[x][:: -1 if axes[x].flipped else 1], ylim=spans[y][:: -1 if axes[y].flipped else 1])
+            _label(panel, axes[x].label, axes[y].label)
+        for panel in panels.flat:
+            panel.set_box_aspect(1)
+        _square(sky)
+        _square(motion)
+
+        edges = np.linspace(*spans["parallax"], 61)
+        near = field if box is None else field[box.holds_rows(stars, motion_only=True)[field]]
+        counts = np.histogram(stars["parallax"][members], edges)[0]
+        others = "Field" if box is None else "Field in the motion window"
+        parallax.stairs(
+            counts + np.histogram(stars["parallax"][near], edges)[0], edges, fill=True, color=_FIELD, label=others
+        )
+        parallax.stairs(counts, edges, fill=True, color=_TONES[0], label=f"Members ({len(members):,})")
+        parallax.set(xlim=spans["parallax"], ylim=(0, 1.25 * min(parallax.get_ylim()[1], 3 * counts.max() or np.inf)))
+        parallax.legend(loc="upper right")
+        _label(parallax, axes["parallax"].label, "Stars")
+        if box is not None:
+            window: dict[str, Any] = {"color": _TONES[1], "linestyle": "--", "linewidth": 0.7}
+            motion.add_patch(Rectangle(tuple(box.low[:2]), *box.widths[:2], fill=False, **window))
+            for end in (box.low[2], box.high[2]):
+                parallax.axvline(end, ymax=0.8, **window)
+        if overlay := study.overlay:
+            about = f"Isochrone: log age {overlay.track.log_age:.2f}, $A_V$ {overlay.extinction_av_mag:.2f}"
+            photometry.plot(*diagram.place(overlay.magnitudes), color=_TONES[1], linewidth=0.8)
+            photometry.set_title(about, fontsize="small", color=_TONES[1], loc="right", pad=3)
+        if len(added):
+            sky.legend(loc="lower left", frameon=True)
+
+        for letter, panel in zip("abcd", panels.flat, strict=True):
+            panel.text(0.04, 0.96, f"({letter})", transform=panel.transAxes, va="top")
+        if len(members):
+            figure.colorbar(dots, ax=panels, shrink=0.5, aspect=30, pad=0.02, label=result.score_name).ax.set_ylim(0, 1)
+        if caveats := ["Simulated data"] * stars.simulated + ["No confirmed cluster"] * (not result.detected):
+            figure.suptitle(". ".join(caveats))
+    return file.getvalue()
+
+
+def _square(panel: Axes) -> None:
+    """Widen the narrower axis, so that a square panel has one scale."""
+    limits = np.array([panel.get_xlim(), panel.get_ylim()])
+    halves = np.sign(np.diff(limits)) * np.abs(np.diff(limits)).max() / 2
+    x, y = limits.mean(axis=1, keepdims=True) + halves * [-1, 1]
+    panel.set(xlim=x, ylim=y)

@@ -1,0 +1,45 @@
+"""One HTML file with everything about a result. It loads nothing from elsewhere."""
+
+import base64
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from mlmoc_core.analysis.comparison import Comparison
+from mlmoc_core.atomic import write_atomically
+from mlmoc_core.export.charts import CHARTS
+from mlmoc_core.export.parameters import parameter_rows
+from mlmoc_core.export.prose import citations, methods_paragraph
+from mlmoc_core.export.summary import summarise
+from mlmoc_core.result import Result
+from mlmoc_core.study import Study
+
+_LIBRARIES = ("mlmoc", "numpy", "scipy", "pandas", "astropy", "scikit-learn", "hdbscan", "matplotlib")
+
+
+def report_bytes(subject: Result | Study, comparison: Comparison | None = None) -> bytes:
+    from mlmoc_core.export.figures import figure_files  # Matplotlib is slow to load
+
+    study = Study.of(subject)
+    environment = Environment(loader=PackageLoader("mlmoc_core.export"), autoescape=True, undefined=StrictUndefined)
+    paragraph = methods_paragraph(study)
+    page = environment.get_template("report.html").render(
+        study=study,
+        result=study.result,
+        summary=summarise(study),
+        parameters=parameter_rows(study),
+        images={name: base64.b64encode(data).decode() for name, data in figure_files(study, "png").items()},
+        captions={name: chart.caption for name, make in CHARTS.items() if (chart := make(study))},
+        comparison=comparison,
+        paragraph=paragraph,
+        citations=citations(paragraph),
+        versions={"Python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
+    )
+    return page.encode()
+
+
+def write_report(subject: Result | Study, path: str | Path, comparison: Comparison | None = None) -> None:
+    """Figures, parameters, counts, the query, settings, versions, a methods paragraph and what to cite."""
+    write_atomically(Path(path), report_bytes(subject, comparison))

@@ -1,0 +1,96 @@
+"""Someone else's list of members, to compare with."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mlmoc_core.errors import MlmocError
+from mlmoc_core.sources.columns import gaia_names, match_columns, unit_in_name
+from mlmoc_core.sources.files import naming, read_file
+from mlmoc_core.sources.formats import read_tables
+from mlmoc_core.sources.ids import read_ids
+from mlmoc_core.sources.raw import RawTable
+from mlmoc_core.sources.values import read_values
+
+_PROBABILITY = re.compile(r"p|prob(ability)?|proba|p_?memb?(er)?|memb(er(ship)?)?_?prob(ability)?", re.IGNORECASE)
+_VERDICT = re.compile(r"(is_?)?memb?(er(ship)?)?|class", re.IGNORECASE)
+# With the classes of the WIYN Open Cluster Study: single and binary members, likely members and non-members.
+_YES = {"true", "1", "1.0", "y", "yes", "m", "member", "sm", "bm", "blm"}
+_NO = {"false", "0", "0.0", "n", "no", "nm", "non-member", "nonmember", "field", "sn", "bn", "bln"}
+_UNDECIDED = {"", "u", "bu", "?", "unknown"}
+
+
+@dataclass(frozen=True, eq=False)
+class MemberList:
+    """Each star is a member or a named non-member. It has ids, or positions, or both."""
+
+    name: str
+    source_id: pd.Series | None
+    positions_deg: tuple[np.ndarray, np.ndarray] | None
+    member: np.ndarray
+    release: str | None
+    notes: tuple[str, ...]
+
+
+def read_member_list(path: str | Path, min_probability: float = 0.0) -> MemberList:
+    """A table with ids or positions, in any format that `read_stars` reads.
+
+    Every row is a member, unless a column such as ``member`` says no, or one such as ``PMemb`` is 0 or is below
+    ``min_probability``.
+    """
+    return member_list_from_bytes(read_file(Path(path)), Path(path).name, min_probability)
+
+
+def member_list_from_bytes(data: bytes, name: str, min_probability: float = 0.0) -> MemberList:
+    with naming(name):
+        tables = read_tables(data) or [RawTable(pd.DataFrame())]
+        return member_list(max(tables, key=lambda table: len(gaia_names(table.frame))), name, min_probability)
+
+
+def member_list(raw: RawTable, name: str, min_probability: float = 0.0) -> MemberList:
+    frame = raw.frame
+    columns = match_columns(
+        frame[[c for c in frame if gaia_names([c]) & {"source_id", "designation", "ra", "dec"}]], required=()
+    )
+    plain_id = next((column for column in frame if column.lower() == "id"), None)
+    if "source_id" not in columns and plain_id and pd.to_numeric(frame[plain_id], errors="coerce").min() > 2**32:
+        columns["source_id"] = plain_id
+    member, decided, notes = _verdicts(frame, min_probability)
+    ids = read_ids(frame, columns)
+    units = {column: unit for column in columns.values() if (unit := unit_in_name(column))} | raw.units
+    values, _ = read_values(frame, columns, units)
+    positions = (values["ra"][decided], values["dec"][decided]) if {"ra", "dec"} <= values.keys() else None
+    if ids.source_id is None and positions is None:
+        raise MlmocError(" ".join([*ids.notes, "A member list needs a column source_id, or ra and dec."]))
+    source_id = None if ids.source_id is None else ids.source_id[decided].reset_index(drop=True)
+    return MemberList(name, source_id, positions, member[decided], raw.release or ids.release, (*notes, *ids.notes))
+
+
+def _verdicts(frame: pd.DataFrame, min_probability: float) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """Which rows are members, and which say either way."""
+    everyone = np.ones(len(frame), bool)
+    for column in filter(_VERDICT.fullmatch, frame.columns):
+        words = frame[column].astype("str").fillna("").str.strip().str.lower()
+        if words.isin(_YES | _NO | _UNDECIDED).all():
+            return (
+                words.isin(_YES).to_numpy(),
+                ~words.isin(_UNDECIDED).to_numpy(),
+                [f"Its column {column} says who is a member."],
+            )
+        if not pd.api.types.is_float_dtype(frame[column]) and column.lower() != "class":
+            odd = words[~words.isin(_YES | _NO | _UNDECIDED)].iloc[0]
+            raise MlmocError(f"Its column {column} holds {odd[:20]!r}. Write true or false there.")
+    for column in (c for c in frame.columns if _PROBABILITY.fullmatch(c) or _VERDICT.fullmatch(c)):
+        probability = pd.to_numeric(frame[column], errors="coerce").to_numpy(float, na_value=np.nan)
+        if (known := np.isfinite(probability)).any():
+            probability = probability / (100 if probability[known].max() > 1.001 else 1)
+            rule = f"at least {min_probability:g}" if min_probability else "above 0"
+            return (
+                (probability > 0) & (probability >= min_probability),
+                known,
+                [f"Its members are the rows with {column} {rule}."],
+            )
+    return everyone, everyone, []

@@ -1,0 +1,75 @@
+"""Test a method on the user's own field, with simulated members in place of the real ones."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from mlmoc_core.errors import MlmocError
+from mlmoc_core.gaia_errors import stated_or_typical_errors
+from mlmoc_core.methods.error_aware.motion import Motion
+from mlmoc_core.methods.error_aware.sample import sample_of
+from mlmoc_core.methods.survey import Clump
+from mlmoc_core.pipeline import Pipeline
+from mlmoc_core.settings import Settings
+from mlmoc_core.sky import carry_matrices
+from mlmoc_core.stars import KINEMATICS, Stars
+from mlmoc_core.watch import Progress, Watch
+
+_BINARY_SHARE, _BINARY_WIDENING = 0.05, 3.0
+_EDGES_MAG = (0, 12, 14, 15, 16, 17, 18, 19, 20, 30)
+
+
+def recovery(
+    pipeline: Pipeline, settings: Settings, watch: Watch | None = None, n_trials: int = 5, seed: int = 0
+) -> pd.DataFrame:
+    """Plant simulated clusters like the one found, and run these settings on each.
+
+    In each trial, stars are drawn by their error-aware probabilities. They keep their magnitudes and errors, swap
+    places, and get new motions and parallaxes. The other stars stay as they are.
+
+    Returns
+    -------
+    A row for each band of G: g_mag, n_planted and n_listed over all trials, and the shares recovered and contamination.
+    """
+    watch, stars = watch or Watch(), pipeline.stars
+    search = Settings(search=settings.search)
+    found = pipeline.branch().run(search)
+    if (clump := found.fit.cluster) is None:
+        raise MlmocError("There is no cluster to imitate.")
+    rng, usable = np.random.default_rng(seed), stars.usable_rows
+    motion = Motion.start(clump, sample_of(stars, clump.rows, clump.centre))
+    settings = settings.updated({"added": [], "removed": []})
+    g_mag = np.nan_to_num(stars["phot_g_mean_mag"], nan=25)
+    planted, listed, recovered = [], [], []
+    for trial in range(n_trials):
+        watch.advance(Progress(f"Trial {trial + 1} of {n_trials}", trial / n_trials))
+        rows = usable[rng.random(len(usable)) < found.probability[usable]]
+        result = Pipeline(_planted(rng, stars, rows, clump, motion), pipeline.executor).run(settings)
+        planted.append(g_mag[rows])
+        listed.append(g_mag[result.member_rows])
+        recovered.append(g_mag[rows[result.member[rows]]])
+
+    n_planted, n_listed, n_recovered = (
+        np.histogram(np.concatenate(g), _EDGES_MAG)[0] for g in (planted, listed, recovered)
+    )
+    everyone = np.concatenate(planted)
+    table = pd.DataFrame({"n_planted": n_planted, "n_listed": n_listed})
+    table.insert(0, "g_mag", np.histogram(everyone, _EDGES_MAG, weights=everyone)[0] / table["n_planted"])
+    table = table.assign(recovered=n_recovered / table["n_planted"], contamination=1 - n_recovered / table["n_listed"])
+    return table[n_planted > 0].reset_index(drop=True)
+
+
+def _planted(rng: np.random.Generator, stars: Stars, rows: np.ndarray, clump: Clump, motion: Motion) -> Stars:
+    places = rng.permutation(rows)
+    sample = sample_of(stars, places, clump.centre)
+    true = motion.draw(rng, sample).T
+    true[:, :2] = np.einsum("nji,nj->ni", carry_matrices(*stars.positions_deg(places), clump.centre), true[:, :2])
+    widening = np.where(rng.random((len(rows), 1)) < _BINARY_SHARE, _BINARY_WIDENING, 1) * motion.error_scale
+    seen = rng.normal(true, widening * stated_or_typical_errors(stars, rows))
+
+    changes = dict(zip(("ra", "dec", *KINEMATICS), (*stars.positions_deg(places), *seen.T), strict=True))
+    values = {**stars.values, **{name: stars[name].copy() for name in changes}}
+    for name, column in changes.items():
+        values[name][rows] = column
+    return replace(stars, values=values)

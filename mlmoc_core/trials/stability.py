@@ -1,0 +1,42 @@
+"""How the count and the means move as the radius, the magnitude limit and the windows vary."""
+
+import numpy as np
+import pandas as pd
+
+from mlmoc_core.errors import MlmocError
+from mlmoc_core.pipeline import Pipeline
+from mlmoc_core.settings import Settings
+from mlmoc_core.watch import Progress, Watch
+
+_RADIUS_SHARES = (0.35, 0.5, 0.75)
+_BRIGHTER_MAG = (3, 2, 1)
+_WINDOW_FACTORS = (0.5, 0.75, 1.5)
+
+
+def stability(pipeline: Pipeline, settings: Settings, watch: Watch | None = None) -> pd.DataFrame:
+    """A row for the run as it stands, and one for each change of one setting.
+
+    The columns are setting, value, n_members, kept (the share of the present members), pmra, pmdec and parallax.
+    """
+    watch, pipeline = watch or Watch(), pipeline.branch()
+    base = pipeline.run(settings)
+    if not base.n_members:
+        raise MlmocError("There are no members to test.")
+    stars, used = base.stars, base.chosen
+    radius_arcmin = float(used.get("radius_arcmin", 60 * stars.radius_deg))
+    changes = [("radius_arcmin", max(round(share * radius_arcmin, 1), 0.2)) for share in _RADIUS_SHARES]
+    if stars.has("phot_g_mean_mag"):
+        faintest_mag = float(used.get("max_g_mag", np.nanmax(stars["phot_g_mean_mag"])))
+        changes += [("max_g_mag", float(np.clip(round(faintest_mag - step, 1), 6, 23))) for step in _BRIGHTER_MAG]
+    for name, least, most in (("pm_window_mas_yr", 0.2, 500), ("parallax_window_mas", 0.05, 100)):
+        widths = [factor * float(used[name]) for factor in _WINDOW_FACTORS] if name in used else []
+        changes += [(name, float(np.clip(round(width, 2), least, most))) for width in widths]
+
+    rows = []
+    for number, (name, value) in enumerate([("", np.nan), *changes]):
+        watch.advance(Progress(f"Run {number + 1} of {len(changes) + 1}", number / (len(changes) + 1)))
+        result = pipeline.run(settings.updated({name: value})) if name else base
+        means = result.means
+        values = (means.pmra_mas_yr, means.pmdec_mas_yr, means.parallax_mas) if means else (np.nan,) * 3
+        rows.append((name, value, result.n_members, result.member[base.member_rows].mean(), *values))
+    return pd.DataFrame(rows, columns=["setting", "value", "n_members", "kept", "pmra", "pmdec", "parallax"])

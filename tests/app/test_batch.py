@@ -1,0 +1,109 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+
+import pandas as pd
+import pytest
+from distributed import Client
+
+from mlmoc_app.cli import main
+from mlmoc_core import Settings, SimulatedCluster, find_members, member_table, read_stars, simulate_field
+from tests.browser.driver import MLMOC
+from tests.scripted import scripted
+
+
+def batch(*arguments):
+    return main(["batch", *map(str, arguments)])
+
+
+def catalogue(folder):
+    return pd.read_csv(folder / "catalogue.csv")
+
+
+def test_the_real_fields_give_the_members_of_single_runs(data, field, tmp_path):
+    files = sorted((data / "fields").iterdir())
+    assert batch(*files, "--out", tmp_path, "--workers", 2) == 0
+    for file, row in zip(files, catalogue(tmp_path).itertuples(), strict=True):
+        alone, batched = member_table(find_members(field(file.name))), pd.read_csv(tmp_path / row.members_file)
+        assert (row.target, row.status, row.n_members) == (str(file), "ok", len(alone))
+        assert batched["ra"].tolist() == pytest.approx(alone["ra"].tolist(), abs=1e-12)
+
+
+def test_a_table_of_targets_with_failures_downloads_and_a_resume(small, tmp_path, cache_folder, capsys):
+    small.table.to_csv(tmp_path / "field.csv", index=False)
+    (table := tmp_path / "targets.csv").write_text(
+        "My targets\n\nTarget;Method;max_g_mag;radius\nfield.csv;;;\nfield.csv;mlmoc;17,5;\n=missing.csv;;;\nM67;;;0,5\n"
+    )
+    with scripted(small.table) as archive:
+        command = [table, "--out", out := tmp_path / "out", "--workers", 1, "--tap-url", archive.url]
+        assert batch(*command) == 1
+        rows = catalogue(out)
+        assert rows["target"].tolist() == ["field.csv", "field.csv", "'=missing.csv", "M67"]
+        assert rows["status"].tolist() == ["ok", "ok", "failed", "ok"]
+        assert "No such file" in rows["error"][2]
+        tuned = find_members(small, Settings().updated({"method": "mlmoc", "max_g_mag": 17.5}))
+        assert len(pd.read_csv(out / rows["members_file"][1])) == rows["n_members"][1] == tuned.n_members
+        assert rows["n_members"][3] < rows["n_members"][0]
+
+        small.table.to_csv(tmp_path / "=missing.csv", index=False)
+        capsys.readouterr()
+        assert batch(*command) == 0
+        assert "3 of 4 targets are done already" in capsys.readouterr().err
+        assert set(catalogue(out)["status"]) == {"ok"}
+
+
+def test_a_bad_row_is_refused_before_any_work(tmp_path, capsys):
+    (table := tmp_path / "targets.csv").write_text("target,max_gmag\ndemo,\ndemo,18\n")
+    assert batch(table, "--out", tmp_path / "out") == 1
+    assert "Row 2: There is no setting 'max_gmag'" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.fixture(scope="module")
+def fields(tmp_path_factory):
+    """Files, each with its own number of members."""
+    folder = tmp_path_factory.mktemp("fields")
+    for seed in range(16):
+        stars = simulate_field([SimulatedCluster(200 + 20 * seed)], n_field_stars=12_000, seed=seed)
+        stars.table.to_parquet(folder / f"{seed:02}.parquet")
+    return {str(path): find_members(read_stars(path)).n_members for path in sorted(folder.iterdir())}
+
+
+@contextmanager
+def dask_cluster(folder):
+    """The scheduler's address, and its two workers."""
+
+    def start(*arguments):
+        private = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        call = [sys.executable, "-m", "dask", *arguments, *private, "--scheduler-file", str(file)]
+        process = stack.enter_context(subprocess.Popen(call, stderr=subprocess.DEVNULL))
+        stack.callback(process.kill)
+        return process
+
+    file = folder / "scheduler.json"
+    with ExitStack() as stack:
+        start("scheduler", "--port", "0")
+        workers = [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        with Client(scheduler_file=str(file), set_as_default=False, timeout=120) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield json.loads(file.read_text())["address"], workers
+
+
+@pytest.mark.parametrize("victim", ["worker", "batch"])
+def test_a_kill_in_mid_run_still_ends_in_the_whole_catalogue(fields, tmp_path, victim):
+    with dask_cluster(tmp_path) as (address, workers):
+        call = [MLMOC, "batch", *fields, "--out", str(out := tmp_path / "out"), "--scheduler", address]
+        with subprocess.Popen(call) as running:
+            while len(list(out.glob("records/*.json"))) < 3 and running.poll() is None:
+                time.sleep(0.01)
+            (workers[0] if victim == "worker" else running).send_signal(signal.SIGKILL)
+            assert len(list(out.glob("records/*.json"))) < len(fields)
+        assert running.returncode == (0 if victim == "worker" else -signal.SIGKILL)
+        if victim == "batch":
+            assert "are done already" in subprocess.run(call, check=True, capture_output=True, text=True).stderr
+    rows = catalogue(out)
+    assert dict(zip(rows["target"], rows["n_members"], strict=True)) == fields
+    assert [len(pd.read_csv(out / name)) for name in rows["members_file"]] == list(fields.values())

@@ -1,0 +1,106 @@
+import json
+import socket
+
+import pytest
+from playwright.sync_api import expect
+
+from mlmoc_app.cli import main
+from mlmoc_core import Settings, find_members
+from tests.browser.driver import served
+from tests.scripted import scripted
+
+
+@pytest.fixture
+def file(small, tmp_path):
+    small.table.to_csv(path := tmp_path / "mine.csv", index=False)
+    return path
+
+
+def test_a_link_reproduces_the_view_and_a_bad_one_is_a_sentence(m67, open_page, m67_url):
+    m67.type("max_g_mag", 16.5)
+    assert open_page(m67.page.url).n_members == m67.n_members
+    bad = open_page(f"{m67_url}#max_g_mag=<b>")
+    expect(bad.page.locator("[data-part=activity] .error")).to_contain_text("not '<b>'")
+    assert bad.n_members > m67.n_members
+
+
+def test_an_upload_outlives_the_server_and_stays_in_its_own_browser(open_page, file):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with served(port=port) as (url, _):
+        mine = open_page(url)
+        mine.upload(file)
+        mine.click("tr[data-index] td")
+        mine.click("[data-name=remove]")
+        members = mine.n_members
+        other = open_page(mine.page.url)
+        expect(other.page.locator("[data-part=activity] .error")).to_contain_text("this browser does not hold")
+        expect(other.page.locator(".field-name")).to_contain_text("Simulated")
+        other.upload(file)
+        assert other.n_members == members
+    expect(mine.page.locator("#offline")).to_be_visible()
+    with served(port=port):
+        expect(mine.page.locator("#offline")).to_be_hidden()
+        expect(mine.page.locator(".field-name")).to_contain_text("mine.csv")
+        assert mine.n_members == members
+
+
+def test_a_saved_analysis_opens_with_the_same_members(m67, open_page, m67_url, tmp_path):
+    m67.type("radius_arcmin", 20)
+    m67.click("tr[data-index] td")
+    m67.click("[data-name=remove]")
+    m67.open_card("export")
+    saved, members = m67.download("[data-action=analysis]", tmp_path), m67.download("header .primary", tmp_path)
+    other = open_page(m67_url)
+    other.upload(saved)
+    assert other.n_members == m67.n_members
+    assert main(["run", str(saved), "--out", str(tmp_path / "run.csv")]) == 0
+    assert (tmp_path / "run.csv").read_bytes() == members.read_bytes()
+
+
+def test_ten_tabs_get_their_own_results(open_page, small, file):
+    with served(file) as (url, _):
+        limits = [14 + 0.5 * number for number in range(10)]
+        tabs = [open_page(url) for _ in limits]
+        for tab, limit in zip(tabs, limits, strict=True):
+            tab.page.fill("#max_g_mag", str(limit))
+            tab.page.press("#max_g_mag", "Enter")
+        for tab, limit in zip(tabs, limits, strict=True):
+            expected = find_members(small, Settings().updated({"max_g_mag": limit})).n_members
+            expect(tab.page.locator("#n-members")).to_have_text(str(expected))
+
+
+def test_a_shared_server_asks_for_a_login_and_lists_no_ones_downloads(browser, small, file, tmp_path, cache_folder):
+    (users := tmp_path / "users.json").write_text(json.dumps({"tester": "a long password"}))
+    with scripted(small.table) as archive, served(file, "--users", users, "--tap-url", archive.url) as (url, _):
+        assert main(["fetch", "M67", "--out", str(tmp_path / "m67.csv"), "--tap-url", archive.url]) == 0
+        with browser.new_page() as page:
+            page.goto(url)
+            for password in ("wrong", "a long password"):
+                expect(page.locator(".verdict")).to_have_count(0)
+                page.fill("[name=username]", "tester")
+                page.fill("[name=password]", password)
+                page.click("button")
+            expect(page.locator(".verdict")).to_contain_text("Cluster found")
+            expect(page.locator("#kept")).to_have_count(0)
+
+
+def test_a_path_from_the_browser_is_not_read(open_page, m67_url, file):
+    for key in ("file", "entry"):
+        page = open_page(f"{m67_url}#{key}={file}")
+        expect(page.page.locator("[data-part=activity] .error")).to_be_visible()
+        expect(page.page.locator(".field-name")).to_contain_text("m67.csv")
+
+
+def test_a_batch_is_a_table_and_a_map_that_open_each_cluster_with_its_settings(open_page, small, file, tmp_path):
+    (table := tmp_path / "targets.csv").write_text(f"target,max_g_mag\ndemo,\n{file},16\nmissing.csv,\n")
+    main(["batch", str(table), "--out", str(tmp_path / "out"), "--workers", "1"])
+    with served(tmp_path / "out") as (url, _):
+        page = open_page(url)
+        expect(page.page.locator("#catalogue")).to_contain_text("No such file")
+        expect(page.page.locator("#catalogue circle")).to_have_count(2)
+        page.click("#catalogue circle[data-name=mine]")
+        assert page.n_members == find_members(small, Settings().updated({"max_g_mag": 16})).n_members
+        page.page.click("text=Catalogue")
+        page.click("#catalogue button[data-name=demo]")
+        expect(page.page.locator("#true")).to_contain_text("Simulated truth")

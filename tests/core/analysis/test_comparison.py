@@ -1,0 +1,48 @@
+import pandas as pd
+import pytest
+
+from mlmoc_core import MlmocError, compare, find_members
+from mlmoc_core.sources.member_lists import member_list_from_bytes
+
+
+@pytest.fixture(scope="module")
+def result(small):
+    return find_members(small)
+
+
+def listed(table, **options):
+    return member_list_from_bytes(table.to_csv(index=False).encode(), "list.csv", **options)
+
+
+@pytest.mark.parametrize("words", [(True, False), ("SM", "SN"), ("yes", "No"), (0.9, 0.0)])
+def test_a_list_that_names_non_members_gives_recovered_and_mislabelled(result, words):
+    table = result.stars.table
+    member = table.index % 2 == 0
+    comparison = compare(result, listed(table[["source_id"]].assign(Member=[words[not m] for m in member])))
+    assert len(comparison.both) == (result.member & member).sum()
+    assert comparison.n_mislabelled == (result.member & ~member).sum()
+    assert f"mislabel {comparison.n_mislabelled} of" in comparison.describe()
+
+
+def test_a_least_probability(result):
+    table = result.stars.table[["source_id"]].assign(PMemb=(100 * result.probability).round())
+    assert len(compare(result, listed(table, min_probability=0.9)).other.member_rows) == (table["PMemb"] >= 90).sum()
+
+
+def test_ids_of_another_release_are_not_trusted_over_positions_at_its_epoch(result):
+    table = result.stars.table[result.member]
+    older = pd.DataFrame({"source_id": table["source_id"].to_numpy()[::-1] + 2, "ra": table["ra"]})
+    older["dec"] = table["dec"] - 16 * table["pmdec"] / 3.6e6
+    older["ra"] -= 16 * table["pmra"] / 3.6e6
+    comparison = compare(result, listed(older))
+    assert len(comparison.both) == result.n_members
+    assert "moved by -16 yr" in comparison.other.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [({"name": ["a"], "G": [3]}, "needs a column source_id"), ({"source_id": [5], "member": ["maybe"]}, "'maybe'")],
+)
+def test_a_bad_list_is_refused(table, cause):
+    with pytest.raises(MlmocError, match=cause):
+        listed(pd.DataFrame(table))

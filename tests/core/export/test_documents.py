@@ -1,0 +1,87 @@
+import html
+import re
+import threading
+import tomllib
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+from astropy.table import Table
+from pyvo import samp
+
+from mlmoc_core import MlmocError, Settings, Study, find_members, send_members, stars_from_table, with_edit
+from mlmoc_core.export.mrt import mrt_bytes
+from mlmoc_core.export.parameters import latex_table
+from mlmoc_core.export.report import report_bytes
+from mlmoc_core.settings import METHODS
+
+NAME = r"<script>x</script> 50% \input{y} & co_1"
+
+
+@pytest.fixture(scope="module")
+def study(small):
+    stars = stars_from_table(small.table.assign(parallax=small.table["parallax"].astype("float32")), NAME)
+    outsider = np.flatnonzero(small.table["simulated_cluster"] == 0)[:1]
+    return Study(find_members(stars, with_edit(Settings(), stars, outsider, True)))
+
+
+def test_the_table_for_cds_reads_back_exactly(study):
+    table, result = Table.read(mrt_bytes(study).decode(), format="ascii.mrt"), study.result
+    assert table["Source"].tolist() == result.stars.source_id[result.member].tolist()
+    for label, column in {"RAdeg": "ra", "Plx": "parallax", "pmRA": "pmra", "RV": "radial_velocity"}.items():
+        np.testing.assert_array_equal(np.ma.filled(table[label], np.nan), result.stars[column][result.member])
+    assert table["Prob"].tolist() == result.probability[result.member].tolist()
+    assert (table["Tier"] == "added").sum() == 1
+    assert table["pmRA"].unit == "mas/yr"
+
+
+def test_the_latex_table_has_the_values_and_keeps_a_name_as_text(study):
+    text = latex_table(study)
+    assert rf"${study.result.means.parallax_mas:.3f} \pm" in text
+    assert r"50\% \textbackslash{}input\{y\} \& co\_1" in text
+    assert text.isascii()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_report_stands_alone_and_tells_the_real_settings(study, method):
+    result = find_members(study.result.stars, study.result.settings.updated({"method": method, "max_g_mag": 19.25}))
+    page = report_bytes(result).decode()
+    assert "<script" not in page
+    assert {source[:10] for source in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:image"}
+    methods, settings = (html.unescape(re.search(f'id="{n}">([^<]*)', page)[1]) for n in ("methods", "settings"))
+    assert "G ≤ 19.25" in methods
+    assert f"{result.n_members} members" in methods
+    assert "we added 1" in methods
+    assert ("Campello" in page) == (method == "hdbscan")
+    assert tomllib.loads(settings) == tomllib.loads(result.settings.to_toml())
+
+
+def test_a_report_on_an_empty_field_says_so(small):
+    page = report_bytes(find_members(stars_from_table(small.table.query("simulated_cluster == 0")))).decode()
+    assert "No significant cluster" in page
+    assert "Distance" not in page
+
+
+def test_members_reach_a_program_on_a_real_samp_hub(study, tmp_path, monkeypatch, cache_folder):
+    monkeypatch.setenv("SAMP_HUB", f"std-lockurl:{(tmp_path / 'lock').as_uri()}")
+    with pytest.raises(MlmocError, match="No SAMP hub"):
+        send_members(study)
+    with samp.conf.set_temp("use_internet", False):
+        hub = samp.SAMPHubServer(addr="127.0.0.1", web_profile=False, lockfile=str(tmp_path / "lock"))
+        hub.start()
+        viewer, urls, arrived = samp.SAMPIntegratedClient(name="viewer", addr="127.0.0.1"), [], threading.Event()
+        try:
+            with pytest.raises(MlmocError, match="No program"):
+                send_members(study)
+            viewer.connect()
+            viewer.bind_receive_notification(
+                "table.load.votable",
+                lambda key, sender, kind, params, extra: (urls.append(params["url"]), arrived.set()),
+            )
+            assert send_members(study) == ["viewer"]
+            assert arrived.wait(30)
+            viewer.disconnect()
+        finally:
+            hub.stop()
+    result = study.result
+    assert Table.read(urlsplit(urls[0]).path)["source_id"].tolist() == result.stars.source_id[result.member].tolist()

@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+
+from mlmoc_core import Settings, find_members, member_table, stars_from_table, with_edit
+
+
+@pytest.mark.parametrize("dropped", [[], ["source_id"]])
+def test_edits_are_marked_and_survive_other_settings_and_row_order(small, dropped):
+    stars = stars_from_table(small.table.drop(columns=dropped))
+    result = find_members(stars)
+    inside, outside = result.member_rows[:3], np.flatnonzero(~result.member)[:2]
+    settings = with_edit(with_edit(Settings(), stars, inside, False), stars, outside, True)
+    assert find_members(stars, settings).n_members == result.n_members - 1
+
+    settings = Settings().updated_from_toml(settings.to_toml()).updated({"method": "mlmoc"})
+    table = member_table(find_members(stars_from_table(stars.table[::-1]), settings), all_stars=True)[::-1]
+    assert table.iloc[inside][["tier", "member"]].to_numpy().tolist() == [["removed", False]] * 3
+    assert table.iloc[outside][["tier", "member"]].to_numpy().tolist() == [["added", True]] * 2
+    assert with_edit(settings, stars, np.r_[inside, outside], None).edits == Settings().edits
+
+
+def test_an_edit_that_names_no_star_is_noted(small):
+    assert "name no star" in find_members(small, Settings().updated({"added": [12345, "x y"]})).notes[-1]
