@@ -97,6 +97,7 @@ class Page:
         for name, part in self._parts.items():
             part.shown = name in message["shown"]
         if "link" in message:
+            self._sent.clear()  # the page was not listening until now
             self._opener.follow(message["link"])
 
     def _received(self, part: str, upload: Upload) -> None:

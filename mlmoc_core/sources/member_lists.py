@@ -46,8 +46,16 @@ def read_member_list(path: str | Path, min_probability: float = 0.0) -> MemberLi
 
 def member_list_from_bytes(data: bytes, name: str, min_probability: float = 0.0) -> MemberList:
     with naming(name):
-        tables = read_tables(data) or [RawTable(pd.DataFrame())]
+        tables = _ids_alone(data) or read_tables(data) or [RawTable(pd.DataFrame())]
         return member_list(max(tables, key=lambda table: len(gaia_names(table.frame))), name, min_probability)
+
+
+def _ids_alone(data: bytes) -> list[RawTable]:
+    """A list of one id to a line, with or without a heading, which has no separator to be read as a table by."""
+    lines = [line for raw in data.decode("utf-8-sig", errors="replace").splitlines() if (line := raw.strip(' \t"'))]
+    ids = [line for line in lines if re.fullmatch(r"(?i)(Gaia E?DR\d )?\d{10,19}", line)]
+    others = [line for line in lines if not line.startswith("#")]
+    return [RawTable(pd.DataFrame({"source_id": ids}))] if ids and len(others) <= len(ids) + 1 else []
 
 
 def member_list(raw: RawTable, name: str, min_probability: float = 0.0) -> MemberList:

@@ -35,7 +35,7 @@ def test_the_real_fields_give_the_members_of_single_runs(data, field, tmp_path):
 def test_a_table_of_targets_with_failures_downloads_and_a_resume(small, tmp_path, cache_folder, capsys):
     small.table.to_csv(tmp_path / "field.csv", index=False)
     (table := tmp_path / "targets.csv").write_text(
-        "My targets\n\nTarget;Method;max_g_mag;radius\nfield.csv;;;\nfield.csv;mlmoc;17,5;\n=missing.csv;;;\nM67;;;0,5\n"
+        "Mine\n\nTarget;Method;max_g_mag;radius\nfield.csv;;;\nfield.csv;mlmoc;17,5;\n=missing.csv\nM67;;;0,5\n"
     )
     with scripted(small.table) as archive:
         command = [table, "--out", out := tmp_path / "out", "--workers", 1, "--tap-url", archive.url]

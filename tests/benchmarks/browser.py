@@ -1,8 +1,11 @@
 """From a user's action to the repaint that answers it, in Chromium."""
 
+import time
 from statistics import median
 
+from tests.benchmarks.methods import simulated_file
 from tests.browser.driver import Dashboard, chromium, served
+from tests.conftest import DATA
 
 # Resolves when a frame has been drawn after the named data source changed.
 _TIMED = """([source, property, action]) => new Promise((resolve) => {
@@ -53,8 +56,40 @@ def lasso(dashboard):
     return result
 
 
-def measure(file, method, sliders, views=True):
-    with served(file, "--method", method) as (url, _), chromium() as browser:
+THRESHOLD = {"member_probability": [0.9, 0.3, 0.8, 0.4, 0.7]}
+WINDOWS = {"pm_window_mas_yr": [3, 4, 6, 3.5, 4.5], "max_g_mag": [19, 19.5, 20, 18.5, 20.3]}
+TREE = {"min_cluster_size": [60, 100, 140, 80, 120], "min_samples": [12, 14, 16, 18, 22]}
+
+
+def latency(options):
+    """Median of five, from the user's action to the repaint"""
+    wide, million = DATA / "fields" / "m67_wide.csv", simulated_file(options, 1_000_000)
+    cases = [
+        (wide, "error-aware", THRESHOLD | WINDOWS),
+        (wide, "mlmoc", THRESHOLD | WINDOWS),
+        (simulated_file(options, 13_500), "hdbscan", TREE),
+        (million, "error-aware", THRESHOLD | WINDOWS),
+    ]
+    for file, method, sliders in cases:
+        with served(file, "--method", method) as (url, _), chromium() as browser:
+            dashboard = Dashboard(browser, url)
+            rows = {"lasso": lasso(dashboard), "zoom": zoom(dashboard)} if method == "error-aware" else {}
+            rows |= {setting: slider(dashboard, setting, values) for setting, values in sliders.items()}
+        yield from ({"field": file.name, "method": method, "action": name, **row} for name, row in rows.items())
+
+
+def while_busy(options):
+    """A zoom while HDBSCAN's long jobs run on 100,000 simulated stars"""
+    with served(simulated_file(options, 100_000)) as (url, _), chromium() as browser:
         dashboard = Dashboard(browser, url)
-        rows = {"lasso": lasso(dashboard), "zoom": zoom(dashboard)} if views else {}
-        return rows | {setting: slider(dashboard, setting, values) for setting, values in sliders.items()}
+        dashboard.open_card("checks", "scan")
+        dashboard.open_card("checks", "umap")
+        dashboard.settle = lambda: dashboard.page.wait_for_timeout(400)
+        buttons = {"refit": "[data-part=method] [data-name=hdbscan]"}
+        for job, button in (buttons | {name: f"#card-{name} [data-action=start]" for name in ("scan", "umap")}).items():
+            started = time.perf_counter()
+            dashboard.page.click(button)
+            dashboard.page.wait_for_timeout(1500)
+            row = {"job": job, "zoom ms": zoom(dashboard)["ms"], "still busy": dashboard.page.is_visible(".busy")}
+            dashboard.page.wait_for_selector(".busy", state="detached", timeout=1_800_000)
+            yield row | {"job s": time.perf_counter() - started}

@@ -90,7 +90,8 @@ def test_a_double_cluster_with_one_motion_comes_apart(method):
     halves = [SimulatedCluster(600, -0.7, -1.1, 0.43, -43, 1, 3, 22, east_deg) for east_deg in (-0.22, 0.22)]
     pipeline = Pipeline(simulate_field(halves, n_field_stars=8000, radius_deg=0.7, faint_limit_mag=18))
     settings = Settings().updated({"method": method})
-    assert len(found := found_in(pipeline.run())) == 2
+    found = found_in(pipeline.run())
+    assert len(found) == 2
     results = [pipeline.run(each.choose(settings)) for each in found]
     assert all(result.detected and true_quality(result).purity > 0.9 for result in results)
     assert all(true_quality(result).completeness > 0.7 for result in results)

@@ -40,7 +40,7 @@ def test_the_preset_is_the_papers_recipe_on_a_simulated_field_of_its_size():
     cluster = SimulatedCluster(1900, -4.65, 11.21, 2.43, 24, 0.9, 18, 140)
     stars = simulate_field(
         [cluster],
-        n_field_stars=32_000,
+        n_field_stars=27_000,
         ra_deg=119.5,
         dec_deg=-60.75,
         radius_deg=2,

@@ -1,5 +1,6 @@
 """The jobs of a batch, from targets and tables of targets."""
 
+import csv
 import hashlib
 import json
 import re
@@ -8,12 +9,9 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-import pandas as pd
-
 from mlmoc_app.typed import query_cut, radius_deg
 from mlmoc_core import MlmocError, Request, Settings, __version__, read_stars
 from mlmoc_core.sources.files import naming, read_file
-from mlmoc_core.sources.formats import read_tables
 from mlmoc_core.sources.remote.cone import QueryCuts
 from mlmoc_core.sources.targets import Target
 from mlmoc_core.stars import safe_stem
@@ -91,18 +89,29 @@ def _rows(table: Target, base: Settings) -> Iterator[tuple[str, Target, Settings
     path = Path(table.request.target)
     data = read_file(path)
     with naming(path.name):
-        first, *lines = data.decode("utf-8-sig", errors="replace").strip().splitlines()
-        alone = first.strip('" ').lower() == "target"
-        frame = pd.DataFrame({"target": [line.strip('" ') for line in lines]}) if alone else read_tables(data)[0].frame
-        frame = frame.rename(columns=lambda name: name.strip().lower().replace("-", "_").replace(" ", "_"))
-        if "target" not in frame or frame.empty:
-            raise MlmocError("A table of targets needs a column named target, and a row.")
-        for number, cells in enumerate(frame.astype("str").fillna("").to_dict("records"), start=1):
+        for number, cells in enumerate(_cells(data), start=1):
             try:
-                if any(cells.values()):
-                    yield _row({str(name): cell for name, cell in cells.items() if cell}, table, base, path.parent)
+                yield _row(cells, table, base, path.parent)
             except MlmocError as error:
                 raise MlmocError(f"Row {number}: {error}") from None
+
+
+def _cells(data: bytes) -> list[dict[str, str]]:
+    """The filled cells of each row. The reader of stars would take a row with a name alone for a remark."""
+    header = _HEADER.search(data)
+    text = data[header.start() if header else 0 :].decode("utf-8-sig", errors="replace").lstrip()
+    separator = max(",;\t|", key=text.splitlines()[0].count)
+    lines = [[cell.strip() for cell in line] for line in csv.reader(text.splitlines(), delimiter=separator)]
+    names, *rows = [line for line in lines if any(line) and not line[0].startswith("#")]
+    if not rows:
+        raise MlmocError("It lists no target.")
+    if wide := [row for row in rows if any(row[len(names) :])]:
+        raise MlmocError(f"The row of {wide[0][0]!r} has more cells than the header. Quote a cell with a comma in it.")
+    names = [re.sub(r"[- ]", "_", name.lower()) for name in names]
+    return [
+        {name: re.sub(r"^(-?\d+),(\d{1,6})$", r"\1.\2", cell) for name, cell in zip(names, row, strict=False) if cell}
+        for row in rows
+    ]
 
 
 def _row(cells: dict[str, str], table: Target, base: Settings, folder: Path) -> tuple[str, Target, Settings]:

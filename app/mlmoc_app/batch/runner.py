@@ -88,7 +88,7 @@ def run_batch(
 
 def _outcomes(client: Client, jobs: Sequence[BatchJob], most_downloads: int) -> Iterator[tuple[BatchJob, Outcome]]:
     """Files all go at once. A download starts only when another ends, and holds no worker's CPU slot."""
-    remote, running, ended = deque(job for job in jobs if job.target.is_remote), {}, as_completed()
+    remote, running, ended = deque(job for job in jobs if job.target.is_remote), {}, as_completed(loop=client.loop)
 
     def submit(task: Callable[..., object], job: BatchJob, *stars: object) -> None:
         future = client.submit(task, job, *stars, key=f"{task.__name__.strip('_')}-{uuid.uuid4().hex}")

@@ -68,7 +68,7 @@ def _distinct(*rows: np.ndarray) -> np.ndarray:
 def paint(session: Session, result: Result, likely: np.ndarray) -> Painting:
     comparison, colours = session.comparison, palette(session.dark)
     theirs = comparison.other.member_rows[:_MOST_CANDIDATES] if comparison else likely[:0]
-    rows = _distinct(likely, *result.edited_rows, theirs)
+    rows = _distinct(likely, *result.edited_rows, theirs, session.field.selected_rows)
     mark = np.where(result.tier[rows] == Tier.EXCLUDED, Tier.FIELD, result.tier[rows])
     if comparison:
         listed = np.isin(rows, theirs)

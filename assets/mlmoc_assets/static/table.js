@@ -10,6 +10,7 @@ export function showTable(points, box) {
   let listed = [];
   let picked = new Set();
   let ownClick = false;
+  let listedFrom;
   let timer;
 
   function list() {
@@ -21,11 +22,13 @@ export function showTable(points, box) {
     for (const heading of headings) {
       heading.ariaSort = heading.dataset.column !== sort.column ? null : sort.sign > 0 ? "ascending" : "descending";
     }
+    listedFrom = ra;
     box.dataset.count = listed.length;
     draw();
   }
 
   function draw() {
+    if (listedFrom !== points.data.ra) return; // the rows have changed, and `list` is on its way
     const selected = new Set(points.selected.indices);
     const fitting = Math.ceil(box.clientHeight / ROW_PX) + 2;
     const first = Math.max(0, Math.min(Math.floor(box.scrollTop / ROW_PX), listed.length - fitting));

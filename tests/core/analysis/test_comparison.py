@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -24,6 +25,10 @@ def test_a_list_that_names_non_members_gives_recovered_and_mislabelled(result, w
     assert f"mislabel {comparison.n_mislabelled} of" in comparison.describe()
 
 
+def test_a_bare_list_of_ids(result):
+    assert len(compare(result, listed(result.stars.table[result.member][["source_id"]])).both) == result.n_members
+
+
 def test_a_least_probability(result):
     table = result.stars.table[["source_id"]].assign(PMemb=(100 * result.probability).round())
     assert len(compare(result, listed(table, min_probability=0.9)).other.member_rows) == (table["PMemb"] >= 90).sum()
@@ -33,7 +38,7 @@ def test_ids_of_another_release_are_not_trusted_over_positions_at_its_epoch(resu
     table = result.stars.table[result.member]
     older = pd.DataFrame({"source_id": table["source_id"].to_numpy()[::-1] + 2, "ra": table["ra"]})
     older["dec"] = table["dec"] - 16 * table["pmdec"] / 3.6e6
-    older["ra"] -= 16 * table["pmra"] / 3.6e6
+    older["ra"] -= 16 * table["pmra"] / 3.6e6 / np.cos(np.radians(table["dec"]))
     comparison = compare(result, listed(older))
     assert len(comparison.both) == result.n_members
     assert "moved by -16 yr" in comparison.other.notes[0]

@@ -1,0 +1,34 @@
+"""Print the figures of docs/performance.md and docs/verdict.md: python -m tests.benchmarks [SECTION ...]"""
+
+import argparse
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+from tests.benchmarks import browser, empty, methods, server
+
+SECTIONS = {
+    "scale": methods.scale,
+    "fastmp": methods.beside_fastmp,
+    "browser": browser.latency,
+    "busy": browser.while_busy,
+    "batch": server.batch,
+    "tabs": server.tabs,
+    "upload": server.upload,
+    "empty": empty.false_alarms,
+}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)} [all]")
+parser.add_argument("--fastmp-python", help="a Python 3.12 with asteca 0.7")
+options = parser.parse_args()
+print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+with tempfile.TemporaryDirectory() as folder:
+    options.folder = Path(folder)
+    os.environ["MLMOC_CACHE"] = str(options.folder / "cache")
+    for name in options.sections or SECTIONS:
+        print(f"\n{name}: {SECTIONS[name].__doc__}", flush=True)
+        print(pd.DataFrame(SECTIONS[name](options)).round(2).to_string(index=False, na_rep=""), flush=True)
