@@ -126,7 +126,12 @@ class Stars:
     def usable_rows(self) -> np.ndarray:
         """Sorted by value, so that nothing computed from them depends on the order of the input."""
         rows = np.flatnonzero(self.is_usable)
-        return rows[np.lexsort([self[name][rows] for name in REQUIRED])]
+        rows = rows[np.argsort(self[REQUIRED[-1]][rows])]
+        # Sorting by all five values is ten times slower, and only ties need it.
+        same = np.diff(self[REQUIRED[-1]][rows]) == 0
+        tied = np.r_[same, False] | np.r_[False, same] if len(rows) else same
+        rows[tied] = rows[tied][np.lexsort([self[name][rows[tied]] for name in REQUIRED])]
+        return rows
 
     @cached_property
     def centre(self) -> SkyPoint:

@@ -6,6 +6,7 @@ from typing import Any
 
 import panel as pn
 from bokeh.document import Document
+from bokeh.io import curdoc
 from panel.io.state import set_curdoc
 
 from mlmoc_app.bridge import Bridge
@@ -19,6 +20,13 @@ from mlmoc_app.site import Site
 from mlmoc_app.transfers import MAX_UPLOAD_BYTES, Transfers
 from mlmoc_app.views.linked import LinkedViews
 from mlmoc_assets import FOLDER
+
+
+class _Template(pn.Template):
+    def server_doc(self, doc: Document | None = None, *arguments: Any, **options: Any) -> Document:
+        """Unfrozen, Bokeh walks every model again for each root that is added, while all other tabs wait."""
+        with (doc or curdoc()).models.freeze():
+            return super().server_doc(doc, *arguments, **options)
 
 
 class Page:
@@ -43,7 +51,7 @@ class Page:
     def template(self) -> pn.Template:
         cards = [part for part in self._parts.values() if isinstance(part, Card)]
         plots = {f"plot_{card.name}": card.plot for card in cards if card.plot is not None}
-        template = pn.Template((FOLDER / "templates" / "page.html").read_text(encoding="utf-8"))
+        template = _Template((FOLDER / "templates" / "page.html").read_text(encoding="utf-8"))
         template.add_variable("cards", [(c.tab, c.name, c.title, c.starts_open, c.plot is not None) for c in cards])
         template.add_variable("upload_url", self._transfers.url)
         template.add_variable("max_upload_bytes", MAX_UPLOAD_BYTES)

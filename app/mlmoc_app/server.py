@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+import logging
 import multiprocessing
 import secrets
 import signal
@@ -39,6 +40,8 @@ def serve(site: Site, listening: Listening, open_browser: bool) -> None:
             "login_template": str(FOLDER / "templates" / "login.html"),
         }
     threadpool_limits(1)
+    # Bokeh warns of each message that was on its way when a tab closed.
+    logging.getLogger("bokeh.server.views.ws").setLevel(logging.ERROR)
     hv.extension("bokeh")
     hv.renderer("bokeh").webgl = False
     site.pipeline.run(site.settings)

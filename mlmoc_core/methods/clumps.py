@@ -13,6 +13,9 @@ FEWEST_STARS = 6
 # Parallax counts double in distances, as a cluster is about half as wide in mas as in mas/yr.
 _METRIC = np.array([1.0, 1.0, 2.0])
 _NEIGHBOURS = (6, 12, 24, 48, 72)
+# Proposals need only roughly nearest neighbours, which are quicker to find.
+_SLACK = 0.6
+_PM_STEPS, _PARALLAX_STEPS, _SKY_RADII = np.linspace(0, 1, 11), np.linspace(0, 1, 6), np.geomspace(0.004, 0.8, 20)
 _SKY_SHARES = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
 
 
@@ -34,12 +37,13 @@ class Ball:
     coldness: float
 
     def holds(self, kinematics: np.ndarray, scale: float = 1.0) -> np.ndarray:
-        gap = kinematics - self.mean
-        near = np.hypot(gap[:, 0], gap[:, 1]) <= scale * self.pm_radius_mas_yr
-        return near & (np.abs(gap[:, 2]) <= scale * self.parallax_reach_mas)
+        pmra, pmdec, parallax = (column - mean for column, mean in zip(kinematics.T, self.mean, strict=True))
+        near = pmra**2 + pmdec**2 <= (scale * self.pm_radius_mas_yr) ** 2
+        return near & (np.abs(parallax) <= scale * self.parallax_reach_mas)
 
     def covers(self, offsets_deg: np.ndarray, scale: float = 1.0) -> np.ndarray:
-        return np.hypot(*(offsets_deg - self.offset_deg).T) <= scale * self.sky_radius_deg
+        east, north = offsets_deg[:, 0] - self.offset_deg[0], offsets_deg[:, 1] - self.offset_deg[1]
+        return east**2 + north**2 <= (scale * self.sky_radius_deg) ** 2
 
 
 class ClumpSearch:
@@ -69,11 +73,13 @@ class ClumpSearch:
         seeds = seeds[np.linspace(0, len(seeds) - 1, min(count, len(seeds))).astype(int)]
         sizes = np.array([size for size in _NEIGHBOURS if size < len(self.kinematics)])
         scaled = self.kinematics * _METRIC
-        distances, neighbours = KDTree(scaled).query(scaled[seeds], sizes[-1] + 1)
-        apart_deg = np.hypot(*(self.offsets_deg[neighbours] - self.offsets_deg[seeds, None]).transpose(2, 0, 1))
+        distances, neighbours = KDTree(scaled, balanced_tree=False).query(scaled[seeds], sizes[-1] + 1, _SLACK)
+        places = (self.offsets_deg @ [1, 1j]).astype("complex64")
+        apart_deg = np.abs(places[neighbours] - places[seeds, None])
 
         radii_deg, shares = self._circles(seeds)
-        hits = np.stack([(apart_deg[:, 1:] <= r[:, None]).cumsum(axis=1)[:, sizes - 1] for r in radii_deg.T], axis=1)
+        inside = (apart_deg[:, None, 1:] <= radii_deg.astype("float32")[:, :, None]).astype("float32")
+        hits = inside @ (np.arange(sizes[-1])[:, None] < sizes).astype("float32")
         scores = binomial_excess(hits, sizes, shares[:, None]).reshape(len(seeds), -1)
         circle, size = np.unravel_index(scores.argmax(axis=1), hits.shape[1:])
         gathering = scores.max(axis=1)
@@ -103,7 +109,7 @@ class ClumpSearch:
         for share in shares:
             count = min(10, int(share * total))
             thinned = self.offsets_deg[np.linspace(0, total - 1, round(count / share)).astype(int)]
-            radii_deg.append(KDTree(thinned).query(self.offsets_deg[seeds], [count])[0][:, 0])
+            radii_deg.append(KDTree(thinned).query(self.offsets_deg[seeds], [count], _SLACK)[0][:, 0])
         return np.column_stack(radii_deg), shares
 
     def _refine(self, start: np.ndarray) -> Ball:
@@ -137,11 +143,11 @@ class ClumpSearch:
         """The sizes, around this centre, that give the strongest evidence."""
         # The largest sizes fit the Hyades. Any larger, and a gradient in the field would count as a cluster.
         parallax_mas = max(mean[2], 0)
-        pm_radii = np.geomspace(0.08, max(0.8, 2.2 * parallax_mas), 11)
-        reaches = np.geomspace(0.06, max(0.3, 0.25 * parallax_mas), 6)
-        sky_radii = np.minimum(np.geomspace(0.004, 0.8, 20) * self.field_radius_deg, widest_deg)
+        pm_radii = 0.08 * (max(0.8, 2.2 * parallax_mas) / 0.08) ** _PM_STEPS
+        reaches = 0.06 * (max(0.3, 0.25 * parallax_mas) / 0.06) ** _PARALLAX_STEPS
+        sky_radii = np.minimum(_SKY_RADII * self.field_radius_deg, widest_deg)
 
-        apart_deg = np.hypot(*(offsets_deg - offset_deg).T)
+        apart_deg = np.sqrt((offsets_deg[:, 0] - offset_deg[0]) ** 2 + (offsets_deg[:, 1] - offset_deg[1]) ** 2)
         sky_bin = np.searchsorted(sky_radii, apart_deg)
         slab = np.flatnonzero(np.abs(kinematics[:, 2] - mean[2]) <= reaches[-1])
         pm_gap, parallax_gap = np.hypot(*(kinematics[slab, :2] - mean[:2]).T), np.abs(kinematics[slab, 2] - mean[2])

@@ -9,6 +9,7 @@ from mlmoc_core.constants import KM_S_PER_AU_YR
 # Disc populations spread by 7 km/s or more along each axis; open clusters by about 1.
 COLDEST_FIELD_KM_S = 5.0
 
+_PEAK_RADII = np.geomspace(0.03, 1.3, 16)
 _DIRECTIONS = np.array([(np.cos(angle), np.sin(angle)) for angle in np.arange(16) * np.pi / 8])
 
 
@@ -52,7 +53,7 @@ def coldness(motions: np.ndarray, centre: np.ndarray, parallax_mas: float, reach
     covered = (reach - _DIRECTIONS @ centre).min()
     if field_sigma < 0.02 or covered <= 0:
         return 0.0, 0.0
-    inner = np.geomspace(0.03, 1.3, 16) * field_sigma
+    inner = _PEAK_RADII * field_sigma
     outer = np.minimum(3 * inner, covered)
     distances = np.sort(np.hypot(*(motions - centre).T))
     chance = np.expm1(-0.5 * (inner / field_sigma) ** 2) / np.expm1(-0.5 * (outer / field_sigma) ** 2)

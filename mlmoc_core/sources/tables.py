@@ -78,10 +78,10 @@ def _repeats(values: Mapping[str, np.ndarray], source_id: pd.Series | None) -> n
     table = pd.DataFrame(dict(values), copy=False)
     # Ids alone would not do: a user's running numbers may start again in each of two joined files.
     place = table[["ra", "dec"]].round(3).assign(source_id=source_id)
-    keys = [(table[list(REQUIRED)], table["pmra"].notna()), (place, place["source_id"].notna())]
     repeated = np.zeros(len(table), bool)
-    for key, known in keys:
-        copies = table[key.duplicated(keep=False) & known & ~repeated]
+    for key, telling in ((table[list(REQUIRED)], "pmra"), (place, "source_id")):
+        suspects = key[key[telling].duplicated(keep=False) & key[telling].notna() & ~repeated]
+        copies = table.loc[suspects.index[suspects.duplicated(keep=False)]]
         # The fullest copy stays, and values break ties, so that row order does not choose.
         order = copies.assign(gaps=copies.isna().sum(axis=1)).sort_values(["gaps", *table]).index
         repeated[order[key.loc[order].duplicated()]] = True

@@ -119,8 +119,9 @@ def _blank_filled_astrometry(values: dict[str, np.ndarray], notes: list[str]) ->
     triples = pd.DataFrame({name: values[name] for name in KINEMATICS})
     pmra, pmdec, parallax = (values[name] for name in KINEMATICS)
     filled = (pmra == pmdec) & (pmra == parallax) & np.isin(pmra, (0, -99, 99, -99.9, 99.9, -99.99, 99.99))
-    counts = triples[~filled].value_counts()
-    if len(counts) > 1 and counts.iloc[0] >= max(10, 5 * counts.iloc[1]):
+    counts = triples[~filled & triples["pmra"].duplicated(keep=False)].value_counts()
+    commonest, runner_up = [*counts.iloc[:2], 0, 0][:2]
+    if max(10, 5 * runner_up) <= commonest < triples[~filled].count().min():
         filled |= (triples == counts.index[0]).all(axis=1).to_numpy()
     if filled.any():
         for name in KINEMATICS:

@@ -40,6 +40,7 @@ class LinkedViews:
         self._spans: dict[str, Span] = {}
         self._likely = np.array([], int)
         self._updating = False
+        self._recolour()
 
     def update(self) -> None:
         result, field = self._session.result, self._session.field
@@ -56,15 +57,18 @@ class LinkedViews:
         changed, self._seen[stage] = self._seen.get(stage) != inputs, inputs
         return changed
 
+    def _recolour(self) -> None:
+        if self._changed("theme", dark := self._session.dark):
+            for figure in self._figures:
+                restyle(figure, dark)
+            for scatter in self._scatters:
+                scatter.recolour(palette(dark))
+            self._histogram.recolour(palette(dark))
+            self._outlines.recolour(palette(dark))
+
     def _show(self, result: Result) -> None:
         session, stars, diagram = self._session, result.stars, DiagramAxes.of(result)
-        if self._changed("theme", session.dark):
-            for figure in self._figures:
-                restyle(figure, session.dark)
-            for scatter in self._scatters:
-                scatter.recolour(palette(session.dark))
-            self._histogram.recolour(palette(session.dark))
-            self._outlines.recolour(palette(session.dark))
+        self._recolour()
         if self._changed("stars", stars):
             self._axes, self._result = astrometric_axes(stars), None
         if self._changed("diagram", stars, diagram):

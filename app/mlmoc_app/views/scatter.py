@@ -14,6 +14,7 @@ from bokeh.models import (
     LinearColorMapper,
     TapTool,
 )
+from bokeh.models import Scatter as Marker
 from bokeh.plotting import figure
 from bokeh.transform import transform
 
@@ -35,6 +36,7 @@ _MARKS = {
     Tier.ADDED: ("square", 7),
     Tier.REMOVED: ("x", 8),
 }
+_PLAIN = (Tier.FIELD, Tier.ADDED, Tier.REMOVED)
 _SCREEN_PX_PER_CELL = 1.5
 _MOST_CELLS = 600
 _TOOLTIPS = [
@@ -62,7 +64,9 @@ class Scatter:
         self, session: Session, points: Points, name: str, x: str, y: str, equal: bool = False, tap_selects: bool = True
     ) -> None:
         self._session, self._x, self._y = session, x, y
-        self.figure: figure = new_figure(name, [LassoSelectTool(continuous=False), BoxSelectTool()])
+        selectors = [LassoSelectTool(continuous=False), BoxSelectTool()]
+        selectors += [TapTool(visible=False, mode="replace")] if tap_selects else []
+        self.figure: figure = new_figure(name, selectors)
         self._image = ColumnDataSource({key: [] for key in ("image", "x", "y", "dw", "dh")}, name=f"{name} image")
         self._greys = LinearColorMapper(["grey"], low=0, high=255)
         self.figure.image(source=self._image, color_mapper=self._greys)
@@ -72,9 +76,8 @@ class Scatter:
         self._marks = {tier: self._add_marks(points, tier) for tier in _MARKS}
         renderers = list(self._marks.values())
         self.figure.add_tools(HoverTool(renderers=renderers, tooltips=_TOOLTIPS, limit=1, visible=False))
-        if tap_selects:
-            self.figure.add_tools(TapTool(visible=False, mode="replace"))
-        self.figure.select(type=(LassoSelectTool, BoxSelectTool, TapTool)).renderers = renderers
+        for tool in selectors:
+            tool.renderers = renderers
 
         on_zoom([self.figure.x_range, self.figure.y_range], self._redraw)
         self.figure.on_change("inner_width", lambda attr, old, new: self._redraw())
@@ -88,33 +91,26 @@ class Scatter:
 
     def _add_marks(self, points: Points, tier: Tier) -> GlyphRenderer:
         marker, size = _MARKS[tier]
-        renderer = self.figure.scatter(
-            self._x,
-            self._y,
-            source=points.source,
+        # Swapping a mapped colour for a plain one later would make Bokeh walk the whole document each time.
+        colour = "grey" if tier in _PLAIN else transform("shade", points.mapper)
+        style = {"x": self._x, "y": self._y, "marker": marker, "size": size, "line_color": None, "fill_color": colour}
+        return self.figure.add_glyph(
+            points.source,
+            Marker(**style, fill_alpha=0.85),
+            nonselection_glyph=Marker(**style, fill_alpha=0.15),
+            selection_glyph=Marker(**style | {"size": size + 2}, line_width=1.5),
             view=CDSView(filter=GroupFilter(column_name="mark", group=int(tier))),
-            marker=marker,
-            size=size,
-            line_color=None,
-            fill_color=transform("shade", points.mapper),
-            fill_alpha=0.85,
-            nonselection_fill_alpha=0.15,
         )
-        renderer.selection_glyph = renderer.glyph.clone(size=size + 2, line_width=1.5, fill_alpha=1)
-        return renderer
 
     def recolour(self, colours: Palette) -> None:
         alphas = (0.24 + 0.4 * step / 254 for step in range(255))
         self._greys.palette = [(0, 0, 0, 0.0), *((*colours.field, round(alpha, 3)) for alpha in alphas)]
-        by_hand = {"fill_color": colours.window, "line_color": colours.window}
-        for tier, style in {
-            Tier.FIELD: {"fill_color": colours.candidate},
-            Tier.ADDED: by_hand,
-            Tier.REMOVED: by_hand,
-        }.items():
-            marks = self._marks[tier]
+        for tier in _PLAIN:
+            marks, colour = self._marks[tier], colours.candidate if tier is Tier.FIELD else colours.window
             for glyph in (marks.glyph, marks.selection_glyph, marks.nonselection_glyph):
-                glyph.update(**style)
+                glyph.fill_color = colour
+        removed = self._marks[Tier.REMOVED]
+        removed.glyph.line_color = removed.nonselection_glyph.line_color = colours.window
         for renderer in self._marks.values():
             renderer.selection_glyph.line_color = colours.selected
 

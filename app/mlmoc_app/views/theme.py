@@ -60,8 +60,8 @@ def _styles(dark: bool) -> dict[type, dict[str, Any]]:
 
 
 def restyle(plot: Plot, dark: bool) -> None:
-    for kind, properties in _styles(dark).items():
-        for model in plot.select(type=kind):
+    for models, properties in zip(([plot], plot.axis, plot.grid), _styles(dark).values(), strict=True):
+        for model in models:
             model.update(**properties)
 
 

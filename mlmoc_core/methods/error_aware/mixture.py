@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mlmoc_core.gaia_errors import stated_or_typical_errors
 from mlmoc_core.methods.error_aware.field import REACH, FieldDensity
 from mlmoc_core.methods.error_aware.motion import Motion
 from mlmoc_core.methods.error_aware.profile import RadialPrior
@@ -14,7 +15,7 @@ _FEWEST_IN_BAND = 60
 # Farther than this from the cluster, a star is not considered.
 _MOST_CHI2 = 60.0
 _STEPS = 5
-_QUICK_STEPS = 3
+_QUICK_STEPS = 2
 
 
 class Mixture:
@@ -31,38 +32,54 @@ class Mixture:
     """
 
     def __init__(self, stars: Stars, rows: np.ndarray, clump: Clump) -> None:
-        self._sample = sample_of(stars, rows, clump.centre)
         core = sample_of(stars, clump.rows, clump.centre)
         self.motion = Motion.start(clump, core)
-        self._sky = RadialPrior(self._sample.apart_rad, core.apart_rad)
-        self._band = _bands(stars["phot_g_mean_mag"][rows])
-        self._in_band = np.bincount(self._band)
+        apart_rad = np.radians(clump.centre.separation_deg(*stars.positions_deg(rows)))
+        self._sky = RadialPrior(apart_rad, core.apart_rad)
+        band = _bands(stars["phot_g_mean_mag"][rows])
+        self._in_band = np.bincount(band)
+        # A few stars of each band, to measure its typical errors on.
+        typical = [np.flatnonzero(band == number)[:: 1 + count // 400] for number, count in enumerate(self._in_band)]
+        self._typical = sample_of(stars, rows[np.concatenate(typical)], clump.centre), band[np.concatenate(typical)]
+
+        # Most of a large field is so far from the cluster that it needs no covariance.
+        gaps = (stars.kinematics(rows, at=clump.centre) - clump.mean).T
+        perspective = (np.hypot(*clump.mean[:2]) + 20 * abs(clump.mean[2])) * apart_rad * np.array([[1], [1], [0]])
+        self._near = np.flatnonzero((np.abs(gaps) < 1.4 * REACH * self._scale()[:, band] + perspective).all(axis=0))
+        self._sample, self._band = sample_of(stars, rows[self._near], clump.centre), band[self._near]
+        self._ends = (gaps - perspective).min(axis=1), (gaps + perspective).max(axis=1)
+        self.sigmas = gaps / np.hypot(clump.spread, stated_or_typical_errors(stars, rows)).T
 
         chi2 = self.motion.offsets(self._sample).chi2
-        near = np.degrees(self._sample.apart_rad) / clump.radius_deg
-        self.odds = 4 * np.exp(-((chi2 / 9) ** 2)) / (1 + near**4)
-        self.odds_no_position, self.prior_odds = np.zeros((2, len(rows)))
+        radii = np.degrees(self._sample.apart_rad) / clump.radius_deg
+        self.odds, self.odds_no_position, self.prior_odds = np.zeros((3, len(rows)))
+        self.odds[self._near] = 4 * np.exp(-((chi2 / 9) ** 2)) / (1 + radii**4)
+
+    def _scale(self) -> np.ndarray:
+        """3 x bands: the standard deviations of a typical member."""
+        sample, band = self._typical
+        variance = self.motion.offsets(sample).variance
+        return np.sqrt([np.quantile(variance[:, band == number], 0.6, axis=1) for number in np.unique(band)]).T
 
     def improve(self, rival_odds: np.ndarray) -> None:
         """Lay the field's grid around the cluster as it stands, and take some steps. Rivals are other clusters."""
-        whole = self.motion.offsets(self._sample)
-        scale = np.column_stack(
-            [np.sqrt(_typical(whole.variance[:, self._band == b])) for b in range(len(self._in_band))]
-        )
-        gridded = np.flatnonzero((np.abs(whole.residual) < REACH * scale[:, self._band]).all(axis=0))
-        ends = whole.residual.min(axis=1) - scale.min(axis=1), whole.residual.max(axis=1) + scale.min(axis=1)
-        field = FieldDensity(whole.residual[:, gridded], self._band[gridded], scale, *ends)
-        places = np.flatnonzero(whole.chi2[gridded] < _MOST_CHI2)
-        judged = gridded[places]
-        sample, band, rivals = self._sample.take(judged), self._band[judged], rival_odds[judged]
+        near, scale = self.motion.offsets(self._sample), self._scale()
+        gridded = np.flatnonzero((np.abs(near.residual) < REACH * scale[:, self._band]).all(axis=0))
+        low, high = self._ends[0] - scale.min(axis=1), self._ends[1] + scale.min(axis=1)
+        field = FieldDensity(near.residual[:, gridded], self._band[gridded], scale, low, high)
+        places = np.flatnonzero(near.chi2[gridded] < _MOST_CHI2)
+        sample, band = self._sample.take(gridded[places]), self._band[gridded[places]]
+        judged = self._near[gridded[places]]
 
-        odds, field_weight = self.odds[judged], 1 / (1 + rival_odds[gridded])
+        odds, rivals, field_weight = self.odds[judged], rival_odds[judged], 1 / (1 + rival_odds[self._near[gridded]])
         offsets = self.motion.offsets(sample)
-        for _ in range(_STEPS):
+        for step in range(_STEPS):
             field_weight[places] = 1 / (1 + odds + rivals)
             self.motion = self.motion.refit(sample, offsets, odds * field_weight[places])
             offsets = self.motion.offsets(sample)
-            ratio = self.motion.density(offsets) / field.at(places, field_weight)
+            if step % 2 == 0:  # the field changes slowly, and is the dearest part
+                field_density = field.at(places, field_weight)
+            ratio = self.motion.density(offsets) / field_density
             for _ in range(_QUICK_STEPS):
                 probability = odds / (1 + odds + rivals)
                 members = np.bincount(band, probability, len(self._in_band)) + 0.3
@@ -72,12 +89,7 @@ class Mixture:
         self.odds, self.odds_no_position, self.prior_odds = np.zeros((3, len(self.odds)))
         self.odds[judged], self.odds_no_position[judged] = odds, members[band] * ratio
         self.prior_odds[judged] = (members / np.maximum(self._in_band - members, 1))[band] * contrast
-        self.sigmas = whole.residual / np.sqrt(whole.variance)
         self.sigmas[:, judged] = offsets.residual / np.sqrt(offsets.variance)
-
-
-def _typical(variance: np.ndarray) -> np.ndarray:
-    return np.quantile(variance[:, :: 1 + variance.shape[1] // 2000], 0.6, axis=1)
 
 
 def _bands(g_mag: np.ndarray) -> np.ndarray:
