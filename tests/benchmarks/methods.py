@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -14,6 +15,12 @@ from mlmoc_core.gaia_errors import stated_or_typical_errors
 from mlmoc_core.settings import METHODS
 from tests.browser.driver import MLMOC
 from tests.conftest import DATA
+
+# A child of this large process would inherit its peak, so a small one stands between.
+_PEAK_KB = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+    " print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 def simulated_file(options, n_stars):
@@ -32,9 +39,8 @@ def scale(options):
         for method in METHODS:
             call = [MLMOC, "run", file, "--method", method, "--out", options.folder / "out.csv", "--summary", summary]
             started = time.perf_counter()
-            with subprocess.Popen(call, stdout=subprocess.DEVNULL) as process:
-                usage = os.wait4(process.pid, 0)[2]
-            figures = {"s": time.perf_counter() - started, "peak GB": usage.ru_maxrss / 1e6}
+            peak_kb = int(subprocess.check_output([sys.executable, "-c", _PEAK_KB, *call]).split()[-1])
+            figures = {"s": time.perf_counter() - started, "peak GB": peak_kb / 1e6}
             yield {
                 "stars": n_stars,
                 "method": method,

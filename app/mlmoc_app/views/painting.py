@@ -10,9 +10,10 @@ from mlmoc_core import Result, Tier
 from mlmoc_core.analysis.groups import noise_share
 
 # Beyond these, the canvas slows down. The rest stay in the image beneath.
-_MOST_OTHERS = 2000
+_MOST_OTHERS = 600
 _MOST_CANDIDATES = 20_000
-_MOST_IN_OTHER_GROUPS = 5000
+_MOST_IN_OTHER_GROUPS = 1500
+_LIKELY = 0.2
 _COLOURED_GROUPS = 40
 _GROUPS_IN_LEGEND = 5
 
@@ -43,21 +44,20 @@ class Legend:
 
 
 def likely_rows(result: Result) -> np.ndarray:
-    """Every star that a threshold could make a member, and some that it could not. No threshold changes them."""
+    """Likely members, other groups, and the nearest misses or else the brightest stars, whatever the threshold."""
     fit, stars = result.fit, result.stars
-    likely = fit.candidates
+    likely = misses = fit.rows[:0]
     if fit.probability is not None:
-        likely = likely[np.argsort(-fit.probability[likely], kind="stable")[:_MOST_CANDIDATES]]
+        unplaced = fit.probability if fit.probability_no_position is None else fit.probability_no_position
+        chance = np.maximum(fit.probability[fit.candidates], unplaced[fit.candidates])
+        ranked = fit.rows[fit.candidates[np.argsort(-chance, kind="stable")]]
+        count = min(int((chance >= _LIKELY).sum()), _MOST_CANDIDATES)
+        likely, misses = ranked[:count], ranked[count : count + _MOST_OTHERS]
+    if (room := _MOST_OTHERS * (1 if len(likely) else 3) - len(misses)) > 0:
+        others = np.setdiff1d(fit.rows if len(fit.rows) else stars.usable_rows, likely, assume_unique=True)
+        misses = np.r_[misses, others[np.argsort(stars["phot_g_mean_mag"][others], kind="stable")[:room]]]
     grouped = np.concatenate([likely[:0], *(group.rows for group in fit.groups if group is not fit.target_group)])
-    others = fit.rows if len(fit.rows) else stars.usable_rows
-    if fit.reasons is not None:
-        distance = np.einsum("ij,ij->i", fit.reasons.sigmas, fit.reasons.sigmas)
-        distance[fit.candidates] = np.inf
-    else:
-        distance = stars["phot_g_mean_mag"][others] if fit.probability is None or fit.groups else -fit.probability
-    count = min(_MOST_OTHERS + len(likely) * (fit.reasons is None), len(others) - 1)
-    nearest = others[np.argpartition(distance, count)[: count + 1]]
-    return _distinct(fit.rows[likely], grouped[:: 1 + len(grouped) // _MOST_IN_OTHER_GROUPS], nearest)
+    return _distinct(likely, grouped[:: 1 + len(grouped) // _MOST_IN_OTHER_GROUPS], misses)
 
 
 def _distinct(*rows: np.ndarray) -> np.ndarray:
@@ -68,7 +68,8 @@ def _distinct(*rows: np.ndarray) -> np.ndarray:
 def paint(session: Session, result: Result, likely: np.ndarray) -> Painting:
     comparison, colours = session.comparison, palette(session.dark)
     theirs = comparison.other.member_rows[:_MOST_CANDIDATES] if comparison else likely[:0]
-    rows = _distinct(likely, *result.edited_rows, theirs, session.field.selected_rows)
+    members = result.member_rows if result.n_members <= _MOST_CANDIDATES else likely[:0]
+    rows = _distinct(likely, members, *result.edited_rows, theirs, session.field.selected_rows)
     mark = np.where(result.tier[rows] == Tier.EXCLUDED, Tier.FIELD, result.tier[rows])
     if comparison:
         listed = np.isin(rows, theirs)

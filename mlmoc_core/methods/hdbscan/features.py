@@ -23,6 +23,7 @@ class Points:
     features: np.ndarray
     steps: tuple[Step, ...]
     limits: Limits
+    notes: tuple[str, ...]
 
 
 def clustered_points(stars: Stars, clump: Clump | None, given: Limits, settings: Features) -> Points:
@@ -41,7 +42,10 @@ def clustered_points(stars: Stars, clump: Clump | None, given: Limits, settings:
     else:
         features = _robust(stars, rows, clump)
     features[:, 3:] *= settings.sky_weight
-    return Points(rows, features if settings.sky_weight else features[:, :3], (*steps, *limit_steps), limits)
+    thinned = limits != given and settings.scaling == "robust"
+    notes = (f"To keep HDBSCAN to {_MOST_STARS:,} stars, those fainter than G = {limits.max_g_mag:g} are left out.",)
+    features = features if settings.sky_weight else features[:, :3]
+    return Points(rows, features, (*steps, *limit_steps), limits, notes * thinned)
 
 
 def _usual_limit_mag(stars: Stars, rows: np.ndarray, settings: Features) -> float:

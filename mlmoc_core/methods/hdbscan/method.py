@@ -68,6 +68,7 @@ def _fit(stars: Stars, cut_of: Run, points: Points, location: Location, search: 
         centre=clump.centre if clump else stars.centre,
         chosen={**points.limits.chosen, **used, "min_samples": min_samples},
         groups=groups,
+        notes=points.notes,
     )
     if (target := _target(stars, groups, location, search)) is None:
         failure = "HDBSCAN makes no group of it. Try a smaller group size or a brighter limit"
