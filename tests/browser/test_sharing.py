@@ -103,4 +103,4 @@ def test_a_batch_is_a_table_and_a_map_that_open_each_cluster_with_its_settings(o
         assert page.n_members == find_members(small, Settings().updated({"max_g_mag": 16})).n_members
         page.page.click("text=Catalogue")
         page.click("#catalogue button[data-name=demo]")
-        expect(page.page.locator("#true")).to_contain_text("Simulated truth")
+        expect(page.page.locator("#true")).to_contain_text("Simulation:")

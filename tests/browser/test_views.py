@@ -55,7 +55,7 @@ def test_hover_and_the_table_show_exact_ids_and_the_table_sorts(m67, field):
 
 def test_zoom_and_selection_survive_a_rerun(m67):
     m67.drag("cmd", [(0.9, 9), (2, 9), (2, 12), (0.9, 12), (0.9, 9)])
-    picked = {m67.column("source_id")[index] for index in m67.selected[:5]}
+    picked = set(np.array(m67.column("source_id"))[m67.selected])
     image_width = m67.model("sky image", "m.data.dw[0]")
     m67.page.mouse.move(*m67.pixel("sky", 0.1, 0.1))
     m67.page.mouse.wheel(0, -400)

@@ -23,7 +23,7 @@ COLOURED = Tier.EXCLUDED
 
 @dataclass(frozen=True, eq=False)
 class Painting:
-    """For each of ``rows``: a `Tier` as its mark, and a shade from 0 to 1 along ``colours``.
+    """For each of ``rows``: a `Tier` as its mark, and its place in ``colours`` as its shade. Later rows lie on top.
 
     With ``categories``, each colour is a kind of star rather than a step on a scale.
     """
@@ -32,7 +32,7 @@ class Painting:
     mark: np.ndarray
     shade: np.ndarray
     colours: tuple[str, ...]
-    categories: bool = False
+    categories: bool
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def paint(session: Session, result: Result, likely: np.ndarray) -> Painting:
     comparison, colours = session.comparison, palette(session.dark)
     theirs = comparison.other.member_rows[:_MOST_CANDIDATES] if comparison else likely[:0]
     members = result.member_rows if result.n_members <= _MOST_CANDIDATES else likely[:0]
-    rows = _distinct(likely, members, *result.edited_rows, theirs, session.field.selected_rows)
+    rows = _distinct(*result.edited_rows, likely, members, theirs, session.field.selected_rows)[::-1]
     mark = np.where(result.tier[rows] == Tier.EXCLUDED, Tier.FIELD, result.tier[rows])
     if comparison:
         listed = np.isin(rows, theirs)
@@ -82,8 +82,13 @@ def paint(session: Session, result: Result, likely: np.ndarray) -> Painting:
         kinds = tuple(group_colour(number, session.dark) for number in range(min(len(groups), _COLOURED_GROUPS)))
         mark[(kind >= 0) & (mark == Tier.FIELD) & ~(result.probability[rows] > 0)] = COLOURED
     else:
-        return Painting(rows, mark, np.nan_to_num(result.score[rows]), colours.probability)
-    return Painting(rows, mark, (np.maximum(kind, 0) + 0.5) / len(kinds), kinds, categories=True)
+        kinds = colours.probability
+        kind = np.rint(np.nan_to_num(result.score[rows]) * (len(kinds) - 1)).astype(int)
+    kind[mark == Tier.FIELD] = len(kinds)
+    kind[(mark == Tier.ADDED) | (mark == Tier.REMOVED)] = len(kinds) + 1
+    return Painting(
+        rows, mark, kind, (*kinds, colours.candidate, colours.window), bool(comparison or result.fit.groups)
+    )
 
 
 def legend(session: Session, result: Result) -> Legend:
@@ -106,7 +111,7 @@ def legend(session: Session, result: Result) -> Legend:
     added, removed = map(len, result.edited_rows)
     entries += [("▲", "", "moderate member")] * (result.levels.moderate is not None and result.n_members > 0)
     entries += [("■", colours.window, "added by hand")] * bool(added)
-    entries += [("✕", colours.window, "removed by hand")] * bool(removed)
+    entries += [("▼", colours.window, "removed by hand")] * bool(removed)
     if result.n_members > _MOST_CANDIDATES:
         entries.append(("", "", f"The likeliest {_MOST_CANDIDATES:,} are drawn and listed."))
     return Legend(scale, entries)

@@ -65,7 +65,7 @@ class ParallaxHistogram:
         self._kinds = {self._member_colour: stars["parallax"][result.member_rows]}
         if painting.categories:
             coloured = (painting.mark >= Tier.MODERATE) | (painting.mark == COLOURED)
-            colours = np.array(painting.colours)[(painting.shade * len(painting.colours)).astype(int)]
+            colours = np.array(painting.colours)[painting.shade]
             parallax_mas = stars["parallax"][painting.rows]
             self._kinds = {c: parallax_mas[coloured & (colours == c)] for c in dict.fromkeys(painting.colours)}
         set_frame(self.figure.x_range, span, False, reframe)

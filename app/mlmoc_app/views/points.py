@@ -1,31 +1,46 @@
 """The one table of drawn stars that every view shares, which is what links their selections."""
 
 import numpy as np
-from bokeh.models import ColumnDataSource, LinearColorMapper
+from bokeh.models import ColumnDataSource, CustomJSTransform, LinearColorMapper
+from bokeh.transform import transform
 
-from mlmoc_app.views.painting import Painting
-from mlmoc_core import Result
+from mlmoc_app.views.painting import COLOURED, Painting
+from mlmoc_assets import callback
+from mlmoc_core import Result, Tier
 from mlmoc_core.analysis.planes import Axis
 
 _AXES = ("east", "north", "pmra", "pmdec", "parallax", "colour", "magnitude", "umap_1", "umap_2")
+_MARKS = {
+    Tier.REMOVED: ("inverted_triangle", 7),
+    COLOURED: ("circle", 2.8),
+    Tier.FIELD: ("circle", 2.2),
+    Tier.MODERATE: ("triangle", 7),
+    Tier.HIGH: ("circle", 3.6),
+    Tier.ADDED: ("square", 7),
+}
 
 
 class Points:
     def __init__(self) -> None:
         names = (*_AXES, "source_id", "ra", "dec", "probability", "mark", "shade")
         self.source = ColumnDataSource({name: [] for name in names}, name="points")
-        self.mapper = LinearColorMapper(["grey"], low=0, high=1)
+        self._mapper = LinearColorMapper(["grey"], low=-0.5, high=0.5)
+        markers, sizes = (
+            transform("mark", CustomJSTransform(args={"table": list(table)}, v_func=callback("by_mark")))
+            for table in zip(*(_MARKS[tier] for tier in sorted(_MARKS)), strict=True)
+        )
+        self.style = {"marker": markers, "size": sizes, "fill_color": transform("shade", self._mapper)}
         self.rows = np.array([], int)
         self._axes: dict[str, Axis] = {}
 
     def show(self, result: Result, axes: dict[str, Axis], painting: Painting) -> None:
         """Only the columns that have changed are sent."""
         stars, rows = result.stars, painting.rows
-        self.mapper.palette = painting.colours
+        self._mapper.update(palette=painting.colours, high=len(painting.colours) - 0.5)
         columns = {
             "probability": result.score[rows].astype("float32"),
             "mark": painting.mark.astype("int8"),
-            "shade": painting.shade.astype("float32"),
+            "shade": painting.shade.astype("uint8"),
         }
         if axes is self._axes and np.array_equal(rows, self.rows):
             data = self.source.data

@@ -4,11 +4,9 @@ from bokeh.core.property.descriptors import UnsetValueError
 from bokeh.events import Reset
 from bokeh.models import (
     BoxSelectTool,
-    CDSView,
     ColumnDataSource,
     CustomJS,
     GlyphRenderer,
-    GroupFilter,
     HoverTool,
     LassoSelectTool,
     LinearColorMapper,
@@ -16,27 +14,16 @@ from bokeh.models import (
 )
 from bokeh.models import Scatter as Marker
 from bokeh.plotting import figure
-from bokeh.transform import transform
 
 from mlmoc_app.session import Session
 from mlmoc_app.views.backdrop import density_image, star_frame
 from mlmoc_app.views.frame import ZOOM_QUIET_S, new_figure, on_zoom, set_frame, visible
-from mlmoc_app.views.painting import COLOURED
 from mlmoc_app.views.points import Points
 from mlmoc_app.views.theme import Palette
 from mlmoc_assets import callback
-from mlmoc_core import Result, Tier
+from mlmoc_core import Result
 from mlmoc_core.analysis.planes import Axis, Span
 
-_MARKS = {
-    Tier.FIELD: ("circle", 2.2),
-    COLOURED: ("circle", 2.8),
-    Tier.HIGH: ("circle", 3.6),
-    Tier.MODERATE: ("triangle", 7),
-    Tier.ADDED: ("square", 7),
-    Tier.REMOVED: ("x", 8),
-}
-_PLAIN = (Tier.FIELD, Tier.ADDED, Tier.REMOVED)
 _SCREEN_PX_PER_CELL = 1.5
 _MOST_CELLS = 600
 _TOOLTIPS = [
@@ -73,8 +60,8 @@ class Scatter:
         self._stars = star_frame(points.rows, points.rows)
         self._axes: tuple[Axis, ...] = ()
 
-        self._marks = {tier: self._add_marks(points, tier) for tier in _MARKS}
-        renderers = list(self._marks.values())
+        self._renderer = self._add_points(points)
+        renderers = [self._renderer]
         self.figure.add_tools(HoverTool(renderers=renderers, tooltips=_TOOLTIPS, limit=1, visible=False))
         for tool in selectors:
             tool.renderers = renderers
@@ -89,30 +76,20 @@ class Scatter:
                 bounds.js_on_change("end", keep_equal)
             self.figure.js_on_event(Reset, keep_equal)
 
-    def _add_marks(self, points: Points, tier: Tier) -> GlyphRenderer:
-        marker, size = _MARKS[tier]
-        # Swapping a mapped colour for a plain one later would make Bokeh walk the whole document each time.
-        colour = "grey" if tier in _PLAIN else transform("shade", points.mapper)
-        style = {"x": self._x, "y": self._y, "marker": marker, "size": size, "line_color": None, "fill_color": colour}
+    def _add_points(self, points: Points) -> GlyphRenderer:
+        """One renderer for every kind of star, as each would index all the points again at every change."""
+        style = {"x": self._x, "y": self._y, "line_color": None, **points.style}
         return self.figure.add_glyph(
             points.source,
             Marker(**style, fill_alpha=0.85),
             nonselection_glyph=Marker(**style, fill_alpha=0.15),
-            selection_glyph=Marker(**style | {"size": size + 2}, line_width=1.5),
-            view=CDSView(filter=GroupFilter(column_name="mark", group=int(tier))),
+            selection_glyph=Marker(**style | {"size": 6}, line_width=1.5),
         )
 
     def recolour(self, colours: Palette) -> None:
         alphas = (0.24 + 0.4 * step / 254 for step in range(255))
         self._greys.palette = [(0, 0, 0, 0.0), *((*colours.field, round(alpha, 3)) for alpha in alphas)]
-        for tier in _PLAIN:
-            marks, colour = self._marks[tier], colours.candidate if tier is Tier.FIELD else colours.window
-            for glyph in (marks.glyph, marks.selection_glyph, marks.nonselection_glyph):
-                glyph.fill_color = colour
-        removed = self._marks[Tier.REMOVED]
-        removed.glyph.line_color = removed.nonselection_glyph.line_color = colours.window
-        for renderer in self._marks.values():
-            renderer.selection_glyph.line_color = colours.selected
+        self._renderer.selection_glyph.line_color = colours.selected
 
     def show(self, result: Result, axes: dict[str, Axis], spans: dict[str, Span], reframe: bool) -> None:
         x, y, plot = axes[self._x], axes[self._y], self.figure

@@ -69,7 +69,7 @@ export function showTable(points, box) {
 
   function afterThePlots() {
     clearTimeout(timer);
-    timer = setTimeout(list, 120);
+    timer = setTimeout(list, 200);
   }
 
   points.selected.properties.indices.change.connect(() => {
