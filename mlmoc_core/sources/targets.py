@@ -33,10 +33,6 @@ class Target:
         return None
 
     @property
-    def is_folder(self) -> bool:
-        return self.request.target != DEMO and os.path.isdir(self.request.target)  # noqa: PTH112
-
-    @property
     def is_remote(self) -> bool:
         return self.path is None and self.request.target != DEMO
 

@@ -51,7 +51,6 @@ def test_intervals_and_contamination_hold_on_100_simulated_clusters():
             )
         )
     distance_held, core_held, contamination_error = np.mean(rows, axis=0)
-    print(distance_held, core_held, contamination_error)
     assert 0.58 <= distance_held <= 0.78
     assert 0.58 <= core_held <= 0.78
     assert contamination_error < 0.03

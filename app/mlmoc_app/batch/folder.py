@@ -1,6 +1,7 @@
 """A batch's folder: a member table and a record for each target, and the catalogue of them all."""
 
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -32,6 +33,10 @@ class Record:
 class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser()
+
+    @property
+    def holds_a_batch(self) -> bool:
+        return os.path.isfile(self.path / _RECORDS / "order")  # noqa: PTH113
 
     def outputs(self, jobs: Sequence[BatchJob]) -> list[Path]:
         return [self.path / CATALOGUE, *(self.path / job.members_name for job in jobs)]

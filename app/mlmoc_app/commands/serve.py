@@ -34,8 +34,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> None:
     batch, target = None, target_from(args, args.target)
-    if target.is_folder:
-        batch = Folder(Path(args.target)).finished()
+    if (folder := Folder(Path(args.target))).holds_a_batch:  # any other folder may be named after its cluster
+        batch = folder.finished()
         stars, settings, origin = batch[0].job.target.open(), batch[0].job.settings, {"entry": batch[0].job.stem}
     else:
         settings_from(args)  # a bad setting is refused before a download

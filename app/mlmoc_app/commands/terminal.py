@@ -1,5 +1,6 @@
 """What the commands share: printing, and care for the user's files."""
 
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,7 +11,10 @@ from mlmoc_core.watch import Progress
 
 def say(lines: Iterable[str]) -> None:
     encoding = sys.stdout.encoding or "utf-8"
-    print("\n".join(lines).encode(encoding, errors="replace").decode(encoding))
+    try:
+        print("\n".join(lines).encode(encoding, errors="replace").decode(encoding), flush=True)
+    except BrokenPipeError:  # a reader such as `head` has had enough, but the files must still be written
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def report(progress: Progress) -> None:
