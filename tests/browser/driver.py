@@ -1,9 +1,11 @@
 """Start mlmoc and Chromium, and use the dashboard as a person would. The benchmarks use this too."""
 
+import json
 import re
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -42,12 +44,26 @@ class Dashboard:
         page.set_default_timeout(60_000)
         page.on("request", lambda request: self.hosts.add(urlsplit(request.url).hostname))
         page.on("pageerror", lambda error: self.errors.append(error.stack))
-        page.on("websocket", lambda socket: socket.on("framereceived", self._count))
+        page.on("websocket", self._listen)
         page.goto(url)
         self.wait_for_start()
 
-    def _count(self, frame):
-        self.bytes_received += len(frame)
+    def _listen(self, socket):
+        """Bokeh's server answers each change from the page with an OK."""
+        self._unanswered = unanswered = set()
+
+        def sent(frame):
+            if isinstance(frame, str) and "PATCH-DOC" in frame:
+                unanswered.add(json.loads(frame)["msgid"])
+
+        def received(frame):
+            self.bytes_received += len(frame)
+            if isinstance(frame, str) and '"reqid"' in frame:
+                unanswered.discard(json.loads(frame)["reqid"])
+
+        socket.on("framesent", sent)
+        socket.on("framereceived", received)
+        socket.on("close", lambda _: unanswered.clear())
 
     def close(self):
         self.page.context.close()
@@ -58,9 +74,10 @@ class Dashboard:
         self.settle()
 
     def settle(self):
-        """Wait until the server is idle and has been silent for a moment."""
-        before = None
-        while before != self.bytes_received:
+        """Wait until the server has heard everything, is idle, and has been silent for a moment."""
+        before, deadline = None, time.monotonic() + 300
+        while before != self.bytes_received or self._unanswered:
+            assert time.monotonic() < deadline, "the page never came to rest"
             before = self.bytes_received
             self.page.wait_for_timeout(350)
             expect(self.page.locator(".busy")).to_have_count(0)

@@ -36,11 +36,10 @@ def connect(scheduler: str | None, workers: int) -> Iterator[Client]:
         with client:
             yield client
         return
-    private = dict.fromkeys(("dashboard_address", "worker_dashboard_address"), "127.0.0.1:0")
-    quiet = {"scheduler_kwargs": {"dashboard": False}, "dashboard": False, "silence_logs": logging.CRITICAL}
+    private = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with (
         LocalCluster(
-            n_workers=workers, threads_per_worker=1, host="127.0.0.1", memory_limit=0, **private, **quiet
+            n_workers=workers, threads_per_worker=1, memory_limit=0, silence_logs=logging.CRITICAL, **private
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
