@@ -54,6 +54,7 @@ def _in_another_process(features: np.ndarray, watch: Watch) -> np.ndarray:
             watch.check()
             if ours.poll(0.2):
                 if not isinstance(message := ours.recv(), Progress):
+                    process.join(5)  # to let it free its locks
                     return message
                 watch.report(message)
     except EOFError:
