@@ -11,5 +11,6 @@ class Bridge(JSComponent):
 
     def tell(self, message: dict[str, object]) -> None:
         """Through Bokeh's own queue, so that it stays in order with the changes to the plots."""
-        for model, _ in self._models.values():
-            model.document.callbacks.send_event(ESMEvent(model=model, data=message))
+        # A template lists the one model under two roots.
+        (model,) = {model for model, _ in self._models.values()}
+        model.document.callbacks.send_event(ESMEvent(model=model, data=message))

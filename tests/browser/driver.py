@@ -38,13 +38,15 @@ def chromium():
 
 
 class Dashboard:
-    def __init__(self, browser, url, width=1440, height=900, **context):
+    def __init__(self, browser, url, width=1440, height=900, before=lambda page: None, **context):
         self.page = page = browser.new_context(viewport={"width": width, "height": height}, **context).new_page()
-        self.hosts, self.errors, self.bytes_received = set(), [], 0
+        self.hosts, self.errors, self.downloads, self.bytes_received = set(), [], [], 0
         page.set_default_timeout(60_000)
         page.on("request", lambda request: self.hosts.add(urlsplit(request.url).hostname))
         page.on("pageerror", lambda error: self.errors.append(error.stack))
         page.on("websocket", self._listen)
+        page.on("download", lambda download: self.downloads.append(download.url))
+        before(page)
         page.goto(url)
         self.wait_for_start()
 

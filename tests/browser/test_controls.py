@@ -31,6 +31,14 @@ def test_a_bad_value_is_a_sentence_and_the_result_stays(m67):
     assert m67.n_members == members
 
 
+def test_one_click_gives_one_download(m67):
+    m67.click("header [data-action=members]")
+    m67.open_card("export")
+    m67.click("[data-action=settings]")
+    m67.page.wait_for_timeout(1000)
+    assert len(m67.downloads) == len(set(m67.downloads)) == 2
+
+
 def test_the_download_equals_a_run_with_the_downloaded_settings(m67, data, tmp_path):
     automatic = m67.n_members
     m67.slide("max_g_mag", 0.6)
