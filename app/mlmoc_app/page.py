@@ -105,8 +105,13 @@ class Page:
         for name, part in self._parts.items():
             part.shown = name in message["shown"]
         if "link" in message:
-            self._sent.clear()  # the page was not listening until now
-            self._opener.follow(message["link"])
+            self._connected(message["link"])
+
+    def _connected(self, link: str) -> None:
+        # A page that loses its connection reloads, so from here on nothing need wait for it.
+        curdoc().session_context.session.request_expiration()
+        self._sent.clear()  # the page was not listening until now
+        self._opener.follow(link)
 
     def _received(self, part: str, upload: Upload) -> None:
         self._parts[part].received(upload)

@@ -27,6 +27,7 @@ from mlmoc_core import MlmocError
 from mlmoc_core.sources.files import read_file
 
 _TIDY_AFTER_S = 3.0
+_TIME_TO_LOAD_S = 300
 
 
 def serve(site: Site, listening: Listening, open_browser: bool) -> None:
@@ -73,6 +74,9 @@ def serve(site: Site, listening: Listening, open_browser: bool) -> None:
         liveness="health",
         extra_patterns=[transfers.ROUTE, (r"/assets/(.*)", StaticFileHandler, {"path": FOLDER / "static"})],
         check_unused_sessions_milliseconds=3000,
+        # A page that outlives its session gets another, whose address for uploads it does not know.
+        unused_session_lifetime_milliseconds=1000 * _TIME_TO_LOAD_S,
+        session_token_expiration=_TIME_TO_LOAD_S,
         **login,
     )
     server.start()

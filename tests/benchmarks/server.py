@@ -32,7 +32,7 @@ def tabs(options):
             open_mb = psutil.Process(process.pid).memory_info().rss / 1e6
             for dashboard in dashboards:
                 dashboard.close()
-            time.sleep(25)  # a closed tab's session lasts 15 s, in case it reconnects
+            time.sleep(12)  # the server looks for closed tabs every 3 s, and tidies 3 s later
             yield {
                 "tabs": closed,
                 "MB, open": open_mb,

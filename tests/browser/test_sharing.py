@@ -1,5 +1,6 @@
 import json
 import socket
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -43,6 +44,29 @@ def test_an_upload_outlives_the_server_and_stays_in_its_own_browser(open_page, f
         expect(mine.page.locator("#offline")).to_be_hidden()
         expect(mine.page.locator(".field-name")).to_contain_text("mine.csv")
         assert mine.n_members == members
+
+
+def test_a_page_that_was_slow_to_load_works(open_page, m67_url, file):
+    def hold_back_a_script(page):
+        # Bokeh by itself forgets a page that has not connected within 15 s.
+        page.route("**/panel.min.js*", lambda route: (time.sleep(20), route.continue_()))
+
+    slow = open_page(m67_url, before=hold_back_a_script)
+    slow.upload(file)
+    expect(slow.page.locator(".field-name")).to_contain_text("mine.csv")
+
+
+def test_a_dropped_connection_loses_nothing(open_page, m67_url, file):
+    keep_socket = "WebSocket = class extends WebSocket { constructor(...all) { super(...all); window.line = this; } }"
+    mine = open_page(m67_url, before=lambda page: page.add_init_script(keep_socket))
+    mine.upload(file)
+    mine.type("max_g_mag", 17)
+    members = mine.n_members
+    with mine.page.expect_navigation():
+        mine.page.evaluate("line.close(4000)")
+    mine.wait_for_start()
+    expect(mine.page.locator(".field-name")).to_contain_text("mine.csv")
+    assert mine.n_members == members
 
 
 def test_a_saved_analysis_opens_with_the_same_members(m67, open_page, m67_url, tmp_path):
