@@ -11,7 +11,7 @@ def radius_deg(text: str) -> float | None:
     """Degrees unless a unit follows. Nothing gives None."""
     if not text.strip():
         return None
-    found = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*(\D*)", text.strip().lower())
+    found = re.fullmatch(r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d\d?)?)\s*(\D*)", text.strip().lower())
     if not found or found[2] not in _DEG_PER_UNIT:
         raise MlmocError(f"The radius must be a number of degrees, or read like 30arcmin, not {text[:40]!r}.")
     return float(found[1]) * _DEG_PER_UNIT[found[2]]

@@ -118,9 +118,8 @@ def _match(stars: Stars, listed: MemberList) -> tuple[np.ndarray, str]:
     by_position, gap_yr = _by_position(stars, listed.positions_deg)
     if by_id is not None and gap_yr == 0 and len(epochs_yr) < 2 and (by_id == by_position).mean() > 0.9:
         return by_id, "Matched by id, as the positions show one release."
-    return by_position, "Matched by position within 1″" + f", with the field moved by {gap_yr:+g} yr" * bool(
-        gap_yr
-    ) + "."
+    moved = f", with the field moved by {gap_yr:+g} yr" if gap_yr else ""
+    return by_position, f"Matched by position within 1″{moved}."
 
 
 def _by_position(stars: Stars, positions_deg: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, float]:

@@ -38,9 +38,8 @@ def by_control_windows(result: Result, clump: Clump) -> Share | None:
     A shifted star passes if the judged star most like it, in offsets, G and radius, is a member; so this works for
     any method. None where the file was cut so close to the cluster that there is no room for the windows.
     """
-    stars, chosen = result.stars, result.fit.chosen
-    limits = Limits(float(chosen.get("radius_arcmin", np.inf)) / 60, float(chosen.get("max_g_mag", np.inf)))
-    rows, _ = limits.apply(stars, stars.usable_rows, result.fit.centre or clump.centre)
+    stars = result.stars
+    rows, _ = Limits.used_by(result.fit).apply(stars, stars.usable_rows, result.fit.centre or clump.centre)
     velocity_km_s = space_velocity_km_s(stars, clump)
     mean, spread = median_and_dispersion(without_perspective(stars, clump.rows, clump, velocity_km_s))
     core_errors = np.median(stated_or_typical_errors(stars, clump.rows), axis=0)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.methods.fit import Step
+from mlmoc_core.methods.fit import Fit, Step
 from mlmoc_core.settings import Windows
 from mlmoc_core.sky import SkyPoint
 from mlmoc_core.stars import Stars
@@ -21,8 +21,16 @@ class Limits:
     def given(cls, windows: Windows) -> "Limits":
         return cls((windows.radius_arcmin or np.inf) / 60, windows.max_g_mag or np.inf)
 
+    @classmethod
+    def used_by(cls, fit: Fit) -> "Limits":
+        return cls(float(fit.chosen.get("radius_arcmin", np.inf)) / 60, float(fit.chosen.get("max_g_mag", np.inf)))
+
     def keep(self, stars: Stars, rows: np.ndarray, apart_deg: np.ndarray) -> np.ndarray:
-        return (apart_deg <= self.radius_deg) & ~(stars["phot_g_mean_mag"][rows] > self.max_g_mag)
+        return (apart_deg <= self.radius_deg) & self._bright_enough(stars, rows)
+
+    def _bright_enough(self, stars: Stars, rows: np.ndarray) -> np.ndarray:
+        """A star with no G passes."""
+        return ~(stars["phot_g_mean_mag"][rows] > self.max_g_mag)
 
     def apply(self, stars: Stars, rows: np.ndarray, centre: SkyPoint) -> tuple[np.ndarray, tuple[Step, ...]]:
         """The rows inside, and the count after each limit."""
@@ -31,7 +39,7 @@ class Limits:
             rows = rows[centre.separation_deg(*stars.positions_deg(rows)) <= self.radius_deg]
             steps.append(Step(f"Within {self.radius_deg * 60:g}′", len(rows)))
         if np.isfinite(self.max_g_mag):
-            rows = rows[~(stars["phot_g_mean_mag"][rows] > self.max_g_mag)]
+            rows = rows[self._bright_enough(stars, rows)]
             skipped = "" if stars.has("phot_g_mean_mag") else "the file has no G"
             steps.append(Step(f"G ≤ {self.max_g_mag:g}", len(rows), skipped))
         return rows, tuple(steps)

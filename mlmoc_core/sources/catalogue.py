@@ -60,8 +60,13 @@ class Catalogue:
         if missing := [name for name in ("Name", *_NUMBERS) if name.lower() not in frame]:
             raise MlmocError(f"It is not a table of clusters like Hunt & Reffert's: it has no {', '.join(missing)}.")
         numbers = frame[[name.lower() for name in _NUMBERS]].apply(pd.to_numeric, errors="coerce")
-        self._frame = frame[numbers.notna().all(axis=1)]
-        self.values = numbers.dropna().to_numpy(float)
+        # Dropping such a row would turn a known cluster into a candidate.
+        if len(odd := frame[numbers.columns].where(numbers.isna()).stack().dropna()):
+            raise MlmocError(f"Its column {odd.index[0][1]} holds {str(odd.iloc[0])[:40]!r}, which is not a number.")
+        whole = numbers.notna().all(axis=1) & frame["name"].notna()
+        if not whole.any():
+            raise MlmocError("It lists no cluster with a name, a position, a radius, a motion and a parallax.")
+        self._frame, self.values = frame[whole], numbers[whole].to_numpy(float)
 
     def __getitem__(self, row: int) -> Published:
         ra_deg, dec_deg, tidal_deg, pmra, pmdec, parallax = self.values[row].tolist()

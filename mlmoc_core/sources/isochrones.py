@@ -2,6 +2,7 @@
 
 import io
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -58,7 +59,7 @@ def isochrones_from_bytes(data: bytes, name: str) -> Isochrones:
     with naming(name):
         if len(data) > MAX_BYTES:
             raise MlmocError(f"It is larger than {MAX_BYTES / 1e6:g} MB, the limit for isochrones.")
-        text = data.decode("utf-8-sig", errors="replace").lower()
+        text = data.decode("utf-8-sig", errors="replace").lower().replace("\r", "\n")
         header = re.search(r"(?m)^#?\s*(zini\s.*logage.*)$", text)
         names = [_ALIASES.get(column, column) for column in header[1].split()] if header else []
         if not header or not set(_COLUMNS) <= set(names):
@@ -84,10 +85,11 @@ def isochrones_from_bytes(data: bytes, name: str) -> Isochrones:
 def remember_isochrones(data: bytes | None, name: str = "") -> None:
     """Keep a file that `isochrones_from_bytes` accepts for later runs, in place of the last. None forgets it."""
     path = _remembered_path()
-    if data is None:
-        path.unlink(missing_ok=True)
-        return
-    write_atomically(path, f"# {' '.join(name.split())}\n".encode() + data, make_folder=True)
+    with suppress(OSError, MlmocError):  # a cache that cannot be written must not stop this run
+        if data is None:
+            path.unlink(missing_ok=True)
+        else:
+            write_atomically(path, f"# {' '.join(name.split())}\n".encode() + data, make_folder=True)
 
 
 def remembered_isochrones() -> Isochrones | None:

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from mlmoc_core.errors import MlmocError
+from mlmoc_core.sources.cells import without_nulls
 from mlmoc_core.sources.columns import gaia_names, match_columns, unit_in_name
 from mlmoc_core.sources.files import naming, read_file
 from mlmoc_core.sources.formats import read_tables
@@ -15,7 +17,7 @@ from mlmoc_core.sources.ids import read_ids
 from mlmoc_core.sources.raw import RawTable
 from mlmoc_core.sources.values import read_values
 
-_PROBABILITY = re.compile(r"p|prob(ability)?|proba|p_?memb?(er)?|memb(er(ship)?)?_?prob(ability)?", re.IGNORECASE)
+_PROBABILITY = re.compile(r"p|prob(a|ability)?|p_?memb?(er)?|memb?(er(ship)?)?(_?prob(ability)?)?", re.IGNORECASE)
 _VERDICT = re.compile(r"(is_?)?memb?(er(ship)?)?|class", re.IGNORECASE)
 # With the classes of the WIYN Open Cluster Study: single and binary members, likely members and non-members.
 _YES = {"true", "1", "1.0", "y", "yes", "m", "member", "sm", "bm", "blm"}
@@ -59,7 +61,8 @@ def _ids_alone(data: bytes) -> list[RawTable]:
 
 
 def member_list(raw: RawTable, name: str, min_probability: float = 0.0) -> MemberList:
-    frame = raw.frame
+    if (frame := raw.frame).empty:
+        raise MlmocError("It lists no star.")
     columns = match_columns(
         frame[[c for c in frame if gaia_names([c]) & {"source_id", "designation", "ra", "dec"}]], required=()
     )
@@ -91,14 +94,25 @@ def _verdicts(frame: pd.DataFrame, min_probability: float) -> tuple[np.ndarray, 
         if not pd.api.types.is_float_dtype(frame[column]) and column.lower() != "class":
             odd = words[~words.isin(_YES | _NO | _UNDECIDED)].iloc[0]
             raise MlmocError(f"Its column {column} holds {odd[:20]!r}. Write true or false there.")
-    for column in (c for c in frame.columns if _PROBABILITY.fullmatch(c) or _VERDICT.fullmatch(c)):
-        probability = pd.to_numeric(frame[column], errors="coerce").to_numpy(float, na_value=np.nan)
-        if (known := np.isfinite(probability)).any():
-            probability = probability / (100 if probability[known].max() > 1.001 else 1)
+    for column in filter(_PROBABILITY.fullmatch, frame.columns):
+        probability = _probabilities(frame[column])
+        if (known := probability >= 0).any():
             rule = f"at least {min_probability:g}" if min_probability else "above 0"
             return (
                 (probability > 0) & (probability >= min_probability),
                 known,
                 [f"Its members are the rows with {column} {rule}."],
             )
-    return everyone, everyone, []
+    return everyone, everyone, ["It gives no probabilities or verdicts, so every row counts as a member."]
+
+
+def _probabilities(column: pd.Series) -> np.ndarray:
+    """From fractions or percentages. A negative value is a placeholder, and stays negative."""
+    cells = without_nulls(pa.array(column.astype("str"), pa.string(), from_pandas=True)).to_pandas()
+    numbers = pd.to_numeric(cells.str.rstrip("% ").str.replace(",", "."), errors="coerce").astype(float)
+    if (odd := cells.notna() & ~(numbers <= 100)).any():
+        raise MlmocError(
+            f"Its column {column.name} holds {cells[odd].iloc[0][:20]!r}, which is not a probability. If the column is"
+            " something else, rename it."
+        )
+    return numbers.to_numpy() / (100 if numbers.max() > 1.001 or cells.str.endswith("%").any() else 1)

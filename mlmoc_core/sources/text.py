@@ -71,7 +71,7 @@ def _is_comment(line: str) -> bool:
 
 
 def _words(cells: list[str]) -> set[str]:
-    return {cell for cell in cells if cell.lower() not in NULL_WORDS and not _NUMBER.fullmatch(cell)}
+    return {cell for cell in cells if cell.strip(",;|").lower() not in NULL_WORDS and not _NUMBER.fullmatch(cell)}
 
 
 def _count_numbers(cells: list[str]) -> int:

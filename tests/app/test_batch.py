@@ -9,8 +9,10 @@ import pandas as pd
 import pytest
 from distributed import Client
 
+from mlmoc_app.batch.jobs import jobs_for
 from mlmoc_app.cli import main
-from mlmoc_core import Settings, SimulatedCluster, find_members, member_table, read_stars, simulate_field
+from mlmoc_core import Request, Settings, SimulatedCluster, find_members, member_table, read_stars, simulate_field
+from mlmoc_core.sources.targets import Target
 from tests.browser.driver import MLMOC
 from tests.scripted import scripted
 
@@ -55,10 +57,23 @@ def test_a_table_of_targets_with_failures_downloads_and_a_resume(small, tmp_path
         assert set(catalogue(out)["status"]) == {"ok"}
 
 
-def test_a_bad_row_is_refused_before_any_work(tmp_path, capsys):
-    (table := tmp_path / "targets.csv").write_text("target,max_gmag\ndemo,\ndemo,18\n")
+def test_a_table_of_targets_from_a_spreadsheet(tmp_path):
+    (table := tmp_path / "targets.csv").write_text("sep=,\ntarget,radius,Remarks\nM67,5E-01,checked\nHyades,n/a,\n")
+    jobs = jobs_for([Target(Request(str(table)))], lambda saved: Settings())
+    assert [job.target.request for job in jobs] == [Request("M67", 0.5), Request("Hyades")]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("target,max_gmag\ndemo,\ndemo,18\n", "Row 2: There is no setting 'max_gmag'"),
+        ("target,radius\nfield.csv,0.2\n", "Row 1: Its radius applies to downloads"),
+    ],
+)
+def test_a_bad_row_is_refused_before_any_work(tmp_path, capsys, text, cause):
+    (table := tmp_path / "targets.csv").write_text(text)
     assert batch(table, "--out", tmp_path / "out") == 1
-    assert "Row 2: There is no setting 'max_gmag'" in capsys.readouterr().err
+    assert cause in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
 
 

@@ -11,12 +11,15 @@ from pathlib import Path
 
 from mlmoc_app.typed import query_cut, radius_deg
 from mlmoc_core import MlmocError, Request, Settings, __version__, read_stars
+from mlmoc_core.sources.cells import NULL_WORDS
 from mlmoc_core.sources.files import naming, read_file
 from mlmoc_core.sources.remote.cone import QueryCuts
 from mlmoc_core.sources.targets import Target
 from mlmoc_core.stars import safe_stem
 
-_HEADER = re.compile(rb"(?im)^(?:\xef\xbb\xbf)?(?:[^\n\r]*[,;|\t])?\s*\"?target\"?\s*(?:[,;|\t\r]|$)")
+_HEADER = re.compile(rb"(?im)^(?:\xef\xbb\xbf)?(?:[^\n\r]*[,;|\t])? *\"?target\"? *(?:[,;|\t\r]|$)")
+_REMARK_COLUMN = re.compile(r"(note|remark|comment)s?")
+_BLANKS = set(NULL_WORDS) - {"none"}  # that one removes a cut
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,11 @@ def _cells(data: bytes) -> list[dict[str, str]]:
         raise MlmocError(f"The row of {wide[0][0]!r} has more cells than the header. Quote a cell with a comma in it.")
     names = [re.sub(r"[- ]", "_", name.lower()) for name in names]
     return [
-        {name: re.sub(r"^(-?\d+),(\d{1,6})$", r"\1.\2", cell) for name, cell in zip(names, row, strict=False) if cell}
+        {
+            name: re.sub(r"^(-?\d+),(\d{1,6})$", r"\1.\2", cell)
+            for name, cell in zip(names, row, strict=False)
+            if cell.lower() not in _BLANKS and not _REMARK_COLUMN.fullmatch(name)
+        }
         for row in rows
     ]
 
@@ -117,11 +124,15 @@ def _cells(data: bytes) -> list[dict[str, str]]:
 def _row(cells: dict[str, str], table: Target, base: Settings, folder: Path) -> tuple[str, Target, Settings]:
     if not (label := cells.pop("target", "")):
         raise MlmocError("It has no target.")
-    usual = table.request
+    usual, typed = table.request, set(cells)
     cuts = {name: query_cut(cut) for name in QueryCuts.declarations() if (cut := cells.pop(f"query_{name}", ""))}
     radius = radius_deg(cells.pop("radius", "")) or usual.radius_deg
     target = replace(table, request=Request(label, radius, cells.pop("release", usual.release), {**usual.cuts, **cuts}))
     if target.path:
+        if for_downloads := typed - set(cells):
+            raise MlmocError(
+                f"Its {min(for_downloads)} applies to downloads. A file takes radius_arcmin, max_g_mag, gaia_release."
+            )
         target = replace(target, request=Request(str(folder / target.path.expanduser())))
     settings = Settings.preset(cells.pop("preset").lower()) if "preset" in cells else base
     return label, target, settings.updated_from_texts(cells)

@@ -34,6 +34,13 @@ def test_a_least_probability(result):
     assert len(compare(result, listed(table, min_probability=0.9)).other.member_rows) == (table["PMemb"] >= 90).sum()
 
 
+@pytest.mark.parametrize("cells", [["85%", "1%", "", "0%"], [0.85, 0.01, -1, 0], [85, 1, None, 0]])
+def test_probabilities_as_people_write_them(cells):
+    members = listed(pd.DataFrame({"ra": [1, 2, 3, 4], "dec": 5, "Prob": cells}), min_probability=0.5)
+    assert members.positions_deg[0].tolist() == [1, 2, 4]
+    assert members.member.tolist() == [True, False, False]
+
+
 def test_ids_of_another_release_are_not_trusted_over_positions_at_its_epoch(result):
     table = result.stars.table[result.member]
     older = pd.DataFrame({"source_id": table["source_id"].to_numpy()[::-1] + 2, "ra": table["ra"]})
@@ -46,7 +53,13 @@ def test_ids_of_another_release_are_not_trusted_over_positions_at_its_epoch(resu
 
 @pytest.mark.parametrize(
     ("table", "cause"),
-    [({"name": ["a"], "G": [3]}, "needs a column source_id"), ({"source_id": [5], "member": ["maybe"]}, "'maybe'")],
+    [
+        ({"name": ["a"], "G": [3]}, "needs a column source_id"),
+        ({"source_id": [5], "member": ["maybe"]}, "'maybe'"),
+        ({"source_id": [5, 6], "PMemb": ["0.5", "#DIV/0!"]}, "'#DIV/0!', which is not a probability"),
+        ({"source_id": [5, 6], "P": [3.2, 412.5]}, "'412.5', which is not a probability"),
+        ({"source_id": [], "ra": [], "dec": []}, "lists no star"),
+    ],
 )
 def test_a_bad_list_is_refused(table, cause):
     with pytest.raises(MlmocError, match=cause):

@@ -30,6 +30,7 @@ def astropy_bytes(table, file_format):
 SAVED_AS = {
     "semicolons and decimal commas": lambda t: csv(t, sep=";", decimal=","),
     "quoted decimal commas": lambda t: csv(t, decimal=","),
+    "a nameless index, and spaces after commas": lambda t: t.to_csv().replace(",", ", "),
     "tabs": lambda t: csv(t, sep="\t"),
     "bars": lambda t: csv(t, sep="|"),
     "spaces under a commented header": lambda t: "# " + csv(t, sep=" ", na_rep="nan").replace(" ", "   "),

@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from mlmoc_core import MlmocError, Watch
-from mlmoc_core.sources.catalogue import hunt_reffert
+from mlmoc_core import MlmocError, Watch, compare, find_members, published_members
+from mlmoc_core.sources.catalogue import catalogue_from_bytes, hunt_reffert
 from mlmoc_core.sources.remote.names import BUILT_IN, resolve
 from tests.scripted import as_votable
 
@@ -80,3 +80,26 @@ def test_an_overloaded_vizier_is_said_and_never_cached(services, data, cache_fol
     assert "VizieR did not answer" in resolve("Far 2", Watch(**QUICK)).notes[0]
     services.replies["viz-bin"] = as_votable(CLUSTERS)
     assert resolve("Far 2", Watch()).radius_deg == 0.45
+
+
+def test_published_members_come_from_vizier_once(services, small, cache_folder):
+    result = find_members(small)
+    centre, theirs = result.means.centre, small.table[result.member][5:]
+    cluster = ("Sim_1", "Sim_1", centre.ra_deg, centre.dec_deg, 0.5, *result.means.median)
+    services.replies["viz-bin"] = as_votable(pd.DataFrame([cluster], columns=CLUSTERS.columns))
+    hunt_reffert()
+    names = {"source_id": "GaiaDR3", "ra": "RA_ICRS", "dec": "DE_ICRS", "pmra": "pmRA", "pmdec": "pmDE"}
+    services.replies["viz-bin"] = as_votable(theirs[list(names)].rename(columns=names).assign(Prob=0.8))
+    for _ in range(2):
+        comparison = compare(result, published_members(result))
+        assert (len(comparison.both), len(comparison.only_ours), len(comparison.only_theirs)) == (len(theirs), 5, 0)
+    assert len(services.requests) == 2
+    assert "Name===Sim_1" in services.requests[-1][2]
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"), [(CLUSTERS.assign(pmDE=["(45.0)", "2"]), r"holds '\(45.0\)'"), (CLUSTERS[:0], "no cluster")]
+)
+def test_a_catalogue_that_would_lose_clusters_is_refused(table, cause):
+    with pytest.raises(MlmocError, match=cause):
+        catalogue_from_bytes(table.to_csv(index=False).encode(), "clusters.csv")
