@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from dataclasses import dataclass
 
 from mlmoc_core.analysis.contamination import Share
@@ -102,7 +103,8 @@ _LATEX_SIGNS = {
     "^": r"\textasciicircum{}",
     "<": "$<$",
     ">": "$>$",
-    "σ": r"$\sigma$",
+    "|": "$|$",
+    "ο": "o",  # noqa: RUF001
 }
 
 
@@ -128,4 +130,16 @@ def latex_table(study: Study) -> str:
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"[\\~^<>σ&%$#_{}]", lambda sign: _LATEX_SIGNS.get(sign[0], "\\" + sign[0]), " ".join(text.split()))
+    return "".join(map(_escaped_sign, " ".join(text.split())))
+
+
+def _escaped_sign(sign: str) -> str:
+    """pdfLaTeX stops at most characters beyond Latin-1, and clusters such as α Per have Greek names."""
+    if sign in _LATEX_SIGNS:
+        return _LATEX_SIGNS[sign]
+    if "α" <= sign <= "ω":
+        return rf"$\{unicodedata.name(sign).split()[-1].lower().replace('lamda', 'lambda')}$"
+    if sign in "&%$#_{}":
+        return "\\" + sign
+    accented = sign <= "ÿ" and len(unicodedata.normalize("NFD", sign)) > 1
+    return sign if accented or " " <= sign <= "~" else "?"

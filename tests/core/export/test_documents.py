@@ -42,6 +42,11 @@ def test_the_latex_table_has_the_values_and_keeps_a_name_as_text(study):
     assert text.isascii()
 
 
+def test_a_greek_name_is_spelt_for_latex(small):
+    text = latex_table(Study(find_members(stars_from_table(small.table, "λ Ori 星"))))
+    assert r"Parameters of $\lambda$ Ori ?." in text
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_the_report_stands_alone_and_tells_the_real_settings(study, method):
     result = find_members(study.result.stars, study.result.settings.updated({"method": method, "max_g_mag": 19.25}))
