@@ -1,4 +1,4 @@
-"""Print the figures of docs/performance.md and docs/verdict.md: python -m tests.benchmarks [SECTION ...]"""
+"""Print the figures of docs/performance.md, verdict.md and accuracy.md: python -m tests.benchmarks [SECTION ...]"""
 
 import argparse
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from tests.benchmarks import browser, empty, methods, server
+from tests.benchmarks import browser, empty, methods, planted, server
 
 SECTIONS = {
     "scale": methods.scale,
@@ -19,6 +19,7 @@ SECTIONS = {
     "tabs": server.tabs,
     "upload": server.upload,
     "empty": empty.false_alarms,
+    "unseen": planted.unseen,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

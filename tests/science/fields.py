@@ -1,9 +1,12 @@
 """Seeded fields for statistical tests and benchmarks."""
 
 import numpy as np
+import pandas as pd
 from scipy.spatial.transform import Rotation
 
-from mlmoc_core import SimulatedCluster, simulate_field, stars_from_table
+from mlmoc_core import SimulatedCluster, find_members, simulate_field, stars_from_table
+from mlmoc_core.constants import KM_S_PER_AU_YR
+from mlmoc_core.gaia_errors import stated_or_typical_errors
 from mlmoc_core.sky import east_north, ra_dec_deg, unit_vectors
 from mlmoc_core.stars import KINEMATICS
 
@@ -58,3 +61,50 @@ def moved(stars, ra_deg, dec_deg):
     ra, dec = ra_dec_deg(turn.apply(unit_vectors(stars["ra"], stars["dec"])))
     motions = ((motion * axis).sum(axis=1) for axis in east_north(ra, dec))
     return plain(stars, ra=ra, dec=dec, **dict(zip(KINEMATICS, motions, strict=False)))
+
+
+def background(stars):
+    """A real field's stars, less any that might belong to a cluster in it."""
+    rows = stars.usable_rows
+    while (result := find_members(field := plain(stars, rows))).detected:
+        rows = rows[~(result.probability_no_position + result.probability > 0.02)]
+    return field
+
+
+def planted(field, seed, poor=False):
+    """A simulated cluster among these stars, which are scattered afresh on the sky; and which rows are its members.
+
+    It is made unlike the error-aware model: a Plummer sphere with no depth, a share of outliers for tails, and in one
+    case of three a flattened shape or bright members nearer the centre. Members take the errors of field stars.
+    A ``poor`` one is small, far, and close to the peak of the field's motions.
+    """
+    rng = np.random.default_rng(seed)
+    radius_deg, g_mag = min(field.radius_deg, 0.8), field["phot_g_mean_mag"]
+    rows = rng.permutation(np.flatnonzero(np.isfinite(g_mag)))[: rng.integers(3000, 9000)]
+    count = int(10 ** rng.uniform(*((1.3, 2.0) if poor else (1.8, 2.7))))
+    parallax_mas = 10 ** rng.uniform(-0.6, -0.1 if poor else 0.25)
+    weights = 10 ** (-rng.uniform(0.1, 0.25) * np.maximum(g_mag[rows], 12))
+    donors = rng.choice(rows, count, p=weights / weights.sum())
+
+    motions = field.kinematics(rows)[:, :2]
+    low, middle, high = np.quantile(motions, [0.25, 0.5, 0.75], axis=0)
+    mean = np.r_[middle + (high - low) * rng.normal(0, 0.2 if poor else 0.6, 2), parallax_mas]
+    noise = rng.normal(0, 1.1, (count, 3)) * np.where(rng.random((count, 1)) < rng.uniform(0.03, 0.12), 3, 1)
+    values = mean + stated_or_typical_errors(field, donors) * noise
+    values[:, :2] += rng.normal(0, rng.uniform(0.3, 0.8) * parallax_mas / KM_S_PER_AU_YR, (count, 2))
+
+    enclosed = rng.uniform(0, 0.96, count)
+    radii_deg = rng.uniform(0.07, 0.22) * radius_deg * np.sqrt(enclosed / (1 - enclosed))
+    shape = rng.integers(6)
+    radii_deg *= 10 ** (0.04 * (g_mag[donors] - np.median(g_mag[donors])) * (shape == 0))
+    radii_deg = np.r_[radius_deg * np.sqrt(rng.random(len(rows))), radii_deg]
+    angles = rng.uniform(0, 2 * np.pi, len(radii_deg))
+    offsets_deg = radii_deg[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+    member = np.arange(len(radii_deg)) >= len(rows)
+    offsets_deg[member] = offsets_deg[member] * [1, 0.6 if shape == 1 else 1] + rng.normal(0, 0.08 * radius_deg, 2)
+
+    columns = {name: field[name][np.r_[rows, donors]] for name in field.values if name.endswith(("_error", "_mag"))}
+    columns |= zip(KINEMATICS, np.vstack([field.kinematics(rows), values]).T, strict=True)
+    columns["ra"], columns["dec"] = field.centre.positions_deg(offsets_deg)
+    inside = np.hypot(*offsets_deg.T) <= radius_deg
+    return stars_from_table(pd.DataFrame(columns)[inside]), member[inside]

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 from mlmoc_core import Pipeline, Settings, find_members, read_stars, stars_from_table
 from mlmoc_core.settings import DECLARATIONS
 from mlmoc_core.sky import unit_vectors
+from tests.science.fields import background, planted
 
 METHODS = DECLARATIONS["method"].choices
 # For real and for planted cases: the fewest right, and the least mean F1.
@@ -44,6 +45,16 @@ def test_clusters_are_found_and_none_is_wrong(scores, method, kind):
     assert cases.query("detected and f1 < 0.6")["case"].tolist() == []
     assert cases["detected"].sum() >= fewest
     assert cases["f1"].mean() >= least_f1
+
+
+@pytest.mark.parametrize("name", ["ngc2323.fits", "tombaugh2.dat"])
+def test_the_default_finds_clusters_that_it_was_not_tuned_on(field, name):
+    others = background(field(name))
+    for seed in range(8):
+        stars, member = planted(others, seed)
+        result = find_members(stars)
+        assert 2 * (result.member & member).sum() / (result.n_members + member.sum()) > 0.8
+        assert np.nansum(result.probability) == pytest.approx(member.sum(), rel=0.2)
 
 
 def test_empty_fields_have_no_members(scores):

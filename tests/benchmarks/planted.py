@@ -1,0 +1,50 @@
+"""Accuracy on cases that no constant was tuned on."""
+
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+
+from mlmoc_core import Pipeline, Settings, read_stars
+from mlmoc_core.settings import METHODS
+from tests.conftest import DATA
+from tests.science.fields import background, planted
+
+# None of these is a background of the scorecard's planted cases.
+_FIELDS = (
+    "berkeley39.csv", "m67_wide.csv", "ngc188.csv", "ngc2141.csv", "ngc2323.fits", "ngc3293.csv", "ngc7044.csv",
+    "pleiades.fits", "tombaugh2.dat",
+)  # fmt: skip
+_CASES = 180
+
+
+def calibration(probability, member):
+    """The summed gap between expected and true members in five bands, per star with P of at least 0.1."""
+    likely = probability >= 0.1
+    bands = np.minimum(5 * probability[likely], 4).astype(int)
+    return np.abs(np.bincount(bands, (probability - member)[likely])).sum() / likely.sum()
+
+
+def _scores(stars, member, rng):
+    pipeline = Pipeline(stars)
+    for method in METHODS:
+        if (result := pipeline.run(Settings().updated({"method": method}))).detected:
+            probability = np.nan_to_num(result.probability)
+            yield {
+                "method": method,
+                "F1": 2 * (result.member & member).sum() / (result.n_members + member.sum()),
+                "calibration": calibration(probability, member),
+                "by chance": calibration(probability, rng.random(len(member)) < probability),
+            }
+
+
+def unseen(options):
+    """Simulated clusters among real field stars: means over the cases where one is announced"""
+    fields, rng = [background(read_stars(DATA / "fields" / name)) for name in _FIELDS], np.random.default_rng(0)
+    for kind in ("usual", "poor"):
+        cases = (planted(field, seed, kind == "poor") for seed, field in zip(range(_CASES), cycle(fields)))
+        scores = pd.DataFrame(row for stars, member in cases for row in _scores(stars, member, rng))
+        for method, found in scores.groupby("method", sort=False):
+            counts = {f"found of {_CASES}": len(found), "F1 < 0.6": (found["F1"] < 0.6).sum()}
+            means = {name: f"{mean:.3f}" for name, mean in found.mean(numeric_only=True).items()}
+            yield {"clusters": kind, "method": method, **counts, **means}
