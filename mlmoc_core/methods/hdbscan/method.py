@@ -27,7 +27,11 @@ class Clusterer:
         run = partial(_run, executor)
         self._points = lru_cache(2)(partial(clustered_points, stars))
         tree = lru_cache(4)(lambda points, min_samples: run(build_tree, points.features, min_samples))
-        self._fit = lru_cache(4)(partial(_fit, stars, lru_cache(4)(partial(_cut, stars, run, tree))))
+        likely = lru_cache(4)(lambda points, clump: clump and likely_members(stars, points.rows, clump))
+        cut = lru_cache(4)(
+            lambda points, clump, given: run(best_cut, tree(points, given.min_samples), likely(points, clump), given)
+        )
+        self._fit = lru_cache(4)(partial(_fit, stars, cut, likely))
 
     def fit(self, location: Location, settings: Settings) -> Fit:
         return self._fit(self.points(location, settings), location, settings.search, settings.hdbscan)
@@ -45,12 +49,9 @@ def _run(executor: Executor | None, function: Run, *arguments: object) -> Any:
     return function(*arguments) if executor is None else executor.submit(function, *arguments).result()
 
 
-def _cut(stars: Stars, run: Run, tree: Run, points: Points, clump: Clump | None, settings: Hdbscan) -> Cut:
-    likely = None if clump is None else likely_members(stars, points.rows, clump)
-    return run(best_cut, tree(points, settings.min_samples), likely, settings)
-
-
-def _fit(stars: Stars, cut_of: Run, points: Points, location: Location, search: Search, settings: Hdbscan) -> Fit:
+def _fit(
+    stars: Stars, cut_of: Run, likely: Run, points: Points, location: Location, search: Search, settings: Hdbscan
+) -> Fit:
     rows, clump = points.rows, guide(location)
     if len(rows) < FEWEST_SAMPLE_STARS:
         return Fit(steps=points.steps, failure=TOO_FEW)
@@ -76,7 +77,7 @@ def _fit(stars: Stars, cut_of: Run, points: Points, location: Location, search: 
 
     strength = 0.0
     if target.cluster is not None:
-        strength, _ = best_strength(cut, target.label, likely_members(stars, rows, target.cluster))
+        strength, _ = best_strength(cut, target.label, likely(points, target.cluster))
     return replace(
         fit,
         probability=np.where(cut.label == target.label, cut.strength, 0),

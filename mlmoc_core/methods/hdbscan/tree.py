@@ -30,15 +30,26 @@ def build_tree(features: np.ndarray, min_samples: int) -> np.ndarray:
     return tree
 
 
-def cut_tree(tree: np.ndarray, min_cluster_size: int, selection: str, epsilon: float) -> Cut:
-    """The labels that a whole fit with these values would give.
+class Condensed:
+    """The tree without its branches of fewer than ``min_cluster_size`` stars. One serves every selection."""
 
-    A tree that never forks has no groups. Given an epsilon, its trunk up to that distance is taken as one.
-    """
-    from hdbscan.hdbscan_ import _tree_to_labels
+    def __init__(self, tree: np.ndarray, min_cluster_size: int) -> None:
+        from hdbscan._hdbscan_tree import compute_stability, condense_tree
 
-    for single in (False, True)[: 1 + (epsilon > 0)]:
-        label, strength, *_ = _tree_to_labels(None, tree, min_cluster_size, selection, single, False, float(epsilon))
-        if label.max() >= 0:
-            break
-    return Cut(min_cluster_size, selection, epsilon, label, strength)
+        self._min_cluster_size = min_cluster_size
+        self._tree = condense_tree(tree, min_cluster_size)
+        self._stability = compute_stability(self._tree)
+
+    def cut(self, selection: str, epsilon: float) -> Cut:
+        """The labels that a whole fit with these values would give.
+
+        A tree that never forks has no groups. Given an epsilon, its trunk up to that distance is taken as one.
+        """
+        from hdbscan._hdbscan_tree import get_clusters
+
+        for single in (False, True)[: 1 + (epsilon > 0)]:
+            stability = dict(self._stability)  # the selection changes it
+            label, strength, _ = get_clusters(self._tree, stability, selection, single, False, float(epsilon))
+            if label.max() >= 0:
+                break
+        return Cut(self._min_cluster_size, selection, epsilon, label, strength)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mlmoc_core.gaia_errors import stated_or_typical_errors
-from mlmoc_core.methods.hdbscan.tree import Cut, cut_tree
+from mlmoc_core.methods.hdbscan.tree import Condensed, Cut
 from mlmoc_core.methods.perspective import space_velocity_km_s, without_perspective
 from mlmoc_core.methods.survey import Clump
 from mlmoc_core.settings import Hdbscan
@@ -35,14 +35,14 @@ def best_cut(tree: np.ndarray, likely: np.ndarray | None, settings: Hdbscan) -> 
     """Values that the user has set are kept."""
     size, selection, epsilon = settings.min_cluster_size, settings.selection, settings.epsilon
     if likely is None or not likely.any():
-        return cut_tree(tree, size or _PAPER_SIZE, selection or "eom", epsilon or 0)
+        return Condensed(tree, size or _PAPER_SIZE).cut(selection or "eom", epsilon or 0)
     sizes = [size] if size else sorted({max(round(share * likely.sum()), 8) for share in _SIZE_SHARES}, reverse=True)
-    tries = [(each, how, epsilon or 0) for how in ([selection] if selection else ["eom", "leaf"]) for each in sizes]
-    cuts = [cut_tree(tree, *values) for values in tries]
+    trees, selections = [Condensed(tree, each) for each in sizes], [selection] if selection else ["eom", "leaf"]
+    cuts = [each.cut(how, epsilon or 0) for how in selections for each in trees]
     if epsilon is None and cuts[0].label.max() < 0:
         # A cluster that is denser than all the field is the trunk of the tree, and needs a distance to end at.
         end = float(f"{np.quantile(tree[:, 2], min(1.3 * likely.mean(), 0.99)):.3g}")
-        cuts.append(cut_tree(tree, *tries[0][:2], end))
+        cuts.append(trees[0].cut(selections[0], end))
     return max(cuts, key=lambda cut: round(best_strength(cut, likeliest_label(cut, likely), likely)[1], 2))
 
 
