@@ -41,6 +41,20 @@ def test_a_lasso_and_a_parallax_range_select_the_stars_in_them(m67):
     assert int(m67.page.get_attribute("#table", "data-count")) == m67.n_members
 
 
+def test_a_lasso_with_no_member_in_it_picks_field_stars_that_can_be_added(m67, field):
+    stars, members, drawn = field("m67.csv"), m67.n_members, set(m67.column("source_id"))
+    m67.drag("cmd", [(0.4, 17), (1, 17), (1, 18), (0.4, 18), (0.4, 17)])
+    expect(m67.page.locator("#n-selected")).to_contain_text("0 of them members")
+    picked = set(np.array(m67.column("source_id"))[m67.selected])
+    off_centre = np.maximum(abs(stars["bp_rp"] - 0.7) / 0.3, abs(stars["phot_g_mean_mag"] - 17.5) / 0.5)
+    inside, near = (set(stars.source_id[stars.is_usable & (off_centre < reach)].astype(str)) for reach in (0.8, 1.2))
+    assert inside <= picked <= near
+    assert len(picked - drawn) > 20
+    expect(m67.page.locator("#table")).to_have_attribute("data-count", str(len(picked)))
+    m67.click("[data-name=add]")
+    assert m67.n_members == members + len(picked)
+
+
 def test_hover_and_the_table_show_exact_ids_and_the_table_sorts(m67, field):
     result = find_members(field("m67.csv"))
     stars = result.stars

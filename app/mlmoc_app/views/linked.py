@@ -78,7 +78,8 @@ class LinkedViews:
         if self._changed("fit", result.fit, *self._axes.values()):
             self._spans, self._likely = framing(result, self._axes), likely_rows(result)
             self._outlines.show_limits(result)
-        if self._changed("painting", result, session.dark, session.field.comparison_with, *self._axes.values()):
+        changed = self._changed("painting", result, session.dark, session.field.comparison_with, *self._axes.values())
+        if changed or not np.isin(session.field.selected_rows, self._points.rows).all():
             painting = paint(session, result, self._likely)
             self._points.show(result, self._axes, painting)
             reframe = self._result is None or _another_cluster(result, self._result)

@@ -1,7 +1,8 @@
 """A view of two quantities: the field as an image, and the drawn stars over it."""
 
+import numpy as np
 from bokeh.core.property.descriptors import UnsetValueError
-from bokeh.events import Reset
+from bokeh.events import Reset, SelectionGeometry
 from bokeh.models import (
     BoxSelectTool,
     ColumnDataSource,
@@ -18,6 +19,7 @@ from bokeh.plotting import figure
 from mlmoc_app.session import Session
 from mlmoc_app.views.backdrop import density_image, star_frame
 from mlmoc_app.views.frame import ZOOM_QUIET_S, new_figure, on_zoom, set_frame, visible
+from mlmoc_app.views.picking import MOST_PICKED, rows_under
 from mlmoc_app.views.points import Points
 from mlmoc_app.views.theme import Palette
 from mlmoc_assets import callback
@@ -68,6 +70,7 @@ class Scatter:
 
         on_zoom([self.figure.x_range, self.figure.y_range], self._redraw)
         self.figure.on_change("inner_width", lambda attr, old, new: self._redraw())
+        self.figure.on_event(SelectionGeometry, self._pick_field_stars)
         if equal:
             keep_equal = CustomJS(args={"plot": self.figure}, code=callback("equal_scales"))
             for size in ("inner_width", "inner_height"):
@@ -100,6 +103,20 @@ class Scatter:
             self._redraw()
         set_frame(plot.x_range, spans[self._x], x.flipped, reframe)
         set_frame(plot.y_range, spans[self._y], y.flipped, reframe)
+
+    def _pick_field_stars(self, event: SelectionGeometry) -> None:
+        """A lasso or a box that holds no member is after field stars, few of which are points."""
+        session, field, result, axes = self._session, self._session.field, self._session.result, self._axes
+        drawn = field.selected_rows
+        if not (event.final and event.geometry["type"] != "point" and result and result.stars is field.pipeline.stars):
+            return
+
+        def select(rows: np.ndarray) -> None:
+            if field.selected_rows is drawn and len(rows) <= MOST_PICKED:
+                field.selected_rows = np.union1d(drawn, rows)
+
+        if not result.member[drawn].any():
+            session.submit("pick", lambda: rows_under(event.geometry, axes, result.stars.usable_rows), select)
 
     def _redraw(self) -> None:
         stars, plot = self._stars, self.figure
