@@ -31,11 +31,11 @@ def test_a_bad_value_is_a_sentence_and_the_result_stays(m67):
     assert m67.n_members == members
 
 
-def test_one_click_gives_one_download(m67):
-    m67.click("header [data-action=members]")
+def test_one_click_gives_one_download(m67, tmp_path):
+    m67.download("header [data-action=members]", tmp_path)
     m67.open_card("export")
-    m67.click("[data-action=settings]")
-    m67.page.wait_for_timeout(1000)
+    m67.download("[data-action=settings]", tmp_path)
+    m67.settle()
     assert len(m67.downloads) == len(set(m67.downloads)) == 2
 
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -28,7 +30,7 @@ def test_a_lasso_and_a_parallax_range_select_the_stars_in_them(m67):
     assert inside.sum() > 10
     assert set(np.flatnonzero(inside)) <= set(m67.selected) <= set(np.flatnonzero(near))
     expect(m67.page.locator("#n-selected")).to_contain_text(f"{len(m67.selected)} selected")
-    assert int(m67.page.get_attribute("#table", "data-count")) == len(m67.selected)
+    expect(m67.page.locator("#table")).to_have_attribute("data-count", str(len(m67.selected)))
     assert m67.model("picked bars", "m.data.top.reduce((a, b) => a + b)") > 10
 
     m67.drag("parallax", [(1.2, 50), (2.0, 50)])
@@ -38,13 +40,13 @@ def test_a_lasso_and_a_parallax_range_select_the_stars_in_them(m67):
 
     m67.click("[data-action=clear]")
     assert m67.selected == []
-    assert int(m67.page.get_attribute("#table", "data-count")) == m67.n_members
+    expect(m67.page.locator("#table")).to_have_attribute("data-count", str(m67.n_members))
 
 
 def test_a_lasso_with_no_member_in_it_picks_field_stars_that_can_be_added(m67, field):
     stars, members, drawn = field("m67.csv"), m67.n_members, set(m67.column("source_id"))
     m67.drag("cmd", [(0.4, 17), (1, 17), (1, 18), (0.4, 18), (0.4, 17)])
-    expect(m67.page.locator("#n-selected")).to_contain_text("0 of them members")
+    expect(m67.page.locator("#n-selected")).to_contain_text(re.compile(r"^\d{3} selected, 0 of them"))
     picked = set(np.array(m67.column("source_id"))[m67.selected])
     off_centre = np.maximum(abs(stars["bp_rp"] - 0.7) / 0.3, abs(stars["phot_g_mean_mag"] - 17.5) / 0.5)
     inside, near = (set(stars.source_id[stars.is_usable & (off_centre < reach)].astype(str)) for reach in (0.8, 1.2))
