@@ -17,7 +17,9 @@ from mlmoc_core.sources.ids import read_ids
 from mlmoc_core.sources.raw import RawTable
 from mlmoc_core.sources.values import read_values
 
-_PROBABILITY = re.compile(r"p|prob(a|ability)?|p_?memb?(er)?|memb?(er(ship)?)?(_?prob(ability)?)?", re.IGNORECASE)
+_PROBABILITY = re.compile(
+    r"p|prob(a|ability)?|p_?memb?(er)?|(is_?)?memb?(er(ship)?)?(_?prob(ability)?)?", re.IGNORECASE
+)
 _VERDICT = re.compile(r"(is_?)?memb?(er(ship)?)?|class", re.IGNORECASE)
 # With the classes of the WIYN Open Cluster Study: single and binary members, likely members and non-members.
 _YES = {"true", "1", "1.0", "y", "yes", "m", "member", "sm", "bm", "blm"}

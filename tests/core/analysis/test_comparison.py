@@ -41,6 +41,11 @@ def test_probabilities_as_people_write_them(cells):
     assert members.member.tolist() == [True, False, False]
 
 
+def test_a_verdict_column_may_hold_probabilities():
+    members = listed(pd.DataFrame({"ra": [1, 2, 3], "dec": 5, "is_member": [0.9, 0, 0.3]}), min_probability=0.5)
+    assert members.member.tolist() == [True, False, False]
+
+
 def test_ids_of_another_release_are_not_trusted_over_positions_at_its_epoch(result):
     table = result.stars.table[result.member]
     older = pd.DataFrame({"source_id": table["source_id"].to_numpy()[::-1] + 2, "ra": table["ra"]})
