@@ -12,8 +12,8 @@ def median_and_dispersion(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return median, SIGMA_PER_MAD * np.median(np.abs(values - median), axis=0)
 
 
-def weighted_mean(values: np.ndarray, errors: np.ndarray) -> tuple[float, float, float]:
-    """The mean, its error, and the scatter beyond the errors that the weights allow for (Paule and Mandel)."""
+def weighted_mean(values: np.ndarray, errors: np.ndarray) -> tuple[float, float]:
+    """The mean and its error. The weights allow for scatter beyond the errors (Paule and Mandel)."""
 
     def at(scatter: float) -> tuple[float, np.ndarray]:
         weights = 1 / (errors**2 + scatter**2)
@@ -25,4 +25,4 @@ def weighted_mean(values: np.ndarray, errors: np.ndarray) -> tuple[float, float,
 
     scatter = brentq(excess, 0, 2 * np.ptp(values)) if len(values) > 1 and excess(0) > 0 else 0.0
     mean, weights = at(scatter)
-    return mean, float(weights.sum() ** -0.5), scatter
+    return mean, float(weights.sum() ** -0.5)

@@ -285,6 +285,10 @@ class Settings:
         """A copy that looks for the cluster near these values, in place of any given before."""
         return self.updated(dict(zip(_PRIORS, (pmra_mas_yr, pmdec_mas_yr, parallax_mas, ra_deg, dec_deg), strict=True)))
 
+    def defaults_of(self, method: str) -> "Settings":
+        """A method's default settings, looking where these do."""
+        return Settings(choice=Method(method), search=self.search)
+
     def for_another_field(self) -> "Settings":
         """A copy without the values that suit one cluster alone: where to look, the windows, edits and isochrone."""
         diagram = Diagram(colour=self.diagram.colour, absolute_magnitude=self.diagram.absolute_magnitude)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from astropy.coordinates import SkyCoord
 from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull, QhullError
 
@@ -100,6 +99,8 @@ def carry_matrices(ra_deg: np.ndarray, dec_deg: np.ndarray, to: SkyPoint) -> np.
 
 def all_sky_map(ra_deg: np.ndarray, dec_deg: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Hammer's projection of Galactic coordinates, on an ellipse from -2 to 2 by -1 to 1. Longitude rises leftward."""
+    from astropy.coordinates import SkyCoord  # slow to load
+
     galactic = SkyCoord(ra_deg, dec_deg, unit="deg").galactic
     longitude, latitude = galactic.l.wrap_at("180d").rad, galactic.b.rad
     scale = np.sqrt(1 + np.cos(latitude) * np.cos(longitude / 2))

@@ -57,7 +57,6 @@ class Session:
         self.downloads: list[tuple[str, bytes]] = []
         self.error = ""
         self.dark = False
-        self._comparison: Comparison | None = None
 
     @property
     def result(self) -> Result | None:
@@ -66,11 +65,7 @@ class Session:
     @property
     def comparison(self) -> Comparison | None:
         result, other = self.result, self.field.comparison_with
-        if not (result and other and other.stars is result.stars):
-            self._comparison = None
-        elif not (self._comparison and self._comparison.result is result and self._comparison.other is other):
-            self._comparison = Comparison(result, other)
-        return self._comparison
+        return Comparison(result, other) if result and other and other.stars is result.stars else None
 
     def fail(self, error: MlmocError) -> None:
         self.error = str(error)

@@ -43,7 +43,7 @@ def cluster_distance(stars: Stars, rows: np.ndarray, release: Release) -> Distan
     known = np.isfinite(own_mas)
     zero_points_mas = np.where(known, own_mas, release.parallax_zero_point_mas)
     errors_mas = stated_or_typical_errors(stars, rows)[:, 2]
-    mean_mas, error_mas, _ = weighted_mean(stars["parallax"][rows] - zero_points_mas, errors_mas)
+    mean_mas, error_mas = weighted_mean(stars["parallax"][rows] - zero_points_mas, errors_mas)
 
     total_mas, distance_pc = float(np.hypot(error_mas, release.parallax_floor_mas)), None
     if mean_mas > 0:

@@ -57,5 +57,5 @@ def radial_velocities(stars: Stars, rows: np.ndarray, means: Means) -> Velocitie
     for _ in range(3):
         gaps = np.abs(values_km_s - mean_km_s) / tolerance_km_s
         used = gaps <= max(1, gaps.min())
-        mean_km_s, error_km_s, _ = weighted_mean(values_km_s[used], errors_km_s[used])
+        mean_km_s, error_km_s = weighted_mean(values_km_s[used], errors_km_s[used])
     return Velocities(mean_km_s, error_km_s, rows, values_km_s, np.abs(values_km_s - mean_km_s) <= tolerance_km_s)

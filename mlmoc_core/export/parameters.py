@@ -22,9 +22,13 @@ class Row:
     systematic: str = ""
 
     @property
-    def text(self) -> str:
+    def statistical_text(self) -> str:
         errors = f" ± {self.plus}" if self.plus == self.minus else f" +{self.plus} −{self.minus}"
-        return self.value + errors * bool(self.plus) + f" ± {self.systematic} sys" * bool(self.systematic)
+        return self.value + errors * bool(self.plus)
+
+    @property
+    def text(self) -> str:
+        return self.statistical_text + f" ± {self.systematic} sys" * bool(self.systematic)
 
 
 def parameter_rows(study: Study) -> list[Row]:

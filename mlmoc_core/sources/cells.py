@@ -13,6 +13,11 @@ def without_nulls(cells: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(NULL_WORDS)), None, cells)
 
 
+def as_cells(column: pd.Series) -> pa.Array:
+    """A column of any type as text, through `without_nulls`."""
+    return without_nulls(pa.array(column.astype("str"), pa.string(), from_pandas=True))
+
+
 def as_numbers(cells: pa.Array, decimal_comma: bool = False) -> pa.Array | None:
     """Integers if every cell is one, so that ids stay exact; else floats; else None."""
     cells = pc.utf8_ltrim(pc.replace_substring(cells, "\N{MINUS SIGN}", "-"), "+")

@@ -59,10 +59,10 @@ def gaia_names(names: Iterable[str]) -> set[str]:
     return {_KNOWN[plain][0] for plain in map(_plain, names) if plain in _KNOWN}
 
 
-def unit_in_name(name: str) -> str | None:
-    """The unit of a header such as ``pmra [mas/yr]``."""
-    found = _BRACKETED_END.search(name)
-    return found[1] if found and not found[1].isdigit() else None
+def units_in_names(names: Iterable[str]) -> dict[str, str]:
+    """The unit of each header that has one, such as ``pmra [mas/yr]``."""
+    ends = {name: _BRACKETED_END.search(name) for name in names}
+    return {name: end[1] for name, end in ends.items() if end and end[1] and not end[1].isdigit()}
 
 
 def match_columns(

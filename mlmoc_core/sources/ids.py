@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlmoc_core.sources.cells import as_series, without_nulls
+from mlmoc_core.sources.cells import as_cells, as_series
 
 _SMALLEST_GAIA_ID = 2**32
 _LARGEST_EXACT_FLOAT = {4: 2**24, 8: 2**53}
@@ -62,7 +62,7 @@ def _exact_ids(column: pd.Series) -> tuple[pd.Series, np.ndarray]:
     if pd.api.types.is_signed_integer_dtype(column):
         ids, rounded = column.astype("Int64"), np.zeros(len(column), bool)
     else:
-        text = without_nulls(pa.array(column.astype("str"), pa.string(), from_pandas=True))
+        text = as_cells(column)
         digits = pc.cast(pc.struct_field(pc.extract_regex(text, _ID), "id"), pa.uint64())
         in_range = pc.less(digits, pa.scalar(2**63, pa.uint64()))
         ids = as_series(pc.cast(pc.if_else(in_range, digits, None), pa.int64())).astype("Int64")

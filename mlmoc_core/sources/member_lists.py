@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from mlmoc_core.errors import MlmocError
-from mlmoc_core.sources.cells import without_nulls
-from mlmoc_core.sources.columns import gaia_names, match_columns, unit_in_name
+from mlmoc_core.sources.cells import as_cells
+from mlmoc_core.sources.columns import gaia_names, match_columns, units_in_names
 from mlmoc_core.sources.files import naming, read_file
 from mlmoc_core.sources.formats import read_tables
 from mlmoc_core.sources.ids import read_ids
@@ -73,7 +72,7 @@ def member_list(raw: RawTable, name: str, min_probability: float = 0.0) -> Membe
         columns["source_id"] = plain_id
     member, decided, notes = _verdicts(frame, min_probability)
     ids = read_ids(frame, columns)
-    units = {column: unit for column in columns.values() if (unit := unit_in_name(column))} | raw.units
+    units = units_in_names(columns.values()) | raw.units
     values, _ = read_values(frame, columns, units)
     positions = (values["ra"][decided], values["dec"][decided]) if {"ra", "dec"} <= values.keys() else None
     if ids.source_id is None and positions is None:
@@ -110,7 +109,7 @@ def _verdicts(frame: pd.DataFrame, min_probability: float) -> tuple[np.ndarray, 
 
 def _probabilities(column: pd.Series) -> np.ndarray:
     """From fractions or percentages. A negative value is a placeholder, and stays negative."""
-    cells = without_nulls(pa.array(column.astype("str"), pa.string(), from_pandas=True)).to_pandas()
+    cells = as_cells(column).to_pandas()
     numbers = pd.to_numeric(cells.str.rstrip("% ").str.replace(",", "."), errors="coerce").astype(float)
     if (odd := cells.notna() & ~(numbers <= 100)).any():
         raise MlmocError(

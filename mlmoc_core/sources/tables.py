@@ -7,7 +7,7 @@ import pandas as pd
 from astropy.table import Table
 
 from mlmoc_core.errors import MlmocError
-from mlmoc_core.sources.columns import match_columns, unit_in_name
+from mlmoc_core.sources.columns import match_columns, units_in_names
 from mlmoc_core.sources.ids import read_ids
 from mlmoc_core.sources.raw import RawTable, check_size, distinct_names, from_astropy
 from mlmoc_core.sources.values import read_values
@@ -41,7 +41,7 @@ def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None =
     matched = match_columns(frame, {**(saved.columns if saved else {}), **(columns or {})})
     if frame.empty:
         raise MlmocError("It has column names but no rows.")
-    units = {column: unit for column in matched.values() if (unit := unit_in_name(column))} | raw.units
+    units = units_in_names(matched.values()) | raw.units
     values, value_notes = read_values(frame, matched, units)
     if empty := [matched[quantity] for quantity in REQUIRED if quantity not in values]:
         raise MlmocError(f"It has no values in the column {' or '.join(empty)}.")

@@ -5,12 +5,11 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from astropy import units as u
 
 from mlmoc_core.constants import MAG_PER_RELATIVE_FLUX, VIZIER_G_ERROR_FLOOR_MAG
 from mlmoc_core.errors import MlmocError
-from mlmoc_core.sources.cells import as_numbers, without_nulls
+from mlmoc_core.sources.cells import as_cells, as_numbers
 from mlmoc_core.stars import KINEMATICS, UNITS
 
 _PLACEHOLDERS = (999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 9999.999, 99999, 999999)
@@ -48,7 +47,7 @@ def read_values(
 def _floats(column: pd.Series, name: str, unit: str | None) -> tuple[np.ndarray, str | None]:
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(float, na_value=np.nan), unit
-    text = without_nulls(pa.array(column.astype("str"), pa.string(), from_pandas=True))
+    text = as_cells(column)
     if (numbers := as_numbers(text)) is not None:
         return numbers.to_pandas().to_numpy(float), unit
     cells = text.to_pandas()

@@ -13,7 +13,6 @@ from mlmoc_core.errors import MlmocError
 from mlmoc_core.pipeline import Pipeline
 from mlmoc_core.processes import die_with_parent
 from mlmoc_core.settings import Settings
-from mlmoc_core.stars import Stars
 from mlmoc_core.watch import Progress, Watch
 
 _NEIGHBOURS, _MIN_DISTANCE, _SEED = 30, 0.0, 42
@@ -24,7 +23,6 @@ MOST_STARS = 30_000
 class Embedding:
     """``xy`` has a row for each row of the star table, with NaN for stars that were left out."""
 
-    stars: Stars
     xy: np.ndarray
 
 
@@ -39,7 +37,7 @@ def embed(pipeline: Pipeline, settings: Settings, watch: Watch | None = None) ->
     kept = np.sort(np.argsort(stars["phot_g_mean_mag"][points.rows], kind="stable")[:MOST_STARS])
     xy = np.full((len(stars), 2), np.nan)
     xy[points.rows[kept]] = _in_another_process(points.features[kept], watch)
-    return Embedding(stars, xy)
+    return Embedding(xy)
 
 
 def _in_another_process(features: np.ndarray, watch: Watch) -> np.ndarray:

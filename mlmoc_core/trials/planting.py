@@ -33,8 +33,7 @@ def recovery(
     A row for each band of G: g_mag, n_planted and n_listed over all trials, and the shares recovered and contamination.
     """
     watch, stars = watch or Watch(), pipeline.stars
-    search = Settings(search=settings.search)
-    found = pipeline.branch().run(search)
+    found = pipeline.branch().run(settings.defaults_of("error-aware"))
     if (clump := found.fit.cluster) is None:
         raise MlmocError("There is no cluster to imitate.")
     rng, usable = np.random.default_rng(seed), stars.usable_rows

@@ -5,7 +5,7 @@ import pandas as pd
 
 from mlmoc_core.errors import MlmocError
 from mlmoc_core.pipeline import Pipeline
-from mlmoc_core.settings import Settings
+from mlmoc_core.settings import DECLARATIONS, Settings
 from mlmoc_core.watch import Progress, Watch
 
 _RADIUS_SHARES = (0.35, 0.5, 0.75)
@@ -24,13 +24,14 @@ def stability(pipeline: Pipeline, settings: Settings, watch: Watch | None = None
         raise MlmocError("There are no members to test.")
     stars, used = base.stars, base.chosen
     radius_arcmin = float(used.get("radius_arcmin", 60 * stars.radius_deg))
-    changes = [("radius_arcmin", max(round(share * radius_arcmin, 1), 0.2)) for share in _RADIUS_SHARES]
+    changes = [("radius_arcmin", round(share * radius_arcmin, 1)) for share in _RADIUS_SHARES]
     if stars.has("phot_g_mean_mag"):
         faintest_mag = float(used.get("max_g_mag", np.nanmax(stars["phot_g_mean_mag"])))
-        changes += [("max_g_mag", float(np.clip(round(faintest_mag - step, 1), 6, 23))) for step in _BRIGHTER_MAG]
-    for name, least, most in (("pm_window_mas_yr", 0.2, 500), ("parallax_window_mas", 0.05, 100)):
-        widths = [factor * float(used[name]) for factor in _WINDOW_FACTORS] if name in used else []
-        changes += [(name, float(np.clip(round(width, 2), least, most))) for width in widths]
+        changes += [("max_g_mag", round(faintest_mag - step, 1)) for step in _BRIGHTER_MAG]
+    for name in ("pm_window_mas_yr", "parallax_window_mas"):
+        if name in used:
+            changes += [(name, round(factor * float(used[name]), 2)) for factor in _WINDOW_FACTORS]
+    changes = [(name, float(np.clip(value, *DECLARATIONS[name].bounds or ()))) for name, value in changes]
 
     rows = []
     for number, (name, value) in enumerate([("", np.nan), *changes]):

@@ -8,7 +8,7 @@ import pandas as pd
 from mlmoc_core import Pipeline, Settings, read_stars
 from mlmoc_core.settings import METHODS
 from tests.conftest import DATA
-from tests.science.fields import background, planted
+from tests.science.fields import background, f1_score, planted
 
 # None of these is a background of the scorecard's planted cases.
 _FIELDS = (
@@ -32,7 +32,7 @@ def _scores(stars, member, rng):
             probability = np.nan_to_num(result.probability)
             yield {
                 "method": method,
-                "F1": 2 * (result.member & member).sum() / (result.n_members + member.sum()),
+                "F1": f1_score(result.member, member),
                 "calibration": calibration(probability, member),
                 "by chance": calibration(probability, rng.random(len(member)) < probability),
             }

@@ -63,6 +63,10 @@ def moved(stars, ra_deg, dec_deg):
     return plain(stars, ra=ra, dec=dec, **dict(zip(KINEMATICS, motions, strict=False)))
 
 
+def f1_score(chosen, truth):
+    return 2 * (chosen & truth).sum() / max(chosen.sum() + truth.sum(), 1)
+
+
 def background(stars):
     """A real field's stars, less any that might belong to a cluster in it."""
     rows = stars.usable_rows

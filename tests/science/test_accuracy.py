@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from mlmoc_core import Pipeline, Settings, find_members, read_stars, stars_from_table
 from mlmoc_core.settings import DECLARATIONS
 from mlmoc_core.sky import unit_vectors
-from tests.science.fields import background, planted
+from tests.science.fields import background, f1_score, planted
 
 METHODS = DECLARATIONS["method"].choices
 # For real and for planted cases: the fewest right, and the least mean F1.
@@ -19,11 +19,10 @@ FLOORS = {
 }
 
 
-def f1_score(result, key):
+def f1_against_key(result, key):
     rows = np.flatnonzero(np.isfinite(result.stars["ra"]))
     _, nearest = KDTree(unit_vectors(*result.stars.positions_deg(rows))).query(unit_vectors(key["ra"], key["dec"]))
-    chosen, truth = result.member[rows[nearest]], key["member"].to_numpy(bool)
-    return 2 * (chosen & truth).sum() / max(chosen.sum() + truth.sum(), 1)
+    return f1_score(result.member[rows[nearest]], key["member"].to_numpy(bool))
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +32,7 @@ def scores(data):
         pipeline, key = Pipeline(read_stars(data / case.file)), pd.read_csv(data / "keys" / f"{case.case}.csv.gz")
         for method in METHODS:
             result = pipeline.run(Settings().updated({"method": method}))
-            rows.append((method, case.kind, case.case, result.detected, result.n_members, f1_score(result, key)))
+            rows.append((method, case.kind, case.case, result.detected, result.n_members, f1_against_key(result, key)))
     return pd.DataFrame(rows, columns=["method", "kind", "case", "detected", "n_members", "f1"])
 
 
@@ -53,7 +52,7 @@ def test_the_default_finds_clusters_that_it_was_not_tuned_on(field, name):
     for seed in range(8):
         stars, member = planted(others, seed)
         result = find_members(stars)
-        assert 2 * (result.member & member).sum() / (result.n_members + member.sum()) > 0.8
+        assert f1_score(result.member, member) > 0.8
         assert np.nansum(result.probability) == pytest.approx(member.sum(), rel=0.2)
 
 

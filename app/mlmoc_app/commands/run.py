@@ -97,7 +97,7 @@ def main(args: argparse.Namespace) -> None:
 
 def _comparison(args: argparse.Namespace, pipeline: Pipeline, result: Result) -> Comparison:
     if args.compare in METHODS:
-        return compare(result, pipeline.run(Settings(search=result.settings.search).updated({"method": args.compare})))
+        return compare(result, pipeline.run(result.settings.defaults_of(args.compare)))
     if args.compare == "vizier":
         return compare(result, published_members(result, args.compare_from, Watch(report)))
     if (path := Path(args.compare)).suffix.lower() == ".toml":

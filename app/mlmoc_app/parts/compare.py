@@ -35,7 +35,7 @@ class Compare(Card):
         self._start(lambda _: opinion_of(pipeline.run(settings), name))
 
     def on_method(self, name: str) -> None:
-        self._with_settings(Settings(search=self.session.settings.search).updated({"method": name}))
+        self._with_settings(self.session.settings.defaults_of(name))
 
     def on_keep(self) -> None:
         self._with_settings(self.session.settings, "the kept list")

@@ -86,7 +86,8 @@ class Batch(OpeningPart):
 
     @cached_property
     def _html(self) -> str:
-        records = self.session.site.batch
+        if not (records := self.session.site.batch):
+            return ""
         found = [(record.job, record.summary) for record in records if record.summary and record.summary["detected"]]
         x, y = all_sky_map(*(np.array([summary[name] for _, summary in found]) for name in ("ra", "dec")))
         return self.render(records=records, dots=list(zip(found, x.round(3), y.round(3), strict=True)))

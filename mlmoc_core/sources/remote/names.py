@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass, replace
 
 from astropy import units as u
-from astropy.coordinates import Angle
 
 from mlmoc_core.errors import MlmocError
 from mlmoc_core.sky import SkyPoint
@@ -106,6 +105,8 @@ def _around(name: str, published: Published) -> Place:
 def _coordinates(text: str) -> SkyPoint | None:
     if not re.fullmatch(r"[-+]?\d[-+\d\s.,;:hmsd°'\"′″]*", text):
         return None
+    from astropy.coordinates import Angle  # slow to load
+
     numbers = re.findall(r"[-+]?\d+\.?\d*", text)
     # Dec starts at its sign, or else halfway.
     dec_start = next((place for place, number in enumerate(numbers) if place and number[0] in "+-"), len(numbers) // 2)
