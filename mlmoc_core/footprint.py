@@ -7,19 +7,23 @@ _MOST_STARS = 30_000
 _FEWEST_FOR_HOLES = 500
 # A circle that should hold this many stars and holds none is a hole.
 _HOLE_STARS = 14
+# Each ring is probed in 48 directions, at three depths in turn.
+_PROBE_BEARINGS = np.arange(48) * np.pi / 24
+_PROBE_DEPTHS = np.tile([1 / 6, 1 / 2, 5 / 6], 16)
+_OUTER_RINGS = 10
 
 
 class Footprint:
     """From the stars' offsets on a flat map."""
 
     def __init__(self, offsets_deg: np.ndarray) -> None:
-        self._walls = np.empty((0, 3))
+        self._walls, self._corners_deg = np.empty((0, 3)), offsets_deg
         self._tree: KDTree | None = None
         try:
             hull = ConvexHull(offsets_deg)
         except QhullError:  # too few stars to cover an area
             return
-        self._walls = hull.equations
+        self._walls, self._corners_deg = hull.equations, offsets_deg[hull.vertices]
         thinned = offsets_deg[:: 1 + len(offsets_deg) // _MOST_STARS]
         tree = KDTree(thinned)
         # The sparser parts set the scale, so that the thin outskirts of a cluster are not taken for holes.
@@ -33,3 +37,20 @@ class Footprint:
         if self._tree is not None:
             inside[inside] = self._tree.query(offsets_deg[inside])[0] < self._hole_deg
         return inside
+
+    def ring_coverage(self, centre_deg: np.ndarray, edges_deg: np.ndarray) -> np.ndarray:
+        """The share that it covers of each ring around a point of the map."""
+        return self.covers(centre_deg + ring_probes_deg(edges_deg)).mean(axis=1)
+
+    def shares_within(self, centre_deg: np.ndarray, radii_deg: np.ndarray) -> np.ndarray:
+        """The share of its area that is inside each of these circles, whose radii rise. 1 if it has no area."""
+        farthest_deg = max(np.hypot(*(self._corners_deg - centre_deg).T).max(), radii_deg[-1])
+        edges_deg = np.r_[0, radii_deg, np.linspace(radii_deg[-1], farthest_deg, _OUTER_RINGS + 1)[1:]]
+        areas = np.cumsum(self.ring_coverage(centre_deg, edges_deg) * np.diff(edges_deg**2))
+        return areas[: len(radii_deg)] / areas[-1] if areas[-1] > 0 else np.ones(len(radii_deg))
+
+
+def ring_probes_deg(edges_deg: np.ndarray) -> np.ndarray:
+    """Offsets of points spread over each ring, as rings x points x 2."""
+    radii_deg = edges_deg[:-1, None] + np.diff(edges_deg)[:, None] * _PROBE_DEPTHS
+    return np.stack([radii_deg * np.cos(_PROBE_BEARINGS), radii_deg * np.sin(_PROBE_BEARINGS)], axis=-1)

@@ -10,7 +10,7 @@ from mlmoc_core.analysis.profile import Profile, radial_profile
 from mlmoc_core.edits import rows_of
 from mlmoc_core.methods.fit import Fit, Step
 from mlmoc_core.methods.limits import Limits
-from mlmoc_core.methods.locate import Location
+from mlmoc_core.search.locate import Location
 from mlmoc_core.methods.tiers import Levels, Tier, assign_tiers
 from mlmoc_core.releases import DEFAULT_RELEASE, IDEAL, RELEASES, Release
 from mlmoc_core.settings import Settings
@@ -155,7 +155,7 @@ class Result:
             unplaced = fit.rows[likely[np.argsort(-fit.probability_no_position[likely], kind="stable")[:count]]]
             rows = np.setdiff1d(np.union1d(unplaced, self.edited_rows[0]), self.edited_rows[1])
         circle = fit.centre or self.centre, Limits.used_by(fit).radius_deg
-        return radial_profile(self.stars, rows, self.centre, circle, fit.cluster.twin if fit.cluster else None)
+        return radial_profile(self.stars, rows, self.centre, circle, None)
 
     @cached_property
     def means(self) -> Means | None:

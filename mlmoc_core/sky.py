@@ -19,6 +19,11 @@ def ra_dec_deg(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.degrees(np.arctan2(y, x)) % 360, np.degrees(np.arctan2(z, np.hypot(x, y)))
 
 
+def angle_subtended_deg(length_pc: float, parallax_mas: np.ndarray | float) -> np.ndarray:
+    """How large a length looks at the distance of this parallax; 0 if the parallax is not positive."""
+    return np.degrees(length_pc * np.maximum(parallax_mas, 0) / 1000)
+
+
 def east_north(ra_deg: ArrayLike, dec_deg: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """The unit vectors along which pmra and pmdec are measured."""
     ra, dec = np.radians(ra_deg), np.radians(dec_deg)

@@ -10,7 +10,7 @@ from mlmoc_core.analysis.profile import Rings
 from mlmoc_core.gaia_errors import stated_or_typical_errors
 from mlmoc_core.methods.limits import Limits
 from mlmoc_core.methods.perspective import space_velocity_km_s, without_perspective
-from mlmoc_core.methods.survey import Clump
+from mlmoc_core.search.clump import Clump
 from mlmoc_core.result import Result
 from mlmoc_core.robust import median_and_dispersion
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mlmoc_core.methods.survey import Clump
+from mlmoc_core.search.clump import Clump
 from mlmoc_core.sky import SkyPoint
 from mlmoc_core.stars import KINEMATICS, Stars
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mlmoc_core.constants import KM_S_PER_AU_YR, SIGMA_PER_MAD
-from mlmoc_core.methods.survey import Clump
+from mlmoc_core.search.clump import Clump
 from mlmoc_core.sky import east_north, unit_vectors
 from mlmoc_core.stars import Stars
 

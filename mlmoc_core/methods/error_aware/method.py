@@ -7,8 +7,8 @@ import numpy as np
 from mlmoc_core.methods.error_aware.mixture import Mixture
 from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, TOO_FEW, Box, Fit, Reasons, Step
 from mlmoc_core.methods.limits import Limits
-from mlmoc_core.methods.locate import Location
-from mlmoc_core.methods.survey import Clump
+from mlmoc_core.search.locate import Location
+from mlmoc_core.search.clump import Clump
 from mlmoc_core.settings import Windows
 from mlmoc_core.stars import KINEMATICS, Stars
 

@@ -3,15 +3,16 @@
 import numpy as np
 
 from mlmoc_core.gaia_errors import stated_or_typical_errors
-from mlmoc_core.methods.error_aware.field import REACH, FieldDensity
+from mlmoc_core.methods.error_aware.counts import MagnitudeBands
+from mlmoc_core.methods.error_aware.field import REACH, FieldDensity, open_shares
+from mlmoc_core.methods.error_aware.file_cuts import FileCuts
 from mlmoc_core.methods.error_aware.motion import Motion
 from mlmoc_core.methods.error_aware.profile import RadialPrior
 from mlmoc_core.methods.error_aware.sample import sample_of
-from mlmoc_core.methods.survey import Clump
+from mlmoc_core.search.clump import Clump
+from mlmoc_core.search.evidence import coldest_field_mas_yr
 from mlmoc_core.stars import Stars
 
-_BAND_EDGES_MAG = (13.5, 15.5, 16.7, 17.7, 18.6, 19.4, 20.1, 20.6)
-_FEWEST_IN_BAND = 60
 # Farther than this from the cluster, a star is not considered.
 _MOST_CHI2 = 60.0
 _STEPS = 5
@@ -36,19 +37,22 @@ class Mixture:
         self.motion = Motion.start(clump, core)
         apart_rad = np.radians(clump.centre.separation_deg(*stars.positions_deg(rows)))
         self._sky = RadialPrior(apart_rad, core.apart_rad)
-        band = _bands(stars["phot_g_mean_mag"][rows])
-        self._in_band = np.bincount(band)
+        self._bands = MagnitudeBands(stars["phot_g_mean_mag"][rows])
+        band, self._in_band = self._bands.band, self._bands.n_stars
         # A few stars of each band, to measure its typical errors on.
         typical = [np.flatnonzero(band == number)[:: 1 + count // 400] for number, count in enumerate(self._in_band)]
         self._typical = sample_of(stars, rows[np.concatenate(typical)], clump.centre), band[np.concatenate(typical)]
 
         # Most of a large field is so far from the cluster that it needs no covariance.
-        gaps = (stars.kinematics(rows, at=clump.centre) - clump.mean).T
+        kinematics = stars.kinematics(rows, at=clump.centre)
+        self._cuts, gaps = FileCuts.of(stars, rows, kinematics), (kinematics - clump.mean).T
         perspective = (np.hypot(*clump.mean[:2]) + 20 * abs(clump.mean[2])) * apart_rad * np.array([[1], [1], [0]])
         self._near = np.flatnonzero((np.abs(gaps) < 1.4 * REACH * self._scale()[:, band] + perspective).all(axis=0))
         self._sample, self._band = sample_of(stars, rows[self._near], clump.centre), band[self._near]
-        self._ends = (gaps - perspective).min(axis=1), (gaps + perspective).max(axis=1)
-        self.sigmas = gaps / np.hypot(clump.spread, stated_or_typical_errors(stars, rows)).T
+        errors = stated_or_typical_errors(stars, rows)
+        self._error_mas = errors[:, 2]
+        self._usual_error_mas = np.array([np.median(errors[each, 2]) for each in typical])
+        self.sigmas = gaps / np.hypot(clump.spread, errors).T
 
         chi2 = self.motion.offsets(self._sample).chi2
         radii = np.degrees(self._sample.apart_rad) / clump.radius_deg
@@ -65,24 +69,26 @@ class Mixture:
         """Lay the field's grid around the cluster as it stands, and take some steps. Rivals are other clusters."""
         near, scale = self.motion.offsets(self._sample), self._scale()
         gridded = np.flatnonzero((np.abs(near.residual) < REACH * scale[:, self._band]).all(axis=0))
-        low, high = self._ends[0] - scale.min(axis=1), self._ends[1] + scale.min(axis=1)
-        field = FieldDensity(near.residual[:, gridded], self._band[gridded], scale, low, high)
+        predicted = (self._sample.values - near.residual)[:, gridded]
+        opened = open_shares(self._cuts, predicted.mean(axis=1), scale, predicted.std(axis=1), self._usual_error_mas)
+        field = FieldDensity(near.residual[:, gridded], self._band[gridded], scale, opened, coldest_field_mas_yr(self.motion.parallax_mas))
         places = np.flatnonzero(near.chi2[gridded] < _MOST_CHI2)
         sample, band = self._sample.take(gridded[places]), self._band[gridded[places]]
         judged = self._near[gridded[places]]
 
         odds, rivals, field_weight = self.odds[judged], rival_odds[judged], 1 / (1 + rival_odds[self._near[gridded]])
         offsets = self.motion.offsets(sample)
+        survival = self._cuts.survival(predicted[:, places], np.sqrt(offsets.variance), self._error_mas[judged], self.motion.tail)
         for step in range(_STEPS):
             field_weight[places] = 1 / (1 + odds + rivals)
-            self.motion = self.motion.refit(sample, offsets, odds * field_weight[places])
+            self.motion = self.motion.refit(sample, offsets, odds * field_weight[places], survival.variance_kept)
             offsets = self.motion.offsets(sample)
             if step % 2 == 0:  # the field changes slowly, and is the dearest part
                 field_density = field.at(places, field_weight)
-            ratio = self.motion.density(offsets) / field_density
+            ratio = self.motion.density(offsets) / survival.chance / field_density
             for _ in range(_QUICK_STEPS):
                 probability = odds / (1 + odds + rivals)
-                members = np.bincount(band, probability, len(self._in_band)) + 0.3
+                members = self._bands.n_members(band, probability)
                 contrast = self._sky.contrast(sample.apart_rad, probability)
                 odds = members[band] * ratio * contrast
 
@@ -90,16 +96,3 @@ class Mixture:
         self.odds[judged], self.odds_no_position[judged] = odds, members[band] * ratio
         self.prior_odds[judged] = (members / np.maximum(self._in_band - members, 1))[band] * contrast
         self.sigmas[:, judged] = offsets.residual / np.sqrt(offsets.variance)
-
-
-def _bands(g_mag: np.ndarray) -> np.ndarray:
-    """Numbered from 0, with thin bands joined to the next. Stars without G go with the faintest."""
-    fine = np.searchsorted(_BAND_EDGES_MAG, g_mag)
-    counts = np.bincount(fine, minlength=len(_BAND_EDGES_MAG) + 1)
-    joined, number, held = [], 0, 0
-    for band, count in enumerate(counts):
-        joined.append(number)
-        held += count
-        if held >= _FEWEST_IN_BAND and counts[band + 1 :].sum() >= _FEWEST_IN_BAND:
-            number, held = number + 1, 0
-    return np.array(joined)[fine]

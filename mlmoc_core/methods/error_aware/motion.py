@@ -8,7 +8,7 @@ from scipy.special import gammaln
 from mlmoc_core.constants import KM_S_PER_AU_YR
 from mlmoc_core.methods.error_aware.sample import Sample, adjugate
 from mlmoc_core.methods.perspective import RADIAL_VELOCITY_PRIOR_KM_S
-from mlmoc_core.methods.survey import Clump
+from mlmoc_core.search.clump import Clump
 from mlmoc_core.sky import east_north, unit_vectors
 
 # Gaia's calibration varies with magnitude, colour and place by this much (pmra, pmdec, parallax).
@@ -110,8 +110,11 @@ class Motion:
         """Per (mas/yr)² mas."""
         return np.exp(_log_student(offsets.chi2, self.tail) - offsets.log_volume)
 
-    def refit(self, sample: Sample, offsets: Offsets, probability: np.ndarray) -> "Motion":
-        """One step towards the most likely model for stars with these probabilities."""
+    def refit(self, sample: Sample, offsets: Offsets, probability: np.ndarray, variance_kept: np.ndarray | None = None) -> "Motion":
+        """One step towards the most likely model for stars with these probabilities.
+
+        ``variance_kept`` is the share of each star's scatter, on each axis, that the file's cuts leave.
+        """
         weight = probability * (self.tail + 3) / (self.tail + offsets.chi2)
         design = np.zeros((3, 4, len(weight)))
         design[:2, :3], design[2, 3] = sample.projection, 1
@@ -123,6 +126,8 @@ class Motion:
 
         # Each variance moves by the scatter seen along its part over the scatter expected there.
         seen, expected = offsets.pull * offsets.pull[:, None] * weight, offsets.precision * probability
+        if variance_kept is not None:
+            expected *= np.sqrt(variance_kept * variance_kept[:, None])
         moments = np.array([[(part * moment).sum() for moment in (seen, expected)] for part in offsets.parts])
         seen_stars, expected_stars = self.variances * moments.T
         ratio = (seen_stars + _PRIOR_STARS * self._usual / self.variances) / (expected_stars + _PRIOR_STARS)

@@ -7,7 +7,7 @@ import numpy as np
 from mlmoc_core.methods.fit import Step
 from mlmoc_core.methods.limits import Limits
 from mlmoc_core.methods.perspective import space_velocity_km_s, without_perspective
-from mlmoc_core.methods.survey import Clump
+from mlmoc_core.search.clump import Clump
 from mlmoc_core.settings import Features
 from mlmoc_core.stars import Stars
 

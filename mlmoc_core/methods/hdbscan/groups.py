@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from mlmoc_core.methods.clumps import FEWEST_STARS
+from mlmoc_core.search.ball import FEWEST_STARS, ball_at
 from mlmoc_core.methods.fit import Group
 from mlmoc_core.methods.hdbscan.tree import Cut
-from mlmoc_core.methods.survey import Clump, measure, start_search
+from mlmoc_core.search.clump import Clump, measure
+from mlmoc_core.search.sample import SearchSample
 from mlmoc_core.robust import median_and_dispersion
 from mlmoc_core.sky import median_position
 from mlmoc_core.stars import Stars
@@ -22,10 +23,10 @@ def measured_groups(
     """The significant ones first, and then by size. Only the largest few are tested for significance."""
     order = np.argsort(cut.label, kind="stable")
     places = np.split(order, np.searchsorted(cut.label[order], np.arange(cut.label.max() + 1)))[1:]
-    search = start_search(stars, rows)
+    search = SearchSample(stars, rows)
     # A known cluster must not lend its significance to a group of field stars around it.
     for known in clusters:
-        search.remaining &= (np.abs(search.kinematics - known.mean) > 5 * known.spread).any(axis=1)
+        search.unclaimed &= (np.abs(search.kinematics - known.mean) > 5 * known.spread).any(axis=1)
     cores = [np.isin(rows, clump.rows) for clump in clusters]
     groups = []
     for rank, label in enumerate(sorted(range(len(places)), key=lambda label: -len(places[label]))):
@@ -40,9 +41,8 @@ def measured_groups(
         )
         cluster = min(matches, key=lambda clump: clump.centre.apart_deg(centre), default=None)
         sigma = cluster.evidence.sigma if cluster else None
-        if cluster is None and rank < _MOST_TESTED and search.remaining.sum() >= 2 * FEWEST_STARS:
-            ball = search.ball_at(np.median(search.kinematics[held], 0), np.median(search.offsets_deg[held], 0))
-            clump = measure(stars, rows, search, ball, pointed_at=False)
+        if cluster is None and rank < _MOST_TESTED and search.unclaimed.sum() >= 2 * FEWEST_STARS:
+            clump = measure(search, ball_at(search, held, search.unclaimed), search.unclaimed)
             sigma = clump.evidence.sigma if clump else 0.0
             cluster = clump if clump and sigma >= min_sigma and _is_like(strong, clump) else None
         groups.append(Group(label, rows[held], centre, median, dispersion, sigma, cluster))

@@ -5,7 +5,7 @@ import numpy as np
 from mlmoc_core.gaia_errors import stated_or_typical_errors
 from mlmoc_core.methods.hdbscan.tree import Condensed, Cut
 from mlmoc_core.methods.perspective import space_velocity_km_s, without_perspective
-from mlmoc_core.methods.survey import Clump
+from mlmoc_core.search.clump import Clump
 from mlmoc_core.settings import Hdbscan
 from mlmoc_core.stars import Stars
 

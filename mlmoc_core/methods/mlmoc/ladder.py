@@ -8,7 +8,7 @@ from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, Box
 from mlmoc_core.methods.limits import Limits
 from mlmoc_core.methods.mlmoc.mixture import Mixture
 from mlmoc_core.methods.perspective import space_velocity_km_s, without_perspective
-from mlmoc_core.methods.survey import Clump
+from mlmoc_core.search.clump import Clump
 from mlmoc_core.settings import Mlmoc, Windows
 from mlmoc_core.stars import Stars
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri_exp
 
-from mlmoc_core.methods.clumps import Ball
+from mlmoc_core.search.ball import BULK_SHARE, Ball
+from mlmoc_core.sky import angle_subtended_deg
 
 # Dust and Galactic structure alone can double the density of one kind of star from one patch of sky to the next.
 _FIELD_CONTRAST = 2.0
@@ -15,8 +16,7 @@ _TAIL_START_PER_LOG_STAR = 0.55
 _TAIL_SCALE = 1.8
 _GIVEN_CLUMP_TAIL_START = 2.0
 
-# The sky cannot show a cluster that is most of the file, or that is wider than the field.
-_DOMINANT_SHARE = 0.2
+# The sky cannot show a cluster in a field that is narrower than this.
 _CLUSTER_RADIUS_PC = 3.0
 
 
@@ -31,7 +31,7 @@ class Evidence:
     gathered_sigma
         That its stars gather on the sky.
     cold_sigma
-        That they move together more closely than field stars can.
+        That they move together, or lie at one distance, more closely than field stars can.
     """
 
     sigma: float
@@ -39,21 +39,25 @@ class Evidence:
     cold_sigma: float
 
 
-def weigh(ball: Ball, n_searched: int, share: float, field_radius_deg: float, pointed_at: bool) -> Evidence:
-    """Combine the two tests.
+def weigh(ball: Ball, n_searched: int, pointed_at: bool) -> Evidence:
+    """Combine the tests.
 
     Coldness alone describes a moving group too, so it decides only where the sky test has no power, or where the
     user has pointed at the group.
     """
     tail_start = _TAIL_START_PER_LOG_STAR * np.log(n_searched)
     beyond_field = 1 - np.log(_FIELD_CONTRAST) / np.log(max(ball.contrast, _FIELD_CONTRAST))
-    gathered = _sigma(ball.concentration * beyond_field**2, tail_start)
-    cold = _sigma(ball.coldness, tail_start)
+    gathered = _sigma(max(ball.concentration * beyond_field**2, ball.crowding), tail_start)
+    cold = _sigma(max(ball.coldness, ball.thinness), tail_start)
     # A cold clump is one place to look, not thousands, so less is asked of the sky.
     gathered = max(gathered, min(cold, _sigma(ball.concentration, _GIVEN_CLUMP_TAIL_START)))
-    too_narrow = np.radians(field_radius_deg) * 1000 < _CLUSTER_RADIUS_PC * ball.mean[2]
-    cold_decides = pointed_at or too_narrow or share >= _DOMINANT_SHARE
+    cold_decides = pointed_at or is_too_narrow(ball.field_radius_deg, ball.mean[2]) or ball.share >= BULK_SHARE
     return Evidence(max(gathered, cold) if cold_decides else gathered, gathered, cold)
+
+
+def is_too_narrow(field_radius_deg: float, parallax_mas: float) -> bool:
+    """Whether a cluster at this parallax would fill a field of this radius."""
+    return bool(field_radius_deg < angle_subtended_deg(_CLUSTER_RADIUS_PC, parallax_mas))
 
 
 def _sigma(evidence: float, tail_start: float) -> float:

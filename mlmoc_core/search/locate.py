@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlmoc_core.errors import MlmocError
-from mlmoc_core.methods.clumps import FEWEST_STARS
-from mlmoc_core.methods.survey import Clump, Hint, Survey, survey
+from mlmoc_core.search.ball import FEWEST_STARS
+from mlmoc_core.search.clump import Clump
+from mlmoc_core.search.survey import Hint, Survey, survey
 from mlmoc_core.settings import Search
 from mlmoc_core.sky import SkyPoint
 from mlmoc_core.stars import Stars

@@ -1,0 +1,91 @@
+"""The cuts in proper motion and parallax that were made before a file was saved, read off its stars."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr
+from scipy.stats import t as student_t
+
+from mlmoc_core.search.evidence import DIRECTIONS, reach_mas_yr
+from mlmoc_core.stars import Stars
+
+# A cut farther than this many standard deviations from a star's predicted values takes none of its chance.
+_REACH_SIGMAS = 8.0
+# A file in which no star has a smaller parallax over error than this was cut in it.
+_LEAST_CUT_IN_SIGNAL_TO_NOISE = 1.0
+# No star's density is raised by more than the inverse of this.
+_LEAST_KEPT = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Survival:
+    """What the cuts do to a member with each star's errors.
+
+    Attributes
+    ----------
+    chance
+        That it is in the file.
+    variance_kept
+        3 x n: the share of its scatter in pmra, pmdec and parallax that the survivors show.
+    """
+
+    chance: np.ndarray
+    variance_kept: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class FileCuts:
+    """Where a file's stars end. In a file that was not cut, that is too far from the cluster to matter.
+
+    Attributes
+    ----------
+    reach_mas_yr
+        How far the motions extend in each of `DIRECTIONS`, which outlines a box and a circle alike.
+    least_parallax_over_error
+        None unless the file was cut in it.
+    """
+
+    reach_mas_yr: np.ndarray
+    least_parallax_mas: float
+    most_parallax_mas: float
+    least_parallax_over_error: float | None
+
+    @classmethod
+    def of(cls, stars: Stars, rows: np.ndarray, kinematics: np.ndarray) -> "FileCuts":
+        """From these rows, and their pmra, pmdec and parallax."""
+        parallax_mas = kinematics[:, 2]
+        least = float((parallax_mas / stars["parallax_error"][rows]).min())
+        is_cut = least > _LEAST_CUT_IN_SIGNAL_TO_NOISE
+        return cls(reach_mas_yr(kinematics[:, :2]), parallax_mas.min(), parallax_mas.max(), least if is_cut else None)
+
+    def room_mas_yr(self, motions: np.ndarray) -> np.ndarray:
+        """From 2 x n motions to the end of the file in each of `DIRECTIONS`; negative beyond it."""
+        return self.reach_mas_yr[:, None] - DIRECTIONS @ motions
+
+    def lowest_parallax_mas(self, error_mas: np.ndarray) -> np.ndarray:
+        """The least that a star with this error could have and be in the file."""
+        if self.least_parallax_over_error is None:
+            return np.full(np.shape(error_mas), self.least_parallax_mas)
+        return np.maximum(self.least_parallax_mas, self.least_parallax_over_error * error_mas)
+
+    def survival(self, predicted: np.ndarray, sigma: np.ndarray, error_mas: np.ndarray, tail: float) -> Survival:
+        """For a Student-t with 3 x n means and scales, and stars with these stated errors of parallax."""
+        chance, kept = np.ones(len(error_mas)), np.ones_like(sigma)
+
+        room = np.maximum(self.room_mas_yr(predicted[:2]), 1e-6) / np.sqrt(sigma[0] * sigma[1])
+        cut = room.min(axis=0) < _REACH_SIGMAS
+        # A ray from the predicted motion ends at the first wall that it meets.
+        slant = np.maximum(DIRECTIONS @ DIRECTIONS.T, 1e-9)[..., None]
+        ends = (room[:, cut] / slant).min(axis=1) ** 2 / tail
+        beyond = (1 + ends) ** (-tail / 2)
+        chance[cut] = np.maximum(1 - beyond.mean(axis=0), 1e-9)
+        kept[:2, cut] = 1 - (tail / 2 * beyond * ends / (1 + ends)).mean(axis=0) / chance[cut]
+
+        low = (self.lowest_parallax_mas(error_mas) - predicted[2]) / sigma[2]
+        high = (self.most_parallax_mas - predicted[2]) / sigma[2]
+        cut = np.minimum(-low, high) < _REACH_SIGMAS
+        low, high = low[cut], high[cut]
+        inside = np.maximum(stdtr(tail, high) - stdtr(tail, low), 1e-9)
+        chance[cut] *= inside
+        kept[2, cut] = 1 - (high * student_t.pdf(high, tail) - low * student_t.pdf(low, tail)) / inside
+        return Survival(np.maximum(chance, _LEAST_KEPT), np.clip(kept, 0, 2))

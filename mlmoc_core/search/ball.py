@@ -1,0 +1,191 @@
+"""A ball in proper motion and parallax, with a circle of sky, sized to give the strongest evidence of a cluster."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mlmoc_core.footprint import Footprint
+from mlmoc_core.search.evidence import coldness, concentration, crowding, thinness
+from mlmoc_core.search.sample import Neighbourhood, SearchSample, widest_circle_deg
+from mlmoc_core.sky import SkyPoint
+
+FEWEST_STARS = 6
+# A ball that holds this share of the stars around it is the bulk of the file, and leaves little to compare it with.
+BULK_SHARE = 0.2
+
+# The smallest ball is as wide as Gaia's errors for bright stars. The widest suits a distant globular cluster or,
+# as it grows with the parallax, the Hyades. Any wider, and a gradient in the field would count as a cluster.
+_PM_RADIUS_RANGE_MAS_YR, _PM_RADIUS_PER_MAS = (0.08, 0.8), 2.2
+_PARALLAX_REACH_RANGE_MAS, _PARALLAX_REACH_PER_MAS = (0.06, 0.3), 0.25
+_PM_STEPS, _PARALLAX_STEPS = np.linspace(0, 1, 11), np.linspace(0, 1, 6)
+_SKY_RADII_PER_FIELD_RADIUS = np.geomspace(0.004, 0.8, 20)
+
+_MOST_MOVES = 5
+# Where the sky says too little to size a ball, it reaches this many median offsets and covers this share of its stars.
+_MEDIAN_OFFSETS = 3.0
+_COVERED_SHARE = 0.8
+# A peak in the density of stars is a cluster's, and no gap in the dust, if this share of its stars are in the ball.
+_CROWD_SHARE = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Ball:
+    """A disc in proper motion times an interval in parallax, and the circle of sky where its stars gather.
+
+    Attributes
+    ----------
+    mean
+        pmra and pmdec in mas/yr, as the `SearchSample` has them, and parallax in mas.
+    concentration, coldness, thinness, crowding
+        The log-likelihood ratios of `evidence`. The last two are 0 unless the ball is the bulk of the file.
+    contrast
+        The odds of lying in the circle for a star in the ball, over the odds for any other star.
+    share
+        Of the stars around it, those that the ball holds.
+    field_radius_deg
+        Of the sky that it was compared with.
+    """
+
+    mean: np.ndarray
+    pm_radius_mas_yr: float
+    parallax_reach_mas: float
+    centre: SkyPoint
+    sky_radius_deg: float
+    field_radius_deg: float
+    concentration: float = 0.0
+    contrast: float = 1.0
+    coldness: float = 0.0
+    thinness: float = 0.0
+    crowding: float = 0.0
+    share: float = 0.0
+
+    def holds(self, kinematics: np.ndarray, scale: float = 1.0) -> np.ndarray:
+        """Which rows of pmra, pmdec and parallax are in the ball, were it this many times as wide."""
+        return _within(kinematics, self.mean, scale * self.pm_radius_mas_yr, scale * self.parallax_reach_mas)
+
+    def covers(self, sample: SearchSample, scale: float = 1.0) -> np.ndarray:
+        """Which stars are in the circle, were it this many times as wide."""
+        return sample.apart_deg(self.centre) <= scale * self.sky_radius_deg
+
+
+def in_widest_ball(kinematics: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """Which rows of pmra, pmdec and parallax any ball around this mean could hold."""
+    pm_radii, reaches = _ball_sizes(mean[2])
+    return _within(kinematics, mean, pm_radii[-1], reaches[-1])
+
+
+def refined_ball(sample: SearchSample, start: np.ndarray) -> Ball:
+    """From these places in the sample: move to the middle of the stars held, fit the three sizes, and repeat."""
+    mean, centre = sample.middle_of(start)
+    around, offset_deg = sample.around(centre, mean[2], sample.unclaimed), np.zeros(2)
+    balls: list[Ball] = []
+    held = np.array([])
+    while len(balls) < _MOST_MOVES:
+        balls.append(ball := _best_ball(around, mean, offset_deg))
+        in_circle = around.apart_deg(offset_deg) <= ball.sky_radius_deg
+        previous, held = held, np.flatnonzero(ball.holds(around.kinematics) & in_circle)
+        if len(held) < FEWEST_STARS / 2 or np.array_equal(held, previous):
+            break
+        mean, offset_deg = np.median(around.kinematics[held], axis=0), np.median(around.offsets_deg[held], axis=0)
+    return _as_bulk(around, max(balls, key=lambda each: each.concentration + each.coldness))
+
+
+def ball_at(sample: SearchSample, places: np.ndarray, among: np.ndarray, widest_deg: float = np.inf) -> Ball:
+    """The best ball at the middle of these places, ``among`` a mask of the sample, and no wider on the sky than given."""
+    mean, centre = sample.middle_of(places)
+    return _best_ball(sample.around(centre, mean[2], among), mean, np.zeros(2), widest_deg)
+
+
+def _within(kinematics: np.ndarray, mean: np.ndarray, pm_radius_mas_yr: float, reach_mas: float) -> np.ndarray:
+    pmra, pmdec, parallax = (column - middle for column, middle in zip(kinematics.T, mean, strict=True))
+    return (pmra**2 + pmdec**2 <= pm_radius_mas_yr**2) & (np.abs(parallax) <= reach_mas)
+
+
+def _ball_sizes(parallax_mas: float) -> tuple[np.ndarray, np.ndarray]:
+    """The radii in proper motion, and the reaches in parallax, that are tried."""
+    (least_pm, most_pm), (least_reach, most_reach) = _PM_RADIUS_RANGE_MAS_YR, _PARALLAX_REACH_RANGE_MAS
+    most_pm = max(most_pm, _PM_RADIUS_PER_MAS * parallax_mas)
+    most_reach = max(most_reach, _PARALLAX_REACH_PER_MAS * parallax_mas)
+    return least_pm * (most_pm / least_pm) ** _PM_STEPS, least_reach * (most_reach / least_reach) ** _PARALLAX_STEPS
+
+
+def _sky_radii_deg(around: Neighbourhood, parallax_mas: float, widest_deg: float = np.inf) -> np.ndarray:
+    widest_deg = min(widest_deg, float(widest_circle_deg(parallax_mas)))
+    return np.minimum(_SKY_RADII_PER_FIELD_RADIUS * around.field_radius_deg, widest_deg)
+
+
+def _best_ball(around: Neighbourhood, mean: np.ndarray, offset_deg: np.ndarray, widest_deg: float = np.inf) -> Ball:
+    """The sizes, around this centre, that give the strongest evidence."""
+    kinematics, total = around.kinematics, len(around.kinematics)
+    pm_radii, reaches = _ball_sizes(mean[2])
+    sky_radii = _sky_radii_deg(around, mean[2], widest_deg)
+
+    # Count the stars inside every combination of the three sizes.
+    apart_deg = around.apart_deg(offset_deg)
+    sky_bin = np.searchsorted(sky_radii, apart_deg)
+    slab = np.flatnonzero(np.abs(kinematics[:, 2] - mean[2]) <= reaches[-1])
+    pm_gap, parallax_gap = np.hypot(*(kinematics[slab, :2] - mean[:2]).T), np.abs(kinematics[slab, 2] - mean[2])
+    bins = (np.searchsorted(pm_radii, pm_gap), np.searchsorted(reaches, parallax_gap), sky_bin[slab])
+    shape = (len(pm_radii) + 1, len(reaches), len(sky_radii) + 1)
+    counts = np.bincount(np.ravel_multi_index(bins, shape), minlength=np.prod(shape))
+    counts = counts.reshape(shape).cumsum(0).cumsum(1).cumsum(2)[:-1]
+    in_circle = np.bincount(sky_bin, minlength=shape[2]).cumsum()[:-1]
+    both, in_ball = counts[..., :-1], counts[..., -1:]
+
+    evidence = concentration(both, in_ball, in_circle, total) * (both >= FEWEST_STARS)
+    i, j, k = np.unravel_index(evidence.argmax(), evidence.shape)
+    # Half a star is added to each count (Haldane's correction), so that an empty one gives a finite ratio.
+    inside = np.array([both[i, j, k], in_circle[k] - both[i, j, k]]) + 0.5
+    outside = np.array([in_ball[i, j, 0], total - in_ball[i, j, 0]]) + 1 - inside
+    contrast = float(np.divide(*(inside / outside)))
+
+    cold, cold_radius = coldness(pm_gap, mean, around.reach_mas_yr)
+    pm_radius, reach, sky_radius = float(pm_radii[i]), float(reaches[j]), float(sky_radii[k])
+    peak = pm_gap <= cold_radius
+    if cold > evidence[i, j, k] and 2 * both[i, j, k] < peak.sum():  # the sky says too little to size the ball
+        pm_radius, reach = cold_radius, max(_MEDIAN_OFFSETS * np.median(parallax_gap[peak]), reaches[0])
+        sky_radius = min(np.quantile(apart_deg[slab[peak]], _COVERED_SHARE), widest_deg)
+    return Ball(
+        mean,
+        pm_radius,
+        reach,
+        around.point_at(offset_deg),
+        sky_radius,
+        around.field_radius_deg,
+        concentration=float(evidence[i, j, k]),
+        contrast=contrast,
+        coldness=cold,
+        share=float(((pm_gap <= pm_radius) & (parallax_gap <= reach)).sum() / max(total, 1)),
+    )
+
+
+def _as_bulk(around: Neighbourhood, ball: Ball) -> Ball:
+    """Where most stars are like the ball's, the others are too few to trace the field. Other tests then stand in."""
+    mean, kinematics = ball.mean, around.kinematics
+    bulk = in_widest_ball(kinematics, mean)
+    if bulk.sum() < max(BULK_SHARE * len(bulk), FEWEST_STARS):
+        return ball
+    for _ in range(_MOST_MOVES):
+        mean = np.median(kinematics[bulk], axis=0)
+        bulk = in_widest_ball(kinematics, mean)
+    offset_deg = np.median(around.offsets_deg[bulk], axis=0)
+    apart_deg, radii_deg = around.apart_deg(offset_deg), _sky_radii_deg(around, mean[2])
+
+    in_circle, both = (np.searchsorted(np.sort(each), radii_deg) for each in (apart_deg, apart_deg[bulk]))
+    area_shares = Footprint(around.offsets_deg).shares_within(offset_deg, radii_deg)
+    crowded = float((crowding(both, bulk.sum(), area_shares) * (both >= _CROWD_SHARE * in_circle)).max())
+    pm_gap, parallax_gap = np.hypot(*(kinematics[:, :2] - mean[:2]).T), np.abs(kinematics[:, 2] - mean[2])
+    pm_radii, reaches = _ball_sizes(mean[2])
+    thin = thinness(kinematics[pm_gap <= pm_radii[-1], 2], mean[2])
+    if max(crowded, thin) <= max(ball.concentration, ball.coldness):
+        return replace(ball, crowding=crowded, thinness=thin) if ball.share >= BULK_SHARE else ball
+
+    ball = replace(
+        ball,
+        mean=mean,
+        pm_radius_mas_yr=min(_MEDIAN_OFFSETS * np.median(pm_gap[bulk]), pm_radii[-1]),
+        parallax_reach_mas=float(np.clip(_MEDIAN_OFFSETS * np.median(parallax_gap[bulk]), reaches[0], reaches[-1])),
+        centre=around.point_at(offset_deg),
+        sky_radius_deg=float(np.quantile(apart_deg[bulk], _COVERED_SHARE)),
+    )
+    return replace(ball, crowding=crowded, thinness=thin, share=float(bulk.mean()))

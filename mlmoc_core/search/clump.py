@@ -1,0 +1,106 @@
+"""A group of stars that the search found, measured from its ball."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlmoc_core.robust import median_and_dispersion
+from mlmoc_core.search.ball import FEWEST_STARS, Ball
+from mlmoc_core.search.sample import SearchSample
+from mlmoc_core.search.verdict import Evidence, weigh
+from mlmoc_core.sky import SkyPoint, median_position
+from mlmoc_core.stars import Stars
+
+# In three dimensions, 99% of a normal distribution lies within this many standard deviations.
+CLIP_SIGMAS = 3.3
+_CLIP_ROUNDS = 3
+# Its circle is where it stands out most. Its stars reach this many times as far.
+_OWN_SKY_RADII = 2.0
+# Gaia's calibration floor, in mas/yr and mas.
+_LEAST_SPREAD = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Clump:
+    """A group of stars with like motions and parallaxes.
+
+    Attributes
+    ----------
+    mean, spread
+        Median and robust standard deviation of pmra and pmdec in mas/yr and of parallax in mas.
+    centre, radius_deg
+        The circle of sky where the group stands out most.
+    half_radius_deg
+        The median distance of ``rows`` from the centre.
+    rows
+        The bright stars that define it. They are a start for the methods, not a member list.
+    neighbours
+        The centres of the clusters that move like it, which only the sky tells apart from it.
+    """
+
+    mean: np.ndarray
+    spread: np.ndarray
+    centre: SkyPoint
+    radius_deg: float
+    half_radius_deg: float
+    evidence: Evidence
+    rows: np.ndarray
+    neighbours: tuple[SkyPoint, ...] = ()
+
+    def describe(self) -> str:
+        pmra, pmdec, parallax = self.mean
+        return (
+            f"proper motion ({pmra:.2f}, {pmdec:.2f}) mas/yr, parallax {parallax:.2f} mas,"
+            f" RA {self.centre.ra_deg:.2f}, Dec {self.centre.dec_deg:.2f}"
+        )
+
+    def sigmas(self, kinematics: np.ndarray) -> np.ndarray:
+        """How many of its standard deviations each row of pmra, pmdec and parallax lies from its mean."""
+        return np.sqrt((((kinematics - self.mean) / self.spread) ** 2).sum(axis=-1))
+
+    def holds(self, stars: Stars, rows: np.ndarray) -> np.ndarray:
+        """Which of these rows move as it does, and lie in or near its circle."""
+        near = self.centre.separation_deg(*stars.positions_deg(rows)) <= _OWN_SKY_RADII * self.radius_deg
+        return near & (self.sigmas(stars.kinematics(rows, at=self.centre)) <= CLIP_SIGMAS)
+
+    def is_own_side(self, ra_deg: np.ndarray, dec_deg: np.ndarray) -> np.ndarray:
+        """Which positions are no nearer to one of its `neighbours`."""
+        own = np.ones(np.shape(ra_deg), bool)
+        for neighbour in self.neighbours:
+            own &= self.centre.separation_deg(ra_deg, dec_deg) <= neighbour.separation_deg(ra_deg, dec_deg)
+        return own
+
+    def own_side(self, stars: Stars, rows: np.ndarray) -> np.ndarray:
+        """Those of the rows that are no nearer to one of its `neighbours`."""
+        return rows[self.is_own_side(*stars.positions_deg(rows))]
+
+
+def measure(sample: SearchSample, ball: Ball, among: np.ndarray, pointed_at: bool = False) -> Clump | None:
+    """A ball is sized for significance, so measure its stars afresh, clipping outliers.
+
+    Parameters
+    ----------
+    among
+        A mask of the stars of the sample that may belong to it.
+    pointed_at
+        Whether the user, or a catalogue, gave its motion.
+
+    Returns
+    -------
+    None if the ball holds too few stars.
+    """
+    stars = sample.stars
+    near = np.flatnonzero(among & ball.covers(sample) & ball.holds(sample.kinematics, 2))
+    held = ball.holds(sample.kinematics[near])
+    if held.sum() < FEWEST_STARS:
+        return None
+    kinematics = stars.kinematics(sample.rows[near], at=ball.centre)
+    for _ in range(_CLIP_ROUNDS):
+        mean, spread = median_and_dispersion(kinematics[held])
+        spread = np.maximum(spread, _LEAST_SPREAD)
+        clipped = (((kinematics - mean) / spread) ** 2).sum(axis=1) <= CLIP_SIGMAS**2
+        held = clipped if clipped.sum() >= FEWEST_STARS else held
+    rows = sample.rows[near[held]]
+    centre = median_position(*stars.positions_deg(rows))
+    half_radius_deg = float(np.median(centre.separation_deg(*stars.positions_deg(rows))))
+    return Clump(mean, spread, centre, ball.sky_radius_deg, half_radius_deg, weigh(ball, len(sample), pointed_at), rows)

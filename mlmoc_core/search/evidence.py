@@ -1,0 +1,104 @@
+"""The tests that tell a cluster from the field, as log-likelihood ratios."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import erf, xlogy
+
+from mlmoc_core.constants import KM_S_PER_AU_YR
+
+# Disc populations spread by 7 km/s or more along each axis; open clusters by about 1.
+COLDEST_FIELD_KM_S = 5.0
+# Even stars picked by their motion spread by a quarter of their distance or more; clusters by a few percent.
+_THINNEST_FIELD = 0.15
+# Spreads below these are lost in Gaia's errors.
+_LEAST_PM_SPREAD_MAS_YR = 0.02
+_LEAST_PARALLAX_SPREAD_MAS = 0.08
+# Gaps in the dust can triple the density of stars from one patch of sky to the next.
+_DENSEST_FIELD = 3.0
+
+# Peaks of these radii are tried, in standard deviations of the coldest or thinnest field.
+_PEAK_RADII = np.geomspace(0.03, 1.3, 16)
+# A peak is compared with the stars out to this many of its radii, and needs room for the smaller number.
+_SURROUNDING_RADII = (1.5, 3.0)
+DIRECTIONS = np.array([(np.cos(angle), np.sin(angle)) for angle in np.arange(16) * np.pi / 8])
+
+
+def binomial_excess(hits: ArrayLike, trials: ArrayLike, chance: ArrayLike) -> np.ndarray:
+    """Log-likelihood ratio for a rate above ``chance``; 0 where the hits are no more than expected."""
+    hits, trials, chance = np.broadcast_arrays(*(np.asarray(each, float) for each in (hits, trials, chance)))
+    excess, ratio = hits > trials * chance, np.zeros(hits.shape)
+    ratio[excess] = _deviance(hits[excess], trials[excess], chance[excess])
+    return ratio
+
+
+def _deviance(hits: np.ndarray, trials: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    misses = trials - hits
+    expected_hits, expected_misses = np.maximum(trials * chance, 1e-12), np.maximum(trials * (1 - chance), 1e-12)
+    return xlogy(hits, hits / expected_hits) + xlogy(misses, misses / expected_misses)
+
+
+def concentration(both: np.ndarray, in_ball: np.ndarray, in_circle: np.ndarray, total: int | np.ndarray) -> np.ndarray:
+    """Evidence that stars in a ball of motion and parallax gather in a circle of sky more than the other stars do.
+
+    The other stars trace the footprint, so boxes, ragged edges and holes need no special care.
+    """
+    chance = in_circle / np.maximum(total, 1)
+    evidence = _deviance(both, in_ball, chance) + _deviance(in_circle - both, total - in_ball, chance)
+    return np.where(both > in_ball * chance, evidence, 0)
+
+
+def crowding(in_circle: np.ndarray, total: int, area_share: np.ndarray) -> np.ndarray:
+    """Evidence that stars are denser in a circle, with this share of the field's area, than dust could make them."""
+    weight = _DENSEST_FIELD * area_share
+    return binomial_excess(in_circle, total, weight / (weight + 1 - area_share))
+
+
+def reach_mas_yr(motions: np.ndarray) -> np.ndarray:
+    """How far these proper motions extend in each of 16 directions."""
+    return (DIRECTIONS @ motions.T).max(axis=1)
+
+
+def coldest_field_mas_yr(parallax_mas: float) -> float:
+    """The least standard deviation of a field population's proper motions at this parallax."""
+    return COLDEST_FIELD_KM_S * parallax_mas / KM_S_PER_AU_YR
+
+
+def coldness(pm_gaps_mas_yr: np.ndarray, mean: np.ndarray, reach: np.ndarray) -> tuple[float, float]:
+    """Evidence that proper motions peak at ``mean`` more sharply than any field population's could.
+
+    Only the range that the file covers in every direction is used, so a hard cut does not pass for a peak.
+
+    Returns
+    -------
+    The log-likelihood ratio, and the radius of the peak in mas/yr.
+    """
+    field_sigma = coldest_field_mas_yr(mean[2])
+    covered = (reach - DIRECTIONS @ mean[:2]).min()
+    if field_sigma < _LEAST_PM_SPREAD_MAS_YR or covered <= 0:
+        return 0.0, 0.0
+    inner, outer = _peak_and_surroundings(field_sigma, covered)
+    chance = np.expm1(-0.5 * (inner / field_sigma) ** 2) / np.expm1(-0.5 * (outer / field_sigma) ** 2)
+    evidence = _peak_evidence(pm_gaps_mas_yr, inner, outer, chance)
+    return float(evidence.max()), float(inner[evidence.argmax()])
+
+
+def thinness(parallaxes_mas: np.ndarray, mean_mas: float) -> float:
+    """As `coldness`, for parallax. It finds a near cluster in a file that is cut closely around its motion."""
+    field_sigma = _THINNEST_FIELD * mean_mas
+    covered = min(parallaxes_mas.max() - mean_mas, mean_mas - parallaxes_mas.min())
+    if field_sigma < _LEAST_PARALLAX_SPREAD_MAS or covered <= 0:
+        return 0.0
+    inner, outer = _peak_and_surroundings(field_sigma, covered)
+    chance = erf(inner / field_sigma / np.sqrt(2)) / erf(outer / field_sigma / np.sqrt(2))
+    return float(_peak_evidence(np.abs(parallaxes_mas - mean_mas), inner, outer, chance).max())
+
+
+def _peak_and_surroundings(field_sigma: float, covered: float) -> tuple[np.ndarray, np.ndarray]:
+    inner = _PEAK_RADII * field_sigma
+    return inner, np.minimum(_SURROUNDING_RADII[1] * inner, covered)
+
+
+def _peak_evidence(gaps: np.ndarray, inner: np.ndarray, outer: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    gaps = np.sort(gaps)
+    evidence = binomial_excess(np.searchsorted(gaps, inner), np.searchsorted(gaps, outer), chance)
+    return evidence * (outer >= _SURROUNDING_RADII[0] * inner)

@@ -1,0 +1,105 @@
+"""Where to look first: each of many stars proposes a clump from its nearest neighbours in motion and parallax."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from mlmoc_core.search.ball import BULK_SHARE, FEWEST_STARS, Ball, in_widest_ball, refined_ball
+from mlmoc_core.search.evidence import binomial_excess
+from mlmoc_core.search.sample import SearchSample, widest_circle_deg
+
+# Parallax counts double in distances, as a cluster is about half as wide in mas as in mas/yr.
+_METRIC = np.array([1.0, 1.0, 2.0])
+_NEIGHBOURS = (6, 12, 24, 48, 72)
+# The distance of this neighbour measures how dense a star's surroundings are in motion and parallax.
+_DENSITY_NEIGHBOURS = 24
+# Proposals need only roughly nearest neighbours, which are quicker to find.
+_NEIGHBOUR_SLACK = 0.6
+
+# A clump worth finding has many stars, so every third may propose it.
+_STARS_PER_SEED = 3
+_SEED_RANGE = (1500, 20_000)
+
+# The circles of sky tried around a seed hold these shares of all the stars.
+_SKY_SHARES = np.array([0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3])
+_FEWEST_IN_CIRCLE = 3
+# Their radii are measured on a copy of the field that is thinned until this many stars are inside.
+_STARS_PER_RADIUS = 10
+
+# One proposal in this many is the coldest, which may be a cluster that fills the field and so does not gather.
+_TURNS_PER_COLD_PROPOSAL = 3
+
+
+def proposed_balls(sample: SearchSample, seeds: np.ndarray) -> Iterator[Ball]:
+    """Balls that start from these places in the sample, the most promising first.
+
+    Stars that the caller marks as claimed take no part in later balls.
+    """
+    count = min(int(np.clip(len(seeds) / _STARS_PER_SEED, *_SEED_RANGE)), len(seeds))
+    seeds = seeds[np.linspace(0, len(seeds) - 1, count).astype(int)]
+    sizes = np.array([size for size in _NEIGHBOURS if size < len(sample)])
+    scaled = sample.kinematics * _METRIC
+    distances, neighbours = KDTree(scaled, balanced_tree=False).query(scaled[seeds], sizes[-1] + 1, _NEIGHBOUR_SLACK)
+    gathering, tried, gathered = _gatherings(sample, seeds, neighbours, sizes)
+    n_close = min(_DENSITY_NEIGHBOURS, sizes[-1])
+    coldness = np.maximum(sample.kinematics[seeds, 2], 0) / np.maximum(distances[:, n_close], 1e-9)
+
+    def starts() -> Iterator[tuple[int, np.ndarray]]:
+        # A cluster that is most of the file gathers no more than the file does, and if distant is not cold.
+        densest = distances[:, -1].argmin()
+        if in_widest_ball(sample.kinematics, sample.kinematics[seeds[densest]]).mean() >= BULK_SHARE:
+            yield densest, neighbours[densest]
+        for turn in range(len(seeds)):
+            if turn % _TURNS_PER_COLD_PROPOSAL == 1:
+                best = np.where(untried, coldness, -1).argmax()
+                yield best, neighbours[best, :n_close]
+            else:
+                best = np.where(untried, gathering, -1).argmax()
+                yield best, neighbours[best, gathered[best]]
+
+    untried = sample.unclaimed[seeds]
+    for seed, start in starts():
+        if not untried.any() or sample.unclaimed.sum() < 2 * FEWEST_STARS:
+            return
+        ball = refined_ball(sample, start)
+        yield ball
+        untried &= ~(ball.holds(sample.kinematics[seeds], 1.5) & ball.covers(sample, 2)[seeds])
+        untried &= sample.unclaimed[seeds] & ~np.isin(seeds, neighbours[seed, : tried[seed] + 1])
+
+
+def _gatherings(
+    sample: SearchSample, seeds: np.ndarray, neighbours: np.ndarray, sizes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """How strongly each seed's neighbours gather around it on the sky, at the best of several sizes and circles.
+
+    Returns
+    -------
+    The log-likelihood ratio; the number of neighbours that gave it; and a mask of those that are in the circle.
+    """
+    # Single precision is quicker, and exact enough once the middle of the field is subtracted.
+    x, y, z = np.degrees(sample.directions - sample.directions.mean(axis=0)).astype("float32").T.copy()
+    apart_deg2 = sum((axis[neighbours] - axis[seeds, None]) ** 2 for axis in (x, y, z))
+    radii_deg, shares = _circles(np.column_stack([x, y, z]), seeds)
+    widest_deg = widest_circle_deg(sample.kinematics[seeds, 2])[:, None]
+    shares = shares * np.minimum(widest_deg / np.maximum(radii_deg, 1e-9), 1) ** 2
+    radii_deg2 = (np.minimum(radii_deg, widest_deg) ** 2).astype("float32")
+
+    inside = apart_deg2[:, None] <= radii_deg2[:, :, None]
+    hits = inside[..., 1:].astype("float32") @ (np.arange(sizes[-1])[:, None] < sizes).astype("float32")
+    scores = binomial_excess(hits, sizes, shares[..., None]).reshape(len(seeds), -1)
+    circle, size = np.unravel_index(scores.argmax(axis=1), hits.shape[1:])
+    gathered = inside[np.arange(len(seeds)), circle] & (np.arange(sizes[-1] + 1) <= sizes[size, None])
+    return scores.max(axis=1), sizes[size], gathered
+
+
+def _circles(points_deg: np.ndarray, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Radii around each seed that hold set shares of all stars, and those shares."""
+    total = len(points_deg)
+    shares = _SKY_SHARES[_SKY_SHARES * total >= _FEWEST_IN_CIRCLE]
+    radii_deg = []
+    for share in shares:
+        count = min(_STARS_PER_RADIUS, int(share * total))
+        thinned = points_deg[np.linspace(0, total - 1, round(count / share)).astype(int)]
+        radii_deg.append(KDTree(thinned).query(points_deg[seeds], [count], _NEIGHBOUR_SLACK)[0][:, 0])
+    return np.column_stack(radii_deg), shares

@@ -1,0 +1,124 @@
+"""The stars that a search looks among, and the part of them that one clump is judged against."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mlmoc_core.search.evidence import reach_mas_yr
+from mlmoc_core.sky import SkyPoint, angle_subtended_deg, east_north, ra_dec_deg, unit_vectors
+from mlmoc_core.stars import Stars
+
+# Over this distance the Galaxy's rotation changes the field's motion by about 2 km/s, a tenth of its spread.
+NEIGHBOURHOOD_PC = 120.0
+# A parallax near zero gives no distance. Around the nearest stars, the Sun's own motion drifts across a wider cone.
+_NEIGHBOURHOOD_RANGE_DEG = (1.0, 30.0)
+# A cluster's circle leaves at least eight ninths of the neighbourhood to be compared with.
+_WIDEST_CIRCLE_SHARE = 1 / 3
+
+# An empty ring whose radii are in this ratio, with this many stars inside it, ends a patch of sky.
+_GAP_RATIO = 1.3
+_FEWEST_IN_PATCH = 50
+
+
+def neighbourhood_radius_deg(parallax_mas: np.ndarray | float) -> np.ndarray:
+    """How far around a clump at this parallax the field can be taken to be the same."""
+    return np.clip(angle_subtended_deg(NEIGHBOURHOOD_PC, parallax_mas), *_NEIGHBOURHOOD_RANGE_DEG)
+
+
+def widest_circle_deg(parallax_mas: np.ndarray | float) -> np.ndarray:
+    """The radius of the largest circle of sky that a cluster at this parallax may gather in."""
+    return _WIDEST_CIRCLE_SHARE * neighbourhood_radius_deg(parallax_mas)
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbourhood:
+    """The stars around a point, on a flat map.
+
+    Attributes
+    ----------
+    field_radius_deg
+        Of the patch of sky that they cover.
+    reach_mas_yr
+        How far their proper motions extend in each direction.
+    """
+
+    origin: SkyPoint
+    kinematics: np.ndarray
+    offsets_deg: np.ndarray
+    field_radius_deg: float
+    reach_mas_yr: np.ndarray
+
+    def apart_deg(self, offset_deg: np.ndarray) -> np.ndarray:
+        """Each star's distance from a point of the map."""
+        east_deg, north_deg = self.offsets_deg[:, 0] - offset_deg[0], self.offsets_deg[:, 1] - offset_deg[1]
+        return np.sqrt(east_deg**2 + north_deg**2)
+
+    def point_at(self, offset_deg: np.ndarray) -> SkyPoint:
+        """The position of a point of the map, which is an orthographic projection."""
+        across = np.radians(offset_deg)
+        at = self.origin.ra_deg, self.origin.dec_deg
+        direction = across @ np.stack(east_north(*at)) + np.sqrt(1 - across @ across) * unit_vectors(*at)
+        return SkyPoint(*map(float, ra_dec_deg(direction)))
+
+
+class SearchSample:
+    """Rows of a star table, of which those that a clump has claimed take no further part.
+
+    Attributes
+    ----------
+    kinematics
+        pmra and pmdec in mas/yr, carried to the middle of the field, and parallax in mas.
+    directions
+        Unit vectors, as no flat map holds a field of any width.
+    unclaimed
+        False for the stars of the clumps found so far.
+    """
+
+    def __init__(self, stars: Stars, rows: np.ndarray) -> None:
+        self.stars, self.rows = stars, rows
+        self.kinematics = stars.kinematics(rows, at=stars.centre)
+        self.directions = unit_vectors(*stars.positions_deg(rows))
+        self.unclaimed = np.ones(len(rows), bool)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def field_radius_deg(self) -> float:
+        return max(float(self.apart_deg(self.stars.centre).max()), 1e-4)
+
+    def apart_deg(self, point: SkyPoint) -> np.ndarray:
+        """Each star's distance from a point, along the chord: within 1% of the arc out to 30 degrees."""
+        cosines = self.directions @ unit_vectors(point.ra_deg, point.dec_deg)
+        return np.degrees(np.sqrt(np.maximum(2 - 2 * cosines, 0)))
+
+    def offsets_deg(self, point: SkyPoint, places: np.ndarray) -> np.ndarray:
+        """Of these stars, to the east and north of a point, in an orthographic projection."""
+        return np.degrees(self.directions[places] @ np.stack(east_north(point.ra_deg, point.dec_deg), axis=-1))
+
+    def middle_of(self, places: np.ndarray) -> tuple[np.ndarray, SkyPoint]:
+        """The median kinematics and position of these stars."""
+        centre = SkyPoint(*map(float, ra_dec_deg(np.median(self.directions[places], axis=0))))
+        return np.median(self.kinematics[places], axis=0), centre
+
+    def around(self, point: SkyPoint, parallax_mas: float, among: np.ndarray) -> Neighbourhood:
+        """The stars, ``among`` a mask, that a clump at this point and parallax is compared with."""
+        apart_deg = self.apart_deg(point)
+        radius_deg = min(float(neighbourhood_radius_deg(parallax_mas)), _patch_radius_deg(apart_deg))
+        near = apart_deg <= radius_deg
+        places = np.flatnonzero(near & among)
+        return Neighbourhood(
+            origin=point,
+            kinematics=self.kinematics[places],
+            offsets_deg=self.offsets_deg(point, places),
+            field_radius_deg=max(min(self.field_radius_deg, radius_deg), 1e-4),
+            reach_mas_yr=reach_mas_yr(self.kinematics[near, :2]),
+        )
+
+
+def _patch_radius_deg(apart_deg: np.ndarray) -> float:
+    """The distance of the last star before a gap, as between two fields that were saved in one file."""
+    outward_deg = np.sort(apart_deg)[min(_FEWEST_IN_PATCH, len(apart_deg)) - 1 :]
+    gaps = np.flatnonzero(outward_deg[1:] > _GAP_RATIO * outward_deg[:-1])
+    return float(outward_deg[gaps[0] if len(gaps) else -1])

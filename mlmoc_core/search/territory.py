@@ -1,0 +1,44 @@
+"""Which stars may be part of a clump, and the peaks of their density."""
+
+import numpy as np
+
+from mlmoc_core.constants import KM_S_PER_AU_YR
+from mlmoc_core.gaia_errors import stated_or_typical_errors
+from mlmoc_core.search.ball import Ball
+from mlmoc_core.search.clump import Clump
+from mlmoc_core.search.peaks import Peak, density_peaks
+from mlmoc_core.search.sample import SearchSample
+
+# A territory reaches this many of the clump's standard deviations, or radii of its ball, and radii of its circle.
+_PM_SIGMAS, _PARALLAX_SIGMAS, _BALL_RADII = 5.0, 6.0, 1.5
+_SKY_RADII = 5.0
+# A usual speed of a cluster past the Sun, which perspective turns into a gradient of proper motion.
+_USUAL_SPEED_KM_S = 45.0
+
+# Peaks are sought in units of this many times a cluster's width: its errors, and a usual internal motion.
+_WIDTHS_PER_UNIT = 2.0
+_LEAST_ERROR_MAS_YR = 0.03
+_USUAL_DISPERSION_KM_S = 0.5
+
+
+def territory(sample: SearchSample, ball: Ball, clump: Clump) -> np.ndarray:
+    """A mask of everything that may be part of a clump, claimed or not."""
+    apart_deg = sample.apart_deg(ball.centre)
+    perspective_mas_yr = _USUAL_SPEED_KM_S / KM_S_PER_AU_YR * max(ball.mean[2], 0) * np.radians(apart_deg)
+    pm_radius = max(_BALL_RADII * ball.pm_radius_mas_yr, _PM_SIGMAS * clump.spread[:2].max())
+    reach = max(_BALL_RADII * ball.parallax_reach_mas, _PARALLAX_SIGMAS * clump.spread[2])
+    gap = sample.kinematics - ball.mean
+    alike = (np.hypot(gap[:, 0], gap[:, 1]) <= pm_radius + perspective_mas_yr) & (np.abs(gap[:, 2]) <= reach)
+    return alike & (apart_deg <= _SKY_RADII * ball.sky_radius_deg)
+
+
+def peaks_of(sample: SearchSample, ball: Ball, clump: Clump) -> list[Peak]:
+    """The peaks in a clump's `territory`, as places in the sample."""
+    alike = territory(sample, ball, clump)
+    places = np.flatnonzero(alike)
+    error_mas_yr = max(np.median(stated_or_typical_errors(sample.stars, clump.rows)[:, :2]), _LEAST_ERROR_MAS_YR)
+    width_mas_yr = np.hypot(error_mas_yr, _USUAL_DISPERSION_KM_S * clump.mean[2] / KM_S_PER_AU_YR)
+    motions = sample.kinematics[places, :2] / (_WIDTHS_PER_UNIT * width_mas_yr)
+    others = ~alike & sample.unclaimed & ball.covers(sample, _SKY_RADII)
+    peaks = density_peaks(sample.offsets_deg(ball.centre, places), motions, sample.offsets_deg(ball.centre, others))
+    return [Peak(places[peak.summit], places[peak.basin]) for peak in peaks]
