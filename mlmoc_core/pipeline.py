@@ -3,11 +3,12 @@
 from concurrent.futures import Executor
 from functools import lru_cache, partial
 
-from mlmoc_core.methods.error_aware.method import fit_error_aware, in_windows
+from mlmoc_core.methods.error_aware.method import bounded, fit_error_aware, fitted_radius_deg
+from mlmoc_core.methods.error_aware.photometry import with_photometry
 from mlmoc_core.methods.fit import Fit
 from mlmoc_core.methods.hdbscan.features import Points
 from mlmoc_core.methods.hdbscan.method import Clusterer
-from mlmoc_core.methods.limits import Limits
+from mlmoc_core.search.clump import Clump
 from mlmoc_core.search.locate import Location, locate
 from mlmoc_core.methods.mlmoc.method import fit_mlmoc
 from mlmoc_core.search.survey import survey
@@ -31,7 +32,9 @@ class Pipeline:
         self._survey = lru_cache(2)(partial(survey, stars))
         self._locate = lru_cache(4)(partial(locate, stars))
         self._error_aware = lru_cache(3)(partial(fit_error_aware, stars))
-        self._in_windows = lru_cache(2)(partial(in_windows, stars))
+        self._fitted_radius_deg = lru_cache(4)(partial(fitted_radius_deg, stars))
+        self._with_photometry = lru_cache(2)(partial(with_photometry, stars))
+        self._bounded = lru_cache(3)(partial(bounded, stars))
         self._mlmoc = lru_cache(4)(partial(fit_mlmoc, stars))
         self._hdbscan = Clusterer(stars, executor)
 
@@ -40,7 +43,8 @@ class Pipeline:
         settings = settings or self.stars.saved_settings or Settings()
         with one_thread():
             location = self._location(settings.search)
-            return Result(self.stars, settings, location, self._fit(location, settings))
+            fit = self._fit(location, settings)
+        return Result(self.stars, settings, location, fit, partial(self._unbounded, fit.cluster, location, settings))
 
     def branch(self) -> "Pipeline":
         """One that shares the search for clusters, but whose runs do not push this one's fits out of the cache."""
@@ -59,7 +63,16 @@ class Pipeline:
             return self._mlmoc(location, settings.search, settings.cuts, settings.windows, settings.mlmoc)
         if settings.choice.method == "hdbscan":
             return self._hdbscan.fit(location, settings)
-        return self._in_windows(self._error_aware(location, Limits.given(settings.windows)), settings.windows)
+        return self._bounded(self._unbounded(location.target, location, settings), settings.windows)
+
+    def _unbounded(self, clump: Clump | None, location: Location, settings: Settings) -> Fit:
+        """The error-aware fit before any window or limit, by which every method's list is judged."""
+        if clump is None:
+            return Fit()
+        radius_deg = max(self._fitted_radius_deg(clump), (settings.windows.radius_arcmin or 0) / 60)
+        with one_thread():
+            fit = self._error_aware(clump, location.clusters, radius_deg)
+        return self._with_photometry(fit) if settings.uses_photometry else fit
 
 
 def find_members(stars: Stars, settings: Settings | None = None) -> Result:

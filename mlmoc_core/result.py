@@ -1,5 +1,6 @@
 """What a run gives, whatever the method."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -28,6 +29,12 @@ class Result:
     settings: Settings = field(repr=False)
     location: Location = field(repr=False)
     fit: Fit = field(repr=False)
+    _fit_reference: Callable[[], Fit] = field(repr=False)
+
+    @cached_property
+    def reference(self) -> Fit:
+        """The error-aware fit of the same cluster with no window or limit, which says how good the list is."""
+        return self._fit_reference()
 
     @property
     def method(self) -> str:

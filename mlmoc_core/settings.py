@@ -195,6 +195,9 @@ class Thresholds(Group):
     ignore_position: bool = setting(
         False, "Ignore position", "Judge by motion and parallax alone, for tidal tails and escapers."
     )
+    use_photometry: bool = setting(
+        False, "Use photometry", "Count the colour-magnitude diagram as evidence. It is then no independent check."
+    )
 
 
 @dataclass(frozen=True)
@@ -252,6 +255,10 @@ class Settings:
     thresholds: Thresholds = Thresholds()
     edits: Edits = Edits()
     diagram: Diagram = Diagram()
+
+    @property
+    def uses_photometry(self) -> bool:
+        return self.thresholds.use_photometry and self.choice.method == "error-aware"
 
     @classmethod
     def preset(cls, name: str) -> "Settings":

@@ -16,10 +16,10 @@ class Quality:
 
 def expected_quality(result: Result) -> Quality | None:
     """From the probabilities, of the stars inside the radius and the magnitude limit. For the error-aware method."""
-    if not result.fit.n_expected or not result.n_members:
+    if not result.fit.reasons or not result.n_members:
         return None
     held = float(result.probability[result.member_rows].sum(where=result.probability[result.member_rows] > 0))
-    return Quality(held / result.n_members, held / result.fit.n_expected)
+    return Quality(held / result.n_members, held / result.reference.probability.sum())
 
 
 def true_quality(result: Result) -> Quality | None:

@@ -54,10 +54,17 @@ class Reasons:
         n x 3: its offsets from the cluster in pmra, pmdec and parallax, in standard deviations.
     prior
         Its probability from its magnitude and place alone. 0 where it is too far off to be weighed.
+    colour_factor
+        What its place in the colour-magnitude diagram multiplied its odds by. None unless photometry was used.
     """
 
     sigmas: np.ndarray
     prior: np.ndarray
+    colour_factor: np.ndarray | None = None
+
+    def take(self, places: np.ndarray) -> "Reasons":
+        colour_factor = None if self.colour_factor is None else self.colour_factor[places]
+        return Reasons(self.sigmas[places], self.prior[places], colour_factor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,8 +106,8 @@ class Fit:
         The significant cluster that the probabilities describe. A paper's recipe may give some that describe none.
     failure
         Why there are no probabilities, where the method tried and failed.
-    probability_no_position, reasons, n_expected
-        From the error-aware method. The last is the sum of probabilities, also outside the windows.
+    probability_no_position, reasons
+        From the error-aware method.
     groups, target_group
         From HDBSCAN, whose ``probability`` is the strength of membership in the target group.
     """
@@ -116,7 +123,6 @@ class Fit:
     failure: str = ""
     probability_no_position: np.ndarray | None = None
     reasons: Reasons | None = None
-    n_expected: float | None = None
     groups: tuple[Group, ...] = ()
     target_group: Group | None = None
     _spread: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)

@@ -16,7 +16,7 @@ _NEIGHBOURHOOD_RANGE_DEG = (1.0, 30.0)
 # A cluster's circle leaves at least eight ninths of the neighbourhood to be compared with.
 _WIDEST_CIRCLE_SHARE = 1 / 3
 
-# An empty ring whose radii are in this ratio, with this many stars inside it, ends a patch of sky.
+# An empty ring whose radii are in this ratio, with this many stars on each side, ends a patch of sky.
 _GAP_RATIO = 1.3
 _FEWEST_IN_PATCH = 50
 
@@ -105,7 +105,7 @@ class SearchSample:
     def around(self, point: SkyPoint, parallax_mas: float, among: np.ndarray) -> Neighbourhood:
         """The stars, ``among`` a mask, that a clump at this point and parallax is compared with."""
         apart_deg = self.apart_deg(point)
-        radius_deg = min(float(neighbourhood_radius_deg(parallax_mas)), _patch_radius_deg(apart_deg))
+        radius_deg = min(float(neighbourhood_radius_deg(parallax_mas)), patch_radius_deg(apart_deg))
         near = apart_deg <= radius_deg
         places = np.flatnonzero(near & among)
         return Neighbourhood(
@@ -117,8 +117,9 @@ class SearchSample:
         )
 
 
-def _patch_radius_deg(apart_deg: np.ndarray) -> float:
+def patch_radius_deg(apart_deg: np.ndarray) -> float:
     """The distance of the last star before a gap, as between two fields that were saved in one file."""
-    outward_deg = np.sort(apart_deg)[min(_FEWEST_IN_PATCH, len(apart_deg)) - 1 :]
-    gaps = np.flatnonzero(outward_deg[1:] > _GAP_RATIO * outward_deg[:-1])
-    return float(outward_deg[gaps[0] if len(gaps) else -1])
+    outward_deg = np.sort(apart_deg)
+    middle_deg = outward_deg[_FEWEST_IN_PATCH - 1 : 1 - _FEWEST_IN_PATCH]
+    gaps = np.flatnonzero(middle_deg[1:] > _GAP_RATIO * middle_deg[:-1])
+    return float(middle_deg[gaps[0]] if len(gaps) else outward_deg[-1])

@@ -7,11 +7,11 @@ _FEWEST_IN_BAND = 60
 _G_IF_UNKNOWN_MAG = 21.0
 
 # Field stars multiply faster towards faint magnitudes than members do, by about this much in the logarithm.
-_USUAL_FALL_PER_MAG = 0.45
+_USUAL_FALL_PER_MAG = 0.3
 # From band to band, the logarithm of the members' share departs from that fall by about this much.
 _STEP_SIGMA = 0.35
 # The field's density under the cluster is uncertain by this share, which can pass for members.
-_FIELD_DOUBT = 0.1
+_FIELD_DOUBT = 0.25
 # Every band is taken to hold at least this many members.
 _FEWEST_MEMBERS = 0.3
 

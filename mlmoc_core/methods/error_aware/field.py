@@ -1,4 +1,7 @@
-"""The field's part of the mixture: how densely non-members lie near the cluster, in each band of G."""
+"""The field's part of the mixture: how densely non-members lie near the cluster, in each band of G.
+
+The constants were tuned on simulated clusters planted among real field stars.
+"""
 
 import numpy as np
 from scipy.ndimage import map_coordinates
@@ -9,71 +12,97 @@ from mlmoc_core.methods.error_aware.file_cuts import FileCuts
 REACH = 9.0
 _CELLS = 18
 _CELL = 2 * REACH / _CELLS
-_WIDTHS = (1.1, 1.7, 2.8, 5.0, 12.0)
+_MIDDLES = np.linspace(-REACH, REACH, _CELLS + 1)[1:] - _CELL / 2
+
+# Widths of the kernels, in those standard deviations. Each point uses the narrowest that holds enough stars.
+_WIDTHS = np.array([1.1, 1.7, 2.8, 5.0, 12.0])
 _STARS_PER_KERNEL = 18.0
-_PRIOR_STARS = 1.0
-_STEADY_STARS = 5.0
-import os
-_WIDTH_PER_COLDEST = float(os.environ.get("W",0.6))
+# The pilot estimate is smoothed along one axis at a time, where there are stars enough for a narrower kernel.
+_PILOT_WIDTH = 0.8
+# No kernel is narrower than this share of the coldest field's spread, or it would mould itself to the cluster.
+_WIDTH_PER_COLDEST_FIELD = 0.6
+# Each correction to the density is steadied by this many imaginary stars that agree with it as it stands.
+_STEADYING_STARS = 3.0
+_STEADYING_STARS_SECOND_PASS = 5.0
+# Even a cell that the file's cuts have emptied keeps this share, so that nothing is divided by zero.
 _LEAST_OPEN = 1e-3
 
-_EDGES = np.linspace(-REACH, REACH, _CELLS + 1)
-_KERNELS = np.exp(-0.5 * ((_EDGES[1:] - _EDGES[1:, None]) / np.array(_WIDTHS)[:, None, None]) ** 2).astype("float32")
+
+def _kernels(widths: np.ndarray) -> np.ndarray:
+    return np.exp(-0.5 * ((_MIDDLES - _MIDDLES[:, None]) / widths[:, None, None]) ** 2).astype("float32")
+
+
+_KERNELS = _kernels(_WIDTHS)
 
 
 class FieldDensity:
-    """A kernel estimate whose width, for each star, is the least that holds enough field stars.
+    """A kernel estimate in pmra, pmdec and parallax, which corrects a pilot: the product of the three marginals.
 
     Parameters
     ----------
-    residual
-        3 x n offsets from the cluster, of the stars within `REACH`.
+    sigmas
+        3 x n offsets from the cluster, in its standard deviations, of the stars within `REACH`.
     band
         Each star's band.
-    scale
-        3 x bands: the cluster's standard deviations.
     open_share
-        Bands x cells³: how much of each cell the file's cuts leave, so that a cut does not pass for empty space.
+        From `open_shares`, so that a cut in parallax or motion does not pass for empty space.
+    coldest_sigmas
+        In each band, the least spread of a field population's motions, in the cluster's standard deviations.
     """
 
-    def __init__(self, residual: np.ndarray, band: np.ndarray, scale: np.ndarray, open_share: np.ndarray, coldest_mas_yr: float) -> None:
-        least_width = _WIDTH_PER_COLDEST * coldest_mas_yr / scale[:2].mean(axis=0)
-        self._allowed = np.clip(np.log(np.array(_WIDTHS)[:, None] / (least_width + 1e-9)) * 2 + 1, 0, 1)[..., None, None, None]
-        self._shape = (scale.shape[1], _CELLS, _CELLS, _CELLS)
-        self._band, self._volume = band, scale.prod(axis=0) * _CELL**3
-        self._place = np.clip((residual / scale[:, band] + REACH) / _CELL - 0.5, 0, _CELLS - 1.001)
-        self._cell = np.ravel_multi_index((band, *np.rint(self._place).astype(int)), self._shape)
-        self._open = open_share
-        self._exposure = _smoothed(self._open)
+    def __init__(self, sigmas: np.ndarray, band: np.ndarray, open_share: np.ndarray, coldest_sigmas: np.ndarray):
+        self._band, self._open = band, open_share
+        self._place = np.clip((sigmas + REACH) / _CELL - 0.5, 0, _CELLS - 1.001)
+        self._cell = np.ravel_multi_index((band, *np.rint(self._place).astype(int)), open_share.shape)
+        least_width = np.maximum(_WIDTH_PER_COLDEST_FIELD * coldest_sigmas, _PILOT_WIDTH)
+        self._pilot_kernels = _kernels(least_width)
+        # A kernel fades out as it goes from that width to 0.6 of it.
+        self._allowed = np.clip(1 + 2 * np.log(_WIDTHS[:, None] / least_width), 0, 1)[..., None, None, None]
 
     def at(self, places: np.ndarray, weight: np.ndarray) -> np.ndarray:
-        """Field stars per (mas/yr)² mas at these of the stars, given each star's chance of being one."""
-        counts = np.bincount(self._cell, weight, int(np.prod(self._shape))).reshape(self._shape).astype("float32")
-        held = _smoothed(counts)
-        rough = (held + _PRIOR_STARS) / self._exposure
+        """Field stars per cubed standard deviation at these of the stars, given each star's chance of being one."""
+        counts = np.bincount(self._cell, weight, self._open.size).reshape(self._open.shape).astype("float32")
+        held, density = _smoothed(counts), self._pilot(counts)
         # Smoothing flattens peaks and slopes. A second pass, over what the first got wrong, restores them.
-        expected = _smoothed(self._open * rough)
-        density = rough * (held + _STEADY_STARS) / (expected + _STEADY_STARS)
+        for steadying in (_STEADYING_STARS, _STEADYING_STARS_SECOND_PASS):
+            density = density * (held + steadying) / (_smoothed(self._open * density) + steadying)
 
         # Blend the two widths between which a kernel comes to hold enough stars.
-        enough = np.clip(np.log(np.maximum(held, 1e-3) / _STARS_PER_KERNEL) + 0.5, 0, 1) * self._allowed
+        enough = np.clip(np.log(np.maximum(held[:-1], 1e-3) / _STARS_PER_KERNEL) + 0.5, 0, 1)
+        enough *= self._allowed[:-1]
         log_density = np.log(density[-1])
         for narrower in range(len(_WIDTHS) - 2, -1, -1):
             log_density += enough[narrower] * (np.log(density[narrower]) - log_density)
-        band = self._band[places]
-        return np.exp(map_coordinates(log_density, [band, *self._place[:, places]], order=1)) / self._volume[band]
+        return np.exp(map_coordinates(log_density, [self._band[places], *self._place[:, places]], order=1)) / _CELL**3
+
+    def _pilot(self, counts: np.ndarray) -> np.ndarray:
+        """Stars per cell if the three axes were independent. It follows a peak that is too sparse for a kernel."""
+        pilot, total = np.ones_like(counts), counts.sum(axis=(1, 2, 3))[:, None] + 1
+        for other_axes in ((2, 3), (1, 3), (1, 2)):
+            seen, expected = counts.sum(axis=other_axes), (self._open * pilot).sum(axis=other_axes)
+            expected *= total / expected.sum(axis=1, keepdims=True)
+            seen, expected = (np.einsum("bij,bj->bi", self._pilot_kernels, each) for each in (seen, expected))
+            pilot *= np.expand_dims((seen + _STEADYING_STARS) / (expected + _STEADYING_STARS), other_axes)
+        return pilot * (total[..., None, None] / (self._open * pilot).sum(axis=(1, 2, 3), keepdims=True))
 
 
-def open_shares(cuts: FileCuts, middle: np.ndarray, scale: np.ndarray, blur: np.ndarray, error_mas: np.ndarray) -> np.ndarray:
-    """For `FieldDensity`, on grids around this pmra, pmdec and parallax.
+def open_shares(cuts: FileCuts, predicted: np.ndarray, scale: np.ndarray, error_mas: np.ndarray) -> np.ndarray:
+    """How much of each cell the file's cuts leave, as bands x cells³.
 
-    ``blur`` widens the cuts on each axis, and ``error_mas`` is each band's usual error of parallax.
+    Parameters
+    ----------
+    predicted
+        3 x n: the cluster's pmra, pmdec and parallax at the places of some stars. Their range blurs the cuts.
+    scale
+        3 x bands: the cluster's standard deviations.
+    error_mas
+        Each band's usual error of parallax.
     """
-    pmra, pmdec, parallax = middle[:, None, None] + scale[..., None] * (_EDGES[1:] - _CELL / 2)
+    pmra, pmdec, parallax = predicted.mean(axis=1)[:, None, None] + scale[..., None] * _MIDDLES
     motions = np.array(np.broadcast_arrays(pmra[:, :, None], pmdec[:, None, :]))
-    room_mas_yr = cuts.room_mas_yr(motions.reshape(2, -1)).min(axis=0).reshape(motions.shape[1:]) + blur[:2].mean()
-    lowest_mas = cuts.lowest_parallax_mas(error_mas)[:, None]
-    room_mas = np.minimum(parallax - lowest_mas, cuts.most_parallax_mas - parallax) + blur[2]
+    room_mas_yr = cuts.room_mas_yr(motions.reshape(2, -1)).min(axis=0).reshape(motions.shape[1:])
+    room_mas_yr += predicted[:2].std(axis=1).mean()
+    room_mas = np.minimum(parallax - cuts.lowest_parallax_mas(error_mas)[:, None], cuts.most_parallax_mas - parallax)
     in_motion = np.clip(room_mas_yr / (_CELL * scale[:2].mean(axis=0)[:, None, None]) + 0.5, _LEAST_OPEN, 1)
     in_parallax = np.clip(room_mas / (_CELL * scale[2, :, None]) + 0.5, _LEAST_OPEN, 1)
     return (in_motion[..., None] * in_parallax[:, None, None, :]).astype("float32")

@@ -7,84 +7,135 @@ import numpy as np
 from mlmoc_core.methods.error_aware.mixture import Mixture
 from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, TOO_FEW, Box, Fit, Reasons, Step
 from mlmoc_core.methods.limits import Limits
-from mlmoc_core.search.locate import Location
 from mlmoc_core.search.clump import Clump
+from mlmoc_core.search.sample import neighbourhood_radius_deg, patch_radius_deg
 from mlmoc_core.settings import Windows
 from mlmoc_core.stars import KINEMATICS, Stars
 
 _ROUNDS = 3
+# The odds are themselves estimates, and averaging over that moderates them as this power does.
 _MODERATION = 0.9
+# The fit reaches this many times as far as the search's neighbourhood, to leave room for tidal tails.
+_NEIGHBOURHOOD_RADII = 2.0
+
+# Faint stars scatter by many of the bright ones' standard deviations, so clusters this close compete for them.
 _RIVAL_SPREADS = 15
+# Only the nearest are fitted, as each takes as long as the cluster itself. The others count as field.
+_MOST_RIVALS = 8
+
+# The automatic windows hold every star with this probability, and this many of the clump's standard deviations.
 _CANDIDATE_PROBABILITY = 0.25
+_LEAST_WINDOW_SPREADS = 4.0
+_WINDOW_MARGIN = 1.01
+_PM_WINDOW_STEPS_PER_MAS_YR, _PARALLAX_WINDOW_STEPS_PER_MAS = 10, 20
+# A cut that costs this share of the members gets a note.
+_NOTABLE_LOSS = 0.05
 
 
-def fit_error_aware(stars: Stars, location: Location, limits: Limits) -> Fit:
-    """Probabilities for every star inside the limits. `in_windows` then applies the windows."""
-    if (clump := location.target) is None:
-        return Fit()
-    rows, steps = limits.apply(stars, stars.usable_rows, clump.centre)
+def fitted_radius_deg(stars: Stars, clump: Clump) -> float:
+    """How far from a cluster the field is the same one; infinite if it is so throughout the file."""
+    apart_deg = clump.centre.separation_deg(*stars.positions_deg(stars.usable_rows))
+    radius_deg = min(_NEIGHBOURHOOD_RADII * float(neighbourhood_radius_deg(clump.mean[2])), patch_radius_deg(apart_deg))
+    return float(np.ceil(600 * radius_deg)) / 600 if radius_deg < apart_deg.max() else np.inf
+
+
+def fit_error_aware(stars: Stars, clump: Clump, clusters: tuple[Clump, ...], radius_deg: float) -> Fit:
+    """Probabilities for every star within this radius of the clump. `bounded` then applies the user's limits."""
+    limits = Limits(radius_deg, np.inf)
+    rows, _ = limits.apply(stars, stars.usable_rows, clump.centre)
     if len(rows) < FEWEST_SAMPLE_STARS:
-        return Fit(steps=steps, failure=TOO_FEW)
-    rivals = [other for other in location.clusters if other is not clump and _overlap(clump, other)]
-    mixtures = [Mixture(stars, rows, each) for each in (clump, *rivals)]
+        return Fit(failure=TOO_FEW)
+    mixtures = [Mixture(stars, rows, each) for each in (clump, *_rivals(clump, clusters, radius_deg))]
     for _ in range(_ROUNDS):
         for mixture in mixtures:
             mixture.improve(sum((other.odds for other in mixtures if other is not mixture), np.zeros(len(rows))))
 
-    own = mixtures[0]
+    own, probability = mixtures[0], _share([each.odds for each in mixtures])
     return Fit(
         rows,
-        _share([each.odds for each in mixtures]),
-        steps,
+        probability,
         centre=clump.centre,
         chosen=limits.chosen,
-        notes=_error_notes(stars),
+        notes=(*_error_notes(stars), *_cut_notes(probability, own.survival)),
         cluster=clump,
         probability_no_position=_share([each.odds_no_position for each in mixtures]),
         reasons=Reasons(own.sigmas.T, own.prior_odds / (1 + own.prior_odds)),
     )
 
 
-def in_windows(stars: Stars, fit: Fit, windows: Windows) -> Fit:
-    """The windows bound the list, but stars outside still teach the model. Left alone, they hold every likely star."""
+def bounded(stars: Stars, fit: Fit, windows: Windows) -> Fit:
+    """The windows, the radius and the magnitude limit bound the list, but stars outside still teach the model."""
     clump, probability, unplaced = fit.cluster, fit.probability, fit.probability_no_position
     if clump is None or probability is None or unplaced is None or fit.reasons is None:
         return fit
-    likely = stars.kinematics(fit.rows[np.maximum(probability, unplaced) >= _CANDIDATE_PROBABILITY])
-    widths = 2.02 * np.abs(np.vstack([likely - clump.mean, 4 * clump.spread])).max(axis=0)
-    pm_mas_yr = windows.pm_window_mas_yr or float(np.ceil(10 * widths[:2].max()) / 10)
-    parallax_mas = windows.parallax_window_mas or float(np.ceil(20 * widths[2]) / 20)
-    half = np.array([pm_mas_yr, pm_mas_yr, parallax_mas]) / 2
-    box = Box(clump.mean - half, clump.mean + half)
-    inside = box.holds_rows(stars)[fit.rows]
-    lost = probability[~inside].sum()
-    note = f"The windows cut off some {lost:.0f} members."
+    given = Limits.given(windows)
+    limits = given if windows.radius_arcmin else Limits(Limits.used_by(fit).radius_deg, given.max_g_mag)
+    limited, steps = limits.apply(stars, fit.rows, clump.centre)
+    box = _box(stars, fit.rows[np.maximum(probability, unplaced) >= _CANDIDATE_PROBABILITY], clump, windows)
+    kept = ((np.bincount(limited, minlength=len(stars)) > 0) & box.holds_rows(stars))[fit.rows]
+
+    notes, lost = list(fit.notes), probability[~kept].sum()
+    if lost > _NOTABLE_LOSS * probability.sum():
+        notes.append(f"The windows and limits cut off some {lost:,.0f} members.")
+    widths = {"pm_window_mas_yr": round(float(box.widths[0]), 9), "parallax_window_mas": round(float(box.widths[2]), 9)}
     return replace(
         fit,
-        rows=fit.rows[inside],
-        probability=probability[inside],
-        probability_no_position=unplaced[inside],
-        reasons=Reasons(fit.reasons.sigmas[inside], fit.reasons.prior[inside]),
-        steps=(*fit.steps, Step("In the windows", int(inside.sum()))),
+        rows=fit.rows[kept],
+        probability=probability[kept],
+        probability_no_position=unplaced[kept],
+        reasons=fit.reasons.take(kept),
+        steps=(*steps, Step("In the windows", int(kept.sum()))),
         box=box,
-        chosen={**fit.chosen, "pm_window_mas_yr": pm_mas_yr, "parallax_window_mas": parallax_mas},
-        notes=(*fit.notes, *[note] * bool(lost > 0.05 * probability.sum())),
-        n_expected=float(probability.sum()),
+        chosen={**limits.chosen, **widths},
+        notes=tuple(notes),
     )
 
 
+def _box(stars: Stars, likely_rows: np.ndarray, clump: Clump, windows: Windows) -> Box:
+    """The windows as given. Left alone, they hold every likely star, and are rounded up to a slider's step."""
+    offsets = np.vstack([stars.kinematics(likely_rows) - clump.mean, _LEAST_WINDOW_SPREADS * clump.spread])
+    widths = 2 * _WINDOW_MARGIN * np.abs(offsets).max(axis=0)
+    pm_mas_yr = np.ceil(widths[:2].max() * _PM_WINDOW_STEPS_PER_MAS_YR) / _PM_WINDOW_STEPS_PER_MAS_YR
+    parallax_mas = np.ceil(widths[2] * _PARALLAX_WINDOW_STEPS_PER_MAS) / _PARALLAX_WINDOW_STEPS_PER_MAS
+    pm_mas_yr, parallax_mas = windows.pm_window_mas_yr or pm_mas_yr, windows.parallax_window_mas or parallax_mas
+    half = np.array([pm_mas_yr, pm_mas_yr, parallax_mas]) / 2
+    return Box(clump.mean - half, clump.mean + half)
+
+
 def _share(odds: list[np.ndarray]) -> np.ndarray:
-    """The first cluster's probability. The odds are themselves estimates, and averaging over that moderates them."""
+    """The first cluster's probability."""
     own, *rivals = (each**_MODERATION for each in odds)
     return own / (1 + own + sum(rivals))
 
 
-def _overlap(clump: Clump, other: Clump) -> bool:
-    return bool((np.abs(clump.mean - other.mean) < _RIVAL_SPREADS * np.maximum(clump.spread, other.spread)).all())
+def _rivals(clump: Clump, clusters: tuple[Clump, ...], radius_deg: float) -> list[Clump]:
+    rivals = [
+        other
+        for other in clusters
+        if other is not clump
+        and clump.centre.apart_deg(other.centre) < radius_deg
+        and (np.abs(clump.mean - other.mean) < _RIVAL_SPREADS * np.maximum(clump.spread, other.spread)).all()
+    ]
+    return sorted(rivals, key=lambda other: clump.centre.apart_deg(other.centre))[:_MOST_RIVALS]
+
+
+def estimated_errors(stars: Stars) -> list[str]:
+    """Those of pmra, pmdec and parallax for which the file gives no errors."""
+    return [name for name in KINEMATICS if not stars.has(f"{name}_error")]
 
 
 def _error_notes(stars: Stars) -> tuple[str, ...]:
-    if missing := [name for name in KINEMATICS if not stars.has(f"{name}_error")]:
+    if missing := estimated_errors(stars):
         basis = "estimated from G" if stars.has("phot_g_mean_mag") else "taken to be alike, as it has no G either"
         return (f"The file has no errors of {', '.join(missing)}, so they are {basis}.",)
     return ()
+
+
+def _cut_notes(probability: np.ndarray, survival: np.ndarray) -> tuple[str, ...]:
+    lost = probability @ (1 / survival - 1)
+    if lost <= _NOTABLE_LOSS * probability.sum():
+        return ()
+    return (
+        f"The file is cut so closely in proper motion or parallax that it lacks some {lost:,.0f} members or more. The"
+        " fit allows for that, but the spreads come out small, and completeness counts only the stars in the file.",
+    )

@@ -9,14 +9,37 @@ from mlmoc_core.methods.error_aware.file_cuts import FileCuts
 from mlmoc_core.methods.error_aware.motion import Motion
 from mlmoc_core.methods.error_aware.profile import RadialPrior
 from mlmoc_core.methods.error_aware.sample import sample_of
-from mlmoc_core.search.clump import Clump
+from mlmoc_core.robust import median_and_dispersion
+from mlmoc_core.search.clump import CLIP_SIGMAS, Clump
 from mlmoc_core.search.evidence import coldest_field_mas_yr
 from mlmoc_core.stars import Stars
 
 # Farther than this from the cluster, a star is not considered.
 _MOST_CHI2 = 60.0
+# In each round, the motion is refitted this many times, and for each of those the counts and the profile twice.
 _STEPS = 5
 _QUICK_STEPS = 2
+
+# A band's typical errors are this quantile of those of about this many of its stars.
+_TYPICAL_QUANTILE = 0.6
+_TYPICAL_STARS = 400
+# The cluster may widen by this factor during the fit, so stars that far beyond the field's grid are kept at hand.
+_WIDENING = 1.4
+# The proper motion, per mas of parallax, of a cluster that comes straight at the Sun at about 100 km/s.
+_FASTEST_MAS_YR_PER_MAS = 20.0
+
+# The field's own spread is measured on this many stars or more, on the axes where the file holds this many spreads.
+_FEWEST_FOR_SPREAD = 20
+_UNCUT_SPREADS = 3.0
+
+# Starting odds at the middle of the cluster, and the chi-squared at which they have fallen by a factor e.
+_STARTING_ODDS = 4.0
+_STARTING_CHI2 = 9.0
+
+
+def starting_odds(chi2: np.ndarray, apart_radii: np.ndarray) -> np.ndarray:
+    """High inside the located clump and low outside it. They hardly matter, as the fit soon forgets them."""
+    return _STARTING_ODDS * np.exp(-((chi2 / _STARTING_CHI2) ** 2)) / (1 + apart_radii**4)
 
 
 class Mixture:
@@ -30,6 +53,8 @@ class Mixture:
         From a star's magnitude and place alone.
     sigmas
         3 x n: offsets in pmra, pmdec and parallax, over their standard deviations.
+    survival
+        The chance that a member with each star's errors would have passed the file's cuts.
     """
 
     def __init__(self, stars: Stars, rows: np.ndarray, clump: Clump) -> None:
@@ -37,54 +62,79 @@ class Mixture:
         self.motion = Motion.start(clump, core)
         apart_rad = np.radians(clump.centre.separation_deg(*stars.positions_deg(rows)))
         self._sky = RadialPrior(apart_rad, core.apart_rad)
+        kinematics, errors = stars.kinematics(rows, at=clump.centre), stated_or_typical_errors(stars, rows)
+        self._cuts = FileCuts.of(stars, rows, kinematics)
+        self._field_spread = self._intrinsic_field_spread(kinematics, errors[:, 2], clump)
+
         self._bands = MagnitudeBands(stars["phot_g_mean_mag"][rows])
-        band, self._in_band = self._bands.band, self._bands.n_stars
-        # A few stars of each band, to measure its typical errors on.
-        typical = [np.flatnonzero(band == number)[:: 1 + count // 400] for number, count in enumerate(self._in_band)]
+        band, counts = self._bands.band, enumerate(self._bands.n_stars)
+        typical = [np.flatnonzero(band == number)[:: 1 + count // _TYPICAL_STARS] for number, count in counts]
         self._typical = sample_of(stars, rows[np.concatenate(typical)], clump.centre), band[np.concatenate(typical)]
+        self._error_mas, self._typical_error_mas = errors[:, 2], np.array([np.median(errors[t, 2]) for t in typical])
 
         # Most of a large field is so far from the cluster that it needs no covariance.
-        kinematics = stars.kinematics(rows, at=clump.centre)
-        self._cuts, gaps = FileCuts.of(stars, rows, kinematics), (kinematics - clump.mean).T
-        perspective = (np.hypot(*clump.mean[:2]) + 20 * abs(clump.mean[2])) * apart_rad * np.array([[1], [1], [0]])
-        self._near = np.flatnonzero((np.abs(gaps) < 1.4 * REACH * self._scale()[:, band] + perspective).all(axis=0))
+        gaps = (kinematics - clump.mean).T
+        reach = _WIDENING * REACH * self._scale()[:, band]
+        reach[:2] += (np.hypot(*clump.mean[:2]) + _FASTEST_MAS_YR_PER_MAS * abs(clump.mean[2])) * apart_rad
+        self._near = np.flatnonzero((np.abs(gaps) < reach).all(axis=0))
         self._sample, self._band = sample_of(stars, rows[self._near], clump.centre), band[self._near]
-        errors = stated_or_typical_errors(stars, rows)
-        self._error_mas = errors[:, 2]
-        self._usual_error_mas = np.array([np.median(errors[each, 2]) for each in typical])
-        self.sigmas = gaps / np.hypot(clump.spread, errors).T
 
-        chi2 = self.motion.offsets(self._sample).chi2
-        radii = np.degrees(self._sample.apart_rad) / clump.radius_deg
+        self.sigmas, self.survival = gaps / np.hypot(clump.spread, errors).T, np.ones(len(rows))
         self.odds, self.odds_no_position, self.prior_odds = np.zeros((3, len(rows)))
-        self.odds[self._near] = 4 * np.exp(-((chi2 / 9) ** 2)) / (1 + radii**4)
+        apart_radii = np.degrees(self._sample.apart_rad) / clump.radius_deg
+        self.odds[self._near] = starting_odds(self.motion.offsets(self._sample).chi2, apart_radii)
+
+    def _intrinsic_field_spread(self, kinematics: np.ndarray, error_mas: np.ndarray, clump: Clump) -> np.ndarray:
+        """Of well-measured field stars on each axis. Infinite where a cut sets it, as errors then do not add to it."""
+        field = kinematics[(error_mas <= np.median(error_mas)) & (clump.sigmas(kinematics) > CLIP_SIGMAS)]
+        if len(field) < _FEWEST_FOR_SPREAD:
+            return np.full(3, np.inf)
+        middle, spread = median_and_dispersion(field)
+        room = np.minimum(middle - kinematics.min(axis=0), kinematics.max(axis=0) - middle)
+        return np.where(room > _UNCUT_SPREADS * spread, spread, np.inf)
 
     def _scale(self) -> np.ndarray:
         """3 x bands: the standard deviations of a typical member."""
         sample, band = self._typical
         variance = self.motion.offsets(sample).variance
-        return np.sqrt([np.quantile(variance[:, band == number], 0.6, axis=1) for number in np.unique(band)]).T
+        bands = range(len(self._bands.n_stars))
+        return np.sqrt([np.quantile(variance[:, band == number], _TYPICAL_QUANTILE, axis=1) for number in bands]).T
+
+    def _field_units(self, scale: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        """3 x n: each star's unit on the field's grid, which is its band's ``scale`` stretched by its own errors.
+
+        Where errors make the field's spread, a well-measured star lies nearer the middle whether it is a member or
+        not. With one unit for a whole band, the cluster would be credited with that.
+        """
+        return scale * np.sqrt(1 + (variance - scale**2) / (self._field_spread[:, None] ** 2 + scale**2))
 
     def improve(self, rival_odds: np.ndarray) -> None:
         """Lay the field's grid around the cluster as it stands, and take some steps. Rivals are other clusters."""
         near, scale = self.motion.offsets(self._sample), self._scale()
-        gridded = np.flatnonzero((np.abs(near.residual) < REACH * scale[:, self._band]).all(axis=0))
-        predicted = (self._sample.values - near.residual)[:, gridded]
-        opened = open_shares(self._cuts, predicted.mean(axis=1), scale, predicted.std(axis=1), self._usual_error_mas)
-        field = FieldDensity(near.residual[:, gridded], self._band[gridded], scale, opened, coldest_field_mas_yr(self.motion.parallax_mas))
+        units = self._field_units(scale[:, self._band], near.variance)
+        gridded = np.flatnonzero((np.abs(near.residual) < REACH * units).all(axis=0))
         places = np.flatnonzero(near.chi2[gridded] < _MOST_CHI2)
+        if not len(places):  # a rival with no star in this part of the field
+            return
         sample, band = self._sample.take(gridded[places]), self._band[gridded[places]]
-        judged = self._near[gridded[places]]
+        judged, volume = self._near[gridded[places]], units[:, gridded[places]].prod(axis=0)
+
+        offsets, predicted = self.motion.offsets(sample), self.motion.predicted(sample)
+        survival = self._cuts.survival(predicted, np.sqrt(offsets.variance), self._error_mas[judged], self.motion.tail)
+        field = FieldDensity(
+            (near.residual / units)[:, gridded],
+            self._band[gridded],
+            open_shares(self._cuts, predicted, scale, self._typical_error_mas),
+            coldest_field_mas_yr(self.motion.parallax_mas) / scale[:2].mean(axis=0),
+        )
 
         odds, rivals, field_weight = self.odds[judged], rival_odds[judged], 1 / (1 + rival_odds[self._near[gridded]])
-        offsets = self.motion.offsets(sample)
-        survival = self._cuts.survival(predicted[:, places], np.sqrt(offsets.variance), self._error_mas[judged], self.motion.tail)
         for step in range(_STEPS):
             field_weight[places] = 1 / (1 + odds + rivals)
             self.motion = self.motion.refit(sample, offsets, odds * field_weight[places], survival.variance_kept)
             offsets = self.motion.offsets(sample)
             if step % 2 == 0:  # the field changes slowly, and is the dearest part
-                field_density = field.at(places, field_weight)
+                field_density = field.at(places, field_weight) / volume
             ratio = self.motion.density(offsets) / survival.chance / field_density
             for _ in range(_QUICK_STEPS):
                 probability = odds / (1 + odds + rivals)
@@ -94,5 +144,6 @@ class Mixture:
 
         self.odds, self.odds_no_position, self.prior_odds = np.zeros((3, len(self.odds)))
         self.odds[judged], self.odds_no_position[judged] = odds, members[band] * ratio
-        self.prior_odds[judged] = (members / np.maximum(self._in_band - members, 1))[band] * contrast
+        self.prior_odds[judged] = (members / np.maximum(self._bands.n_stars - members, 1))[band] * contrast
         self.sigmas[:, judged] = offsets.residual / np.sqrt(offsets.variance)
+        self.survival[judged] = survival.chance

@@ -1,0 +1,101 @@
+"""The colour-magnitude diagram as evidence of membership, with no isochrone.
+
+The constants were tuned on simulated clusters planted among real field stars.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.ndimage import gaussian_filter, gaussian_filter1d, map_coordinates
+
+from mlmoc_core.methods.fit import Fit
+from mlmoc_core.stars import Stars
+
+# This share of members is taken to lie anywhere that field stars do. It keeps blue stragglers and white dwarfs.
+_OFF_SEQUENCE_SHARE = 0.08
+# The ratio of densities is itself an estimate, and averaging over that moderates it.
+_MODERATION = 0.9
+_ROUNDS = 2
+
+# The kernel is this tall. Its width in colour grows as stars fade, from the first G to the second.
+_KERNEL_HEIGHT_MAG = 0.35
+_KERNEL_WIDTHS_MAG = (0.05, 0.25)
+_WIDENING_G_MAG = (17.0, 21.0)
+# The kernel leans along the members' ridge. No main sequence reddens faster than this with G.
+_STEEPEST_RIDGE = 0.6
+_RIDGE_HEIGHT_MAG = 0.6
+
+# Where members are few, their density leans on the field's as if on this many more. The field's leans on a flat one.
+_STEADYING_MEMBERS = 3.0
+_STEADYING_FIELD_STARS = 3.0
+_FLAT_RANGE_MAG = 3.0
+# Field stars count by how well their parallax fits the cluster's, over this many standard deviations.
+_LIKE_PARALLAX_SIGMAS = 2.0
+
+# The grid has this many cells to a kernel's height and width, and covers this many widths on each side of the ridge.
+_CELLS_PER_KERNEL = 3
+_GRID_WIDTHS = 60
+
+
+def with_photometry(stars: Stars, fit: Fit) -> Fit:
+    """The same fit, with each star's odds multiplied by how much more its colour is a member's than a field star's."""
+    if fit.probability is None or fit.probability_no_position is None or fit.reasons is None:
+        return fit
+    g_mag, colour = stars["phot_g_mean_mag"][fit.rows], stars["bp_rp"][fit.rows]
+    known = np.flatnonzero(np.isfinite(g_mag + colour))
+    if not fit.probability[known].any():
+        return replace(fit, notes=(*fit.notes, "Photometry is not used, as the likely members have no G or BP − RP."))
+
+    likeness = np.exp(-0.5 * (fit.reasons.sigmas[known, 2] / _LIKE_PARALLAX_SIGMAS) ** 2)
+    factor, probability = np.ones(len(fit.rows)), fit.probability
+    for _ in range(_ROUNDS):
+        member = probability[known]
+        ratio = _density_ratio(g_mag[known], colour[known], member, (1 - member) * likeness)
+        factor[known] = ((1 - _OFF_SEQUENCE_SHARE) * ratio + _OFF_SEQUENCE_SHARE) ** _MODERATION
+        probability = _with_odds_times(fit.probability, factor)
+    return replace(
+        fit,
+        probability=probability,
+        probability_no_position=_with_odds_times(fit.probability_no_position, factor),
+        reasons=replace(fit.reasons, colour_factor=factor),
+    )
+
+
+def _with_odds_times(probability: np.ndarray, factor: np.ndarray) -> np.ndarray:
+    return probability * factor / (probability * factor + 1 - probability)
+
+
+def _density_ratio(g_mag: np.ndarray, colour: np.ndarray, member: np.ndarray, field: np.ndarray) -> np.ndarray:
+    """The density of each star's colour, at its G, among the other members over that among the other field stars."""
+    row = (g_mag - g_mag.min()) / _KERNEL_HEIGHT_MAG * _CELLS_PER_KERNEL
+    width_mag = np.interp(g_mag, _WIDENING_G_MAG, _KERNEL_WIDTHS_MAG)
+    widths_off = np.clip((colour - _ridge(row, colour, member)) / width_mag, -_GRID_WIDTHS, _GRID_WIDTHS)
+    cells = np.rint([row, (widths_off + _GRID_WIDTHS) * _CELLS_PER_KERNEL]).astype(int)
+
+    near, level = _neighbours(cells, field)
+    in_field = (near / width_mag + _STEADYING_FIELD_STARS / _FLAT_RANGE_MAG) / (level + _STEADYING_FIELD_STARS)
+    near, level = _neighbours(cells, member)
+    return (near / width_mag / in_field + _STEADYING_MEMBERS) / (level + _STEADYING_MEMBERS)
+
+
+def _ridge(row: np.ndarray, colour: np.ndarray, member: np.ndarray) -> np.ndarray:
+    """The members' mean colour at each star's G, straightened where giants bend it back."""
+    cell, mag_per_cell = np.rint(row).astype(int), _KERNEL_HEIGHT_MAG / _CELLS_PER_KERNEL
+    weight = member**2 + 1e-6  # sure members count most
+    sums, counts = (
+        gaussian_filter1d(np.bincount(cell, each), _RIDGE_HEIGHT_MAG / mag_per_cell, mode="constant")
+        for each in (weight * colour, weight)
+    )
+    steps = np.clip(np.diff(sums / np.maximum(counts, 1e-12)), 0, _STEEPEST_RIDGE * mag_per_cell)
+    ridge = np.interp(row, np.arange(len(counts)), np.r_[0, np.cumsum(steps)])
+    return ridge + np.average(colour - ridge, weights=weight)
+
+
+def _neighbours(cells: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weight of the other stars under each star's kernel, per width in colour; and their weight at its G."""
+    shape = cells[0].max() + 1, 2 * _GRID_WIDTHS * _CELLS_PER_KERNEL + 1
+    grid = np.bincount(np.ravel_multi_index(cells, shape), weight, np.prod(shape)).reshape(shape)
+    kernel_cells = _CELLS_PER_KERNEL * np.sqrt(2 * np.pi)  # SciPy's kernels sum to 1, and these should peak at 1
+    near = gaussian_filter(grid, _CELLS_PER_KERNEL, mode="constant")[*cells] * kernel_cells**2
+    level = gaussian_filter1d(grid.sum(axis=1), _CELLS_PER_KERNEL, mode="constant")[cells[0]] * kernel_cells
+    return np.maximum(near - weight, 0) / np.sqrt(2 * np.pi), np.maximum(level - weight, 0)
