@@ -1,6 +1,7 @@
 """The part of the sky that a file covers, whether a cone, a box, or one with pieces missing."""
 
 import numpy as np
+from scipy.optimize import least_squares
 from scipy.spatial import ConvexHull, KDTree, QhullError
 
 _MOST_STARS = 30_000
@@ -11,6 +12,8 @@ _HOLE_STARS = 14
 _PROBE_BEARINGS = np.arange(48) * np.pi / 24
 _PROBE_DEPTHS = np.tile([1 / 6, 1 / 2, 5 / 6], 16)
 _OUTER_RINGS = 10
+# An outline is an arc if it has this many corners, and this share of them are this near to a circle, in its radii.
+_FEWEST_CORNERS, _ARC_SHARE, _ARC_TOLERANCE = 12, 0.6, 0.02
 
 
 class Footprint:
@@ -37,6 +40,22 @@ class Footprint:
         if self._tree is not None:
             inside[inside] = self._tree.query(offsets_deg[inside])[0] < self._hole_deg
         return inside
+
+    def arc_centre_deg(self) -> np.ndarray:
+        """The centre of the circle that most corners of its outline lie on; the map's origin if there is none."""
+        corners_deg = self._corners_deg
+        if len(corners_deg) < _FEWEST_CORNERS or not len(self._walls):
+            return np.zeros(2)
+
+        def misses_deg(centre_deg: np.ndarray) -> np.ndarray:
+            radii_deg = np.hypot(*(corners_deg - centre_deg).T)
+            return radii_deg - np.median(radii_deg)
+
+        size_deg = np.hypot(*corners_deg.T).max()
+        tolerance_deg = _ARC_TOLERANCE * size_deg
+        centre_deg = least_squares(misses_deg, np.zeros(2), loss="cauchy", f_scale=tolerance_deg).x
+        on_arc = np.abs(misses_deg(centre_deg)) < tolerance_deg
+        return centre_deg if on_arc.mean() > _ARC_SHARE and np.hypot(*centre_deg) < size_deg else np.zeros(2)
 
     def ring_coverage(self, centre_deg: np.ndarray, edges_deg: np.ndarray) -> np.ndarray:
         """The share that it covers of each ring around a point of the map."""

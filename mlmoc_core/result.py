@@ -201,6 +201,8 @@ class Result:
         if target or self.fit.failure:
             reason = self.fit.failure or "no star reaches the thresholds"
             return f"A cluster is there ({sigma}), but {reason}." if target else f"No members: {reason}."
+        if self.location.obstacle:
+            return f"No verdict: {self.location.obstacle}."
         where = " at the given values" if search.pointed else " at the published values" * bool(self.stars.expected)
         return (
             f"No significant cluster{where}: the best clump reaches {sigma}, and"

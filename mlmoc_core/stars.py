@@ -139,6 +139,11 @@ class Stars:
         return footprint_centre(*self.positions_deg(self.usable_rows))
 
     @cached_property
+    def cone_centre(self) -> SkyPoint:
+        """The centre of the cone that the field is a part of, as when half of it was cut off; else `centre`."""
+        return self.centre.shifted(self.footprint.arc_centre_deg())
+
+    @cached_property
     def radius_deg(self) -> float:
         """From `centre` to the farthest star."""
         return float(self.centre.separation_deg(*self.positions_deg(self.usable_rows)).max())

@@ -10,8 +10,10 @@ from mlmoc_core.constants import KM_S_PER_AU_YR
 COLDEST_FIELD_KM_S = 5.0
 # Even stars picked by their motion spread by a quarter of their distance or more; clusters by a few percent.
 _THINNEST_FIELD = 0.15
-# Spreads below these are lost in Gaia's errors.
-_LEAST_PM_SPREAD_MAS_YR = 0.02
+# However far off, the Galaxy's populations are warmer than this. Only other galaxies, at a parallax near 0, are not.
+_COLDEST_FIELD_MAS_YR = 0.12
+_LEAST_GALACTIC_PARALLAX_MAS = 0.02
+# A spread of parallax below this is lost in Gaia's errors.
 _LEAST_PARALLAX_SPREAD_MAS = 0.08
 # Gaps in the dust can triple the density of stars from one patch of sky to the next.
 _DENSEST_FIELD = 3.0
@@ -60,7 +62,7 @@ def reach_mas_yr(motions: np.ndarray) -> np.ndarray:
 
 def coldest_field_mas_yr(parallax_mas: float) -> float:
     """The least standard deviation of a field population's proper motions at this parallax."""
-    return COLDEST_FIELD_KM_S * parallax_mas / KM_S_PER_AU_YR
+    return max(COLDEST_FIELD_KM_S * parallax_mas / KM_S_PER_AU_YR, _COLDEST_FIELD_MAS_YR)
 
 
 def coldness(pm_gaps_mas_yr: np.ndarray, mean: np.ndarray, reach: np.ndarray) -> tuple[float, float]:
@@ -74,7 +76,7 @@ def coldness(pm_gaps_mas_yr: np.ndarray, mean: np.ndarray, reach: np.ndarray) ->
     """
     field_sigma = coldest_field_mas_yr(mean[2])
     covered = (reach - DIRECTIONS @ mean[:2]).min()
-    if field_sigma < _LEAST_PM_SPREAD_MAS_YR or covered <= 0:
+    if mean[2] < _LEAST_GALACTIC_PARALLAX_MAS or covered <= 0:
         return 0.0, 0.0
     inner, outer = _peak_and_surroundings(field_sigma, covered)
     chance = np.expm1(-0.5 * (inner / field_sigma) ** 2) / np.expm1(-0.5 * (outer / field_sigma) ** 2)

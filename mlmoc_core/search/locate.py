@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlmoc_core.errors import MlmocError
-from mlmoc_core.search.ball import FEWEST_STARS
+from mlmoc_core.search.ball import FEWEST_STARS, in_widest_ball
 from mlmoc_core.search.clump import Clump
 from mlmoc_core.search.survey import Hint, Survey, survey
 from mlmoc_core.settings import Search
@@ -13,20 +13,52 @@ from mlmoc_core.sky import SkyPoint
 from mlmoc_core.stars import Stars
 
 
+# A cluster covers the middle of the field within this many of its half-number radii, or this share of the field's.
+_COVERING_HALF_RADII = 1.5
+_COVERING_FIELD_SHARE = 0.2
+# Stars that move together but do not gather are worth a note this far above the least significance.
+_NOTABLE_EXTRA_SIGMA = 2.0
+_MOST_NOTED_CLUSTERS = 5
+# A field under this radius, with this many stars to a square arcminute, could be the inside of a distant cluster.
+_NARROW_FIELD_ARCMIN, _DENSE_STARS_PER_ARCMIN2 = 3.0, 5.0
+# A file has no field in it if one ball could hold this share of its stars.
+_FIELDLESS_SHARE = 0.4
+
+# A click or a remembered value is this near to the cluster's: a constant, and a share of the value.
+_PM_TOLERANCE_MAS_YR, _PM_TOLERANCE_SHARE = 0.5, 0.06
+_PARALLAX_TOLERANCE_MAS, _PARALLAX_TOLERANCE_SHARE = 0.15, 0.1
+_PLACE_TOLERANCE_DEG, _PLACE_TOLERANCE_RADII, _PLACE_TOLERANCE_FIELD_SHARE = 0.1, 2.0, 1 / 3
+# Stars propose clumps from this many tolerances, and from this share of the field around a given place.
+_SEED_TOLERANCES, _SEED_SKY_SHARE = 1.5, 0.1
+
+
 @dataclass(frozen=True)
 class Location:
-    """The significant clusters, the chosen one if any, and the best evidence among the clumps that fell short."""
+    """What the search found.
+
+    Attributes
+    ----------
+    clusters, target
+        The significant clusters, the likeliest to be meant first; and the chosen one, if any.
+    runner_up_sigma
+        The best evidence among the clumps that fell short.
+    obstacle
+        Where no cluster was found because the file leaves nothing to judge by: why, and what to do.
+    """
 
     clusters: tuple[Clump, ...] = ()
     target: Clump | None = None
     runner_up_sigma: float = 0.0
     notes: tuple[str, ...] = ()
+    obstacle: str = ""
 
 
 def locate(stars: Stars, found: Survey, settings: Search) -> Location:
     """The cluster at the given or published values; else one at the middle, as people centre on their target."""
     priors, min_sigma = Priors(stars, settings), settings.min_significance_sigma
-    clusters = sorted(found.clusters, key=lambda clump: _prominence(clump, stars, min_sigma))
+    clusters = list(found.clusters)
+    if len(clusters) > 1:
+        clusters.sort(key=lambda clump: _prominence(clump, stars), reverse=True)
     choices, misses = clusters, found.misses
     if priors.any and not (choices := [clump for clump in clusters if priors.allows(clump)]):
         closer = survey(stars, settings.search_g_mag, min_sigma, Hint(priors.seeds, priors.allows, priors.gives_motion))
@@ -34,25 +66,43 @@ def locate(stars: Stars, found: Survey, settings: Search) -> Location:
         clusters = [*clusters, *choices]
     target = min(choices, key=lambda clump: priors.distance(clump.mean, clump.centre), default=None)
 
+    others = [other for other in clusters if other is not target]
     notes = [
         f"{'Another' if target else 'A different'} cluster ({other.evidence.sigma:.0f}σ) is at {other.describe()}."
-        for other in clusters
-        if other is not target
+        for other in others[:_MOST_NOTED_CLUSTERS]
     ]
+    if len(others) > _MOST_NOTED_CLUSTERS:
+        notes.append(f"The list of clusters has {len(others) - _MOST_NOTED_CLUSTERS} more.")
     notes += [
         f"Some {len(miss.rows)} stars move together at {miss.describe()}, but they do not gather on the sky, so they"
         " are not called a cluster. Point at them to list them."
         for miss in misses
-        if miss.evidence.cold_sigma >= min_sigma + 2 and not clusters
+        if miss.evidence.cold_sigma >= min_sigma + _NOTABLE_EXTRA_SIGMA and not clusters
     ]
-    if len(stars.usable_rows) < 2 * FEWEST_STARS:
-        notes.append(f"A search needs at least {2 * FEWEST_STARS} stars with astrometry.")
-    return Location(tuple(clusters), target, max((miss.evidence.sigma for miss in misses), default=0.0), tuple(notes))
+    runner_up_sigma = max((miss.evidence.sigma for miss in misses), default=0.0)
+    return Location(tuple(clusters), target, runner_up_sigma, tuple(notes), "" if clusters else _obstacle(stars))
 
 
-def _prominence(clump: Clump, stars: Stars, min_sigma: float) -> tuple[float, ...]:
-    off_centre = clump.centre.apart_deg(stars.centre) > max(0.5 * clump.radius_deg, 0.3 * stars.radius_deg)
-    return (off_centre, clump.evidence.gathered_sigma < min_sigma, -clump.evidence.sigma)
+def _prominence(clump: Clump, stars: Stars) -> tuple[bool, float]:
+    """Any cluster that covers the middle comes first. Then the strongest does, discounted for being off centre."""
+    reach_deg = max(_COVERING_HALF_RADII * clump.half_radius_deg, _COVERING_FIELD_SHARE * stars.radius_deg)
+    off_centre = min(clump.centre.apart_deg(middle) for middle in (stars.centre, stars.cone_centre)) / reach_deg
+    return off_centre <= 1, clump.evidence.sigma / (1 + min(off_centre, 1) ** 2)
+
+
+def _obstacle(stars: Stars) -> str:
+    rows = stars.usable_rows
+    if len(rows) < 2 * FEWEST_STARS:
+        return f"a search needs at least {2 * FEWEST_STARS} stars with astrometry. Use a wider field, or looser cuts"
+    kinematics, radius_arcmin = stars.kinematics(rows, at=stars.centre), 60 * stars.radius_deg
+    if in_widest_ball(kinematics, np.median(kinematics, axis=0)).mean() >= _FIELDLESS_SHARE:
+        return (
+            "most stars in this file move alike, so it holds no field to judge them against. Use a wider area, with"
+            " looser cuts in proper motion and parallax"
+        )
+    if radius_arcmin < _NARROW_FIELD_ARCMIN and len(rows) > _DENSE_STARS_PER_ARCMIN2 * np.pi * radius_arcmin**2:
+        return f"a distant cluster could fill this field, {radius_arcmin:.1f}′ in radius, unseen. Use a wider one"
+    return ""
 
 
 class Priors:
@@ -70,23 +120,25 @@ class Priors:
         self.any = self.gives_motion or self._place is not None
         # A cone fetched by name is centred on its cluster, which tells the halves of a double one apart.
         self._likely_place = self._place or (stars.centre if self.any and not settings.pointed else None)
-        # As near as a click or a remembered value gets.
-        pm_mas_yr = 0.5 + 0.06 * np.hypot(*np.nan_to_num(self._mean[:2]))
-        self._tolerance = np.array([pm_mas_yr, pm_mas_yr, 0.15 + 0.1 * abs(np.nan_to_num(self._mean[2]))])
+        mean = np.nan_to_num(self._mean)
+        pm_mas_yr = _PM_TOLERANCE_MAS_YR + _PM_TOLERANCE_SHARE * np.hypot(*mean[:2])
+        parallax_mas = _PARALLAX_TOLERANCE_MAS + _PARALLAX_TOLERANCE_SHARE * abs(mean[2])
+        self._tolerance = np.array([pm_mas_yr, pm_mas_yr, parallax_mas])
 
     def seeds(self, rows: np.ndarray) -> np.ndarray:
-        allowed = ~(np.abs(self._stars.kinematics(rows) - self._mean) > 1.5 * self._tolerance).any(axis=1)
+        allowed = ~(np.abs(self._stars.kinematics(rows) - self._mean) > _SEED_TOLERANCES * self._tolerance).any(axis=1)
         if self._place is not None:
             apart_deg = self._place.separation_deg(*self._stars.positions_deg(rows))
-            allowed &= apart_deg <= np.quantile(apart_deg, 0.1)
+            allowed &= apart_deg <= np.quantile(apart_deg, _SEED_SKY_SHARE)
         return allowed
 
     def allows(self, clump: Clump) -> bool:
-        if self._place is not None and clump.centre.apart_deg(self._place) > max(2 * clump.radius_deg, 0.1):
+        reach_deg = max(_PLACE_TOLERANCE_RADII * clump.radius_deg, _PLACE_TOLERANCE_DEG)
+        if self._place is not None and clump.centre.apart_deg(self._place) > reach_deg:
             return False
         return not (np.abs(clump.mean - self._mean) > self._tolerance + 2 * clump.spread).any()
 
     def distance(self, mean: np.ndarray, centre: SkyPoint) -> float:
         """0 at the values, and about 1 as far off as they may be."""
         across = 0 if self._likely_place is None else centre.apart_deg(self._likely_place) / self._stars.radius_deg
-        return float(np.nansum(((mean - self._mean) / self._tolerance) ** 2) + (3 * across) ** 2)
+        return float(np.nansum(((mean - self._mean) / self._tolerance) ** 2) + (across / _PLACE_TOLERANCE_FIELD_SHARE) ** 2)
