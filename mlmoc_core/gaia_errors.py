@@ -4,6 +4,8 @@ import numpy as np
 
 from mlmoc_core.stars import KINEMATICS, Stars
 
+# Gaia's calibration varies with magnitude, colour and place by this much (pmra and pmdec in mas/yr, parallax in mas).
+CALIBRATION_FLOOR = np.array([0.015, 0.015, 0.010])
 _G_IF_UNKNOWN_MAG = 17.0
 
 

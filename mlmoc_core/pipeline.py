@@ -8,11 +8,11 @@ from mlmoc_core.methods.error_aware.photometry import with_photometry
 from mlmoc_core.methods.fit import Fit
 from mlmoc_core.methods.hdbscan.features import Points
 from mlmoc_core.methods.hdbscan.method import Clusterer
+from mlmoc_core.methods.mlmoc.method import fit_mlmoc
+from mlmoc_core.result import Result
 from mlmoc_core.search.clump import Clump
 from mlmoc_core.search.locate import Location, locate
-from mlmoc_core.methods.mlmoc.method import fit_mlmoc
 from mlmoc_core.search.survey import survey
-from mlmoc_core.result import Result
 from mlmoc_core.settings import Search, Settings
 from mlmoc_core.stars import Stars
 from mlmoc_core.threads import one_thread

@@ -6,14 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
+from mlmoc_core.analysis.distance import Distance, cluster_distance
 from mlmoc_core.analysis.means import Means, cluster_means, densest_point
-from mlmoc_core.analysis.profile import Profile, radial_profile
+from mlmoc_core.analysis.profile import Rings, count_in_rings
+from mlmoc_core.analysis.radii import Radii, cluster_radii
+from mlmoc_core.analysis.sequence import PhotometricFlags, photometric_flags
 from mlmoc_core.edits import rows_of
 from mlmoc_core.methods.fit import Fit, Step
 from mlmoc_core.methods.limits import Limits
-from mlmoc_core.search.locate import Location
 from mlmoc_core.methods.tiers import Levels, Tier, assign_tiers
 from mlmoc_core.releases import DEFAULT_RELEASE, IDEAL, RELEASES, Release
+from mlmoc_core.search.locate import Location
 from mlmoc_core.settings import Settings
 from mlmoc_core.sky import SkyPoint
 from mlmoc_core.stars import Stars
@@ -151,26 +154,53 @@ class Result:
         return densest_point(self.stars, self.member_rows) if self.n_members else None
 
     @cached_property
-    def profile(self) -> Profile | None:
+    def member_probability(self) -> np.ndarray | None:
+        """For each of `member_rows`, the chance that it is a member by the `reference` fit. None without a cluster."""
+        if not self.detected or self.reference.probability is None:
+            return None
+        return np.nan_to_num(self.reference.for_every_row(self.stars, "probability")[self.member_rows])
+
+    @cached_property
+    def rings(self) -> Rings | None:
         """Of the members. The error-aware method's favour the centre, so as many are chosen without regard to it."""
         fit, rows = self.fit, self.member_rows
         if self.centre is None:
             return None
-        if fit.probability_no_position is not None:
-            count = int((self._judged_tiers >= Tier.MODERATE).sum())
+        if fit.probability_no_position is not None and fit.cluster is not None:
             likely = fit.candidates
-            unplaced = fit.rows[likely[np.argsort(-fit.probability_no_position[likely], kind="stable")[:count]]]
+            unplaced = fit.rows[likely[np.argsort(-fit.probability_no_position[likely], kind="stable")]]
+            unplaced = fit.cluster.own_side(self.stars, unplaced)[: int((self._judged_tiers >= Tier.MODERATE).sum())]
             rows = np.setdiff1d(np.union1d(unplaced, self.edited_rows[0]), self.edited_rows[1])
         circle = fit.centre or self.centre, Limits.used_by(fit).radius_deg
-        return radial_profile(self.stars, rows, self.centre, circle, None)
+        return count_in_rings(self.stars, rows, self.centre, circle, fit.cluster)
+
+    @cached_property
+    def radii(self) -> Radii | None:
+        if self.centre is None or self.rings is None:
+            return None
+        rows, probability = self.member_rows, self.member_probability
+        return cluster_radii(
+            60 * self.centre.separation_deg(*self.stars.positions_deg(rows)),
+            self.stars["phot_g_mean_mag"][rows],
+            np.ones(len(rows)) if probability is None else probability,
+            self.rings,
+        )
 
     @cached_property
     def means(self) -> Means | None:
         rows = self.member_rows
-        if self.centre is None or self.profile is None:
+        if self.centre is None:
             return None
         sure = (self.tier[rows] >= Tier.HIGH) & (self.method == "hdbscan" or self.score[rows] > _SURE_PROBABILITY)
-        return cluster_means(self.stars, rows, sure, self.centre, (self.profile.cluster_radius_arcmin or np.inf) / 60)
+        return cluster_means(self.stars, rows, sure, self.centre)
+
+    @cached_property
+    def distance(self) -> Distance | None:
+        return cluster_distance(self.stars, self.means, self.release) if self.means else None
+
+    @cached_property
+    def photometric_flags(self) -> PhotometricFlags | None:
+        return photometric_flags(self.stars, self.member_rows, self.distance.modulus_mag if self.distance else None)
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -217,4 +247,12 @@ class Result:
         edits = self.settings.edits
         strays = len(edits.added) + len(edits.removed) - sum(map(len, self.edited_rows))
         edited = [f"Hand edits that name no star with astrometry in this field: {strays:,}."] * (strays > 0)
-        return (*simulated, *self.stars.notes, *self.location.notes, *skipped, *self.fit.notes, *edited)
+        return (
+            *simulated,
+            *self.stars.notes,
+            *self.location.notes,
+            *skipped,
+            *self.fit.notes,
+            *edited,
+            *(self.radii.notes if self.radii else ()),
+        )

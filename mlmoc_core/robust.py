@@ -13,7 +13,13 @@ def median_and_dispersion(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def weighted_mean(values: np.ndarray, errors: np.ndarray) -> tuple[float, float]:
-    """The mean and its error. The weights allow for scatter beyond the errors (Paule and Mandel)."""
+    """The mean and its error, with the weights of `inverse_variances`."""
+    weights = inverse_variances(values, errors)
+    return float(np.average(values, weights=weights)), float(weights.sum() ** -0.5)
+
+
+def inverse_variances(values: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """Weights for a mean, which allow for scatter beyond the errors (Paule and Mandel)."""
 
     def at(scatter: float) -> tuple[float, np.ndarray]:
         weights = 1 / (errors**2 + scatter**2)
@@ -24,5 +30,4 @@ def weighted_mean(values: np.ndarray, errors: np.ndarray) -> tuple[float, float]
         return float(weights @ (values - mean) ** 2) - (len(values) - 1)
 
     scatter = brentq(excess, 0, 2 * np.ptp(values)) if len(values) > 1 and excess(0) > 0 else 0.0
-    mean, weights = at(scatter)
-    return mean, float(weights.sum() ** -0.5)
+    return at(scatter)[1]

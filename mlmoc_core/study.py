@@ -5,10 +5,11 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from mlmoc_core.analysis.contamination import Share, by_annulus, by_control_windows
-from mlmoc_core.analysis.distance import Distance, cluster_distance
+from mlmoc_core.analysis.contamination import Share, by_annulus, by_probabilities
+from mlmoc_core.analysis.distance import Distance
 from mlmoc_core.analysis.isochrone import Overlay, Start, best_start, overlay
 from mlmoc_core.analysis.king import King, fit_king
+from mlmoc_core.analysis.segregation import Segregation, mass_segregation
 from mlmoc_core.analysis.velocities import Velocities, radial_velocities
 from mlmoc_core.releases import DEFAULT_RELEASE
 from mlmoc_core.result import Result
@@ -50,10 +51,9 @@ class Study:
             notes.append(self.overlay.warning)
         return (*result.notes, *notes)
 
-    @cached_property
+    @property
     def distance(self) -> Distance | None:
-        result = self.result
-        return cluster_distance(result.stars, result.means.rows, result.release) if result.means else None
+        return self.result.distance
 
     @cached_property
     def velocities(self) -> Velocities | None:
@@ -62,17 +62,24 @@ class Study:
 
     @cached_property
     def king(self) -> King | None:
-        return fit_king(self.result.profile.rings) if self.result.profile else None
+        rings, radii = self.result.rings, self.result.radii
+        return fit_king(rings) if rings and radii and not radii.core_is_emptied else None
 
     @cached_property
     def contamination(self) -> Share | None:
-        """By control windows in proper motion."""
-        result = self.result
-        return by_control_windows(result, result.fit.cluster) if result.fit.cluster and result.n_members else None
+        """The share of the members that are field stars: one less the expected purity."""
+        probability = self.result.member_probability
+        return None if probability is None else by_probabilities(probability)
 
     @cached_property
     def annulus_contamination(self) -> Share | None:
-        return by_annulus(self.result.profile.rings, self.king) if self.king and self.result.profile else None
+        """The ML-MOC paper's own check, which holds only for that method, as it alone is blind to position."""
+        result = self.result
+        return by_annulus(result.rings, self.king) if result.method == "mlmoc" and result.rings and self.king else None
+
+    @cached_property
+    def segregation(self) -> Segregation | None:
+        return mass_segregation(self.result)
 
     @cached_property
     def overlay(self) -> Overlay | None:

@@ -4,12 +4,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlmoc_core.analysis.means import Means
+from mlmoc_core.constants import KM_S_PER_AU_YR
 from mlmoc_core.errors import MlmocError
 from mlmoc_core.result import Result
-from mlmoc_core.sky import SkyPoint
 from mlmoc_core.sources.catalogue import Catalogue, Published, hunt_reffert, hunt_reffert_members
 from mlmoc_core.sources.member_lists import MemberList, member_list
+from mlmoc_core.stars import Stars
 from mlmoc_core.watch import Watch
+
+# Two lists of one cluster agree in proper motion to this much, which allows for another release; and to this speed.
+_PM_TOLERANCE_MAS_YR, _SPEED_TOLERANCE_KM_S = 0.2, 0.7
+# Away from the published centre, perspective adds to that. This is a usual radial velocity.
+_USUAL_RADIAL_KM_S = 20.0
+_PARALLAX_TOLERANCE_MAS, _PARALLAX_TOLERANCE_SHARE = 0.07, 0.04
+# The centres agree to this share of the published tidal radius, or to this much.
+_PLACE_TOLERANCE_SHARE, _PLACE_TOLERANCE_DEG = 0.5, 0.05
+# The half-number radius is below this many published tidal radii and, unless the field is smaller, above this many.
+_SIZE_RANGE_TIDAL_RADII = (0.04, 1.25)
+# An entry within this many tolerances is "near".
+_NEAR_TOLERANCES = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,26 +39,45 @@ class Match:
         return self.measured - self.published.mean
 
 
-def identify(catalogue: Catalogue, centre: SkyPoint, median: np.ndarray) -> Match | None:
-    """The entry that agrees in place, motion and parallax. By place alone, any group would match its neighbour."""
-    tidal_deg, means = catalogue.values[:, 2], catalogue.values[:, 3:]
-    pm_mas_yr = 0.25 + 0.03 * np.hypot(*means[:, :2].T) + 0.3 * np.maximum(means[:, 2], 0)
-    tolerance = np.column_stack([pm_mas_yr, pm_mas_yr, 0.12 + 0.06 * np.abs(means[:, 2]), np.maximum(tidal_deg, 0.1)])
-    separation_deg = catalogue.separations_deg(centre)
-    misses = np.column_stack([means - median, separation_deg]) / tolerance
-    if not len(fitting := np.flatnonzero((np.abs(misses) <= 1).all(axis=1))):
-        return None
-    row = int(fitting[(misses[fitting] ** 2).sum(axis=1).argmin()])
-    return Match(catalogue[row], float(separation_deg[row]), median)
+def identify(catalogue: Catalogue, stars: Stars, rows: np.ndarray, means: Means) -> tuple[Match | None, str]:
+    """The entry that agrees with these stars in place, motion, parallax and size; and what to call them.
+
+    By place alone, any group would match its neighbour. Without a match they are "near" an entry, or a "candidate".
+    """
+    tidal_deg, published = catalogue.values[:, 2], catalogue.values[:, 3:]
+    separation_deg, parallax_mas = catalogue.separations_deg(means.centre), np.maximum(published[:, 2], 0)
+    perspective_mas_yr = np.hypot(*published[:, :2].T) + _USUAL_RADIAL_KM_S * parallax_mas / KM_S_PER_AU_YR
+    pm_tolerance_mas_yr = _PM_TOLERANCE_MAS_YR + _SPEED_TOLERANCE_KM_S * parallax_mas / KM_S_PER_AU_YR
+    pm_tolerance_mas_yr += perspective_mas_yr * np.radians(separation_deg)
+    residual = means.median - published
+    misses = np.array(
+        [
+            np.hypot(*residual[:, :2].T) / pm_tolerance_mas_yr,
+            np.abs(residual[:, 2]) / (_PARALLAX_TOLERANCE_MAS + _PARALLAX_TOLERANCE_SHARE * parallax_mas),
+            separation_deg / np.maximum(_PLACE_TOLERANCE_SHARE * tidal_deg, _PLACE_TOLERANCE_DEG),
+        ]
+    )
+    half_radius_deg = np.median(means.centre.separation_deg(*stars.positions_deg(rows)))
+    smallest, largest = _SIZE_RANGE_TIDAL_RADII
+    size_agrees = half_radius_deg >= smallest * np.minimum(tidal_deg, stars.radius_deg)
+    size_agrees &= half_radius_deg <= largest * tidal_deg
+
+    closest_first = np.argsort((misses**2).sum(axis=0))
+    if len(agreeing := closest_first[((misses <= 1).all(axis=0) & size_agrees)[closest_first]]):
+        match = Match(catalogue[int(agreeing[0])], float(separation_deg[agreeing[0]]), means.median)
+        return match, match.published.label
+    near = closest_first[(misses <= _NEAR_TOLERANCES).all(axis=0)[closest_first]]
+    return None, f"near {catalogue[int(near[0])].label}" if len(near) else "candidate"
 
 
 def identify_members(catalogue: Catalogue, result: Result) -> Match | None:
-    return None if result.means is None else identify(catalogue, result.means.centre, result.means.median)
+    """The entry that a result's members are, if any."""
+    return None if result.means is None else identify(catalogue, result.stars, result.member_rows, result.means)[0]
 
 
 def published_members(result: Result, min_probability: float = 0.0, watch: Watch | None = None) -> MemberList:
     """Hunt & Reffert's members of the cluster that was found, from VizieR or the cache."""
     if (match := identify_members(hunt_reffert(watch=watch), result)) is None:
-        raise MlmocError("Hunt & Reffert have no cluster with these members' place, motion and parallax.")
+        raise MlmocError("Hunt & Reffert have no cluster with these members' place, motion, parallax and size.")
     table = hunt_reffert_members(match.published, watch)
     return member_list(table, f"Hunt & Reffert's {match.published.label}", min_probability)

@@ -7,9 +7,8 @@ from types import ModuleType
 import numpy as np
 
 from mlmoc_core.analysis.interval import Interval
-from mlmoc_core.gaia_errors import stated_or_typical_errors
+from mlmoc_core.analysis.means import Means
 from mlmoc_core.releases import Release
-from mlmoc_core.robust import weighted_mean
 from mlmoc_core.sky import unit_vectors
 from mlmoc_core.stars import Stars
 
@@ -37,13 +36,20 @@ class Distance:
     distance_pc: Interval | None
     bailer_jones_pc: float | None
 
+    @property
+    def modulus_mag(self) -> float | None:
+        """Apparent less absolute magnitude, with no allowance for dust."""
+        return None if self.distance_pc is None else float(5 * np.log10(self.distance_pc.value / 10))
 
-def cluster_distance(stars: Stars, rows: np.ndarray, release: Release) -> Distance:
+
+def cluster_distance(stars: Stars, means: Means, release: Release) -> Distance:
+    """From the mean parallax, less the same stars' mean zero point."""
+    rows = means.rows
     own_mas = _own_zero_points_mas(stars, rows) if release.has_zero_point_model else np.full(len(rows), np.nan)
     known = np.isfinite(own_mas)
     zero_points_mas = np.where(known, own_mas, release.parallax_zero_point_mas)
-    errors_mas = stated_or_typical_errors(stars, rows)[:, 2]
-    mean_mas, error_mas = weighted_mean(stars["parallax"][rows] - zero_points_mas, errors_mas)
+    zero_point_mas = float(np.average(zero_points_mas, weights=means.parallax_weights))
+    mean_mas, error_mas = means.parallax_mas - zero_point_mas, means.parallax_error_mas
 
     total_mas, distance_pc = float(np.hypot(error_mas, release.parallax_floor_mas)), None
     if mean_mas > 0:
@@ -51,7 +57,7 @@ def cluster_distance(stars: Stars, rows: np.ndarray, release: Release) -> Distan
         distance_pc = Interval(1000 / mean_mas, 1000 / (mean_mas + total_mas), farthest_pc)
     published_pc = stars["r_med_geo"][rows]
     bailer_jones_pc = float(np.nanmean(published_pc)) if np.isfinite(published_pc).any() else None
-    return Distance(mean_mas, error_mas, float(zero_points_mas.mean()), bool(known.any()), distance_pc, bailer_jones_pc)
+    return Distance(mean_mas, error_mas, zero_point_mas, bool(known.any()), distance_pc, bailer_jones_pc)
 
 
 def _own_zero_points_mas(stars: Stars, rows: np.ndarray) -> np.ndarray:

@@ -5,80 +5,99 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlmoc_core.analysis.crossmatch import Match, identify
+from mlmoc_core.analysis.distance import cluster_distance
+from mlmoc_core.analysis.means import cluster_means
 from mlmoc_core.result import Result
-from mlmoc_core.settings import Settings
+from mlmoc_core.settings import DECLARATIONS, Settings
 from mlmoc_core.sky import SkyPoint
 from mlmoc_core.sources.catalogue import Catalogue
 
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """A row of that list. A cluster's ``n_stars`` is unknown until it is fitted.
+    """A row of that list.
+
+    The chosen one has the result's own values. The others are measured alike, but on the stars that located them, and
+    a cluster's ``n_stars`` is unknown until it is fitted.
 
     Attributes
     ----------
-    median, dispersion
+    mean, median, dispersion
         Of pmra and pmdec in mas/yr and parallax in mas.
+    distance_pc
+        After the zero point. None if the parallax is not above zero.
     match
         Its entry in the catalogue, where one was given and has it.
+    identity
+        That entry's name; else "near" the name of one that only comes close; else "candidate". Empty with no catalogue.
     """
 
     label: int
     n_stars: int | None
     centre: SkyPoint
+    mean: np.ndarray
     median: np.ndarray
     dispersion: np.ndarray
+    distance_pc: float | None
     sigma: float | None
     validated: bool
     chosen: bool
     match: Match | None
     identity: str
 
-    @property
-    def distance_pc(self) -> float | None:
-        """The inverse of the median parallax, uncorrected, as the HDBSCAN paper gives it."""
-        return 1000 / float(self.median[2]) if self.median[2] > 0 else None
-
     def choose(self, settings: Settings) -> Settings:
         """Settings that make this the target."""
         pmra, pmdec, parallax = self.median.round(3).tolist()
-        place = round(self.centre.ra_deg, 4), round(self.centre.dec_deg, 4)
-        return settings.pointed_at(pmra, pmdec, max(parallax, -1), *place)
+        parallax = float(np.clip(parallax, *DECLARATIONS["prior_parallax_mas"].bounds or ()))
+        return settings.pointed_at(pmra, pmdec, parallax, round(self.centre.ra_deg, 4), round(self.centre.dec_deg, 4))
 
     def describe(self) -> str:
-        pmra, pmdec, parallax = self.median
-        status = "not tested" if self.sigma is None else f"{self.sigma:.1f}σ" + ", not validated" * (not self.validated)
-        return (
-            f"{self.label}{'*' * self.chosen}: {self.n_stars or 0:,} stars at ({pmra:.3f}, {pmdec:.3f}) mas/yr,"
-            f" {parallax:.3f} mas; {status}" + f"; {self.identity}" * bool(self.identity)
+        pmra, pmdec, parallax = self.mean
+        status = "not tested"
+        if self.sigma is not None:
+            status = f"{self.sigma:.1f}σ" if self.validated else f"{self.sigma:.1f}σ, not validated"
+        text = (
+            f"{self.label}{'*' if self.chosen else ''}: {self.n_stars or 0:,} stars at ({pmra:.3f}, {pmdec:.3f})"
+            f" mas/yr, {parallax:.3f} mas; {status}"
         )
+        return f"{text}; {self.identity}" if self.identity else text
 
 
 def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:
-    def entry(
-        label: int,
-        n_stars: int | None,
-        centre: SkyPoint,
-        median: np.ndarray,
-        dispersion: np.ndarray,
-        sigma: float | None,
-        validated: bool,
-        chosen: bool,
-    ) -> Found:
-        match = identify(catalogue, centre, median) if catalogue else None
-        identity = match.published.label if match else "candidate" if catalogue else ""
-        return Found(label, n_stars, centre, median, dispersion, sigma, validated, chosen, match, identity)
+    """Every cluster or group in the field, named from the catalogue if one is given."""
+    stars, fit, location = result.stars, result.fit, result.location
 
-    fit, location = result.fit, result.location
+    def entry(
+        label: int, rows: np.ndarray, centre: SkyPoint, sigma: float | None, validated: bool, chosen: bool
+    ) -> Found:
+        n_stars = len(rows) if result.method == "hdbscan" else None
+        if chosen and result.means:
+            means, rows, n_stars = result.means, result.member_rows, result.n_members
+        else:
+            means = cluster_means(stars, rows, np.ones(len(rows), bool), centre)
+        distance_pc = cluster_distance(stars, means, result.release).distance_pc
+        match, identity = identify(catalogue, stars, rows, means) if catalogue else (None, "")
+        return Found(
+            label=label,
+            n_stars=n_stars,
+            centre=means.centre,
+            mean=means.mean,
+            median=means.median,
+            dispersion=means.dispersion,
+            distance_pc=distance_pc.value if distance_pc else None,
+            sigma=sigma,
+            validated=validated,
+            chosen=chosen,
+            match=match,
+            identity=identity,
+        )
+
     if result.method == "hdbscan":
-        return [
-            entry(
-                g.label, len(g.rows), g.centre, g.median, g.dispersion, g.sigma, bool(g.cluster), g is fit.target_group
-            )
-            for g in fit.groups
-        ]
+        return [entry(g.label, g.rows, g.centre, g.sigma, bool(g.cluster), g is fit.target_group) for g in fit.groups]
+    # The paper's ML-MOC may list another cluster than the located one, or none.
+    chosen = fit.cluster if result.n_members else location.target
     return [
-        entry(number, None, c.centre, c.mean, c.spread, c.evidence.sigma, True, c is location.target)
+        entry(number, c.rows, c.centre, c.evidence.sigma, True, c is chosen)
         for number, c in enumerate(location.clusters, start=1)
     ]
 

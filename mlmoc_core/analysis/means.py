@@ -4,36 +4,47 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.robust import median_and_dispersion
+from mlmoc_core.gaia_errors import CALIBRATION_FLOOR, stated_or_typical_errors
+from mlmoc_core.robust import inverse_variances, median_and_dispersion
 from mlmoc_core.sky import SkyPoint, median_position
 from mlmoc_core.stars import Stars
 
+# Fainter members are more often field stars. They count only where they are needed to make up this number.
 _RELIABLE_G_MAG = 18.0
-_FEWEST_RELIABLE = 10
+_FEWEST_BRIGHT = 30
+_FEWEST_SURE = 10
+# A star this far from the median on any axis, as one added by hand may be, does not count.
+_OUTLIER_SIGMAS = 5.0
 
 
 @dataclass(frozen=True, eq=False)
 class Means:
-    """Catalogue values, with no zero-point correction. Errors are standard errors, and None for a single star.
+    """Catalogue values, with no zero-point correction. Errors are statistical.
 
     Attributes
     ----------
     median, dispersion
         Of pmra, pmdec and parallax. The dispersion is 1.4826 median absolute deviations, errors included.
-    rows
-        The reliable members that all of these come from.
+    rows, parallax_weights
+        The reliable members that all of these come from, and the weight of each in the mean parallax.
     """
 
     centre: SkyPoint
     pmra_mas_yr: float
     pmdec_mas_yr: float
     parallax_mas: float
-    pmra_error_mas_yr: float | None
-    pmdec_error_mas_yr: float | None
-    parallax_error_mas: float | None
+    pmra_error_mas_yr: float
+    pmdec_error_mas_yr: float
+    parallax_error_mas: float
     median: np.ndarray
     dispersion: np.ndarray
     rows: np.ndarray
+    parallax_weights: np.ndarray
+
+    @property
+    def mean(self) -> np.ndarray:
+        """pmra and pmdec in mas/yr, and parallax in mas."""
+        return np.array([self.pmra_mas_yr, self.pmdec_mas_yr, self.parallax_mas])
 
 
 def densest_point(stars: Stars, rows: np.ndarray) -> SkyPoint:
@@ -49,18 +60,25 @@ def densest_point(stars: Stars, rows: np.ndarray) -> SkyPoint:
     return start.shifted(centre_deg)
 
 
-def cluster_means(stars: Stars, rows: np.ndarray, sure: np.ndarray, centre: SkyPoint, radius_deg: float) -> Means:
-    """Plain averages over those of the rows that are ``sure``, inside the radius and brighter than G = 18.
+def cluster_means(stars: Stars, rows: np.ndarray, sure: np.ndarray, centre: SkyPoint) -> Means:
+    """Weighted means over those of the rows that are ``sure``, bright and no outliers."""
+    if sure.sum() >= _FEWEST_SURE:
+        rows = rows[sure]
+    g_mag = np.nan_to_num(stars["phot_g_mean_mag"][rows], nan=np.inf)
+    rows = rows[g_mag <= max(_RELIABLE_G_MAG, np.sort(g_mag)[:_FEWEST_BRIGHT][-1])]
+    values, errors = (
+        stars.kinematics(rows, at=centre),
+        np.hypot(stated_or_typical_errors(stars, rows), CALIBRATION_FLOOR),
+    )
+    median, dispersion = median_and_dispersion(values)
+    usual = (np.abs(values - median) <= _OUTLIER_SIGMAS * np.hypot(dispersion, errors)).all(axis=1)
+    if usual.any():
+        rows, values, errors = rows[usual], values[usual], errors[usual]
 
-    A test that would leave too few stars is waived.
-    """
-    inside = centre.separation_deg(*stars.positions_deg(rows)) <= radius_deg
-    reliable = np.ones(len(rows), bool)
-    for passes in (sure, inside, stars["phot_g_mean_mag"][rows] < _RELIABLE_G_MAG):
-        if (reliable & passes).sum() >= _FEWEST_RELIABLE:
-            reliable &= passes
-    rows = rows[reliable]
-    values = stars.kinematics(rows, at=centre)
-    pmra, pmdec, parallax = values.mean(axis=0).tolist()
-    errors = (values.std(axis=0, ddof=1) / np.sqrt(len(rows))).tolist() if len(rows) > 1 else [None] * 3
-    return Means(centre, pmra, pmdec, parallax, errors[0], errors[1], errors[2], *median_and_dispersion(values), rows)
+    weights = np.column_stack([inverse_variances(*each) for each in zip(values.T, errors.T, strict=True)])
+    pmra, pmdec, parallax = np.average(values, axis=0, weights=weights).tolist()
+    pmra_error, pmdec_error, parallax_error = (weights.sum(axis=0) ** -0.5).tolist()
+    median, dispersion = median_and_dispersion(values)
+    return Means(
+        centre, pmra, pmdec, parallax, pmra_error, pmdec_error, parallax_error, median, dispersion, rows, weights[:, 2]
+    )

@@ -48,13 +48,10 @@ class DiagramAxes:
     @classmethod
     def of(cls, result: Result) -> "DiagramAxes":
         """As the settings ask, where the file and the result allow."""
-        stars, settings, clump = result.stars, result.settings.diagram, result.location.target
+        stars, settings = result.stars, result.settings.diagram
         colour = settings.colour if all(map(stars.has, _BANDS)) else Diagram().colour
-        if not settings.absolute_magnitude or clump is None:
-            return cls(colour, 0.0)
-        # The located cluster's distance, unlike the members', stays still while sliders move.
-        parallax_mas = max(clump.mean[2] - result.release.parallax_zero_point_mas, 0.02)
-        return cls(colour, round(float(5 * np.log10(100 / parallax_mas)), 2))
+        modulus_mag = result.distance.modulus_mag if settings.absolute_magnitude and result.distance else None
+        return cls(colour, round(modulus_mag or 0.0, 2))
 
     def place(self, magnitudes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where rows of G, BP and RP lie on the diagram."""

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from mlmoc_core.result import Result
 from mlmoc_core.simulate import TRUTH_COLUMN
 
@@ -15,11 +17,14 @@ class Quality:
 
 
 def expected_quality(result: Result) -> Quality | None:
-    """From the probabilities, of the stars inside the radius and the magnitude limit. For the error-aware method."""
-    if not result.fit.reasons or not result.n_members:
+    """By the error-aware probabilities, whatever the method. None without a cluster.
+
+    Completeness is of all the cluster's stars in the file, those that a cut, a window or a limit left out included.
+    """
+    if (probability := result.member_probability) is None or result.reference.probability is None:
         return None
-    held = float(result.probability[result.member_rows].sum(where=result.probability[result.member_rows] > 0))
-    return Quality(held / result.n_members, held / result.reference.probability.sum())
+    held = float(probability.sum())
+    return Quality(held / result.n_members, held / max(float(np.sum(result.reference.probability)), 1e-9))
 
 
 def true_quality(result: Result) -> Quality | None:

@@ -49,18 +49,18 @@ def probabilities(study: Study) -> Chart | None:
 
 
 def density_profile(study: Study) -> Chart | None:
-    if (profile := study.result.profile) is None:
+    if (thin := study.result.rings) is None:
         return None
-    rings = profile.rings.widened()
+    rings = thin.widened()
     seen = rings.counts > 0
     density, error = rings.density_per_arcmin2[seen], rings.error_per_arcmin2[seen]
     layers = [Layer("points", rings.radii_arcmin[seen], density, "Stars", error=np.minimum(error, 0.8 * density))]
     if study.king:
-        shown = profile.rings.radii_arcmin > 0.7 * rings.radii_arcmin[0]
-        layers.append(
-            Layer("line", profile.rings.radii_arcmin[shown], study.king.density_per_arcmin2[shown], "King fit", 1)
-        )
-    caption = "Surface density with Poisson errors, and a King profile over a flat background."
+        shown = thin.radii_arcmin > 0.7 * rings.radii_arcmin[0]
+        layers.append(Layer("line", thin.radii_arcmin[shown], study.king.density_per_arcmin2[shown], "King fit", 1))
+    caption = (
+        f"Surface density with Poisson errors{', and a King profile over a flat background' if study.king else ''}."
+    )
     return (
         Chart(caption, "Radius (arcmin)", "Stars per arcmin²", tuple(layers), logarithmic=True) if seen.any() else None
     )
@@ -80,14 +80,9 @@ def radial_velocities(study: Study) -> Chart | None:
     return Chart(caption, "Radial velocity (km/s)", "Members", layers)
 
 
-def _magnitudes(study: Study) -> tuple[np.ndarray, np.ndarray]:
-    rows = study.result.member_rows
-    g_mag = study.result.stars["phot_g_mean_mag"][rows]
-    return rows[np.isfinite(g_mag)], g_mag[np.isfinite(g_mag)]
-
-
 def luminosity_function(study: Study) -> Chart | None:
-    _, g_mag = _magnitudes(study)
+    g_mag = study.result.stars["phot_g_mean_mag"][study.result.member_rows]
+    g_mag = g_mag[np.isfinite(g_mag)]
     if not len(g_mag):
         return None
     bars = _histogram(g_mag, np.arange(np.floor(g_mag.min()), g_mag.max() + 0.51, 0.5))
@@ -95,18 +90,16 @@ def luminosity_function(study: Study) -> Chart | None:
 
 
 def segregation(study: Study) -> Chart | None:
-    result, (rows, g_mag) = study.result, _magnitudes(study)
-    if result.centre is None or len(rows) < 20:
+    if (found := study.segregation) is None:
         return None
-    apart_arcmin, split_mag = 60 * result.centre.separation_deg(*result.stars.positions_deg(rows)), np.median(g_mag)
-    shares = np.linspace(0, 1, 101)
-    halves = {f"G ≤ {split_mag:.1f}": g_mag <= split_mag, f"G > {split_mag:.1f}": g_mag > split_mag}
-    layers = tuple(
-        Layer("line", np.quantile(apart_arcmin[half], shares), shares, label, tone)
-        for tone, (label, half) in enumerate(halves.items())
-        if half.any()
+    layers = (
+        Layer("line", found.bright_arcmin, found.shares, f"G ≤ {found.split_mag:.1f}"),
+        Layer("line", found.faint_arcmin, found.shares, f"G > {found.split_mag:.1f}", 1),
     )
-    caption = "The brighter and the fainter half of the members. Heavy stars sink to the centre of an old cluster."
+    caption = (
+        "The brighter and the fainter half of the members, counted in rings from motion and parallax alone. Heavy stars"
+        " sink to the centre of an old cluster."
+    )
     return Chart(caption, "Radius (arcmin)", "Share inside", layers)
 
 

@@ -77,6 +77,8 @@ def verdict_columns(study: Study) -> dict[str, ArrayLike]:
         columns["group"] = result.group
     if stars.has("ruwe"):
         columns["high_ruwe"] = stars["ruwe"] > HIGH_RUWE
+    if result.photometric_flags:
+        columns |= {name: flag(rows) for name, rows in vars(result.photometric_flags).items()}
     if study.velocities:
         columns["rv_outlier"] = flag(study.velocities.rows[~study.velocities.agrees])
     if study.overlay:

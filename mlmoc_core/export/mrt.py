@@ -32,6 +32,9 @@ _VERDICTS = {
     "tier": ("Tier", "high, moderate, or added by hand"),
     "group": ("Group", "HDBSCAN group"),
     "rv_outlier": ("RVout", "1 if RV is 3 sigma from the mean"),
+    "off_sequence": ("OffSeq", "1 if far from the main sequence"),
+    "unreliable_colour": ("BadCol", "1 if BP or RP is unreliable"),
+    "white_dwarf_candidate": ("WD", "1 for a white-dwarf candidate"),
     "blue_straggler_candidate": ("BSS", "1 for a blue-straggler candidate"),
     "binary_candidate": ("Bin", "1 for a photometric binary candidate"),
 }

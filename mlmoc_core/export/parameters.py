@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from mlmoc_core.analysis.contamination import Share
 from mlmoc_core.analysis.interval import Interval
+from mlmoc_core.analysis.quality import expected_quality
 from mlmoc_core.study import Study
 
 
@@ -34,7 +35,7 @@ class Row:
 def parameter_rows(study: Study) -> list[Row]:
     """Only what could be measured."""
     result, means, release = study.result, study.result.means, study.result.release
-    if means is None or study.distance is None or result.profile is None:
+    if means is None or study.distance is None or result.radii is None:
         return []
     added, removed = map(len, result.edited_rows)
     rows = [
@@ -49,7 +50,7 @@ def parameter_rows(study: Study) -> list[Row]:
     for axis, (name, unit) in enumerate((("pmra", "mas/yr"), ("pmdec", "mas/yr"), ("parallax", "mas"))):
         rows.append(Row(f"Median, spread of {name}", unit, f"{means.median[axis]:.3f}, {means.dispersion[axis]:.3f}"))
 
-    distance, velocities, profile, king = study.distance, study.velocities, result.profile, study.king
+    distance, velocities, radii, king = study.distance, study.velocities, result.radii, study.king
     rows.append(Row("Parallax zero point", "mas", f"{distance.zero_point_mas:.3f}"))
     if distance.distance_pc:
         rows.append(_bounded("Distance", "pc", distance.distance_pc))
@@ -60,22 +61,28 @@ def parameter_rows(study: Study) -> list[Row]:
         error = f"{velocities.error_km_s:.{digits}f}"
         rows.append(Row("Radial velocity", "km/s", f"{velocities.mean_km_s:.{digits}f}", error, error))
 
-    last_arcmin, radius_arcmin = profile.rings.widened().edges_arcmin[-2], profile.cluster_radius_arcmin
-    rows.append(Row("Half-number radius", "arcmin", f"{profile.half_number_radius_arcmin:.1f}"))
-    rows.append(Row("Cluster radius", "arcmin", f"{radius_arcmin:.1f}" if radius_arcmin else f"> {last_arcmin:.0f}"))
+    rows.append(_radius("Half-number radius", radii.half_number_arcmin, radii.half_number_is_lower_limit))
+    rows.append(_radius("Cluster radius (95%)", radii.cluster_arcmin, radii.cluster_is_lower_limit))
     if king:
         rows.append(_bounded("King core radius", "arcmin", king.core_radius_arcmin))
         tidal, label = king.tidal_radius_arcmin, "King tidal radius"
         rows.append(
             _bounded(label, "arcmin", tidal) if tidal else Row(label, "arcmin", f"> {king.tidal_limit_arcmin:.0f}")
         )
-    shares = {"Contamination": study.contamination, "Contamination, by annulus": study.annulus_contamination}
-    return rows + [_percent(label, share) for label, share in shares.items() if share]
+    if study.contamination:
+        rows.append(_percent("Contamination", study.contamination))
+    if quality := expected_quality(result):
+        rows.append(Row("Completeness", "%", f"{100 * quality.completeness:.0f}"))
+    return rows
 
 
-def _measured(label: str, unit: str, value: float, error: float | None, systematic: float) -> Row:
-    text = "" if error is None else f"{max(error, 0.001):.3f}"
-    return Row(label, unit, f"{value:.3f}", text, text, f"{systematic:.3f}" * bool(systematic))
+def _radius(label: str, radius_arcmin: float, is_lower_limit: bool) -> Row:
+    return Row(label, "arcmin", f"> {radius_arcmin:.1f}" if is_lower_limit else f"{radius_arcmin:.1f}")
+
+
+def _measured(label: str, unit: str, value: float, error: float, systematic: float) -> Row:
+    text = f"{max(error, 0.001):.3f}"
+    return Row(label, unit, f"{value:.3f}", text, text, f"{systematic:.3f}" if systematic else "")
 
 
 def _digits(error: float) -> int:

@@ -1,7 +1,9 @@
 """A methods paragraph written from the settings in use, and what to cite for it."""
 
 from mlmoc_core.constants import VERSION
+from mlmoc_core.methods.error_aware.method import estimated_errors
 from mlmoc_core.result import Result
+from mlmoc_core.stars import KINEMATICS
 from mlmoc_core.study import Study
 
 REFERENCES = {
@@ -21,6 +23,7 @@ REFERENCES = {
     "Bressan et al. 2012": "MNRAS, 427, 127 (PARSEC)",
     "Wang & Chen 2019": "ApJ, 877, 116 (extinction law)",
 }
+_WINDOWS = "windows of {pm_window_mas_yr:.3g} mas/yr and {parallax_window_mas:.3g} mas"
 _RELEASE_YEARS = {"DR2": 2018, "EDR3": 2021, "DR3": 2023}
 
 
@@ -49,35 +52,65 @@ def _data(result: Result) -> str:
     return text + f" The cuts were: {'; '.join(cuts)}." * bool(cuts)
 
 
+def _error_aware(result: Result) -> str:
+    estimated = estimated_errors(result.stars)
+    guess = "typical of its G" if result.stars.has("phot_g_mean_mag") else "the same for every star"
+    errors = "each star's errors"
+    if len(estimated) == len(KINEMATICS):
+        errors = f"errors that the file did not give, and that we took to be {guess}"
+    elif estimated:
+        errors = f"the errors that the file gave, with those of {' and '.join(estimated)} estimated"
+    position = (
+        "position on the sky was ignored"
+        if result.settings.thresholds.ignore_position
+        else "the prior falls with radius"
+    )
+    text = (
+        "a mixture in proper motion and parallax. The cluster is a Student-t distribution about one space velocity and"
+        f" distance, widened by {errors}; the field is a kernel density in bands of G; and {position}."
+    )
+    if _used_photometry(result):
+        text += (
+            " Each star's odds were multiplied by the density of its colour among the other members over that among"
+            " field stars, so the colour-magnitude diagram is no independent check."
+        )
+    return f"{text} Candidates lie in {_WINDOWS.format(**result.chosen)}."
+
+
+def _used_photometry(result: Result) -> bool:
+    return result.fit.reasons is not None and result.fit.reasons.colour_factor is not None
+
+
+def _mlmoc(result: Result) -> str:
+    start = "its nearest-neighbour estimate" if result.settings.mlmoc.locator == "knn" else "the located cluster"
+    return (
+        "ML-MOC (Agarwal et al. 2021): a two-component Gaussian mixture in proper motion and parallax, within"
+        f" {_WINDOWS.format(**result.chosen)} around {start}."
+    )
+
+
+def _hdbscan(result: Result) -> str:
+    features, used = result.settings.features, result.chosen
+    inputs = "proper motion and parallax"
+    if features.sky_weight:
+        inputs = f"proper motion, parallax and, at a weight of {features.sky_weight:g}, position"
+    return (
+        f"HDBSCAN (Campello et al. 2013; McInnes et al. 2017) on {inputs}, with {features.scaling} scaling,"
+        f" min_cluster_size {used['min_cluster_size']}, min_samples {used['min_samples']}, {used['selection']}"
+        f" selection and epsilon {used['epsilon']:g}."
+    )
+
+
 def _selection(result: Result) -> list[str]:
-    if not result.n_members:
-        return [f"We searched them with mlmoc {VERSION}. {result.verdict}"]
-    settings, used, levels = result.settings, result.chosen, result.levels
-    windows = "windows of {pm_window_mas_yr:.3g} mas/yr and {parallax_window_mas:.3g} mas"
-    if result.method == "error-aware":
-        method = (
-            "a mixture in proper motion and parallax. The cluster is a Student-t distribution about one space velocity"
-            " and distance, widened by each star's errors; the field is a kernel density in bands of G; and the prior"
-            f" falls with radius. Candidates lie in {windows.format(**used)}."
-        )
-    elif result.method == "mlmoc":
-        start = "its nearest-neighbour estimate" if settings.mlmoc.locator == "knn" else "the located cluster"
-        method = (
-            "ML-MOC (Agarwal et al. 2021): a two-component Gaussian mixture in proper motion and parallax, within"
-            f" {windows.format(**used)} around {start}."
-        )
-    else:
-        method = (
-            "HDBSCAN (Campello et al. 2013; McInnes et al. 2017) on proper motion, parallax and, at a weight of"
-            f" {settings.features.sky_weight:g}, position, with {settings.features.scaling} scaling, min_cluster_size"
-            " {min_cluster_size}, min_samples {min_samples}, {selection} selection and epsilon {epsilon:g}.".format(
-                **used
-            )
-        )
+    added, removed = map(len, result.edited_rows)
+    by_hand = f"By hand, we added {added} and removed {removed}." if added or removed else ""
+    if result.fit.probability is None or not result.n_members:
+        return [f"We searched them with mlmoc {VERSION}.", by_hand, result.verdict]
+    levels = result.levels
+    method = {"error-aware": _error_aware, "mlmoc": _mlmoc, "hdbscan": _hdbscan}[result.method](result)
     rule = f"Members have a {result.score_name.lower()}{',' * (',' in result.score_name)} of at least {levels.member:g}"
     if levels.moderate is not None:
         rule += f", or at least {levels.moderate:g} with a parallax in the range of the stars above {levels.secure:g}"
-    added, removed = map(len, result.edited_rows)
     found = (
         f"The cluster has a significance of {result.significance_sigma:.1f}σ in a joint search of proper motion,"
         " parallax and position"
@@ -85,7 +118,7 @@ def _selection(result: Result) -> list[str]:
     return [
         f"Membership was decided with mlmoc {VERSION}, using {method}",
         f"{rule}.",
-        f"By hand, we added {added} and removed {removed}." * bool(added or removed),
+        by_hand,
         f"{found}, and {result.n_members:,} members." if result.detected else result.verdict,
     ]
 
@@ -102,14 +135,17 @@ def _measurements(study: Study) -> list[str]:
         f" ({'Lindegren et al. 2018' if dr2 else 'Vasiliev & Baumgardt 2021'})"
     )
     sentences = [
-        f"The centre is from mean shift, and mean values are plain averages over the {len(result.means.rows):,} most"
-        " reliable members, following Agarwal et al. 2021.",
-        f"The distance is from their weighted mean parallax{corrected * (not result.stars.simulated)}.",
+        f"The centre is from mean shift, and mean values are weighted averages over the {len(result.means.rows):,} most"
+        " reliable members.",
+        f"The distance is from their mean parallax{corrected * (not result.stars.simulated)}.",
         f"We also give their mean geometric distance (Bailer-Jones et al. {2018 if dr2 else 2021})."
         * bool(distance.bailer_jones_pc),
         "Core and tidal radii are from a Poisson fit of the profile of King 1962, over a flat background."
         * bool(study.king),
-        "Contamination was estimated from control windows in proper motion." * bool(study.contamination),
+        "The half-number and cluster radii hold 50% and 95% of the members.",
+        "Contamination and completeness are sums of membership probabilities from a mixture that allows for errors."
+        if study.contamination
+        else "",
     ]
     if overlay:
         sentences.append(

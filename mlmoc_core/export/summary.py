@@ -9,6 +9,7 @@ from mlmoc_core.analysis.crossmatch import Match, identify_members
 from mlmoc_core.analysis.groups import Found, found_in, noise_share
 from mlmoc_core.analysis.interval import Interval
 from mlmoc_core.analysis.quality import expected_quality
+from mlmoc_core.analysis.sequence import FLAG_LABELS
 from mlmoc_core.atomic import write_atomically
 from mlmoc_core.constants import VERSION
 from mlmoc_core.result import Result
@@ -37,6 +38,7 @@ def summarise(subject: Result | Study) -> dict[str, Any]:
         **_astrometry(result),
         **_distance_and_velocity(study),
         **_structure(study),
+        **_photometry(result),
         **_isochrone(study),
         "match": study.catalogue and _match(identify_members(study.catalogue, result)),
         "groups" if result.method == "hdbscan" else "clusters": [_found(f) for f in found_in(result, study.catalogue)],
@@ -82,19 +84,27 @@ def _distance_and_velocity(study: Study) -> dict[str, Any]:
 
 
 def _structure(study: Study) -> dict[str, Any]:
-    profile, king, quality = study.result.profile, study.king, expected_quality(study.result)
+    radii, king, quality = study.result.radii, study.king, expected_quality(study.result)
     return {
         **_interval("core_radius_arcmin", king.core_radius_arcmin if king else None),
         **_interval("tidal_radius_arcmin", king.tidal_radius_arcmin if king else None),
         "tidal_radius_lower_limit_arcmin": king and king.tidal_limit_arcmin,
-        "cluster_radius_arcmin": profile and profile.cluster_radius_arcmin,
-        "half_number_radius_arcmin": profile and profile.half_number_radius_arcmin,
+        "cluster_radius_arcmin": radii.cluster_arcmin if radii and not radii.cluster_is_lower_limit else None,
+        "cluster_radius_lower_limit_arcmin": radii.cluster_arcmin if radii and radii.cluster_is_lower_limit else None,
+        "half_number_radius_arcmin": radii and radii.half_number_arcmin,
+        "half_number_radius_is_lower_limit": radii and radii.half_number_is_lower_limit,
+        "core_is_emptied": radii and radii.core_is_emptied,
         "contamination": study.contamination and study.contamination.value,
         "contamination_error": study.contamination and study.contamination.error,
         "contamination_annulus": study.annulus_contamination and study.annulus_contamination.value,
         "expected_purity": quality and quality.purity,
         "expected_completeness": quality and quality.completeness,
     }
+
+
+def _photometry(result: Result) -> dict[str, Any]:
+    flags = result.photometric_flags if result.n_members else None
+    return {f"n_{name}": flags and len(getattr(flags, name)) for name in FLAG_LABELS}
 
 
 def _isochrone(study: Study) -> dict[str, Any]:
@@ -127,7 +137,8 @@ def _found(found: Found) -> dict[str, Any]:
         "n_stars": found.n_stars,
         "ra": found.centre.ra_deg,
         "dec": found.centre.dec_deg,
-        **dict(zip(KINEMATICS, found.median.tolist(), strict=True)),
+        **dict(zip(KINEMATICS, found.mean.tolist(), strict=True)),
+        **{f"{name}_median": float(found.median[i]) for i, name in enumerate(KINEMATICS)},
         **{f"{name}_dispersion": float(found.dispersion[i]) for i, name in enumerate(KINEMATICS)},
         "distance_pc": found.distance_pc,
         "identity": found.identity or None,

@@ -12,7 +12,6 @@ from mlmoc_core.settings import Search
 from mlmoc_core.sky import SkyPoint
 from mlmoc_core.stars import Stars
 
-
 # A cluster covers the middle of the field within this many of its half-number radii, or this share of the field's.
 _COVERING_HALF_RADII = 1.5
 _COVERING_FIELD_SHARE = 0.2
@@ -141,4 +140,6 @@ class Priors:
     def distance(self, mean: np.ndarray, centre: SkyPoint) -> float:
         """0 at the values, and about 1 as far off as they may be."""
         across = 0 if self._likely_place is None else centre.apart_deg(self._likely_place) / self._stars.radius_deg
-        return float(np.nansum(((mean - self._mean) / self._tolerance) ** 2) + (across / _PLACE_TOLERANCE_FIELD_SHARE) ** 2)
+        return float(
+            np.nansum(((mean - self._mean) / self._tolerance) ** 2) + (across / _PLACE_TOLERANCE_FIELD_SHARE) ** 2
+        )

@@ -129,7 +129,9 @@ class _Search:
         own = max(peaks, key=lambda peak: np.isin(places, peak.basin).sum())
         if not self._is_known(own):
             is_elsewhere = np.isin(sample.rows[own.summit], clump.rows).mean() < 0.5
-            if len(peaks) > 1 and (is_elsewhere or np.isin(clump.rows, sample.rows[own.basin]).mean() < 1 - _NOTABLE_LOSS):
+            if len(peaks) > 1 and (
+                is_elsewhere or np.isin(clump.rows, sample.rows[own.basin]).mean() < 1 - _NOTABLE_LOSS
+            ):
                 _, alone = self._measure_peak(own)
                 clump = alone if alone and self._is_cluster(alone) else clump
             self._clusters.append(clump)

@@ -41,8 +41,8 @@ class MemberList:
 def read_member_list(path: str | Path, min_probability: float = 0.0) -> MemberList:
     """A table with ids or positions, in any format that `read_stars` reads.
 
-    Every row is a member, unless a column such as ``member`` says no, or one such as ``PMemb`` is 0 or is below
-    ``min_probability``.
+    Every row is a member, unless a column such as ``member`` says no, or one such as ``PMemb`` is 0. A row whose
+    probability is above 0 but below ``min_probability`` is undecided, and is left out.
     """
     return member_list_from_bytes(read_file(Path(path)), Path(path).name, min_probability)
 
@@ -99,10 +99,13 @@ def _verdicts(frame: pd.DataFrame, min_probability: float) -> tuple[np.ndarray, 
         probability = _probabilities(frame[column])
         if (known := probability >= 0).any():
             rule = f"at least {min_probability:g}" if min_probability else "above 0"
+            member, notes = (probability > 0) & (probability >= min_probability), []
+            if n_undecided := ((probability > 0) & ~member).sum():
+                notes.append(f"The {n_undecided:,} between that and 0 are undecided.")
             return (
-                (probability > 0) & (probability >= min_probability),
-                known,
-                [f"Its members are the rows with {column} {rule}."],
+                member,
+                member | (known & (probability == 0)),
+                [f"Its members are the rows with {column} {rule}.", *notes],
             )
     return everyone, everyone, ["It gives no probabilities or verdicts, so every row counts as a member."]
 

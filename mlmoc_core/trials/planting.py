@@ -9,8 +9,8 @@ from mlmoc_core.errors import MlmocError
 from mlmoc_core.gaia_errors import stated_or_typical_errors
 from mlmoc_core.methods.error_aware.motion import Motion
 from mlmoc_core.methods.error_aware.sample import sample_of
-from mlmoc_core.search.clump import Clump
 from mlmoc_core.pipeline import Pipeline
+from mlmoc_core.search.clump import Clump
 from mlmoc_core.settings import Settings
 from mlmoc_core.sky import carry_matrices
 from mlmoc_core.stars import KINEMATICS, Stars

@@ -6,13 +6,13 @@ import numpy as np
 from scipy.special import gammaln
 
 from mlmoc_core.constants import KM_S_PER_AU_YR
+from mlmoc_core.gaia_errors import CALIBRATION_FLOOR
 from mlmoc_core.methods.error_aware.sample import Sample, adjugate
 from mlmoc_core.methods.perspective import RADIAL_VELOCITY_PRIOR_KM_S
 from mlmoc_core.search.clump import Clump
 from mlmoc_core.sky import east_north, unit_vectors
 
-# Gaia's calibration varies with magnitude, colour and place by this much (pmra, pmdec, parallax).
-_FLOOR = np.diag(np.array([0.015, 0.015, 0.010]) ** 2)[..., None]
+_FLOOR = np.diag(CALIBRATION_FLOOR**2)[..., None]
 _ACROSS = np.diag([1.0, 1.0, 0.0])[..., None]
 _TAILS = np.array([4.0, 5.0, 6.5, 9.0, 14.0, 25.0])
 
@@ -110,7 +110,9 @@ class Motion:
         """Per (mas/yr)² mas."""
         return np.exp(_log_student(offsets.chi2, self.tail) - offsets.log_volume)
 
-    def refit(self, sample: Sample, offsets: Offsets, probability: np.ndarray, variance_kept: np.ndarray | None = None) -> "Motion":
+    def refit(
+        self, sample: Sample, offsets: Offsets, probability: np.ndarray, variance_kept: np.ndarray | None = None
+    ) -> "Motion":
         """One step towards the most likely model for stars with these probabilities.
 
         ``variance_kept`` is the share of each star's scatter, on each axis, that the file's cuts leave.

@@ -6,7 +6,7 @@ The constants were tuned on simulated clusters planted among real field stars.
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, gaussian_filter1d, map_coordinates
+from scipy.ndimage import gaussian_filter, gaussian_filter1d
 
 from mlmoc_core.methods.fit import Fit
 from mlmoc_core.stars import Stars

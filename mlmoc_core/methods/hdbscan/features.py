@@ -28,9 +28,9 @@ class Points:
 
 def clustered_points(stars: Stars, clump: Clump | None, given: Limits, settings: Features) -> Points:
     rows, steps = _quality_cuts(stars, settings)
-    limits = (
-        given if np.isfinite(given.max_g_mag) else Limits(given.radius_deg, _usual_limit_mag(stars, rows, settings))
-    )
+    limits = given
+    if settings.scaling == "standard" and not np.isfinite(given.max_g_mag):
+        limits = Limits(given.radius_deg, _PAPER_G_MAG)
     if clump is not None and settings.scaling == "robust":
         rows = clump.own_side(stars, rows)
     rows, limit_steps = limits.apply(stars, rows, clump.centre if clump else stars.centre)
@@ -42,17 +42,24 @@ def clustered_points(stars: Stars, clump: Clump | None, given: Limits, settings:
     else:
         features = _robust(stars, rows, clump)
     features[:, 3:] *= settings.sky_weight
-    thinned = limits != given and settings.scaling == "robust"
-    notes = (f"To keep HDBSCAN to {_MOST_STARS:,} stars, those fainter than G = {limits.max_g_mag:g} are left out.",)
-    features = features if settings.sky_weight else features[:, :3]
-    return Points(rows, features, (*steps, *limit_steps), limits, notes * thinned)
+    if not settings.sky_weight:
+        features = features[:, :3]
+    if len(rows) <= _MOST_STARS:
+        return Points(rows, features, (*steps, *limit_steps), limits, ())
+    kept = _nearest(stars, rows, features, clump)
+    where = "the cluster in motion, parallax and position" if clump else "the middle of the field"
+    note = f"HDBSCAN is given only the {_MOST_STARS:,} stars nearest to {where}."
+    step = Step(f"The nearest {_MOST_STARS:,}", len(kept))
+    return Points(rows[kept], features[kept], (*steps, *limit_steps, step), limits, (note,))
 
 
-def _usual_limit_mag(stars: Stars, rows: np.ndarray, settings: Features) -> float:
-    if settings.scaling == "standard":
-        return _PAPER_G_MAG
-    g_mag = np.sort(stars["phot_g_mean_mag"][rows])
-    return float(np.fmin(np.floor(20 * g_mag[_MOST_STARS]) / 20, np.inf)) if len(rows) > _MOST_STARS else np.inf
+def _nearest(stars: Stars, rows: np.ndarray, features: np.ndarray, clump: Clump | None) -> np.ndarray:
+    """Places of the stars nearest to the cluster as HDBSCAN measures distance, which leaves its surroundings whole."""
+    if clump is None or not (core := np.isin(rows, clump.rows)).any():
+        distance = stars.centre.separation_deg(*stars.positions_deg(rows))
+    else:
+        distance = np.linalg.norm(features - np.median(features[core], axis=0), axis=1)
+    return np.sort(np.argpartition(distance, _MOST_STARS)[:_MOST_STARS])
 
 
 def _robust(stars: Stars, rows: np.ndarray, clump: Clump | None) -> np.ndarray:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mlmoc_core.search.ball import FEWEST_STARS, ball_at
 from mlmoc_core.methods.fit import Group
 from mlmoc_core.methods.hdbscan.tree import Cut
+from mlmoc_core.robust import median_and_dispersion
+from mlmoc_core.search.ball import FEWEST_STARS, ball_at
 from mlmoc_core.search.clump import Clump, measure
 from mlmoc_core.search.sample import SearchSample
-from mlmoc_core.robust import median_and_dispersion
 from mlmoc_core.sky import median_position
 from mlmoc_core.stars import Stars
 

@@ -14,8 +14,8 @@ from mlmoc_core.methods.hdbscan.groups import measured_groups
 from mlmoc_core.methods.hdbscan.tree import Cut, build_tree
 from mlmoc_core.methods.hdbscan.tuning import best_cut, best_strength, likely_members, usual_min_samples
 from mlmoc_core.methods.limits import Limits
-from mlmoc_core.search.locate import Location, Priors
 from mlmoc_core.search.clump import Clump
+from mlmoc_core.search.locate import Location, Priors
 from mlmoc_core.settings import Hdbscan, Search, Settings
 from mlmoc_core.stars import Stars
 

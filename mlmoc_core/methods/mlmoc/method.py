@@ -6,12 +6,12 @@ import numpy as np
 
 from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, TOO_FEW, Box, Fit, Step
 from mlmoc_core.methods.limits import Limits
-from mlmoc_core.search.locate import Location
 from mlmoc_core.methods.mlmoc.cuts import quality_cuts
 from mlmoc_core.methods.mlmoc.ladder import TOLERABLE_CONTAMINATION, is_the_clump, step_down
 from mlmoc_core.methods.mlmoc.mixture import Mixture
 from mlmoc_core.methods.mlmoc.windows import knn_estimate, place_windows
 from mlmoc_core.search.clump import Clump
+from mlmoc_core.search.locate import Location
 from mlmoc_core.settings import Cuts, Mlmoc, Search, Windows
 from mlmoc_core.sky import SkyPoint
 from mlmoc_core.stars import Stars
