@@ -128,7 +128,7 @@ class Session:
 
         def study() -> Study:
             result = pipeline.run(settings)
-            _ = result.means  # here, and not on the page's thread
+            _ = result.notes, result.photometric_flags  # here, and not on the page's thread
             return Study(result, isochrones, catalogue)
 
         return study

@@ -62,12 +62,13 @@ def identify(catalogue: Catalogue, stars: Stars, rows: np.ndarray, means: Means)
     size_agrees = half_radius_deg >= smallest * np.minimum(tidal_deg, stars.radius_deg)
     size_agrees &= half_radius_deg <= largest * tidal_deg
 
-    closest_first = np.argsort((misses**2).sum(axis=0))
-    if len(agreeing := closest_first[((misses <= 1).all(axis=0) & size_agrees)[closest_first]]):
-        match = Match(catalogue[int(agreeing[0])], float(separation_deg[agreeing[0]]), means.median)
-        return match, match.published.label
-    near = closest_first[(misses <= _NEAR_TOLERANCES).all(axis=0)[closest_first]]
-    return None, f"near {catalogue[int(near[0])].label}" if len(near) else "candidate"
+    worst, distance = np.max(misses, axis=0), np.sum(misses**2, axis=0)
+    if len(agreeing := np.flatnonzero((worst <= 1) & size_agrees)):
+        row = int(agreeing[distance[agreeing].argmin()])
+        return Match(catalogue[row], float(separation_deg[row]), means.median), catalogue[row].label
+    if len(near := np.flatnonzero(worst <= _NEAR_TOLERANCES)):
+        return None, f"near {catalogue[int(near[distance[near].argmin()])].label}"
+    return None, "candidate"
 
 
 def identify_members(catalogue: Catalogue, result: Result) -> Match | None:

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlmoc_core.analysis.radii import is_hollow
 from mlmoc_core.gaia_errors import CALIBRATION_FLOOR, stated_or_typical_errors
+from mlmoc_core.perspective import SpaceMotion
 from mlmoc_core.robust import inverse_variances, median_and_dispersion
 from mlmoc_core.sky import SkyPoint, median_position
 from mlmoc_core.stars import Stars
@@ -19,7 +21,7 @@ _OUTLIER_SIGMAS = 5.0
 
 @dataclass(frozen=True, eq=False)
 class Means:
-    """Catalogue values, with no zero-point correction. Errors are statistical.
+    """Catalogue values at the centre, with no zero-point correction. Errors are statistical.
 
     Attributes
     ----------
@@ -48,9 +50,14 @@ class Means:
 
 
 def densest_point(stars: Stars, rows: np.ndarray) -> SkyPoint:
-    """By mean shift, with a Gaussian kernel half as wide as the circle that holds half of the stars."""
+    """By mean shift, with a Gaussian kernel half as wide as the circle that holds half of the stars.
+
+    A cluster with a hollow core is densest on a ring, so it gets its median position.
+    """
     start = median_position(*stars.positions_deg(rows))
     offsets_deg, centre_deg = start.offsets_deg(*stars.positions_deg(rows)), np.zeros(2)
+    if is_hollow(np.hypot(*offsets_deg.T)):
+        return start
     width_deg = max(0.5 * float(np.median(np.hypot(*offsets_deg.T))), 1e-6)
     for _ in range(50):
         weights = np.exp(-0.5 * ((offsets_deg - centre_deg) ** 2).sum(axis=1) / width_deg**2) + 1e-300
@@ -66,10 +73,8 @@ def cluster_means(stars: Stars, rows: np.ndarray, sure: np.ndarray, centre: SkyP
         rows = rows[sure]
     g_mag = np.nan_to_num(stars["phot_g_mean_mag"][rows], nan=np.inf)
     rows = rows[g_mag <= max(_RELIABLE_G_MAG, np.sort(g_mag)[:_FEWEST_BRIGHT][-1])]
-    values, errors = (
-        stars.kinematics(rows, at=centre),
-        np.hypot(stated_or_typical_errors(stars, rows), CALIBRATION_FLOOR),
-    )
+    values = SpaceMotion.fit(stars, rows, centre).seen_at_centre(stars, rows)
+    errors = np.hypot(stated_or_typical_errors(stars, rows), CALIBRATION_FLOOR)
     median, dispersion = median_and_dispersion(values)
     usual = (np.abs(values - median) <= _OUTLIER_SIGMAS * np.hypot(dispersion, errors)).all(axis=1)
     if usual.any():

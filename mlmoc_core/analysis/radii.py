@@ -20,6 +20,8 @@ _HOLLOW_RATIO = 1.3
 _HOLLOW_EVIDENCE = 6.0
 # Circles are tried up to the half-number radius.
 _CORE_RADII_PER_HALF_RADIUS = np.geomspace(0.1, 0.7, 8)
+# It is also emptied if the innermost members are this dense, and this share of them are of the brighter half.
+_CORE_SHARE, _CROWDED_PER_ARCMIN2, _MOST_BRIGHT_SHARE = 0.15, 60.0, 0.65
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,7 @@ def cluster_radii(apart_arcmin: np.ndarray, g_mag: np.ndarray, probability: np.n
     """From each member's distance from the centre, G and probability. ``rings`` say what sky was searched."""
     half_arcmin = float(np.median(apart_arcmin))
     cluster_arcmin = float(np.quantile(apart_arcmin, CLUSTER_SHARE, method="inverted_cdf"))
-    # Crowding takes the faint stars first.
-    faint = g_mag > np.median(np.nan_to_num(g_mag))
-    emptied = any(_is_hollow(each, half_arcmin) for each in (apart_arcmin, apart_arcmin[faint]))
+    emptied = is_hollow(apart_arcmin) or _lacks_faint_stars(apart_arcmin, g_mag)
     return Radii(
         half_arcmin, max(cluster_arcmin, half_arcmin), _missing_share(apart_arcmin, probability, rings), emptied
     )
@@ -86,8 +86,18 @@ def _missing_share(apart_arcmin: np.ndarray, probability: np.ndarray, rings: Rin
     return float(1 - counts.sum() / whole) if whole > 0 else 0.0
 
 
-def _is_hollow(apart_arcmin: np.ndarray, half_arcmin: float) -> bool:
-    radii_arcmin = _CORE_RADII_PER_HALF_RADIUS * half_arcmin
-    inside, to_twice = np.searchsorted(np.sort(apart_arcmin), [radii_arcmin, 2 * radii_arcmin])
+def _lacks_faint_stars(apart_arcmin: np.ndarray, g_mag: np.ndarray) -> bool:
+    """Crowding takes the faint stars first. In a core too thin for that, their lack is mass segregation."""
+    faint, core_arcmin = g_mag > np.median(np.nan_to_num(g_mag)), np.quantile(apart_arcmin, _CORE_SHARE)
+    core = faint[apart_arcmin <= core_arcmin]
+    if len(core) < _CROWDED_PER_ARCMIN2 * np.pi * core_arcmin**2 or not faint.any():
+        return False
+    return bool(binomial_excess((~core).sum(), len(core), _MOST_BRIGHT_SHARE) > _HOLLOW_EVIDENCE)
+
+
+def is_hollow(apart: np.ndarray) -> bool:
+    """Whether stars at these distances from a centre are significantly sparser there than a little farther out."""
+    radii = _CORE_RADII_PER_HALF_RADIUS * np.median(apart)
+    inside, to_twice = np.searchsorted(np.sort(apart), [radii, 2 * radii])
     ring_weight = 3 * _HOLLOW_RATIO  # the ring has three times the circle's area
     return bool(binomial_excess(to_twice - inside, to_twice, ring_weight / (1 + ring_weight)).max() > _HOLLOW_EVIDENCE)

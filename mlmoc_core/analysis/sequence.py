@@ -59,6 +59,15 @@ class PhotometricFlags:
     unreliable_colour: np.ndarray
     white_dwarf_candidate: np.ndarray
 
+    def by_first_flag(self) -> dict[str, np.ndarray]:
+        """The rows for each key of `FLAG_LABELS`, with each star once, so that a plot gives it one mark."""
+        only_unreliable = np.setdiff1d(self.unreliable_colour, np.r_[self.off_sequence, self.white_dwarf_candidate])
+        return vars(self) | {"unreliable_colour": only_unreliable}
+
+    def labels_of(self, row: int) -> list[str]:
+        """What one star is flagged as."""
+        return [label for name, label in FLAG_LABELS.items() if row in getattr(self, name)]
+
 
 FLAG_LABELS = {
     "off_sequence": "off the sequence",

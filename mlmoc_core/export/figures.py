@@ -15,6 +15,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter
 
 from mlmoc_core.analysis.planes import DiagramAxes, astrometric_axes, framing
+from mlmoc_core.analysis.sequence import FLAG_LABELS
 from mlmoc_core.atomic import write_atomically
 from mlmoc_core.errors import MlmocError
 from mlmoc_core.export.charts import CHARTS, Chart
@@ -25,6 +26,7 @@ from mlmoc_core.study import Study
 FIGURE_FORMATS = ("pdf", "png")
 _COLUMN_IN, _PAGE_IN = 3.46, 7.1
 _TONES, _FIELD = ("#414487", "#d55e00"), "#c4c9d1"
+_FLAG_MARKERS = {"off_sequence": "x", "unreliable_colour": "_", "white_dwarf_candidate": "D"}
 _MOST_FIELD_STARS = 40_000
 _STYLE = {
     "font.family": "STIXGeneral", "mathtext.fontset": "stix", "font.size": 9.5, "legend.fontsize": 8.5,
@@ -146,6 +148,7 @@ def overview(study: Study, file_format: str) -> bytes:
             about = f"Isochrone: log age {overlay.track.log_age:.2f}, $A_V$ {overlay.extinction_av_mag:.2f}"
             photometry.plot(*diagram.place(overlay.magnitudes), color=_TONES[1], linewidth=0.8)
             photometry.set_title(about, fontsize="small", color=_TONES[1], loc="right", pad=3)
+        _mark_flagged(photometry, result, axes["colour"].values, axes["magnitude"].values)
         if len(added):
             sky.legend(loc="lower left", frameon=True)
 
@@ -156,6 +159,19 @@ def overview(study: Study, file_format: str) -> bytes:
         if caveats := ["Simulated data"] * stars.simulated + ["No confirmed cluster"] * (not result.detected):
             figure.suptitle(". ".join(caveats))
     return file.getvalue()
+
+
+def _mark_flagged(panel: Axes, result: Result, colour: np.ndarray, magnitude: np.ndarray) -> None:
+    kinds = result.photometric_flags.by_first_flag() if result.photometric_flags else {}
+    style: dict[str, Any] = {"linestyle": "", "markersize": 3.5, "markeredgewidth": 0.5, "fillstyle": "none"}
+    marks = [
+        panel.plot(colour[rows], magnitude[rows], marker=_FLAG_MARKERS[name], color=_TONES[1], **style)[0]
+        for name, rows in kinds.items()
+        if len(rows)
+    ]
+    labels = [FLAG_LABELS[name][0].upper() + FLAG_LABELS[name][1:] for name, rows in kinds.items() if len(rows)]
+    if marks:
+        panel.legend(marks, labels, loc="upper right", fontsize="x-small", handletextpad=0)
 
 
 def _square(panel: Axes) -> None:

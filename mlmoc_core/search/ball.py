@@ -91,7 +91,7 @@ def refined_ball(sample: SearchSample, start: np.ndarray) -> Ball:
 
 
 def ball_at(sample: SearchSample, places: np.ndarray, among: np.ndarray, widest_deg: float = np.inf) -> Ball:
-    """The best ball at the middle of these places, ``among`` a mask of the sample, and no wider on the sky than given."""
+    """The best ball at the middle of these places, ``among`` a mask of the sample, and at most this wide."""
     mean, centre = sample.middle_of(places)
     return _best_ball(sample.around(centre, mean[2], among), mean, np.zeros(2), widest_deg)
 

@@ -16,7 +16,7 @@ _LEAST_GALACTIC_PARALLAX_MAS = 0.02
 # A spread of parallax below this is lost in Gaia's errors.
 _LEAST_PARALLAX_SPREAD_MAS = 0.08
 # Gaps in the dust can triple the density of stars from one patch of sky to the next.
-_DENSEST_FIELD = 3.0
+DENSEST_FIELD = 3.0
 
 # Peaks of these radii are tried, in standard deviations of the coldest or thinnest field.
 _PEAK_RADII = np.geomspace(0.03, 1.3, 16)
@@ -51,7 +51,7 @@ def concentration(both: np.ndarray, in_ball: np.ndarray, in_circle: np.ndarray, 
 
 def crowding(in_circle: np.ndarray, total: int, area_share: np.ndarray) -> np.ndarray:
     """Evidence that stars are denser in a circle, with this share of the field's area, than dust could make them."""
-    weight = _DENSEST_FIELD * area_share
+    weight = DENSEST_FIELD * area_share
     return binomial_excess(in_circle, total, weight / (weight + 1 - area_share))
 
 

@@ -47,15 +47,15 @@ def proposed_balls(sample: SearchSample, seeds: np.ndarray) -> Iterator[Ball]:
 
     def starts() -> Iterator[tuple[int, np.ndarray]]:
         # A cluster that is most of the file gathers no more than the file does, and if distant is not cold.
-        densest = distances[:, -1].argmin()
+        densest = int(distances[:, -1].argmin())
         if in_widest_ball(sample.kinematics, sample.kinematics[seeds[densest]]).mean() >= BULK_SHARE:
             yield densest, neighbours[densest]
         for turn in range(len(seeds)):
             if turn % _TURNS_PER_COLD_PROPOSAL == 1:
-                best = np.where(untried, coldness, -1).argmax()
+                best = int(np.where(untried, coldness, -1).argmax())
                 yield best, neighbours[best, :n_close]
             else:
-                best = np.where(untried, gathering, -1).argmax()
+                best = int(np.where(untried, gathering, -1).argmax())
                 yield best, neighbours[best, gathered[best]]
 
     untried = sample.unclaimed[seeds]
@@ -79,7 +79,7 @@ def _gatherings(
     """
     # Single precision is quicker, and exact enough once the middle of the field is subtracted.
     x, y, z = np.degrees(sample.directions - sample.directions.mean(axis=0)).astype("float32").T.copy()
-    apart_deg2 = sum((axis[neighbours] - axis[seeds, None]) ** 2 for axis in (x, y, z))
+    apart_deg2 = np.sum([(axis[neighbours] - axis[seeds, None]) ** 2 for axis in (x, y, z)], axis=0)
     radii_deg, shares = _circles(np.column_stack([x, y, z]), seeds)
     widest_deg = widest_circle_deg(sample.kinematics[seeds, 2])[:, None]
     shares = shares * np.minimum(widest_deg / np.maximum(radii_deg, 1e-9), 1) ** 2

@@ -37,10 +37,16 @@ class RawTable:
             self,
             query=query or None,
             simulated=str(metadata.get("SIMULATE")) == "True",
-            release=release if release in RELEASES else None,
+            release=release if release in RELEASES else _release_queried(query),
             expected=(float(means[1]), float(means[2]), float(means[3])) if means else None,
             saved=Saved.from_json(str(metadata["ANALYSIS"])) if "ANALYSIS" in metadata else None,
         )
+
+
+def _release_queried(query: str) -> str | None:
+    """The release whose table of stars a query names, if it names just one."""
+    named = [name for name, release in RELEASES.items() if release.table in query.lower()]
+    return named[0] if len(named) == 1 else None
 
 
 def check_size(*, rows: int = 0, size_bytes: int = 0) -> None:

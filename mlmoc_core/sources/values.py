@@ -13,6 +13,8 @@ from mlmoc_core.sources.cells import as_cells, as_numbers
 from mlmoc_core.stars import KINEMATICS, UNITS
 
 _PLACEHOLDERS = (999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 9999.999, 99999, 999999)
+# Rounding makes a few radial velocities exactly 0. More than this number, and this share of the others, are gaps.
+_MOST_TRUE_ZEROS, _MOST_ZERO_SHARE = 2, 0.1
 _SEXAGESIMAL = r"^([-+]?)(\d{1,2})[\s:hd°]+(\d{1,2})[\s:m'′]+(\d{1,2}(?:\.\d*)?)[s\"″]?$"
 _UNIT_WORDS = {"degrees": "deg", "year": "yr", "milliarcsec": "mas", "radians": "rad", "hours": "h", "sec": "s"}
 
@@ -69,6 +71,8 @@ def _is_placeholder(numbers: np.ndarray, name: str) -> np.ndarray:
     blank = (size >= 1e8) | np.isin(np.minimum(size, 1e8).astype("float32"), np.array(_PLACEHOLDERS, "float32"))
     if UNITS[name] == "mag":
         blank |= size >= 50
+    if name == "radial_velocity" and (numbers == 0).sum() > max(_MOST_TRUE_ZEROS, _MOST_ZERO_SHARE * (size > 0).sum()):
+        blank |= numbers == 0
     if name.endswith("_error") and UNITS[name] != "mag":
         blank |= numbers <= 0
     return blank

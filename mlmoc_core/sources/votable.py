@@ -19,7 +19,8 @@ def read_votable(data: bytes) -> list[RawTable]:
     if "ERROR" in statuses:
         reason = " ".join((getattr(statuses["ERROR"], "content", None) or "no reason given").split())[:160]
         raise MlmocError(f"The server reported an error, so any rows in the reply are incomplete: {reason}")
-    metadata = {remark.name: remark.value for remark in reversed(remarks)}
+    # ESA's archive writes the query as an INFO's text, and leaves its value empty.
+    metadata = {remark.name: remark.value or getattr(remark, "content", None) for remark in reversed(remarks)}
     tables = [from_astropy(table.to_table(use_names_over_ids=True)) for table in document.iter_tables()]
     return [replace(table, overflow="OVERFLOW" in statuses).described_by(metadata) for table in tables]
 

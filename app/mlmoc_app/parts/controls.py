@@ -17,7 +17,7 @@ _TIERS = ["moderate_probability", "secure_probability"]
 # For each section of the sidebar, the settings that each method shows there.
 _SECTIONS: dict[str, dict[str, list[str]]] = {
     "thresholds": {
-        "error-aware": ["member_probability", "ignore_position"],
+        "error-aware": ["member_probability", "ignore_position", "use_photometry"],
         "mlmoc": ["member_probability", *_TIERS],
         "hdbscan": ["min_strength"],
     },

@@ -34,6 +34,8 @@ class Selection(Part):
             "unplaced": unplaced[row] if unplaced is not None and reasons else None,
             "sigmas": reasons and reasons.sigmas[place[0]].tolist(),
             "prior": reasons and reasons.prior[place[0]],
+            "colour_factor": reasons.colour_factor[place[0]] if reasons and reasons.colour_factor is not None else None,
+            "flags": result.photometric_flags.labels_of(row) if result.photometric_flags else [],
             "ruwe": result.stars["ruwe"][row] if result.stars["ruwe"][row] > HIGH_RUWE else None,
             "kept_share": scan and scan.kept_share[row],
         }

@@ -82,6 +82,7 @@ class LinkedViews:
         if changed or not np.isin(session.field.selected_rows, self._points.rows).all():
             painting = paint(session, result, self._likely)
             self._points.show(result, self._axes, painting)
+            self._outlines.show_flags(result.photometric_flags, self._axes)
             reframe = self._result is None or _another_cluster(result, self._result)
             for view in self._scatters:
                 view.show(result, self._axes, self._spans, reframe)

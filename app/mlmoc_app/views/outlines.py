@@ -1,13 +1,14 @@
-"""Lines over the views: the window, the radius, and the isochrone with the stars that lie off it."""
+"""Marks over the views: the window, the radius, the isochrone, and the members with odd photometry."""
 
 import numpy as np
 from bokeh.models import BoxAnnotation, ColumnDataSource
 from bokeh.plotting import figure
 
-from mlmoc_app.views.theme import Palette
+from mlmoc_app.views.theme import FLAG_MARKS, Palette
 from mlmoc_core import Result
 from mlmoc_core.analysis.isochrone import Overlay
 from mlmoc_core.analysis.planes import Axis, DiagramAxes
+from mlmoc_core.analysis.sequence import PhotometricFlags
 
 
 class Outlines:
@@ -17,9 +18,11 @@ class Outlines:
         self._radius = sky.circle([0], [0], radius=1, fill_color=None, line_dash="dashed", visible=False)
         self._track = diagram.line(source=ColumnDataSource({"x": [], "y": []}, name="isochrone"), line_width=1.5)
         self._stragglers = diagram.scatter([], [], size=9, fill_color=None)
+        flagged = ColumnDataSource({"x": [], "y": [], "marker": []}, name="flagged")
+        self._flagged = diagram.scatter(source=flagged, marker="marker", size=6, fill_color=None, line_alpha=0.7)
 
     def recolour(self, colours: Palette) -> None:
-        for line in (self._window, self._radius.glyph, self._track.glyph, self._stragglers.glyph):
+        for line in (self._window, self._radius.glyph, self._track.glyph, self._stragglers.glyph, self._flagged.glyph):
             line.line_color = colours.window
 
     def show_limits(self, result: Result) -> None:
@@ -32,6 +35,15 @@ class Outlines:
             east_deg, north_deg = result.stars.centre.offsets_deg(centre.ra_deg, centre.dec_deg)
             self._radius.data_source.data = {"x": [east_deg], "y": [north_deg]}
             self._radius.glyph.radius = float(radius_arcmin) / 60
+
+    def show_flags(self, flags: PhotometricFlags | None, axes: dict[str, Axis]) -> None:
+        kinds = flags.by_first_flag() if flags else {}
+        rows = np.concatenate([np.array([], int), *kinds.values()])
+        markers = [FLAG_MARKS[name][0] for name, flagged in kinds.items() for _ in flagged]
+        x, y = (axes[name].values[rows].astype("float32") for name in ("colour", "magnitude"))
+        source = self._flagged.data_source
+        if not (np.array_equal(y, source.data["y"]) and np.array_equal(x, source.data["x"])):
+            source.data = {"x": x, "y": y, "marker": markers}
 
     def show_isochrone(self, overlay: Overlay | None, diagram: DiagramAxes, axes: dict[str, Axis]) -> None:
         colour, magnitude = diagram.place(overlay.magnitudes if overlay else np.empty((3, 0)))

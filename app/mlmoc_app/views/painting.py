@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlmoc_app.session import Session
-from mlmoc_app.views.theme import group_colour, palette
+from mlmoc_app.views.theme import FLAG_MARKS, group_colour, palette
 from mlmoc_core import Result, Tier
 from mlmoc_core.analysis.groups import noise_share
+from mlmoc_core.analysis.sequence import FLAG_LABELS
 
 # Beyond these, the canvas slows down. The rest stay in the image beneath.
 _MOST_OTHERS = 600
@@ -112,6 +113,9 @@ def legend(session: Session, result: Result) -> Legend:
     entries += [("▲", "", "moderate member")] * (result.levels.moderate is not None and result.n_members > 0)
     entries += [("■", colours.window, "added by hand")] * bool(added)
     entries += [("▼", colours.window, "removed by hand")] * bool(removed)
+    if flags := result.photometric_flags:
+        shown = [name for name, rows in flags.by_first_flag().items() if len(rows)]
+        entries += [(FLAG_MARKS[name][1], colours.window, FLAG_LABELS[name]) for name in shown]
     if result.n_members > _MOST_CANDIDATES:
         entries.append(("", "", f"The likeliest {_MOST_CANDIDATES:,} are drawn and listed."))
     return Legend(scale, entries)

@@ -23,6 +23,9 @@ class Palette:
     categories: tuple[str, ...]
 
 
+# Bokeh's marker, and the legend's sign, for each photometric flag.
+FLAG_MARKS = {"white_dwarf_candidate": ("diamond", "◇"), "off_sequence": ("x", "×"), "unreliable_colour": ("dash", "–")}
+
 # After Okabe and Ito.
 _CATEGORIES = ("#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#a6761d", "#999933", "#44aa99")
 _LIGHT = Palette(

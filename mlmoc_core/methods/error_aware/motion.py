@@ -8,7 +8,7 @@ from scipy.special import gammaln
 from mlmoc_core.constants import KM_S_PER_AU_YR
 from mlmoc_core.gaia_errors import CALIBRATION_FLOOR
 from mlmoc_core.methods.error_aware.sample import Sample, adjugate
-from mlmoc_core.methods.perspective import RADIAL_VELOCITY_PRIOR_KM_S
+from mlmoc_core.perspective import RADIAL_VELOCITY_PRIOR_KM_S
 from mlmoc_core.search.clump import Clump
 from mlmoc_core.sky import east_north, unit_vectors
 

@@ -4,12 +4,19 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import isotonic_regression
 
+from mlmoc_core.search.evidence import DENSEST_FIELD
+
+# The constants were tuned on simulated clusters planted among real field stars.
 _RINGS = 22
-_FEWEST_IN_CORE = 6
-_TAPER_FROM = 2.0
-_TAPER_POWER = 3.0
-_DOUBT = 0.3
+# The innermost ring holds this many of the stars that located the cluster, and this share of their median radius.
+_FEWEST_IN_CORE, _INNER_SHARE = 6, 0.3
+# Beyond this many of those median radii, the density must fall at least as this power of the radius.
+_TAPER_FROM, _TAPER_POWER = 2.0, 3.0
+# Each ring's count is lowered by this many of its standard errors, but not below a least count.
+_DOUBT, _LEAST_MEMBERS = 0.3, 0.02
 _SMOOTHING_RINGS = 1.0
+# This many imaginary field stars lie evenly over the sky. The real ones are measured beyond this share of its radius.
+_EVEN_FIELD_STARS, _OUTER_SHARE = 20, 0.35
 
 
 class RadialPrior:
@@ -24,26 +31,31 @@ class RadialPrior:
     """
 
     def __init__(self, apart_rad: np.ndarray, core_rad: np.ndarray) -> None:
-        inner = max(np.sort(core_rad)[:_FEWEST_IN_CORE][-1], 0.3 * np.median(core_rad), 1e-7)
+        inner = max(np.sort(core_rad)[:_FEWEST_IN_CORE][-1], _INNER_SHARE * np.median(core_rad), 1e-7)
         self._edges = np.r_[0, np.geomspace(inner, max(apart_rad.max(), 2 * inner) * 1.0001, _RINGS)]
         self._middles = np.sqrt((self._edges[1:] ** 2 + self._edges[:-1] ** 2) / 2)
         # Far out, a cluster must keep thinning. A level excess there is a cold population of the field.
         self._taper = np.hypot(1, self._middles / (_TAPER_FROM * np.median(core_rad) + 1e-9)) ** -_TAPER_POWER
         self._stars = self._count(apart_rad, None)
         # A file of members alone has no field stars to measure with.
-        self._geometry = 20 * np.diff(self._edges**2) / self._edges[-1] ** 2
+        self._geometry = _EVEN_FIELD_STARS * np.diff(self._edges**2) / self._edges[-1] ** 2
 
     def _count(self, apart_rad: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
         return np.bincount(np.searchsorted(self._edges[1:-1], apart_rad), weight, _RINGS)
 
+    def _densest_field(self, field: np.ndarray) -> np.ndarray:
+        """The most field stars in a ring that is mostly members. Any more are members too, spoilt by crowding."""
+        outer = self._edges[1:] > _OUTER_SHARE * self._edges[-1]
+        return DENSEST_FIELD * (field / self._geometry)[outer].max() * self._geometry
+
     def contrast(self, apart_rad: np.ndarray, probability: np.ndarray) -> np.ndarray:
         """How much likelier a member is than a field star to lie where each of these stars does."""
         members = self._count(apart_rad, probability)
-        area = np.maximum(self._stars - members, 0) + self._geometry
-        area /= area.sum()
+        field = np.maximum(self._stars - members, 0) + self._geometry
+        area = np.where(members > field, np.minimum(field, self._densest_field(field)), field) / field.sum()
         # Left alone, the outer rings would soak up every chance excess of field stars.
         doubt = _DOUBT * np.sqrt(self._count(apart_rad, probability * (1 - probability)))
-        seen = (np.maximum(members - doubt, 0) + 0.02) / area
+        seen = (np.maximum(members - doubt, 0) + _LEAST_MEMBERS) / area
         density = self._taper * isotonic_regression(seen / self._taper, weights=area * self._taper, increasing=False).x
         density = np.exp(gaussian_filter1d(np.log(density), _SMOOTHING_RINGS, mode="nearest"))
         return np.exp(np.interp(apart_rad, self._middles, np.log(density / (density @ area))))

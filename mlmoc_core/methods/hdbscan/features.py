@@ -6,7 +6,7 @@ import numpy as np
 
 from mlmoc_core.methods.fit import Step
 from mlmoc_core.methods.limits import Limits
-from mlmoc_core.methods.perspective import space_velocity_km_s, without_perspective
+from mlmoc_core.perspective import SpaceMotion
 from mlmoc_core.search.clump import Clump
 from mlmoc_core.settings import Features
 from mlmoc_core.stars import Stars
@@ -65,7 +65,7 @@ def _nearest(stars: Stars, rows: np.ndarray, features: np.ndarray, clump: Clump 
 def _robust(stars: Stars, rows: np.ndarray, clump: Clump | None) -> np.ndarray:
     kinematics = stars.kinematics(rows, at=stars.centre)
     if clump is not None:
-        kinematics = without_perspective(stars, rows, clump, space_velocity_km_s(stars, clump))
+        kinematics = SpaceMotion.fit(stars, clump.rows, clump.centre).seen_at_centre(stars, rows)
     features = np.column_stack([kinematics, stars.centre.offsets_deg(*stars.positions_deg(rows))])
     low, median, high = np.quantile(features, [0.25, 0.5, 0.75], axis=0)
     scale = np.maximum(high - low, 1e-9)

@@ -4,7 +4,7 @@ import numpy as np
 
 from mlmoc_core.gaia_errors import stated_or_typical_errors
 from mlmoc_core.methods.hdbscan.tree import Condensed, Cut
-from mlmoc_core.methods.perspective import space_velocity_km_s, without_perspective
+from mlmoc_core.perspective import SpaceMotion
 from mlmoc_core.search.clump import Clump
 from mlmoc_core.settings import Hdbscan
 from mlmoc_core.stars import Stars
@@ -19,8 +19,8 @@ _FAINT = 0.7
 
 def likely_members(stars: Stars, rows: np.ndarray, clump: Clump) -> np.ndarray:
     """Which of the rows are near the clump in motion, parallax and place."""
-    velocity_km_s = space_velocity_km_s(stars, clump)
-    core, others = (without_perspective(stars, each, clump, velocity_km_s) for each in (clump.rows, rows))
+    motion = SpaceMotion.fit(stars, clump.rows, clump.centre)
+    core, others = (motion.seen_at_centre(stars, each) for each in (clump.rows, rows))
     spread = np.maximum(np.maximum(core.std(axis=0), 0.02), _FAINT * stated_or_typical_errors(stars, rows))
     sigmas = np.linalg.norm((others - core.mean(axis=0)) / spread, axis=1)
     apart_deg = clump.centre.separation_deg(*stars.positions_deg(rows))

@@ -7,7 +7,7 @@ import numpy as np
 from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, Box
 from mlmoc_core.methods.limits import Limits
 from mlmoc_core.methods.mlmoc.mixture import Mixture
-from mlmoc_core.methods.perspective import space_velocity_km_s, without_perspective
+from mlmoc_core.perspective import SpaceMotion
 from mlmoc_core.search.clump import Clump
 from mlmoc_core.settings import Mlmoc, Windows
 from mlmoc_core.stars import Stars
@@ -49,8 +49,8 @@ def step_down(stars: Stars, rows: np.ndarray, box: Box, clump: Clump, windows: W
     boxed = box.holds(stars.kinematics(rows))
     sample, start = stars.kinematics(rows[boxed]), stars.kinematics(clump.rows)
     if settings.remedies:
-        velocity_km_s = space_velocity_km_s(stars, clump)
-        sample, start = (without_perspective(stars, r, clump, velocity_km_s) for r in (rows[boxed], clump.rows))
+        motion = SpaceMotion.fit(stars, clump.rows, clump.centre)
+        sample, start = motion.seen_at_centre(stars, rows[boxed]), motion.seen_at_centre(stars, clump.rows)
 
     rungs: dict[int, Rung] = {}
     given = Limits.given(windows)
