@@ -69,7 +69,7 @@ class Cuts(Group):
 
 @dataclass(frozen=True)
 class Windows(Group):
-    """Which stars around the cluster a method is given."""
+    """Which stars around the cluster may be listed."""
 
     pm_window_mas_yr: float | None = setting(
         None, "Proper-motion window", "Full width of the box around the cluster.", "mas/yr", (0.2, 500), 0.1
@@ -77,9 +77,7 @@ class Windows(Group):
     parallax_window_mas: float | None = setting(
         None, "Parallax window", "Full width of the range around the cluster.", "mas", (0.05, 100), 0.05
     )
-    max_g_mag: float | None = setting(
-        None, "Magnitude limit", "Fainter stars are left out. Brighter limits thin the field.", "mag", (6, 23), 0.05
-    )
+    max_g_mag: float | None = setting(None, "Magnitude limit", "Fainter stars are left out.", "mag", (6, 23), 0.05)
     radius_arcmin: float | None = setting(
         None, "Radius", "Stars farther from the cluster's centre are left out.", "arcmin", (0.2, 10_800), 0.5
     )

@@ -10,7 +10,8 @@ from scipy.spatial import ConvexHull, QhullError
 def unit_vectors(ra_deg: ArrayLike, dec_deg: ArrayLike) -> np.ndarray:
     """Cartesian directions, with x, y, z on the last axis."""
     ra, dec = np.radians(ra_deg), np.radians(dec_deg)
-    return np.stack([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)], axis=-1)
+    cos_dec = np.cos(dec)
+    return np.stack([cos_dec * np.cos(ra), cos_dec * np.sin(ra), np.sin(dec)], axis=-1)
 
 
 def ra_dec_deg(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

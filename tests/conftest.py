@@ -3,9 +3,11 @@ import socket
 from functools import cache
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
-from mlmoc_core import SimulatedCluster, read_stars, simulate_field
+from mlmoc_core import Pipeline, SimulatedCluster, read_stars, simulate_field
+from tests.science.fields import listed_in
 
 DATA = Path(os.environ.get("MLMOC_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -25,6 +27,16 @@ def data():
 @pytest.fixture(scope="session")
 def field(data):
     return cache(lambda name: read_stars(data / "fields" / name))
+
+
+@pytest.fixture(scope="session")
+def planted_cases(data):
+    """A pipeline for each simulated cluster among real field stars, and which rows are its members."""
+    cases = []
+    for case in pd.read_csv(data / "cases.csv").query("kind == 'planted'").itertuples():
+        stars, key = read_stars(data / case.file), pd.read_csv(data / "keys" / f"{case.case}.csv.gz")
+        cases.append((Pipeline(stars), listed_in(stars, key[key["member"] == 1])))
+    return cases
 
 
 @pytest.fixture(scope="session")

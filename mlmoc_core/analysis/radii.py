@@ -56,7 +56,7 @@ class Radii:
         notes = []
         if self.cluster_is_lower_limit:
             which = "its radii are lower limits" if self.half_number_is_lower_limit else "its radius is a lower limit"
-            notes.append(f"The cluster overflows the field, or the field cuts it, so {which}. Use a wider field.")
+            notes.append(f"The cluster overflows the field, or the field or a limit cuts it, so {which}.")
         if self.core_is_emptied:
             notes.append(
                 "The core lacks stars, as when crowding hides them from Gaia. King radii would be wrong and are left"

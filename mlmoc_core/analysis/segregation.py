@@ -10,6 +10,8 @@ from mlmoc_core.result import Result
 _FEWEST_MEMBERS = 20
 # Rings hold equal numbers of members, this many each or more.
 _MEMBERS_PER_RING, _MOST_RINGS = 25, 8
+# The thin outskirts get rings of their own, which reach this many times as far as the list does.
+_OUTER_SHARES, _BEYOND_LAST_MEMBER = (0.95, 0.99, 1.0), 1.25
 _ROUNDS = 60
 
 
@@ -35,16 +37,18 @@ def mass_segregation(result: Result) -> Segregation | None:
         return None
     member_arcmin = 60 * centre.separation_deg(*stars.positions_deg(result.member_rows))
     n_rings = int(np.clip(len(member_arcmin) // _MEMBERS_PER_RING, 2, _MOST_RINGS))
-    edges_arcmin = np.quantile(member_arcmin, np.linspace(0, 1, n_rings + 1)[1:])
+    edges_arcmin = np.quantile(member_arcmin, [*np.arange(1, n_rings) / n_rings, *_OUTER_SHARES])
+    limits = Limits.used_by(result.fit)
+    edges_arcmin[-1] = min(_BEYOND_LAST_MEMBER * edges_arcmin[-1], max(60 * limits.radius_deg, edges_arcmin[-1]))
 
     apart_arcmin, g_mag = 60 * centre.separation_deg(*stars.positions_deg(fit.rows)), stars["phot_g_mean_mag"][fit.rows]
-    inside = (apart_arcmin <= edges_arcmin[-1]) & (g_mag <= Limits.used_by(result.fit).max_g_mag)
-    inside &= ~np.isin(fit.rows, result.edited_rows[1])
+    used = (g_mag <= limits.max_g_mag) & ~np.isin(fit.rows, result.edited_rows[1])
     split_mag, shares = float(np.nanmedian(member_mag)), np.linspace(0, 1, 101)
     radii_arcmin = []
-    for half in (inside & (g_mag <= split_mag), inside & (g_mag > split_mag)):
-        ring = np.searchsorted(edges_arcmin[:-1], apart_arcmin[half])
+    for half in (used & (g_mag <= split_mag), used & (g_mag > split_mag)):
+        ring = np.searchsorted(edges_arcmin, apart_arcmin[half])
         weight = _probability_by_ring(fit.probability_no_position[half], ring)
+        weight[ring == len(edges_arcmin)] = 0  # the field beyond only sets the scale
         if not weight.any():
             return None
         radii_arcmin.append(np.quantile(apart_arcmin[half], shares, weights=weight, method="inverted_cdf"))
@@ -53,7 +57,7 @@ def mass_segregation(result: Result) -> Segregation | None:
 
 def _probability_by_ring(unplaced: np.ndarray, ring: np.ndarray) -> np.ndarray:
     """Probabilities that ignore position, with the odds in each ring scaled to the most likely count there."""
-    probability = unplaced
+    probability = unplaced.copy()
     for _ in range(_ROUNDS if unplaced.any() else 0):
         members, field = np.bincount(ring, probability), np.bincount(ring, 1 - probability) + 1
         contrast = members / field / (members.sum() / field.sum())

@@ -35,8 +35,14 @@ _TALLEST_RUN_MAG = 2.0
 _OFF_SIGMAS, _LEAST_OFF_MAG = 4.0, 0.25
 # Bad colours widen the ridge at the faint end. No real sequence is wider than this there, unless it is so throughout.
 _MOST_OFF_MAG, _MOST_WIDENING = 0.4, 1.5
+# No main sequence reddens by more than this in a magnitude of G.
+_STEEPEST_SEQUENCE = 0.45
 # Two equal stars are this much brighter than one.
 _BINARY_MAG = 0.75
+# Colours fainter than this in G are too blue to show a turn-off.
+_FAINTEST_TURN_OFF_MAG = 19.7
+# The turn-off is within this of the bluest colour, and the sequence reddens by less than this in a magnitude below it.
+_TURN_OFF_COLOUR_MAG, _STEEPEST_TURN_OFF = 0.06, 0.25
 # Up to this far below the turn-off, a red star may be a giant.
 _GIANTS_BELOW_TURN_OFF_MAG = 1.0
 
@@ -104,6 +110,16 @@ def _is_unreliable(stars: Stars, rows: np.ndarray) -> np.ndarray:
     return too_faint | (np.abs((bp + rp) / g - usual) > tolerance)
 
 
+def _turn_off(run_mag: np.ndarray, run_colour: np.ndarray) -> int:
+    """The run where the sequence turns red, above its bluest. One with a jump below it is a horizontal branch."""
+    jump_mag = np.interp(run_mag + 1, run_mag, run_colour) - run_colour
+    colour = np.where((run_mag < _FAINTEST_TURN_OFF_MAG) & (jump_mag < _STEEPEST_TURN_OFF), run_colour, np.inf)
+    top = bluest = int(colour.argmin())
+    while top > 0 and colour[top - 1] <= colour[bluest] + _TURN_OFF_COLOUR_MAG:
+        top -= 1
+    return top
+
+
 def _is_off_sequence(g_mag: np.ndarray, colour: np.ndarray) -> np.ndarray:
     order = np.lexsort([colour, g_mag])
     size = int(np.clip(len(order) / _MEMBERS_PER_RUN_STAR, *_RUN_RANGE))
@@ -116,7 +132,7 @@ def _is_off_sequence(g_mag: np.ndarray, colour: np.ndarray) -> np.ndarray:
 
     # Below the turn-off a main sequence only reddens. Where the medians turn blue again, the colours are bad.
     run_mag, run_colour = np.median(g_mag[runs], axis=1), np.median(colour[runs], axis=1)
-    top = int(run_colour.argmin())
+    top = _turn_off(run_mag, run_colour)
     runs, run_mag, ridge = runs[top:], run_mag[top:], np.maximum.accumulate(run_colour[top:])
     off_mag = colour - np.interp(g_mag, run_mag, ridge)
     widths_mag = _OFF_SIGMAS * SIGMA_PER_MAD * np.median(np.abs(off_mag[runs]), axis=1)
@@ -125,6 +141,6 @@ def _is_off_sequence(g_mag: np.ndarray, colour: np.ndarray) -> np.ndarray:
 
     too_blue = (off_mag < -tolerance_mag) & (g_mag > run_mag[0])
     too_red = colour > np.interp(g_mag + _BINARY_MAG, run_mag, ridge) + tolerance_mag
-    # Beyond the last run the sequence goes on reddening by an unknown amount, which is less than G's own change.
-    too_red &= off_mag > tolerance_mag + np.maximum(g_mag - run_mag[-1], 0)
+    # Beyond the last run the sequence goes on reddening by an unknown amount.
+    too_red &= off_mag > tolerance_mag + _STEEPEST_SEQUENCE * np.maximum(g_mag - run_mag[-1], 0)
     return too_blue | (too_red & (g_mag > run_mag[0] + _GIANTS_BELOW_TURN_OFF_MAG))

@@ -72,7 +72,7 @@ def parameter_rows(study: Study) -> list[Row]:
     if study.contamination:
         rows.append(_percent("Contamination", study.contamination))
     if quality := expected_quality(result):
-        rows.append(Row("Completeness", "%", f"{100 * quality.completeness:.0f}"))
+        rows.append(Row("Completeness in the file", "%", f"{100 * quality.completeness:.0f}"))
     return rows
 
 

@@ -21,6 +21,8 @@ _PM_STEPS, _PARALLAX_STEPS = np.linspace(0, 1, 11), np.linspace(0, 1, 6)
 _SKY_RADII_PER_FIELD_RADIUS = np.geomspace(0.004, 0.8, 20)
 
 _MOST_MOVES = 5
+# A ball with less evidence than this after two moves will hardly reach the 17 or so that 3 sigma takes.
+_HOPELESS_EVIDENCE = 11.0
 # Where the sky says too little to size a ball, it reaches this many median offsets and covers this share of its stars.
 _MEDIAN_OFFSETS = 3.0
 _COVERED_SHARE = 0.8
@@ -82,6 +84,8 @@ def refined_ball(sample: SearchSample, start: np.ndarray) -> Ball:
     held = np.array([])
     while len(balls) < _MOST_MOVES:
         balls.append(ball := _best_ball(around, mean, offset_deg))
+        if len(balls) > 1 and max(each.concentration + each.coldness for each in balls) < _HOPELESS_EVIDENCE:
+            break
         in_circle = around.apart_deg(offset_deg) <= ball.sky_radius_deg
         previous, held = held, np.flatnonzero(ball.holds(around.kinematics) & in_circle)
         if len(held) < FEWEST_STARS / 2 or np.array_equal(held, previous):

@@ -18,7 +18,7 @@ _KERNEL_SIGMAS = 2.0
 _STEPS_TO_CLUSTER = (0.3, 0.5, 0.7)
 # The clump must be this many times denser than the emptiest step, with this log-likelihood ratio to spare.
 _VALLEY_DEPTH = 1.5
-_VALLEY_EVIDENCE = 6.0
+_VALLEY_EVIDENCE = 3.0
 
 
 def has_impossible_parallax(clump: Clump) -> bool:

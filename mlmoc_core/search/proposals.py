@@ -11,21 +11,21 @@ from mlmoc_core.search.sample import SearchSample, widest_circle_deg
 
 # Parallax counts double in distances, as a cluster is about half as wide in mas as in mas/yr.
 _METRIC = np.array([1.0, 1.0, 2.0])
-_NEIGHBOURS = (6, 12, 24, 48, 72)
+_NEIGHBOURS = (6, 12, 24, 48)
 # The distance of this neighbour measures how dense a star's surroundings are in motion and parallax.
 _DENSITY_NEIGHBOURS = 24
 # Proposals need only roughly nearest neighbours, which are quicker to find.
-_NEIGHBOUR_SLACK = 0.6
+_NEIGHBOUR_SLACK = 1.5
 
 # A clump worth finding has many stars, so every third may propose it.
 _STARS_PER_SEED = 3
-_SEED_RANGE = (1500, 20_000)
+_SEED_RANGE = (1000, 20_000)
 
 # The circles of sky tried around a seed hold these shares of all the stars.
 _SKY_SHARES = np.array([0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3])
 _FEWEST_IN_CIRCLE = 3
 # Their radii are measured on a copy of the field that is thinned until this many stars are inside.
-_STARS_PER_RADIUS = 10
+_STARS_PER_RADIUS, _RADIUS_SLACK = 10, 0.6
 
 # One proposal in this many is the coldest, which may be a cluster that fills the field and so does not gather.
 _TURNS_PER_COLD_PROPOSAL = 3
@@ -97,9 +97,12 @@ def _circles(points_deg: np.ndarray, seeds: np.ndarray) -> tuple[np.ndarray, np.
     """Radii around each seed that hold set shares of all stars, and those shares."""
     total = len(points_deg)
     shares = _SKY_SHARES[_SKY_SHARES * total >= _FEWEST_IN_CIRCLE]
-    radii_deg = []
-    for share in shares:
+    # Three radii are measured, and the others lie between them.
+    measured, log_radii = np.unique(shares[[0, len(shares) // 2, -1]]), []
+    for share in measured:
         count = min(_STARS_PER_RADIUS, int(share * total))
         thinned = points_deg[np.linspace(0, total - 1, round(count / share)).astype(int)]
-        radii_deg.append(KDTree(thinned).query(points_deg[seeds], [count], _NEIGHBOUR_SLACK)[0][:, 0])
-    return np.column_stack(radii_deg), shares
+        tree = KDTree(thinned, balanced_tree=False)
+        log_radii.append(np.log(tree.query(points_deg[seeds], [count], _RADIUS_SLACK)[0][:, 0] + 1e-9))
+    blend = np.array([np.interp(np.log(shares), np.log(measured), row) for row in np.eye(len(measured))])
+    return np.exp(np.column_stack(log_radii) @ blend), shares

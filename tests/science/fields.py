@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from mlmoc_core import SimulatedCluster, find_members, simulate_field, stars_from_table
@@ -29,6 +30,30 @@ def empty_field(seed):
         faint_limit_mag=rng.choice([18, 19, 20.5]),
         seed=seed,
     )
+
+
+def wide_field(seed, radius_deg):
+    """An empty cone so wide that the field's motion drifts across it, as it does with the Galaxy's rotation."""
+    stars = simulate_field([], n_field_stars=30_000, radius_deg=radius_deg, faint_limit_mag=18, seed=seed)
+    east_deg, north_deg = stars.centre.offsets_deg(stars["ra"], stars["dec"]).T
+    drift = 5 * np.sin(np.radians(2 * east_deg)), 3 * np.sin(np.radians(2 * north_deg))
+    return plain(stars, pmra=stars["pmra"] + drift[0], pmdec=stars["pmdec"] + drift[1])
+
+
+def joined(*fields):
+    """Several fields in one table."""
+    return stars_from_table(pd.concat([pd.DataFrame(stars.values) for stars in fields]))
+
+
+def crowded_globular(seed):
+    """A distant, rich cluster whose central stars have far worse astrometry than their errors say."""
+    rng = np.random.default_rng(seed)
+    cluster = SimulatedCluster(int(rng.uniform(1500, 8000)), -4, 2, 0.12, 0, 5, 0.8, 15)
+    stars = simulate_field([cluster], n_field_stars=500, radius_deg=0.3, faint_limit_mag=20, seed=seed)
+    apart_arcmin = 60 * stars.centre.separation_deg(stars["ra"], stars["dec"])
+    spoilt = rng.random(len(stars)) < 0.7 / (1 + (apart_arcmin / 1.2) ** 2)
+    noise = spoilt * rng.lognormal(-0.5, 0.8, len(stars)) * rng.normal(size=(3, len(stars)))
+    return plain(stars, **{name: stars[name] + each for name, each in zip(KINEMATICS, noise, strict=True)})
 
 
 def scrambled(stars, seed):
@@ -65,6 +90,12 @@ def moved(stars, ra_deg, dec_deg):
 
 def f1_score(chosen, truth):
     return 2 * (chosen & truth).sum() / max(chosen.sum() + truth.sum(), 1)
+
+
+def listed_in(stars, others):
+    """Which of the stars are at the position of a row of this table."""
+    tree = KDTree(unit_vectors(others["ra"], others["dec"]))
+    return tree.query(np.nan_to_num(unit_vectors(stars["ra"], stars["dec"])))[0] < np.radians(0.05 / 3600)
 
 
 def background(stars):

@@ -20,7 +20,7 @@ from mlmoc_core import (
     summarise,
 )
 from mlmoc_core.analysis.quality import true_quality
-from mlmoc_core.methods.hdbscan import method
+from mlmoc_core.methods.hdbscan import features, method
 from tests.science.fields import plain
 
 DEFAULT = Settings().updated({"method": "hdbscan"})
@@ -96,6 +96,16 @@ def test_a_scan_agrees_with_single_runs(small):
     assert find_members(small, DEFAULT.updated(cell.drop("n_members").to_dict())).n_members == cell["n_members"]
     assert scanned.kept_share.sum() == pytest.approx(scanned.cells["n_members"].mean())
     assert np.median(scanned.kept_share[small.table["simulated_cluster"] == 1]) > 0.8
+
+
+def test_a_large_field_keeps_the_stars_nearest_the_cluster_however_faint(monkeypatch):
+    monkeypatch.setattr(features, "_MOST_STARS", 4000)
+    stars = simulate_field([SimulatedCluster(500)], n_field_stars=16_000)
+    result = find_members(stars, DEFAULT)
+    faint = (stars.table["simulated_cluster"] == 1) & (stars["phot_g_mean_mag"] > 19)
+    assert len(result.fit.rows) == 4000
+    assert np.isin(np.flatnonzero(faint), result.fit.rows).mean() > 0.9
+    assert stars["phot_g_mean_mag"][result.member_rows].max() > 19.5
 
 
 def test_umap_can_be_cancelled(small):

@@ -71,13 +71,18 @@ def test_a_king_fit_allows_for_the_footprint(kept):
     study = Study(find_members(plain(stars, kept(*stars.centre.offsets_deg(stars["ra"], stars["dec"]).T))))
     assert study.king.core_radius_arcmin.value == pytest.approx(5, rel=0.12)
     assert study.king.tidal_radius_arcmin.value == pytest.approx(35, rel=0.12)
-    assert study.result.profile.half_number_radius_arcmin == pytest.approx(7.2, rel=0.12)
+    radii = study.result.radii
+    if radii.half_number_is_lower_limit:
+        assert 5 < radii.half_number_arcmin < 7.2
+    else:
+        assert radii.half_number_arcmin == pytest.approx(7.2, rel=0.12)
 
 
 def test_the_annulus_needs_a_field_wide_enough():
     cluster = SimulatedCluster(1500, -2, -4, 0.8, core_radius_arcmin=4, tidal_radius_arcmin=30)
     stars = simulate_field([cluster], faint_limit_mag=18)
     mlmoc = Settings().updated({"method": "mlmoc"})
+    assert Study(find_members(stars)).annulus_contamination is None
     assert 0 < Study(find_members(stars, mlmoc)).annulus_contamination.value < 0.05
     assert Study(find_members(stars, mlmoc.updated({"radius_arcmin": 20}))).annulus_contamination is None
 
@@ -88,7 +93,9 @@ def test_each_stars_own_zero_point_is_used_where_the_file_allows(field):
     zpt.load_tables()
     inputs = ["phot_g_mean_mag", "nu_eff_used_in_astrometry", "pseudocolour", "ecl_lat", "astrometric_params_solved"]
     expected = zpt.get_zpt(*(stars[name].to_numpy() for name in inputs), _warnings=False)
-    assert Study(result).distance.zero_point_mas == pytest.approx(expected.mean(), abs=1e-5)
+    assert Study(result).distance.zero_point_mas == pytest.approx(
+        np.average(expected, weights=result.means.parallax_weights), abs=1e-5
+    )
 
 
 @pytest.mark.parametrize(("name", "years"), [("m67_cantat_gaudin2018.csv", -0.5), ("m67_tarricq2022.csv", 0)])

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr
-from scipy.stats import t as student_t
+from scipy.special import beta, stdtr
 
 from mlmoc_core.search.evidence import DIRECTIONS, reach_mas_yr
 from mlmoc_core.stars import Stars
@@ -74,9 +73,9 @@ class FileCuts:
 
         room = np.maximum(self.room_mas_yr(predicted[:2]), 1e-6) / np.sqrt(sigma[0] * sigma[1])
         cut = room.min(axis=0) < _REACH_SIGMAS
-        # A ray from the predicted motion ends at the first wall that it meets.
-        slant = np.maximum(DIRECTIONS @ DIRECTIONS.T, 1e-9)[..., None]
-        ends = (room[:, cut] / slant).min(axis=1) ** 2 / tail
+        # A ray from the predicted motion ends at the first wall that it meets, of the seven that face it.
+        walls = [np.roll(room[:, cut], turn, axis=0) / (DIRECTIONS[turn] @ DIRECTIONS[0]) for turn in range(-3, 4)]
+        ends = np.min(walls, axis=0) ** 2 / tail
         beyond = (1 + ends) ** (-tail / 2)
         chance[cut] = np.maximum(1 - beyond.mean(axis=0), 1e-9)
         kept[:2, cut] = 1 - (tail / 2 * beyond * ends / (1 + ends)).mean(axis=0) / chance[cut]
@@ -87,5 +86,10 @@ class FileCuts:
         low, high = low[cut], high[cut]
         inside = np.maximum(stdtr(tail, high) - stdtr(tail, low), 1e-9)
         chance[cut] *= inside
-        kept[2, cut] = 1 - (high * student_t.pdf(high, tail) - low * student_t.pdf(low, tail)) / inside
+        kept[2, cut] = 1 - (high * _student_density(high, tail) - low * _student_density(low, tail)) / inside
         return Survival(np.maximum(chance, _LEAST_KEPT), np.clip(kept, 0, 2))
+
+
+def _student_density(sigmas: np.ndarray, tail: float) -> np.ndarray:
+    """scipy.stats has this too, but takes half a second to load."""
+    return (1 + sigmas**2 / tail) ** (-(tail + 1) / 2) / (np.sqrt(tail) * beta(0.5, tail / 2))

@@ -17,12 +17,12 @@ from mlmoc_core.stars import Stars
 # Farther than this from the cluster, a star is not considered.
 _MOST_CHI2 = 60.0
 # In each round, the motion is refitted this many times, and for each of those the counts and the profile twice.
-_STEPS = 5
-_QUICK_STEPS = 2
+# The field changes slowly and is the dearest part, so it is measured at every third step.
+_STEPS, _QUICK_STEPS, _STEPS_PER_FIELD = 5, 2, 3
 
 # A band's typical errors are this quantile of those of about this many of its stars.
 _TYPICAL_QUANTILE = 0.6
-_TYPICAL_STARS = 400
+_TYPICAL_STARS = 120
 # The cluster may widen by this factor during the fit, so stars that far beyond the field's grid are kept at hand.
 _WIDENING = 1.4
 # The proper motion, per mas of parallax, of a cluster that comes straight at the Sun at about 100 km/s.
@@ -37,9 +37,13 @@ _STARTING_ODDS = 4.0
 _STARTING_CHI2 = 9.0
 
 
-def starting_odds(chi2: np.ndarray, apart_radii: np.ndarray) -> np.ndarray:
-    """High inside the located clump and low outside it. They hardly matter, as the fit soon forgets them."""
-    return _STARTING_ODDS * np.exp(-((chi2 / _STARTING_CHI2) ** 2)) / (1 + apart_radii**4)
+def starting_odds(chi2: np.ndarray, apart_radii: np.ndarray, blur: np.ndarray) -> np.ndarray:
+    """High inside the located clump, and low outside it or for a star whose errors are ``blur`` times as wide.
+
+    The fit soon forgets them where the data say anything. Where they do not, it is safer to have started low.
+    """
+    inside = np.exp(-((chi2 / _STARTING_CHI2) ** 2)) / (1 + apart_radii**4)
+    return _STARTING_ODDS * inside / np.sqrt(np.maximum(blur, 1))
 
 
 class Mixture:
@@ -82,7 +86,9 @@ class Mixture:
         self.sigmas, self.survival = gaps / np.hypot(clump.spread, errors).T, np.ones(len(rows))
         self.odds, self.odds_no_position, self.prior_odds = np.zeros((3, len(rows)))
         apart_radii = np.degrees(self._sample.apart_rad) / clump.radius_deg
-        self.odds[self._near] = starting_odds(self.motion.offsets(self._sample).chi2, apart_radii)
+        offsets = self.motion.offsets(self._sample)
+        blur = np.sqrt(offsets.variance[:2].sum(axis=0) / (clump.spread[:2] ** 2).sum())
+        self.odds[self._near] = starting_odds(offsets.chi2, apart_radii, blur)
 
     def _intrinsic_field_spread(self, kinematics: np.ndarray, error_mas: np.ndarray, clump: Clump) -> np.ndarray:
         """Of well-measured field stars on each axis. Infinite where a cut sets it, as errors then do not add to it."""
@@ -98,7 +104,8 @@ class Mixture:
         sample, band = self._typical
         variance = self.motion.offsets(sample).variance
         bands = range(len(self._bands.n_stars))
-        return np.sqrt([np.quantile(variance[:, band == number], _TYPICAL_QUANTILE, axis=1) for number in bands]).T
+        ranked = (np.sort(variance[:, band == number]) for number in bands)
+        return np.sqrt([each[:, int(_TYPICAL_QUANTILE * each.shape[1])] for each in ranked]).T
 
     def _field_units(self, scale: np.ndarray, variance: np.ndarray) -> np.ndarray:
         """3 x n: each star's unit on the field's grid, which is its band's ``scale`` stretched by its own errors.
@@ -133,7 +140,7 @@ class Mixture:
             field_weight[places] = 1 / (1 + odds + rivals)
             self.motion = self.motion.refit(sample, offsets, odds * field_weight[places], survival.variance_kept)
             offsets = self.motion.offsets(sample)
-            if step % 2 == 0:  # the field changes slowly, and is the dearest part
+            if step % _STEPS_PER_FIELD == 0:
                 field_density = field.at(places, field_weight) / volume
             ratio = self.motion.density(offsets) / survival.chance / field_density
             for _ in range(_QUICK_STEPS):

@@ -37,13 +37,21 @@ def test_a_least_probability(result):
 @pytest.mark.parametrize("cells", [["85%", "1%", "", "0%"], [0.85, 0.01, -1, 0], [85, 1, None, 0]])
 def test_probabilities_as_people_write_them(cells):
     members = listed(pd.DataFrame({"ra": [1, 2, 3, 4], "dec": 5, "Prob": cells}), min_probability=0.5)
-    assert members.positions_deg[0].tolist() == [1, 2, 4]
-    assert members.member.tolist() == [True, False, False]
+    assert members.positions_deg[0].tolist() == [1, 4]
+    assert members.member.tolist() == [True, False]
 
 
 def test_a_verdict_column_may_hold_probabilities():
     members = listed(pd.DataFrame({"ra": [1, 2, 3], "dec": 5, "is_member": [0.9, 0, 0.3]}), min_probability=0.5)
-    assert members.member.tolist() == [True, False, False]
+    assert members.member.tolist() == [True, False]
+
+
+def test_stars_below_the_least_probability_are_undecided_and_not_mislabelled(result):
+    table = result.stars.table[result.member][["source_id"]]
+    comparison = compare(result, listed(table.assign(PMemb=np.resize([0.9, 0.4], len(table))), min_probability=0.7))
+    assert comparison.n_mislabelled == 0
+    assert "mislabel" not in comparison.describe()
+    assert f"The {len(table) // 2} between that and 0 are undecided." in comparison.other.notes
 
 
 def test_ids_of_another_release_are_not_trusted_over_positions_at_its_epoch(result):
