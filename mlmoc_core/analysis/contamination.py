@@ -8,7 +8,7 @@ from mlmoc_core.analysis.king import King
 from mlmoc_core.analysis.profile import Rings
 
 # On simulated clusters among real field stars, the probabilities misjudge the number of field stars by this share.
-_SYSTEMATIC_SHARE = 0.2
+_SYSTEMATIC_SHARE = 0.3
 _LEAST_ANNULUS_COVERED = 0.3
 
 

@@ -34,7 +34,7 @@ _TALLEST_RUN_MAG = 2.0
 # Far from it is this many of its standard deviations, and at least this much in colour.
 _OFF_SIGMAS, _LEAST_OFF_MAG = 4.0, 0.25
 # Bad colours widen the ridge at the faint end. No real sequence is wider than this there, unless it is so throughout.
-_MOST_OFF_MAG, _MOST_WIDENING = 0.4, 1.5
+_MOST_OFF_MAG, _MOST_WIDENING = 0.35, 1.25
 # No main sequence reddens by more than this in a magnitude of G.
 _STEEPEST_SEQUENCE = 0.45
 # Two equal stars are this much brighter than one.

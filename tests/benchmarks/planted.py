@@ -1,4 +1,4 @@
-"""Accuracy on cases that no constant was tuned on."""
+"""Accuracy on clusters that no constant was tuned on."""
 
 from itertools import cycle
 

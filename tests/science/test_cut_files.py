@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mlmoc_core import SimulatedCluster, find_members, simulate_field, summarise
+from mlmoc_core import Settings, SimulatedCluster, find_members, simulate_field, summarise
 from tests.science.fields import listed_in, plain
 
 
@@ -41,3 +41,9 @@ def test_a_simulated_cluster_keeps_its_survivors_and_says_how_complete_they_are(
     result, truth = find_members(plain(stars, kept)), stars.table["simulated_cluster"].to_numpy()[kept] == 1
     assert result.member[truth].mean() > 0.95
     assert summarise(result)["expected_completeness"] == pytest.approx(result.member[truth].mean(), abs=0.03)
+
+
+def test_mlmoc_makes_no_field_out_of_a_list_of_members(field, data):
+    stars, key = field("blanco1.csv"), pd.read_csv(data / "keys" / "blanco1.csv.gz")
+    members = plain(stars, listed_in(stars, key[key["member"] == 1]))
+    assert find_members(members, Settings().updated({"method": "mlmoc"})).n_members > 0.95 * len(members)

@@ -16,7 +16,10 @@ from mlmoc_core.stars import Stars
 _RUNGS = (
     (np.inf, np.inf), (6, np.inf), (4, np.inf), (3, np.inf), (2, np.inf), (2, 19), (2, 18), (1.3, 18), (1.3, 17),
 )  # fmt: skip
-_WIDEST_COMPONENT = 2.5
+# A component is the located clump if it is no wider and no farther off than this, in the clump's spreads.
+_WIDEST_COMPONENT, _FARTHEST_SPREADS, _LEAST_SPREAD = 2.5, 1.5, 0.03
+# A file may hold no field if this share of it is inside the windows, and it is this many of the clump's spreads wide.
+_FIELDLESS_SHARE, _WIDEST_FIELDLESS = 0.9, 1.8
 _FAR_RADII = 3.0
 TOLERABLE_CONTAMINATION = 0.2
 
@@ -32,11 +35,17 @@ class Rung:
     contamination: float
 
 
-def is_the_clump(mixture: Mixture, start: np.ndarray) -> bool:
-    """Whether the mixture's cluster has stayed on these likely members, and not spread into the field."""
-    spread = np.maximum(start.std(axis=0), 0.03)
-    stayed = (np.abs(mixture.cluster_mean - start.mean(axis=0)) <= 1.5 * spread).all()
-    return bool(stayed and np.prod(mixture.cluster_spread / spread) <= _WIDEST_COMPONENT**3)
+def is_the_clump(component: tuple[np.ndarray, np.ndarray], start: np.ndarray) -> bool:
+    """Whether a component's mean and spread have stayed on these likely members, and not spread into the field."""
+    (mean, width), spread = component, np.maximum(start.std(axis=0), _LEAST_SPREAD)
+    stayed = (np.abs(mean - start.mean(axis=0)) <= _FARTHEST_SPREADS * spread).all()
+    return bool(stayed and np.prod(width / spread) <= _WIDEST_COMPONENT**3)
+
+
+def _holds_no_field(mixture: Mixture, sample: np.ndarray, start: np.ndarray) -> bool:
+    """Whether the wider component, or the sample as a whole, is hardly wider than the likely members."""
+    widening = np.prod(sample.std(axis=0) / np.maximum(start.std(axis=0), _LEAST_SPREAD))
+    return is_the_clump(mixture.field, start) or bool(widening <= _WIDEST_FIELDLESS**3)
 
 
 def step_down(stars: Stars, rows: np.ndarray, box: Box, clump: Clump, windows: Windows, settings: Mlmoc) -> Rung | None:
@@ -62,6 +71,9 @@ def step_down(stars: Stars, rows: np.ndarray, box: Box, clump: Clump, windows: W
             continue
         mixture = Mixture(sample[kept[boxed]], start, settings.seed)
         probability = mixture.probability(sample)
+        if settings.remedies and boxed.mean() > _FIELDLESS_SHARE and _holds_no_field(mixture, sample, start):
+            # With no field in the file, the second component can only be made of members.
+            return Rung(limits, rows[kept & boxed], np.ones(count), True, 0.0)
 
         # Stars far from the cluster show how often the mixture takes a field star for a member.
         control = far & Limits(np.inf, limits.max_g_mag).keep(stars, rows, apart_deg)
@@ -71,7 +83,7 @@ def step_down(stars: Stars, rows: np.ndarray, box: Box, clump: Clump, windows: W
             contamination = (
                 chosen[control[boxed]].sum() / control.sum() * kept.sum() / max(chosen[kept[boxed]].sum(), 1)
             )
-        separated = is_the_clump(mixture, start)
+        separated = is_the_clump(mixture.cluster, start)
         rung = Rung(limits, rows[kept & boxed], probability[kept[boxed]], separated, contamination)
         if separated and contamination <= TOLERABLE_CONTAMINATION:
             return rung

@@ -53,7 +53,9 @@ def _from_clump(stars: Stars, rows: np.ndarray, clump: Clump, windows: Windows, 
         notes.append(f"Judging by stars far from the centre, some {share:.0%} of the members may be field stars.")
     if (cut_off := 1 - box.holds(stars.kinematics(clump.rows)).mean()) > 0.1:
         notes.append(f"The windows cut through the cluster: {cut_off:.0%} of its bright stars lie outside them.")
-    if (rung.probability >= 0.5).sum() > 0.5 * len(rows):
+    if rung.probability.min() == 1:
+        notes.append("Both of ML-MOC's components lie on the cluster, so every star in the windows is a member.")
+    elif (rung.probability >= 0.5).sum() > 0.5 * len(rows):
         notes.append(
             "Most of this file is the cluster. ML-MOC always makes a field component, here perhaps out of real"
             " members with large errors."
@@ -83,7 +85,7 @@ def _as_worded(
         return replace(fit, failure=TOO_FEW)
     sample = stars.kinematics(fit.rows)
     mixture = Mixture(sample, None, settings.seed)
-    found = next((c for c in location.clusters if is_the_clump(mixture, stars.kinematics(c.rows))), None)
+    found = next((c for c in location.clusters if is_the_clump(mixture.cluster, stars.kinematics(c.rows))), None)
     return replace(fit, probability=mixture.probability(sample), notes=tuple(notes), cluster=found)
 
 

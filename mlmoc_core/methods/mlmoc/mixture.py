@@ -44,9 +44,15 @@ class Mixture:
         return self._model.predict_proba(self._normalised(kinematics))[:, self._cluster]
 
     @property
-    def cluster_mean(self) -> np.ndarray:
-        return self._model.means_[self._cluster] * self._scale + self._median
+    def cluster(self) -> tuple[np.ndarray, np.ndarray]:
+        """The tighter component's mean and standard deviations."""
+        return self._component(self._cluster)
 
     @property
-    def cluster_spread(self) -> np.ndarray:
-        return np.sqrt(np.diag(self._model.covariances_[self._cluster])) * self._scale
+    def field(self) -> tuple[np.ndarray, np.ndarray]:
+        """The wider component's mean and standard deviations."""
+        return self._component(1 - self._cluster)
+
+    def _component(self, number: int) -> tuple[np.ndarray, np.ndarray]:
+        mean, covariance = self._model.means_[number], self._model.covariances_[number]
+        return mean * self._scale + self._median, np.sqrt(np.diag(covariance)) * self._scale
