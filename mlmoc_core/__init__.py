@@ -7,32 +7,32 @@
 from mlmoc_core.analysis.comparison import compare
 from mlmoc_core.analysis.crossmatch import published_members
 from mlmoc_core.analysis.groups import found_in
-from mlmoc_core.constants import VERSION as __version__
-from mlmoc_core.edits import with_edit
-from mlmoc_core.errors import ColumnError, MlmocError
+from mlmoc_core.gaia.constants import VERSION as __version__
+from mlmoc_core.pipeline.edits import with_edit
+from mlmoc_core.support.errors import ColumnError, MlmocError
 from mlmoc_core.export.field import save_analysis, write_stars
 from mlmoc_core.export.members import member_table, write_members
 from mlmoc_core.export.report import write_report
 from mlmoc_core.export.samp import send_members
 from mlmoc_core.export.summary import summarise, write_summary
-from mlmoc_core.methods.tiers import Tier
-from mlmoc_core.pipeline import Pipeline, find_members
-from mlmoc_core.result import Result
-from mlmoc_core.settings import Settings
-from mlmoc_core.simulate import SimulatedCluster, simulate_field
-from mlmoc_core.sources.archive import Request, fetch_stars
-from mlmoc_core.sources.catalogue import hunt_reffert
-from mlmoc_core.sources.files import read_stars
-from mlmoc_core.sources.isochrones import read_isochrones
-from mlmoc_core.sources.member_lists import read_member_list
-from mlmoc_core.sources.tables import stars_from_table
-from mlmoc_core.stars import Stars
-from mlmoc_core.study import Study
+from mlmoc_core.pipeline.tiers import Tier
+from mlmoc_core.pipeline.stages import Pipeline, find_members
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.models.simulate import SimulatedCluster, simulate_field
+from mlmoc_core.io.archive import Request, fetch_stars
+from mlmoc_core.io.catalogue import hunt_reffert
+from mlmoc_core.io.files import read_stars
+from mlmoc_core.models.isochrones import read_isochrones
+from mlmoc_core.io.member_lists import read_member_list
+from mlmoc_core.io.tables import stars_from_table
+from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.analysis.study import Study
 from mlmoc_core.trials.embedding import embed
 from mlmoc_core.trials.planting import recovery
 from mlmoc_core.trials.scan import scan
 from mlmoc_core.trials.stability import stability
-from mlmoc_core.watch import Watch
+from mlmoc_core.support.watch import Watch
 
 __all__ = [
     "ColumnError",

@@ -11,7 +11,7 @@ import pandas as pd
 from astropy.io import votable
 from astropy.table import Table
 
-from mlmoc_core.sky import SkyPoint
+from mlmoc_core.sky.geometry import SkyPoint
 
 _JOB = """<job xmlns="http://www.ivoa.net/xml/UWS/v1.0" xmlns:xlink="http://www.w3.org/1999/xlink">
 <jobId>1</jobId><phase>{}</phase><results><result id="result" xlink:href="/job/results/result"/></results></job>"""

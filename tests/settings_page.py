@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mlmoc_core import Settings
-from mlmoc_core.declarations import as_text
+from mlmoc_core.support.declarations import as_text
 
 PATH = Path(__file__).parents[1] / "docs" / "settings.md"
 TITLES = {

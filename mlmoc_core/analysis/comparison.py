@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from mlmoc_core.errors import MlmocError
-from mlmoc_core.releases import RELEASES
-from mlmoc_core.result import Result
-from mlmoc_core.settings import METHODS
-from mlmoc_core.sky import east_north, unit_vectors
-from mlmoc_core.sources.member_lists import MemberList
-from mlmoc_core.stars import Stars
+from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.gaia.releases import RELEASES
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.pipeline.settings import METHODS
+from mlmoc_core.sky.geometry import east_north, unit_vectors
+from mlmoc_core.io.member_lists import MemberList
+from mlmoc_core.gaia.stars import Stars
 
 _MATCH_RAD = np.radians(1 / 3600)
 _RAD_PER_MAS = np.radians(1 / 3.6e6)

@@ -7,10 +7,10 @@ from types import ModuleType
 import numpy as np
 
 from mlmoc_core.analysis.interval import Interval
-from mlmoc_core.analysis.means import Means
-from mlmoc_core.releases import Release
-from mlmoc_core.sky import unit_vectors
-from mlmoc_core.stars import Stars
+from mlmoc_core.pipeline.means import Means
+from mlmoc_core.gaia.releases import Release
+from mlmoc_core.sky.geometry import unit_vectors
+from mlmoc_core.gaia.stars import Stars
 
 _ECLIPTIC_POLE = unit_vectors(270.0, 66.56071)
 

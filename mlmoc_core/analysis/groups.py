@@ -6,11 +6,11 @@ import numpy as np
 
 from mlmoc_core.analysis.crossmatch import Match, identify
 from mlmoc_core.analysis.distance import cluster_distance
-from mlmoc_core.analysis.means import cluster_means
-from mlmoc_core.result import Result
-from mlmoc_core.settings import DECLARATIONS, Settings
-from mlmoc_core.sky import SkyPoint
-from mlmoc_core.sources.catalogue import Catalogue
+from mlmoc_core.pipeline.means import cluster_means
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.pipeline.settings import DECLARATIONS, Settings
+from mlmoc_core.sky.geometry import SkyPoint
+from mlmoc_core.io.catalogue import Catalogue
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter, map_coordinates
 
-from mlmoc_core.constants import EXTINCTION_PER_AV
-from mlmoc_core.settings import Diagram
-from mlmoc_core.sources.isochrones import Isochrones, Track
-from mlmoc_core.stars import Stars
+from mlmoc_core.gaia.constants import EXTINCTION_PER_AV
+from mlmoc_core.pipeline.settings import Diagram
+from mlmoc_core.models.isochrones import Isochrones, Track
+from mlmoc_core.gaia.stars import Stars
 
 _REDDENING_PER_AV = EXTINCTION_PER_AV[1] - EXTINCTION_PER_AV[2]
 _EXTINCTIONS_MAG = np.r_[np.arange(0, 1, 0.05), np.arange(1, 5.01, 0.1)]

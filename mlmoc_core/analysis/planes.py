@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlmoc_core.result import Result
-from mlmoc_core.settings import Diagram
-from mlmoc_core.stars import Stars
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.pipeline.settings import Diagram
+from mlmoc_core.gaia.stars import Stars
 
 # Each colour's label, and its weights on G, BP and RP.
 COLOURS = {"bp_rp": ("BP − RP", (0, 1, -1)), "g_rp": ("G − RP", (1, 0, -1)), "bp_g": ("BP − G", (-1, 1, 0))}

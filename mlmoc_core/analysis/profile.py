@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.footprint import ring_probes_deg
+from mlmoc_core.sky.footprint import ring_probes_deg
 from mlmoc_core.search.clump import Clump
-from mlmoc_core.sky import SkyPoint
-from mlmoc_core.stars import Stars
+from mlmoc_core.sky.geometry import SkyPoint
+from mlmoc_core.gaia.stars import Stars
 
 _THIN_RINGS = 60
 # Rings are of even width out to this share of the stars' median radius, and widen beyond it.

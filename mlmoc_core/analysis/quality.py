@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.result import Result
-from mlmoc_core.simulate import TRUTH_COLUMN
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.models.simulate import TRUTH_COLUMN
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlmoc_core.methods.limits import Limits
-from mlmoc_core.result import Result
+from mlmoc_core.pipeline.result import Result
 
 _FEWEST_MEMBERS = 20
 # Rings hold equal numbers of members, this many each or more.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 
-from mlmoc_core.constants import SIGMA_PER_MAD
-from mlmoc_core.stars import Stars
+from mlmoc_core.gaia.constants import SIGMA_PER_MAD
+from mlmoc_core.gaia.stars import Stars
 
 # Fainter than this, Gaia overestimates the flux in BP, so stars look too blue (Riello et al. 2021, section 8.1).
 _FAINTEST_BP_MAG = 20.3

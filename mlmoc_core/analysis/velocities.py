@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.analysis.means import Means
-from mlmoc_core.constants import KM_S_PER_AU_YR
-from mlmoc_core.gaia_errors import typical_radial_velocity_error_km_s
-from mlmoc_core.robust import weighted_mean
-from mlmoc_core.sky import east_north, unit_vectors
-from mlmoc_core.stars import Stars
+from mlmoc_core.pipeline.means import Means
+from mlmoc_core.gaia.constants import KM_S_PER_AU_YR
+from mlmoc_core.gaia.typical_errors import typical_radial_velocity_error_km_s
+from mlmoc_core.support.robust import weighted_mean
+from mlmoc_core.sky.geometry import east_north, unit_vectors
+from mlmoc_core.gaia.stars import Stars
 
 _FEWEST_STARS = 3
 _CLUSTER_SPREAD_KM_S = 1.0

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mlmoc_core.study import Study
+from mlmoc_core.analysis.study import Study
 
 
 @dataclass(frozen=True, eq=False)

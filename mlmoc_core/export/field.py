@@ -3,11 +3,11 @@
 import json
 from pathlib import Path
 
-from mlmoc_core.atomic import write_atomically
-from mlmoc_core.export.writers import format_of, provenance, table_bytes
-from mlmoc_core.result import Result
-from mlmoc_core.sources.saved import FORMAT_VERSION
-from mlmoc_core.stars import Stars
+from mlmoc_core.support.atomic import write_atomically
+from mlmoc_core.io.writers import format_of, provenance, table_bytes
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.io.saved import FORMAT_VERSION
+from mlmoc_core.gaia.stars import Stars
 
 
 def write_stars(stars: Stars, path: str | Path) -> None:

@@ -16,12 +16,12 @@ from matplotlib.ticker import FuncFormatter
 
 from mlmoc_core.analysis.planes import DiagramAxes, astrometric_axes, framing
 from mlmoc_core.analysis.sequence import FLAG_LABELS
-from mlmoc_core.atomic import write_atomically
-from mlmoc_core.errors import MlmocError
+from mlmoc_core.support.atomic import write_atomically
+from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.export.charts import CHARTS, Chart
-from mlmoc_core.methods.tiers import Tier
-from mlmoc_core.result import Result
-from mlmoc_core.study import Study
+from mlmoc_core.pipeline.tiers import Tier
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.analysis.study import Study
 
 FIGURE_FORMATS = ("pdf", "png")
 _COLUMN_IN, _PAGE_IN = 3.46, 7.1

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mlmoc_core.atomic import write_atomically
-from mlmoc_core.constants import HIGH_RUWE
+from mlmoc_core.support.atomic import write_atomically
+from mlmoc_core.gaia.constants import HIGH_RUWE
 from mlmoc_core.export.summary import summarise
-from mlmoc_core.export.writers import Metadata, format_of, provenance, table_bytes
-from mlmoc_core.methods.tiers import Tier
-from mlmoc_core.result import Result
-from mlmoc_core.stars import Stars
-from mlmoc_core.study import Study
+from mlmoc_core.io.writers import Metadata, format_of, provenance, table_bytes
+from mlmoc_core.pipeline.tiers import Tier
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.analysis.study import Study
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from astropy.table import MaskedColumn, Table
 
-from mlmoc_core.errors import MlmocError
+from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.export.members import verdict_columns
-from mlmoc_core.stars import UNITS
-from mlmoc_core.study import Study
+from mlmoc_core.gaia.stars import UNITS
+from mlmoc_core.analysis.study import Study
 
 _MEASURED = {
     "ra": ("RAdeg", "Right ascension (ICRS)"),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from mlmoc_core.analysis.contamination import Share
 from mlmoc_core.analysis.interval import Interval
 from mlmoc_core.analysis.quality import expected_quality
-from mlmoc_core.study import Study
+from mlmoc_core.analysis.study import Study
 
 
 @dataclass(frozen=True)

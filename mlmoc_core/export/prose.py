@@ -1,10 +1,10 @@
 """A methods paragraph written from the settings in use, and what to cite for it."""
 
-from mlmoc_core.constants import VERSION
+from mlmoc_core.gaia.constants import VERSION
 from mlmoc_core.methods.error_aware.method import estimated_errors
-from mlmoc_core.result import Result
-from mlmoc_core.stars import KINEMATICS
-from mlmoc_core.study import Study
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.gaia.stars import KINEMATICS
+from mlmoc_core.analysis.study import Study
 
 REFERENCES = {
     "Gaia Collaboration 2016": "A&A, 595, A1 (the mission)",

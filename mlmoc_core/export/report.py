@@ -8,13 +8,13 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mlmoc_core.analysis.comparison import Comparison
-from mlmoc_core.atomic import write_atomically
+from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.export.charts import CHARTS
 from mlmoc_core.export.parameters import parameter_rows
 from mlmoc_core.export.prose import citations, methods_paragraph
 from mlmoc_core.export.summary import summarise
-from mlmoc_core.result import Result
-from mlmoc_core.study import Study
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.analysis.study import Study
 
 _LIBRARIES = ("mlmoc", "numpy", "scipy", "pandas", "astropy", "scikit-learn", "hdbscan", "matplotlib")
 

@@ -10,11 +10,11 @@ from mlmoc_core.analysis.groups import Found, found_in, noise_share
 from mlmoc_core.analysis.interval import Interval
 from mlmoc_core.analysis.quality import expected_quality
 from mlmoc_core.analysis.sequence import FLAG_LABELS
-from mlmoc_core.atomic import write_atomically
-from mlmoc_core.constants import VERSION
-from mlmoc_core.result import Result
-from mlmoc_core.stars import KINEMATICS
-from mlmoc_core.study import Study
+from mlmoc_core.support.atomic import write_atomically
+from mlmoc_core.gaia.constants import VERSION
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.gaia.stars import KINEMATICS
+from mlmoc_core.analysis.study import Study
 
 FORMAT_VERSION = 1
 

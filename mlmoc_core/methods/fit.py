@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from mlmoc_core.search.clump import Clump
-from mlmoc_core.sky import SkyPoint
-from mlmoc_core.stars import KINEMATICS, Stars
+from mlmoc_core.sky.geometry import SkyPoint
+from mlmoc_core.gaia.stars import KINEMATICS, Stars
 
 _NEGLIGIBLE = 0.005
 FEWEST_SAMPLE_STARS = 12

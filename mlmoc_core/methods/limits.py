@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlmoc_core.methods.fit import Fit, Step
-from mlmoc_core.settings import Windows
-from mlmoc_core.sky import SkyPoint
-from mlmoc_core.stars import Stars
+from mlmoc_core.pipeline.settings import Windows
+from mlmoc_core.sky.geometry import SkyPoint
+from mlmoc_core.gaia.stars import Stars
 
 
 @dataclass(frozen=True)

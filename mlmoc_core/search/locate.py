@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.errors import MlmocError
+from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.search.ball import FEWEST_STARS, in_widest_ball
 from mlmoc_core.search.clump import Clump
 from mlmoc_core.search.survey import Hint, Survey, survey
-from mlmoc_core.settings import Search
-from mlmoc_core.sky import SkyPoint
-from mlmoc_core.stars import Stars
+from mlmoc_core.pipeline.settings import Search
+from mlmoc_core.sky.geometry import SkyPoint
+from mlmoc_core.gaia.stars import Stars
 
 # A cluster covers the middle of the field within this many of its half-number radii, or this share of the field's.
 _COVERING_HALF_RADII = 1.5

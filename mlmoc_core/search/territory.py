@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mlmoc_core.constants import KM_S_PER_AU_YR
-from mlmoc_core.gaia_errors import stated_or_typical_errors
+from mlmoc_core.gaia.constants import KM_S_PER_AU_YR
+from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
 from mlmoc_core.search.ball import Ball
 from mlmoc_core.search.clump import Clump
 from mlmoc_core.search.peaks import Peak, density_peaks

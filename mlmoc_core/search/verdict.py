@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri_exp
 
 from mlmoc_core.search.ball import BULK_SHARE, Ball
-from mlmoc_core.sky import angle_subtended_deg
+from mlmoc_core.sky.geometry import angle_subtended_deg
 
 # Dust and Galactic structure alone can double the density of one kind of star from one patch of sky to the next.
 _FIELD_CONTRAST = 2.0

@@ -9,11 +9,11 @@ from multiprocessing.connection import Connection
 
 import numpy as np
 
-from mlmoc_core.errors import MlmocError
-from mlmoc_core.pipeline import Pipeline
-from mlmoc_core.processes import die_with_parent
-from mlmoc_core.settings import Settings
-from mlmoc_core.watch import Progress, Watch
+from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.pipeline.stages import Pipeline
+from mlmoc_core.support.processes import die_with_parent
+from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.support.watch import Progress, Watch
 
 _NEIGHBOURS, _MIN_DISTANCE, _SEED = 30, 0.0, 42
 MOST_STARS = 30_000

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.errors import MlmocError
-from mlmoc_core.gaia_errors import stated_or_typical_errors
+from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
 from mlmoc_core.methods.error_aware.motion import Motion
 from mlmoc_core.methods.error_aware.sample import sample_of
-from mlmoc_core.pipeline import Pipeline
+from mlmoc_core.pipeline.stages import Pipeline
 from mlmoc_core.search.clump import Clump
-from mlmoc_core.settings import Settings
-from mlmoc_core.sky import carry_matrices
-from mlmoc_core.stars import KINEMATICS, Stars
-from mlmoc_core.watch import Progress, Watch
+from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.sky.geometry import carry_matrices
+from mlmoc_core.gaia.stars import KINEMATICS, Stars
+from mlmoc_core.support.watch import Progress, Watch
 
 _BINARY_SHARE, _BINARY_WIDENING = 0.05, 3.0
 _EDGES_MAG = (0, 12, 14, 15, 16, 17, 18, 19, 20, 30)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.errors import MlmocError
-from mlmoc_core.pipeline import Pipeline
-from mlmoc_core.settings import Settings
-from mlmoc_core.watch import Progress, Watch
+from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.pipeline.stages import Pipeline
+from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.support.watch import Progress, Watch
 
 _MIN_SAMPLES = (5, 10, 20, 40)
 _SIZE_SHARES = (0.03, 0.06, 0.12, 0.25, 0.5)

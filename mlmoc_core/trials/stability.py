@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.errors import MlmocError
-from mlmoc_core.pipeline import Pipeline
-from mlmoc_core.settings import DECLARATIONS, Settings
-from mlmoc_core.watch import Progress, Watch
+from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.pipeline.stages import Pipeline
+from mlmoc_core.pipeline.settings import DECLARATIONS, Settings
+from mlmoc_core.support.watch import Progress, Watch
 
 _RADIUS_SHARES = (0.35, 0.5, 0.75)
 _BRIGHTER_MAG = (3, 2, 1)

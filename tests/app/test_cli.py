@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from astropy.table import Table
 
-from mlmoc_app.cli import main
+from mlmoc_app.cli.main import main
 
 
 @pytest.fixture

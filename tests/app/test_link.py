@@ -1,6 +1,6 @@
 import pytest
 
-from mlmoc_app.link import origin_request, read_link, request_origin, write_link
+from mlmoc_app.state.link import origin_request, read_link, request_origin, write_link
 from mlmoc_core import MlmocError, Request, Settings
 
 

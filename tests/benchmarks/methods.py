@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from mlmoc_core import Pipeline, Settings, SimulatedCluster, read_stars, simulate_field
-from mlmoc_core.gaia_errors import stated_or_typical_errors
-from mlmoc_core.settings import METHODS
+from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
+from mlmoc_core.pipeline.settings import METHODS
 from tests.browser.driver import MLMOC
 from tests.conftest import DATA
 

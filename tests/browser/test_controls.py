@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from mlmoc_app.cli import main
+from mlmoc_app.cli.main import main
 from mlmoc_core import Settings, find_members
 
 

@@ -1,7 +1,7 @@
 import pandas as pd
 from playwright.sync_api import expect
 
-from mlmoc_app.transfers import MAX_UPLOAD_BYTES
+from mlmoc_app.server.transfers import MAX_UPLOAD_BYTES
 from mlmoc_core import find_members
 
 

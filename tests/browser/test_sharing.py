@@ -5,7 +5,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from mlmoc_app.cli import main
+from mlmoc_app.cli.main import main
 from mlmoc_core import Settings, find_members
 from tests.browser.driver import served
 from tests.scripted import scripted

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from astropy.coordinates import SkyCoord
 
-from mlmoc_core.sky import SkyPoint, footprint_centre
+from mlmoc_core.sky.geometry import SkyPoint, footprint_centre
 
 
 @pytest.mark.parametrize("centre", [SkyPoint(132.8, 11.8), SkyPoint(0.1, -30), SkyPoint(200, 89.8)])

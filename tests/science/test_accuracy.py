@@ -6,8 +6,8 @@ import pytest
 from scipy.spatial import KDTree
 
 from mlmoc_core import Pipeline, Settings, find_members, read_stars, stars_from_table
-from mlmoc_core.settings import DECLARATIONS
-from mlmoc_core.sky import unit_vectors
+from mlmoc_core.pipeline.settings import DECLARATIONS
+from mlmoc_core.sky.geometry import unit_vectors
 from tests.science.fields import background, f1_score, planted
 
 METHODS = DECLARATIONS["method"].choices

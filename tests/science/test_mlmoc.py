@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from mlmoc_core import Settings, find_members
-from mlmoc_core.sky import SkyPoint
+from mlmoc_core.sky.geometry import SkyPoint
 
 MLMOC = Settings().updated({"method": "mlmoc"})
 

@@ -6,7 +6,7 @@ import numpy as np
 import panel as pn
 from bokeh.events import Tap
 
-from mlmoc_app.session import Session
+from mlmoc_app.state.session import Session
 from mlmoc_app.views.outlines import Outlines
 from mlmoc_app.views.painting import likely_rows, paint
 from mlmoc_app.views.parallax import ParallaxHistogram

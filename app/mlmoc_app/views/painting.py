@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_app.session import Session
+from mlmoc_app.state.session import Session
 from mlmoc_app.views.theme import FLAG_MARKS, group_colour, palette
 from mlmoc_core import Result, Tier
 from mlmoc_core.analysis.groups import noise_share

@@ -5,7 +5,7 @@ from bokeh.events import SelectionGeometry
 from bokeh.models import BoxAnnotation, BoxSelectTool, ColumnDataSource, CustomJS
 from bokeh.plotting import figure
 
-from mlmoc_app.session import Session
+from mlmoc_app.state.session import Session
 from mlmoc_app.views.frame import ZOOM_QUIET_S, new_figure, on_zoom, set_frame, visible
 from mlmoc_app.views.painting import COLOURED, Painting
 from mlmoc_app.views.points import Points

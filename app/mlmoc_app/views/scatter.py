@@ -16,7 +16,7 @@ from bokeh.models import (
 from bokeh.models import Scatter as Marker
 from bokeh.plotting import figure
 
-from mlmoc_app.session import Session
+from mlmoc_app.state.session import Session
 from mlmoc_app.views.backdrop import density_image, star_frame
 from mlmoc_app.views.frame import ZOOM_QUIET_S, new_figure, on_zoom, set_frame, visible
 from mlmoc_app.views.picking import MOST_PICKED, rows_under

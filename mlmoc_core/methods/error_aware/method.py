@@ -9,8 +9,8 @@ from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, TOO_FEW, Box, Fit, Reaso
 from mlmoc_core.methods.limits import Limits
 from mlmoc_core.search.clump import Clump
 from mlmoc_core.search.sample import neighbourhood_radius_deg, patch_radius_deg
-from mlmoc_core.settings import Windows
-from mlmoc_core.stars import KINEMATICS, Stars
+from mlmoc_core.pipeline.settings import Windows
+from mlmoc_core.gaia.stars import KINEMATICS, Stars
 
 _ROUNDS = 3
 # The odds are themselves estimates, and averaging over that moderates them as this power does.

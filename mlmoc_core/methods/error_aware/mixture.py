@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from mlmoc_core.gaia_errors import stated_or_typical_errors
+from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
 from mlmoc_core.methods.error_aware.counts import MagnitudeBands
 from mlmoc_core.methods.error_aware.field import REACH, FieldDensity, open_shares
 from mlmoc_core.methods.error_aware.file_cuts import FileCuts
 from mlmoc_core.methods.error_aware.motion import Motion
 from mlmoc_core.methods.error_aware.profile import RadialPrior
 from mlmoc_core.methods.error_aware.sample import sample_of
-from mlmoc_core.robust import median_and_dispersion
+from mlmoc_core.support.robust import median_and_dispersion
 from mlmoc_core.search.clump import CLIP_SIGMAS, Clump
 from mlmoc_core.search.evidence import coldest_field_mas_yr
-from mlmoc_core.stars import Stars
+from mlmoc_core.gaia.stars import Stars
 
 # Farther than this from the cluster, a star is not considered.
 _MOST_CHI2 = 60.0

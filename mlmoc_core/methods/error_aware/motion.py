@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import gammaln
 
-from mlmoc_core.constants import KM_S_PER_AU_YR
-from mlmoc_core.gaia_errors import CALIBRATION_FLOOR
+from mlmoc_core.gaia.constants import KM_S_PER_AU_YR
+from mlmoc_core.gaia.typical_errors import CALIBRATION_FLOOR
 from mlmoc_core.methods.error_aware.sample import Sample, adjugate
-from mlmoc_core.perspective import RADIAL_VELOCITY_PRIOR_KM_S
+from mlmoc_core.sky.space_motion import RADIAL_VELOCITY_PRIOR_KM_S
 from mlmoc_core.search.clump import Clump
-from mlmoc_core.sky import east_north, unit_vectors
+from mlmoc_core.sky.geometry import east_north, unit_vectors
 
 _FLOOR = np.diag(CALIBRATION_FLOOR**2)[..., None]
 _ACROSS = np.diag([1.0, 1.0, 0.0])[..., None]

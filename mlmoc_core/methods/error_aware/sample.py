@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.gaia_errors import stated_or_typical_errors
-from mlmoc_core.sky import SkyPoint, carry_matrices, east_north
-from mlmoc_core.stars import Stars
+from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
+from mlmoc_core.sky.geometry import SkyPoint, carry_matrices, east_north
+from mlmoc_core.gaia.stars import Stars
 
 _GOOD_RUWE = 1.2
 _MOST_RUWE_WIDENING = 4.0

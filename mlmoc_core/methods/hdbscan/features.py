@@ -6,10 +6,10 @@ import numpy as np
 
 from mlmoc_core.methods.fit import Step
 from mlmoc_core.methods.limits import Limits
-from mlmoc_core.perspective import SpaceMotion
+from mlmoc_core.sky.space_motion import SpaceMotion
 from mlmoc_core.search.clump import Clump
-from mlmoc_core.settings import Features
-from mlmoc_core.stars import Stars
+from mlmoc_core.pipeline.settings import Features
+from mlmoc_core.gaia.stars import Stars
 
 _PAPER_G_MAG = 18.0
 _MOST_STARS = 100_000

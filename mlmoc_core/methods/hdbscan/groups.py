@@ -4,12 +4,12 @@ import numpy as np
 
 from mlmoc_core.methods.fit import Group
 from mlmoc_core.methods.hdbscan.tree import Cut
-from mlmoc_core.robust import median_and_dispersion
+from mlmoc_core.support.robust import median_and_dispersion
 from mlmoc_core.search.ball import FEWEST_STARS, ball_at
 from mlmoc_core.search.clump import Clump, measure
 from mlmoc_core.search.sample import SearchSample
-from mlmoc_core.sky import median_position
-from mlmoc_core.stars import Stars
+from mlmoc_core.sky.geometry import median_position
+from mlmoc_core.gaia.stars import Stars
 
 _MOST_TESTED = 30
 # A group that is a cluster holds this share of its core, and its strong members are at most this much wider.

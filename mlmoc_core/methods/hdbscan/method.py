@@ -16,8 +16,8 @@ from mlmoc_core.methods.hdbscan.tuning import best_cut, best_strength, likely_me
 from mlmoc_core.methods.limits import Limits
 from mlmoc_core.search.clump import Clump
 from mlmoc_core.search.locate import Location, Priors
-from mlmoc_core.settings import Hdbscan, Search, Settings
-from mlmoc_core.stars import Stars
+from mlmoc_core.pipeline.settings import Hdbscan, Search, Settings
+from mlmoc_core.gaia.stars import Stars
 
 Run = Callable[..., Any]
 

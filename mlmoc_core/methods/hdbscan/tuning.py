@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mlmoc_core.gaia_errors import stated_or_typical_errors
+from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
 from mlmoc_core.methods.hdbscan.tree import Condensed, Cut
-from mlmoc_core.perspective import SpaceMotion
+from mlmoc_core.sky.space_motion import SpaceMotion
 from mlmoc_core.search.clump import Clump
-from mlmoc_core.settings import Hdbscan
-from mlmoc_core.stars import Stars
+from mlmoc_core.pipeline.settings import Hdbscan
+from mlmoc_core.gaia.stars import Stars
 
 _PAPER_SIZE = 80
 _SIZE_SHARES = (0.1, 0.25, 0.5)

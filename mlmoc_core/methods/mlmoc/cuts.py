@@ -3,8 +3,8 @@
 import numpy as np
 
 from mlmoc_core.methods.fit import Step
-from mlmoc_core.settings import Cuts
-from mlmoc_core.stars import Stars
+from mlmoc_core.pipeline.settings import Cuts
+from mlmoc_core.gaia.stars import Stars
 
 
 def quality_cuts(stars: Stars, settings: Cuts) -> tuple[np.ndarray, tuple[Step, ...]]:

@@ -7,10 +7,10 @@ import numpy as np
 from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, Box
 from mlmoc_core.methods.limits import Limits
 from mlmoc_core.methods.mlmoc.mixture import Mixture
-from mlmoc_core.perspective import SpaceMotion
+from mlmoc_core.sky.space_motion import SpaceMotion
 from mlmoc_core.search.clump import Clump
-from mlmoc_core.settings import Mlmoc, Windows
-from mlmoc_core.stars import Stars
+from mlmoc_core.pipeline.settings import Mlmoc, Windows
+from mlmoc_core.gaia.stars import Stars
 
 # (radius in radii of the located clump, faintest G). A smaller radius costs fewer members, so it comes first.
 _RUNGS = (

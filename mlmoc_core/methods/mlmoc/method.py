@@ -12,9 +12,9 @@ from mlmoc_core.methods.mlmoc.mixture import Mixture
 from mlmoc_core.methods.mlmoc.windows import knn_estimate, place_windows
 from mlmoc_core.search.clump import Clump
 from mlmoc_core.search.locate import Location
-from mlmoc_core.settings import Cuts, Mlmoc, Search, Windows
-from mlmoc_core.sky import SkyPoint
-from mlmoc_core.stars import Stars
+from mlmoc_core.pipeline.settings import Cuts, Mlmoc, Search, Windows
+from mlmoc_core.sky.geometry import SkyPoint
+from mlmoc_core.gaia.stars import Stars
 
 
 def fit_mlmoc(stars: Stars, location: Location, search: Search, cuts: Cuts, windows: Windows, settings: Mlmoc) -> Fit:

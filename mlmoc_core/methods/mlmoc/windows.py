@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from mlmoc_core.methods.fit import Box
-from mlmoc_core.settings import Mlmoc, Windows
+from mlmoc_core.pipeline.settings import Mlmoc, Windows
 
 # With remedies on, a window spans at least this many of the clump's standard deviations.
 _SPREADS_PER_WINDOW = 12

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from mlmoc_core import MlmocError, compare, find_members
-from mlmoc_core.sources.member_lists import member_list_from_bytes
+from mlmoc_core.io.member_lists import member_list_from_bytes
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 import numpy as np
 
 from mlmoc_core import Tier
-from mlmoc_core.methods.tiers import Levels, assign_tiers
+from mlmoc_core.pipeline.tiers import Levels, assign_tiers
 
 PAPER = Levels(member=0.6, moderate=0.2, secure=0.8)
 

@@ -2,10 +2,10 @@ import threading
 
 import pytest
 
-from mlmoc_app.cli import main
+from mlmoc_app.cli.main import main
 from mlmoc_core import MlmocError, Request, Watch, fetch_stars, read_stars
-from mlmoc_core.sources.archive import downloads
-from mlmoc_core.sources.remote import download
+from mlmoc_core.io.archive import downloads
+from mlmoc_core.io.remote import download
 from tests.scripted import scripted
 
 FAULTS = ["stall", "500", "web page", "rows then error", "cut"]

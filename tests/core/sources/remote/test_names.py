@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from mlmoc_core import MlmocError, Watch, compare, find_members, published_members
-from mlmoc_core.sources.catalogue import catalogue_from_bytes, hunt_reffert
-from mlmoc_core.sources.remote.names import BUILT_IN, resolve
+from mlmoc_core.io.catalogue import catalogue_from_bytes, hunt_reffert
+from mlmoc_core.io.remote.names import BUILT_IN, resolve
 from tests.scripted import as_votable
 
 QUICK = {"back_off_s": 0}

@@ -1,0 +1,1 @@
+"""The web server, and the page that it gives each tab."""

@@ -1,0 +1,1 @@
+"""One tab's state, and what changes it."""

@@ -1,0 +1,54 @@
+"""The part of the page's address after "#": where the stars came from, and the settings that are not the defaults."""
+
+from collections.abc import Mapping
+from urllib.parse import parse_qsl, urlencode
+
+from mlmoc_core.io.typed import query_cut, radius_deg
+from mlmoc_core import MlmocError, Request, Settings
+from mlmoc_core.support.declarations import as_text
+from mlmoc_core.gaia.releases import DEFAULT_RELEASE
+from mlmoc_core.pipeline.settings import DECLARATIONS
+
+FORMAT_VERSION = "1"
+_ORIGIN_KEYS = ("target", "radius", "release", "file", "upload", "entry")
+_ORIGIN_PREFIXES = ("query_", "column_")
+
+
+def write_link(origin: Mapping[str, str], settings: Settings) -> str:
+    changed = {
+        name: as_text(value) for name, value in settings.as_dict().items() if value != DECLARATIONS[name].default
+    }
+    return urlencode({"v": FORMAT_VERSION, **origin, **changed}, safe=",")
+
+
+def read_link(link: str) -> tuple[dict[str, str], Settings]:
+    values = dict(parse_qsl(link))
+    try:
+        if values.pop("v", FORMAT_VERSION) != FORMAT_VERSION:
+            raise MlmocError("It is from a later mlmoc.")
+        origin = {
+            key: values.pop(key) for key in list(values) if key in _ORIGIN_KEYS or key.startswith(_ORIGIN_PREFIXES)
+        }
+        return origin, Settings().updated_from_texts(values)
+    except MlmocError as error:
+        raise MlmocError(f"The link cannot be used. {error}") from None
+
+
+def request_origin(request: Request) -> dict[str, str]:
+    origin = {"target": request.target}
+    if request.radius_deg is not None:
+        origin["radius"] = repr(request.radius_deg)
+    if request.release != DEFAULT_RELEASE:
+        origin["release"] = request.release
+    return origin | {f"query_{name}": str(cut).lower() for name, cut in request.cuts.items()}
+
+
+def origin_request(origin: Mapping[str, str]) -> Request:
+    """From a link, or from the search box, whose fields have the same names."""
+    cuts = {name: query_cut(text) for name, text in with_prefix(origin, "query_").items()}
+    release = origin.get("release", "").strip() or DEFAULT_RELEASE
+    return Request(origin["target"], radius_deg(origin.get("radius", "")), release, cuts)
+
+
+def with_prefix(origin: Mapping[str, str], prefix: str) -> dict[str, str]:
+    return {key.removeprefix(prefix): text for key, text in origin.items() if key.startswith(prefix) and text.strip()}

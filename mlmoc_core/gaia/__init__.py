@@ -1,0 +1,1 @@
+"""The star table, and what is known of Gaia: its releases, errors and constants."""

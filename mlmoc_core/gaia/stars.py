@@ -1,0 +1,164 @@
+"""The star table that every method takes."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from mlmoc_core.sky.footprint import Footprint
+from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.sky.geometry import SkyPoint, carry_matrices, footprint_centre
+
+KINEMATICS = ("pmra", "pmdec", "parallax")
+REQUIRED = ("ra", "dec", "parallax", "pmra", "pmdec")
+
+# The measured columns that mlmoc reads, by their Gaia archive names, and the units it holds them in.
+UNITS = {
+    "ra": "deg",
+    "dec": "deg",
+    "parallax": "mas",
+    "pmra": "mas/yr",
+    "pmdec": "mas/yr",
+    "parallax_error": "mas",
+    "pmra_error": "mas/yr",
+    "pmdec_error": "mas/yr",
+    "parallax_pmra_corr": "",
+    "parallax_pmdec_corr": "",
+    "pmra_pmdec_corr": "",
+    "phot_g_mean_mag": "mag",
+    "phot_bp_mean_mag": "mag",
+    "phot_rp_mean_mag": "mag",
+    "bp_rp": "mag",
+    "phot_g_mean_mag_error": "mag",
+    "phot_g_mean_flux": "",
+    "phot_g_mean_flux_error": "",
+    "phot_g_mean_flux_over_error": "",
+    "ruwe": "",
+    "radial_velocity": "km/s",
+    "radial_velocity_error": "km/s",
+    "astrometric_params_solved": "",
+    "nu_eff_used_in_astrometry": "",
+    "pseudocolour": "",
+    "r_med_geo": "pc",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Stars:
+    """A field of Gaia stars, in the rows and the order of the input.
+
+    Make one with `read_stars`, `stars_from_table` or `simulate_field`. ``stars["pmra"]`` is a read-only array in
+    the unit of `UNITS`, with NaN where a value, or the whole column, is missing.
+
+    Attributes
+    ----------
+    name
+        What to call the field. It never affects a result.
+    table
+        Every input column, as it came.
+    table_units
+        The units of those columns, where stated or implied by a Gaia name.
+    values
+        The columns that mlmoc reads, by Gaia archive name.
+    source_id
+        Exact ids, with NA where one is missing; None if the input has none.
+    repeated
+        True for each copy of a star except the one that is used.
+    notes
+        What the user should know about the input.
+    release
+        "DR2", "EDR3" or "DR3", where the input tells.
+    query
+        The ADQL that fetched the stars, where known.
+    expected
+        Where a cluster was asked for by name, its published pmra and pmdec in mas/yr and parallax in mas.
+    columns
+        The input's column for each Gaia name.
+    saved_settings
+        Those of a saved analysis.
+    """
+
+    name: str
+    table: pd.DataFrame = field(repr=False)
+    table_units: Mapping[str, str] = field(repr=False)
+    values: Mapping[str, np.ndarray] = field(repr=False)
+    source_id: pd.Series | None = field(repr=False)
+    repeated: np.ndarray = field(repr=False)
+    notes: tuple[str, ...] = ()
+    release: str | None = None
+    query: str | None = None
+    simulated: bool = False
+    expected: tuple[float, float, float] | None = None
+    columns: Mapping[str, str] = field(default_factory=dict, repr=False)
+    saved_settings: Settings | None = field(default=None, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, column: str) -> np.ndarray:
+        if column not in UNITS:
+            raise KeyError(column)
+        return self.values[column] if column in self.values else np.broadcast_to(np.nan, len(self))
+
+    def has(self, column: str) -> bool:
+        """Whether any star has a value in this column."""
+        return column in self.values
+
+    def kinematics(self, rows: np.ndarray, at: SkyPoint | None = None) -> np.ndarray:
+        """pmra, pmdec and parallax of these rows as three columns, with motions carried to ``at`` if it is given."""
+        values = np.column_stack([self[name][rows] for name in KINEMATICS])
+        if at is not None:
+            values[:, :2] = np.einsum("nij,nj->ni", carry_matrices(*self.positions_deg(rows), at), values[:, :2])
+        return values
+
+    def positions_deg(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self["ra"][rows], self["dec"][rows]
+
+    @cached_property
+    def is_usable(self) -> np.ndarray:
+        """True for distinct stars with all five astrometric values."""
+        return np.logical_and.reduce([np.isfinite(self[name]) for name in REQUIRED]) & ~self.repeated
+
+    @cached_property
+    def usable_rows(self) -> np.ndarray:
+        """Sorted by value, so that nothing computed from them depends on the order of the input."""
+        rows = np.flatnonzero(self.is_usable)
+        rows = rows[np.argsort(self[REQUIRED[-1]][rows])]
+        # Sorting by all five values is ten times slower, and only ties need it.
+        same = np.diff(self[REQUIRED[-1]][rows]) == 0
+        tied = np.r_[same, False] | np.r_[False, same] if len(rows) else same
+        rows[tied] = rows[tied][np.lexsort([self[name][rows[tied]] for name in REQUIRED])]
+        return rows
+
+    @cached_property
+    def centre(self) -> SkyPoint:
+        """The middle of the area that the field covers."""
+        return footprint_centre(*self.positions_deg(self.usable_rows))
+
+    @cached_property
+    def cone_centre(self) -> SkyPoint:
+        """The centre of the cone that the field is a part of, as when half of it was cut off; else `centre`."""
+        return self.centre.shifted(self.footprint.arc_centre_deg())
+
+    @cached_property
+    def radius_deg(self) -> float:
+        """From `centre` to the farthest star."""
+        return float(self.centre.separation_deg(*self.positions_deg(self.usable_rows)).max())
+
+    @cached_property
+    def footprint(self) -> Footprint:
+        """On the flat map around `centre`."""
+        return Footprint(self.centre.offsets_deg(*self.positions_deg(self.usable_rows)))
+
+    @property
+    def file_stem(self) -> str:
+        return safe_stem(self.name)
+
+
+def safe_stem(name: str) -> str:
+    """A name without its extension, and with nothing that a file system or a shell would read as syntax."""
+    stem = re.sub(r"(\.[a-z]{2,7}){1,2}$", "", name, flags=re.IGNORECASE)
+    return re.sub(r"[^\w+.-]+", "_", stem).strip("_.+-")[:60] or "field"

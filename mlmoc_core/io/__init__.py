@@ -1,0 +1,1 @@
+"""Readers and writers of tables. Only `remote` uses the network."""

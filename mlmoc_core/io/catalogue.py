@@ -1,0 +1,122 @@
+"""Hunt & Reffert's (2024) catalogue of clusters, from VizieR or from a file."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.sky.geometry import SkyPoint
+from mlmoc_core.io.files import naming, read_file
+from mlmoc_core.io.formats import read_tables
+from mlmoc_core.io.raw import RawTable
+from mlmoc_core.io.remote.cache import cached, kept
+from mlmoc_core.io.remote.cds import vizier_table
+from mlmoc_core.support.watch import Watch
+
+_VIZIER = "J/A+A/686/A42"
+_NUMBERS = ("RA_ICRS", "DE_ICRS", "rt", "pmRA", "pmDE", "Plx")
+_MEMBER_COLUMNS = ("GaiaDR3", "RA_ICRS", "DE_ICRS", "pmRA", "pmDE", "Prob")
+_SHORT_FORMS = {
+    "be": "berkeley",
+    "mel": "melotte",
+    "messier": "m",
+    "cr": "collinder",
+    "tr": "trumpler",
+    "ru": "ruprecht",
+}
+
+
+@dataclass(frozen=True)
+class Published:
+    """``mean`` is pmra and pmdec in mas/yr, and parallax in mas."""
+
+    name: str
+    centre: SkyPoint
+    tidal_radius_deg: float
+    mean: tuple[float, float, float]
+
+    @property
+    def label(self) -> str:
+        return self.name.replace("_", " ")
+
+
+def plain_name(name: str) -> str:
+    """The same text for "Cl Melotte 22", "Melotte_22" and "mel22"."""
+    name = re.sub(r"^(cl|name|the)\s+", "", name.strip().lower())
+    words = re.findall(r"[^\W\d_]+|\d+", name)
+    return " ".join(str(int(word)) if word.isdecimal() else _SHORT_FORMS.get(word, word) for word in words)
+
+
+class Catalogue:
+    """Needs the columns Name, RA_ICRS, DE_ICRS, rt (degrees), pmRA, pmDE and Plx, and uses AllNames if present."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        frame = frame.rename(columns=str.lower)
+        if missing := [name for name in ("Name", *_NUMBERS) if name.lower() not in frame]:
+            raise MlmocError(f"It is not a table of clusters like Hunt & Reffert's: it has no {', '.join(missing)}.")
+        numbers = frame[[name.lower() for name in _NUMBERS]].apply(pd.to_numeric, errors="coerce")
+        # Dropping such a row would turn a known cluster into a candidate.
+        if len(odd := frame[numbers.columns].where(numbers.isna()).stack().dropna()):
+            raise MlmocError(f"Its column {odd.index[0][1]} holds {str(odd.iloc[0])[:40]!r}, which is not a number.")
+        whole = numbers.notna().all(axis=1) & frame["name"].notna()
+        if not whole.any():
+            raise MlmocError("It lists no cluster with a name, a position, a radius, a motion and a parallax.")
+        self._frame, self.values = frame[whole], numbers[whole].to_numpy(float)
+
+    def __getitem__(self, row: int) -> Published:
+        ra_deg, dec_deg, tidal_deg, pmra, pmdec, parallax = self.values[row].tolist()
+        return Published(
+            str(self._frame["name"].iloc[row]), SkyPoint(ra_deg, dec_deg), tidal_deg, (pmra, pmdec, parallax)
+        )
+
+    def separations_deg(self, point: SkyPoint) -> np.ndarray:
+        return point.separation_deg(self.values[:, 0], self.values[:, 1])
+
+    @cached_property
+    def _rows_by_name(self) -> dict[str, list[int]]:
+        """A cluster's own name outranks another's alias."""
+        rows: dict[str, list[int]] = {}
+        for row, names in enumerate(self._frame.get("allnames", self._frame["name"])):
+            for name in {plain_name(name) for name in str(names).split(",")}:
+                rows.setdefault(name, []).append(row)
+        return rows | {plain_name(str(name)): [row] for row, name in enumerate(self._frame["name"])}
+
+    def named(self, names: Iterable[str]) -> Published | None:
+        """The cluster with the first of these names that any has. An alias of several gives the largest."""
+        for name in names:
+            if rows := self._rows_by_name.get(plain_name(name)):
+                return self[max(rows, key=lambda row: self.values[row, 2])]
+        return None
+
+
+def hunt_reffert(path: str | Path | None = None, watch: Watch | None = None) -> Catalogue:
+    """From this file, or else from VizieR once and from the cache after that."""
+    if path is not None:
+        return catalogue_from_bytes(read_file(Path(path)), Path(path).name)
+    table, columns = f"{_VIZIER}/clusters", ("Name", "AllNames", *_NUMBERS)
+    return Catalogue(cached("catalogues", table, lambda: vizier_table(table, columns, watch or Watch())).frame)
+
+
+def cached_hunt_reffert() -> Catalogue | None:
+    """The catalogue, if it has been fetched before. This never uses the network."""
+    table = kept("catalogues", f"{_VIZIER}/clusters")
+    return None if table is None else Catalogue(table.frame)
+
+
+def catalogue_from_bytes(data: bytes, name: str) -> Catalogue:
+    with naming(name):
+        return Catalogue(next((table.frame for table in read_tables(data)), pd.DataFrame()))
+
+
+def hunt_reffert_members(cluster: Published, watch: Watch | None = None) -> RawTable:
+    table = f"{_VIZIER}/members"
+    return cached(
+        "catalogues",
+        [table, cluster.name],
+        lambda: vizier_table(table, _MEMBER_COLUMNS, watch or Watch(), Name=f"=={cluster.name}"),
+    )

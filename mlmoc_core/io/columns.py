@@ -1,0 +1,105 @@
+"""Which of a table's columns is which Gaia quantity."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+import pandas as pd
+
+from mlmoc_core.support.errors import ColumnError
+from mlmoc_core.gaia.stars import KINEMATICS, REQUIRED, UNITS
+
+# Other names for each column, best first. Letter case and punctuation do not count.
+_ALIASES: dict[str, tuple[str, ...]] = {
+    "source_id": ("Source", "GaiaDR3", "GaiaEDR3", "GaiaDR2", "gaia_id", "gaia_source_id", "gaia_dr3_source_id"),
+    "designation": ("DR3Name", "EDR3Name", "DR2Name"),
+    # The J2000 columns are at epoch 2000 or come from another catalogue, so they are the last choice.
+    "ra": ("RA_ICRS", "RAdeg", "right_ascension", "RAJ2000"),
+    "dec": ("DE_ICRS", "DEC_ICRS", "DEdeg", "dec_deg", "DE", "declination", "DEJ2000", "DECJ2000"),
+    "parallax": ("Plx", "parallax_mas"),
+    "pmra": ("pm_ra_cosdec", "pmra_mas_yr"),
+    "pmdec": ("pmDE", "pmdec_mas_yr"),
+    "parallax_error": ("e_Plx", "e_parallax", "parallax_err", "plx_err"),
+    "pmra_error": ("e_pmRA", "pmra_err"),
+    "pmdec_error": ("e_pmDE", "e_pmdec", "pmdec_err"),
+    "parallax_pmra_corr": ("PlxpmRAcor",),
+    "parallax_pmdec_corr": ("PlxpmDEcor",),
+    "pmra_pmdec_corr": ("pmRApmDEcor",),
+    "phot_g_mean_mag": ("Gmag", "G"),
+    "phot_bp_mean_mag": ("BPmag",),
+    "phot_rp_mean_mag": ("RPmag",),
+    "phot_g_mean_mag_error": ("e_Gmag",),
+    "phot_g_mean_flux": ("FG",),
+    "phot_g_mean_flux_error": ("e_FG",),
+    "phot_g_mean_flux_over_error": ("RFG",),
+    "radial_velocity": ("RV", "dr2_radial_velocity", "RVDR2"),
+    "radial_velocity_error": ("e_RV", "dr2_radial_velocity_error", "e_RVDR2"),
+    "astrometric_params_solved": ("Solved",),
+    "nu_eff_used_in_astrometry": ("nueff",),
+    "pseudocolour": ("pscol",),
+    "r_med_geo": ("rgeo", "r_est"),
+}
+MAPPABLE = ("source_id", "designation", *UNITS)
+
+# Two rival columns for one of these would give two different member lists.
+_DECISIVE = (*KINEMATICS, "phot_g_mean_mag")
+_BRACKETED_END = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]$")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", _BRACKETED_END.sub("", name.strip()).lower())
+
+
+_KNOWN = {
+    _plain(alias): (name, rank) for name in MAPPABLE for rank, alias in enumerate((name, *_ALIASES.get(name, ())))
+}
+
+
+def gaia_names(names: Iterable[str]) -> set[str]:
+    """The Gaia quantities that these column names stand for."""
+    return {_KNOWN[plain][0] for plain in map(_plain, names) if plain in _KNOWN}
+
+
+def units_in_names(names: Iterable[str]) -> dict[str, str]:
+    """The unit of each header that has one, such as ``pmra [mas/yr]``."""
+    ends = {name: _BRACKETED_END.search(name) for name in names}
+    return {name: end[1] for name, end in ends.items() if end and end[1] and not end[1].isdigit()}
+
+
+def match_columns(
+    frame: pd.DataFrame, given: Mapping[str, str] | None = None, required: Iterable[str] = REQUIRED
+) -> dict[str, str]:
+    """The frame's column for each Gaia name. ``given`` overrides what the names suggest."""
+    available = list(frame.columns)
+    chosen = {name: _given_column(name, column, available) for name, column in (given or {}).items()}
+    rivals: dict[str, list[tuple[int, bool, str]]] = {}
+    for column in available:
+        name, rank = _KNOWN.get(_plain(column), (None, 0))
+        if name and name not in chosen and column not in chosen.values():
+            rivals.setdefault(name, []).append((rank, column != name, column))
+
+    ambiguous = []
+    for name, found in rivals.items():
+        best, *others = [column for *_, column in sorted(found) if frame[column].notna().any()] or [found[0][-1]]
+        if name in _DECISIVE and any(not frame[best].equals(frame[other]) for other in others):
+            ambiguous.append((name, [best, *others]))
+        else:
+            chosen[name] = best
+    if ambiguous:
+        name, columns = ambiguous[0]
+        message = f"The columns {' and '.join(columns)} could each be {name}, and they differ."
+        raise ColumnError(message, available, chosen)
+    if missing := [name for name in required if name not in chosen]:
+        shown = ", ".join(column[:40] for column in available[:12]) + (", …" if len(available) > 12 else "")
+        raise ColumnError(f"It has no column for {', '.join(missing)}. Its columns are: {shown}.", available, chosen)
+    if len(set(chosen.values())) < len(chosen):
+        raise ColumnError("One column is named for two different quantities.", available, chosen)
+    return chosen
+
+
+def _given_column(name: str, column: str, available: list[str]) -> str:
+    if name not in MAPPABLE:
+        raise ColumnError(f"{name!r} is not a quantity that mlmoc reads. It reads: {', '.join(MAPPABLE)}.", available)
+    found = [column] if column in available else [other for other in available if other.lower() == column.lower()]
+    if len(found) != 1:
+        raise ColumnError(f"It has no column {column!r} to use as {name}.", available)
+    return found[0]

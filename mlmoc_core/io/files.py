@@ -1,0 +1,99 @@
+"""Read a star table from a file, whatever its extension."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.io.columns import gaia_names
+from mlmoc_core.io.formats import read_tables
+from mlmoc_core.io.raw import RawTable, check_size
+from mlmoc_core.io.tables import stars_from_raw
+from mlmoc_core.gaia.stars import REQUIRED, Stars
+
+# Default row limits of VizieR, the Gaia archive, astroquery and TOPCAT, and a full spreadsheet.
+_ROW_LIMITS = (50, 100, 200, 500, 1000, 2000, 9999, 10_000, 20_000, 50_000, 65_535, 100_000, 1_048_575, 3_000_000)
+
+
+def read_stars(path: str | Path, columns: Mapping[str, str] | None = None) -> Stars:
+    """Read CSV or other text, ECSV, FITS, VOTable, Parquet or the Gaia archive's JSON, gzipped or not.
+
+    Parameters
+    ----------
+    path
+        The file. Its format is told from its content.
+    columns
+        Columns that have neither ESA's nor VizieR's name, such as ``{"ra": "alpha"}``.
+
+    Raises
+    ------
+    MlmocError
+        If the file cannot be used. The message says why.
+    """
+    path = Path(path)
+    return stars_from_bytes(read_file(path), path.name, columns)
+
+
+def read_file(path: Path) -> bytes:
+    with naming(path.name or str(path)):
+        try:
+            check_size(size_bytes=path.expanduser().stat().st_size)
+            return path.expanduser().read_bytes()
+        except OSError as error:
+            raise MlmocError(f"{error.strerror}.") from error
+
+
+def stars_from_bytes(data: bytes, name: str, columns: Mapping[str, str] | None = None) -> Stars:
+    """`read_stars` for a file that is already in memory, such as an upload."""
+    with naming(name):
+        raw = _star_table(read_tables(data), columns or {})
+        return stars_from_raw(replace(raw, notes=(*raw.notes, *_truncation_notes(raw))), name, columns)
+
+
+def settings_from_bytes(data: bytes, name: str, base: Settings) -> Settings:
+    """``base`` with the settings that a TOML file names."""
+    with naming(name):
+        return base.updated_from_toml(data.decode("utf-8-sig", errors="replace"))
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Open the message of any error with the file's name."""
+    try:
+        yield
+    except MlmocError as error:
+        error.args = (f"Cannot use {name}. {error}",)
+        raise
+
+
+def _star_table(tables: list[RawTable], columns: Mapping[str, str]) -> RawTable:
+    """The one table with astrometry, or else the nearest to it, so that the error names what that one lacks."""
+
+    def found(table: RawTable) -> int:
+        named = {name for name, column in columns.items() if column in table.frame}
+        return len((gaia_names(table.frame.columns) | named) & set(REQUIRED))
+
+    if not tables:
+        raise MlmocError("It holds no table.")
+    complete = [table for table in tables if found(table) == len(REQUIRED) and len(table.frame)]
+    if len(complete) > 1:
+        raise MlmocError(f"It holds {len(complete)} tables of stars. Save the one you want in a file of its own.")
+    table = complete[0] if complete else max(tables, key=found)
+    if len(tables) > 1:
+        return replace(
+            table, notes=(*table.notes, f"The file holds {len(tables)} tables; the one with astrometry is used.")
+        )
+    return table
+
+
+def _truncation_notes(table: RawTable) -> list[str]:
+    if table.overflow:
+        return ["The file is cut off: the server marked it OVERFLOW. Stars are missing, perhaps in patches of sky."]
+    if len(table.frame) in _ROW_LIMITS and not table.simulated:
+        return [
+            f"The file looks cut off: it has exactly {len(table.frame):,} rows, a usual download limit. Stars may be"
+            " missing, perhaps in patches of sky."
+        ]
+    return []

@@ -1,0 +1,122 @@
+"""Someone else's list of members, to compare with."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.io.cells import as_cells
+from mlmoc_core.io.columns import gaia_names, match_columns, units_in_names
+from mlmoc_core.io.files import naming, read_file
+from mlmoc_core.io.formats import read_tables
+from mlmoc_core.io.ids import read_ids
+from mlmoc_core.io.raw import RawTable
+from mlmoc_core.io.values import read_values
+
+_PROBABILITY = re.compile(
+    r"p|prob(a|ability)?|p_?memb?(er)?|(is_?)?memb?(er(ship)?)?(_?prob(ability)?)?", re.IGNORECASE
+)
+_VERDICT = re.compile(r"(is_?)?memb?(er(ship)?)?|class", re.IGNORECASE)
+# With the classes of the WIYN Open Cluster Study: single and binary members, likely members and non-members.
+_YES = {"true", "1", "1.0", "y", "yes", "m", "member", "sm", "bm", "blm"}
+_NO = {"false", "0", "0.0", "n", "no", "nm", "non-member", "nonmember", "field", "sn", "bn", "bln"}
+_UNDECIDED = {"", "u", "bu", "?", "unknown"}
+
+
+@dataclass(frozen=True, eq=False)
+class MemberList:
+    """Each star is a member or a named non-member. It has ids, or positions, or both."""
+
+    name: str
+    source_id: pd.Series | None
+    positions_deg: tuple[np.ndarray, np.ndarray] | None
+    member: np.ndarray
+    release: str | None
+    notes: tuple[str, ...]
+
+
+def read_member_list(path: str | Path, min_probability: float = 0.0) -> MemberList:
+    """A table with ids or positions, in any format that `read_stars` reads.
+
+    Every row is a member, unless a column such as ``member`` says no, or one such as ``PMemb`` is 0. A row whose
+    probability is above 0 but below ``min_probability`` is undecided, and is left out.
+    """
+    return member_list_from_bytes(read_file(Path(path)), Path(path).name, min_probability)
+
+
+def member_list_from_bytes(data: bytes, name: str, min_probability: float = 0.0) -> MemberList:
+    with naming(name):
+        tables = _ids_alone(data) or read_tables(data) or [RawTable(pd.DataFrame())]
+        return member_list(max(tables, key=lambda table: len(gaia_names(table.frame))), name, min_probability)
+
+
+def _ids_alone(data: bytes) -> list[RawTable]:
+    """A list of one id to a line, with or without a heading, which has no separator to be read as a table by."""
+    lines = [line for raw in data.decode("utf-8-sig", errors="replace").splitlines() if (line := raw.strip(' \t"'))]
+    ids = [line for line in lines if re.fullmatch(r"(?i)(Gaia E?DR\d )?\d{10,19}", line)]
+    others = [line for line in lines if not line.startswith("#")]
+    return [RawTable(pd.DataFrame({"source_id": ids}))] if ids and len(others) <= len(ids) + 1 else []
+
+
+def member_list(raw: RawTable, name: str, min_probability: float = 0.0) -> MemberList:
+    if (frame := raw.frame).empty:
+        raise MlmocError("It lists no star.")
+    columns = match_columns(
+        frame[[c for c in frame if gaia_names([c]) & {"source_id", "designation", "ra", "dec"}]], required=()
+    )
+    plain_id = next((column for column in frame if column.lower() == "id"), None)
+    if "source_id" not in columns and plain_id and pd.to_numeric(frame[plain_id], errors="coerce").min() > 2**32:
+        columns["source_id"] = plain_id
+    member, decided, notes = _verdicts(frame, min_probability)
+    ids = read_ids(frame, columns)
+    units = units_in_names(columns.values()) | raw.units
+    values, _ = read_values(frame, columns, units)
+    positions = (values["ra"][decided], values["dec"][decided]) if {"ra", "dec"} <= values.keys() else None
+    if ids.source_id is None and positions is None:
+        raise MlmocError(" ".join([*ids.notes, "A member list needs a column source_id, or ra and dec."]))
+    source_id = None if ids.source_id is None else ids.source_id[decided].reset_index(drop=True)
+    return MemberList(name, source_id, positions, member[decided], raw.release or ids.release, (*notes, *ids.notes))
+
+
+def _verdicts(frame: pd.DataFrame, min_probability: float) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """Which rows are members, and which say either way."""
+    everyone = np.ones(len(frame), bool)
+    for column in filter(_VERDICT.fullmatch, frame.columns):
+        words = frame[column].astype("str").fillna("").str.strip().str.lower()
+        if words.isin(_YES | _NO | _UNDECIDED).all():
+            return (
+                words.isin(_YES).to_numpy(),
+                ~words.isin(_UNDECIDED).to_numpy(),
+                [f"Its column {column} says who is a member."],
+            )
+        if not pd.api.types.is_float_dtype(frame[column]) and column.lower() != "class":
+            odd = words[~words.isin(_YES | _NO | _UNDECIDED)].iloc[0]
+            raise MlmocError(f"Its column {column} holds {odd[:20]!r}. Write true or false there.")
+    for column in filter(_PROBABILITY.fullmatch, frame.columns):
+        probability = _probabilities(frame[column])
+        if (known := probability >= 0).any():
+            rule = f"at least {min_probability:g}" if min_probability else "above 0"
+            member, notes = (probability > 0) & (probability >= min_probability), []
+            if n_undecided := ((probability > 0) & ~member).sum():
+                notes.append(f"The {n_undecided:,} between that and 0 are undecided.")
+            return (
+                member,
+                member | (known & (probability == 0)),
+                [f"Its members are the rows with {column} {rule}.", *notes],
+            )
+    return everyone, everyone, ["It gives no probabilities or verdicts, so every row counts as a member."]
+
+
+def _probabilities(column: pd.Series) -> np.ndarray:
+    """From fractions or percentages. A negative value is a placeholder, and stays negative."""
+    cells = as_cells(column).to_pandas()
+    numbers = pd.to_numeric(cells.str.rstrip("% ").str.replace(",", "."), errors="coerce").astype(float)
+    if (odd := cells.notna() & ~(numbers <= 100)).any():
+        raise MlmocError(
+            f"Its column {column.name} holds {cells[odd].iloc[0][:20]!r}, which is not a probability. If the column is"
+            " something else, rename it."
+        )
+    return numbers.to_numpy() / (100 if numbers.max() > 1.001 or cells.str.endswith("%").any() else 1)

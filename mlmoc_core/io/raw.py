@@ -1,0 +1,91 @@
+"""A table as a reader found it, before its columns mean anything, and the limits on its size."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+from astropy.table import Table
+
+from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.gaia.releases import RELEASES
+from mlmoc_core.io.saved import Saved
+
+MAX_ROWS = 10_000_000
+MAX_BYTES = 2_000_000_000
+
+
+@dataclass(frozen=True)
+class RawTable:
+    """``overflow`` is set when the file itself says that a server cut the table short."""
+
+    frame: pd.DataFrame
+    units: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    query: str | None = None
+    overflow: bool = False
+    simulated: bool = False
+    release: str | None = None
+    expected: tuple[float, float, float] | None = None
+    saved: Saved | None = None
+
+    def described_by(self, metadata: Mapping[str, object]) -> "RawTable":
+        """With what a file's metadata says of where the table came from. The keys are those that mlmoc writes."""
+        query, release, expected = (str(metadata.get(key) or "") for key in ("QUERY", "RELEASE", "EXPECTED"))
+        means = re.fullmatch(r"(-?\d+\.\d+) (-?\d+\.\d+) (-?\d+\.\d+)", expected)
+        return replace(
+            self,
+            query=query or None,
+            simulated=str(metadata.get("SIMULATE")) == "True",
+            release=release if release in RELEASES else _release_queried(query),
+            expected=(float(means[1]), float(means[2]), float(means[3])) if means else None,
+            saved=Saved.from_json(str(metadata["ANALYSIS"])) if "ANALYSIS" in metadata else None,
+        )
+
+
+def _release_queried(query: str) -> str | None:
+    """The release whose table of stars a query names, if it names just one."""
+    named = [name for name, release in RELEASES.items() if release.table in query.lower()]
+    return named[0] if len(named) == 1 else None
+
+
+def check_size(*, rows: int = 0, size_bytes: int = 0) -> None:
+    if rows > MAX_ROWS:
+        raise MlmocError(f"It has more than {MAX_ROWS:,} rows, the limit. Use a smaller radius or a magnitude cut.")
+    if size_bytes > MAX_BYTES:
+        raise MlmocError(
+            f"It is larger than {MAX_BYTES / 1e9:g} GB uncompressed, the limit. Keep fewer rows or columns."
+        )
+
+
+def distinct_names(names: Iterable[object]) -> list[str]:
+    """Column names with blanks filled in and repeats numbered: ``ra``, ``ra (2)``."""
+    result: dict[str, None] = {}
+    for position, given in enumerate(names, start=1):
+        name = base = str(given).strip() or f"col{position}"
+        copy = 1
+        while name in result:
+            copy += 1
+            name = f"{base} ({copy})"
+        result[name] = None
+    return list(result)
+
+
+def from_astropy(table: Table) -> RawTable:
+    check_size(rows=len(table))
+    flat = [name for name in table.colnames if table[name].ndim == 1]
+    frame = Table([table[name] for name in flat], copy=False).to_pandas(index=False) if flat else pd.DataFrame()
+    for name in frame.columns[frame.dtypes == "object"]:
+        frame[name] = frame[name].map(_decoded, na_action="ignore").astype("str")
+    arrays = [name for name in table.colnames if name not in flat]
+    meta = {str(key).upper(): value for key, value in table.meta.items()}
+    return RawTable(
+        frame,
+        units={name: str(table[name].unit) for name in flat if table[name].unit is not None},
+        notes=(f"Columns that hold arrays are left out: {', '.join(arrays)}.",) if arrays else (),
+        overflow=meta.get("QUERY_STATUS") == "OVERFLOW",
+    ).described_by(meta)
+
+
+def _decoded(cell: object) -> str:
+    return cell.decode(errors="replace").rstrip() if isinstance(cell, bytes) else str(cell)

@@ -1,0 +1,26 @@
+"""What a saved analysis holds besides its stars."""
+
+import json
+from dataclasses import dataclass
+
+from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.pipeline.settings import Settings
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Saved:
+    name: str
+    columns: dict[str, str]
+    notes: tuple[str, ...]
+    settings: Settings
+
+    @classmethod
+    def from_json(cls, text: str) -> "Saved":
+        saved = json.loads(text)
+        if (version := saved["format_version"]) != FORMAT_VERSION:
+            raise MlmocError(f"The analysis has format version {version!r}, which this mlmoc cannot read. Upgrade it.")
+        columns = {str(quantity): str(column) for quantity, column in saved["columns"].items()}
+        notes = tuple(map(str, saved["notes"]))
+        return cls(str(saved["name"]), columns, notes, Settings().updated_from_toml(saved["settings"]))

@@ -1,0 +1,1 @@
+"""Isochrones, extinction and simulated fields."""

@@ -1,0 +1,1 @@
+"""From settings to a result: the stages, thresholds, hand edits and mean values."""

@@ -1,0 +1,39 @@
+"""Stars added to or removed from a member list by hand."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.gaia.stars import Stars
+
+
+def star_keys(stars: Stars, rows: np.ndarray) -> list[str]:
+    """A name for each star that outlasts the order of the rows: its source_id, or else its position."""
+    ids = [pd.NA] * len(rows) if stars.source_id is None else stars.source_id.iloc[rows]
+    stars_at = zip(ids, *stars.positions_deg(rows), strict=True)
+    return [f"{ra:.7f} {dec:+.7f}" if source_id is pd.NA else str(source_id) for source_id, ra, dec in stars_at]
+
+
+def rows_of(stars: Stars, keys: Sequence[str]) -> np.ndarray:
+    """The stars with astrometry that have these keys."""
+    rows = stars.usable_rows
+    if not keys:
+        return rows[:0]
+    # Narrow down by number first, as writing out a million keys is slow.
+    ras = pd.to_numeric([key.split()[0] for key in keys if len(key.split()) == 2], errors="coerce")
+    near = np.isin(np.rint(stars["ra"][rows] * 1e7), np.rint(np.add.outer(ras * 1e7, [-1, 0, 1])))
+    if stars.source_id is not None:
+        ids = [int(key) for key in keys if key.isdecimal() and len(key) < 20 and int(key) < 2**63]
+        near |= stars.source_id.isin(ids).to_numpy()[rows]
+    wanted = set(keys)
+    return rows[near][[key in wanted for key in star_keys(stars, rows[near])]]
+
+
+def with_edit(settings: Settings, stars: Stars, rows: np.ndarray, member: bool | None) -> Settings:
+    """Settings in which these rows are members, or are not, or with None are left to the method again."""
+    keys, edits = set(star_keys(stars, rows)), settings.edits
+    added = set(edits.added) | keys if member is True else set(edits.added) - keys
+    removed = set(edits.removed) | keys if member is False else set(edits.removed) - keys
+    return settings.updated({"added": list(added), "removed": list(removed)})

@@ -1,0 +1,1 @@
+"""Geometry on the sphere, a field's footprint, and motion through space."""

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of astronomy: errors, files, progress, processes, declarations and statistics."""
