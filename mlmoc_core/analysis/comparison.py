@@ -7,23 +7,26 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.gaia.releases import RELEASES
-from mlmoc_core.pipeline.result import Result
-from mlmoc_core.pipeline.settings import METHODS
-from mlmoc_core.sky.geometry import east_north, unit_vectors
-from mlmoc_core.io.member_lists import MemberList
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.io.member_lists import MemberList
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.sky.geometry import east_north, unit_vectors
+from mlmoc_core.support.errors import MlmocError
 
 _MATCH_RAD = np.radians(1 / 3600)
+# No star but the very nearest moves this far between two epochs.
+_FARTHEST_MOVE_RAD = 30 * _MATCH_RAD
+# Two lists are of one release if ids and positions give the same match for this share of the stars.
+_SAME_RELEASE_SHARE = 0.9
 _RAD_PER_MAS = np.radians(1 / 3.6e6)
 # From one Gaia release to another, and from either to the year 2000.
 _EPOCH_GAPS_YR = (0.0, -0.5, 0.5, -15.5, -16.0)
 
 
 @dataclass(frozen=True, eq=False)
-class Other:
-    """Another opinion on the stars of a field, as rows of it.
+class ReferenceList:
+    """Another verdict on the stars of a field, as rows of it.
 
     Attributes
     ----------
@@ -46,7 +49,7 @@ class Comparison:
     """``both``, ``only_ours`` and ``only_theirs`` are rows of the field."""
 
     result: Result
-    other: Other
+    other: ReferenceList
 
     @cached_property
     def both(self) -> np.ndarray:
@@ -70,7 +73,8 @@ class Comparison:
         text = (
             f"In both: {len(self.both):,}. Only ours: {len(self.only_ours):,}. Only theirs: {len(self.only_theirs):,}."
         )
-        text += f" Of their members, {other.n_absent:,} more are not in this field." * bool(other.n_absent)
+        if other.n_absent:
+            text += f" Of their members, {other.n_absent:,} more are not in this field."
         if len(other.non_member_rows):
             text += (
                 f" We recover {len(self.both):,} of their {len(other.member_rows):,} members, and mislabel"
@@ -85,20 +89,22 @@ def compare(result: Result, other: Result | MemberList) -> Comparison:
         return Comparison(result, matched(result.stars, other))
     if other.stars is not result.stars:
         raise MlmocError("Two runs can be compared only on the same stars.")
-    return Comparison(result, opinion_of(other))
+    return Comparison(result, verdict_on(other))
 
 
-def opinion_of(result: Result, name: str = "") -> Other:
-    return Other(name or METHODS[result.method], result.stars, result.member_rows, result.member_rows[:0])
+def verdict_on(result: Result, name: str = "") -> ReferenceList:
+    return ReferenceList(name or result.method_class.label, result.stars, result.member_rows, result.member_rows[:0])
 
 
-def matched(stars: Stars, listed: MemberList) -> Other:
+def matched(stars: Stars, listed: MemberList) -> ReferenceList:
     """By id within a release, and by position at a common epoch across releases, whose ids can differ."""
     rows, how = _match(stars, listed)
     found = rows >= 0
     members = np.unique(rows[found & listed.member])
     non_members = np.setdiff1d(rows[found & ~listed.member], members)
-    return Other(listed.name, stars, members, non_members, int((~found & listed.member).sum()), (how, *listed.notes))
+    return ReferenceList(
+        listed.name, stars, members, non_members, int((~found & listed.member).sum()), (how, *listed.notes)
+    )
 
 
 def _match(stars: Stars, listed: MemberList) -> tuple[np.ndarray, str]:
@@ -116,7 +122,7 @@ def _match(stars: Stars, listed: MemberList) -> tuple[np.ndarray, str]:
         return by_id, "Matched by id. If the list is from another release, a few ids will differ."
 
     by_position, gap_yr = _by_position(stars, listed.positions_deg)
-    if by_id is not None and gap_yr == 0 and len(epochs_yr) < 2 and (by_id == by_position).mean() > 0.9:
+    if by_id is not None and gap_yr == 0 and len(epochs_yr) < 2 and (by_id == by_position).mean() > _SAME_RELEASE_SHARE:
         return by_id, "Matched by id, as the positions show one release."
     moved = f", with the field moved by {gap_yr:+g} yr" if gap_yr else ""
     return by_position, f"Matched by position within 1″{moved}."
@@ -129,7 +135,7 @@ def _by_position(stars: Stars, positions_deg: tuple[np.ndarray, np.ndarray]) -> 
     east, north = east_north(*stars.positions_deg(rows))
     motion = np.nan_to_num(stars["pmra"][rows, None] * east + stars["pmdec"][rows, None] * north) * _RAD_PER_MAS
     # Only stars near a listed one can matter, which keeps five searches cheap in a large field.
-    near = KDTree(theirs).query(ours, distance_upper_bound=30 * _MATCH_RAD)[0] < np.inf
+    near = KDTree(theirs).query(ours, distance_upper_bound=_FARTHEST_MOVE_RAD)[0] < np.inf
     if not near.any():
         return np.full(len(theirs), -1), 0.0
     tries = [

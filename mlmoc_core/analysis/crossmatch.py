@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.pipeline.means import Means
-from mlmoc_core.gaia.constants import KM_S_PER_AU_YR
-from mlmoc_core.support.errors import MlmocError
-from mlmoc_core.pipeline.result import Result
+from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.catalogue import Catalogue, Published, hunt_reffert, hunt_reffert_members
 from mlmoc_core.io.member_lists import MemberList, member_list
-from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.pipeline.means import Means
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR
+from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
 
 # Two lists of one cluster agree in proper motion to this much, which allows for another release; and to this speed.

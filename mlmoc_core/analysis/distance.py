@@ -3,16 +3,23 @@
 from dataclasses import dataclass
 from functools import cache
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlmoc_core.analysis.interval import Interval
-from mlmoc_core.pipeline.means import Means
-from mlmoc_core.gaia.releases import Release
-from mlmoc_core.sky.geometry import unit_vectors
+from mlmoc_core.analysis.quantity import Estimate, Quantity
+from mlmoc_core.gaia.releases import RELEASES, Release
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.pipeline.means import Means
+from mlmoc_core.sky.geometry import unit_vectors
+
+if TYPE_CHECKING:
+    from mlmoc_core.analysis.study import Study
 
 _ECLIPTIC_POLE = unit_vectors(270.0, 66.56071)
+# The model of Lindegren et al. (2021) holds in this range of G, for solutions with five and with six parameters.
+_MODEL_RANGE_MAG = (6, 21)
+_FIVE_PARAMETERS, _SIX_PARAMETERS = 31, 95
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,7 @@ class Distance:
     parallax_error_mas: float
     zero_point_mas: float
     per_star: bool
-    distance_pc: Interval | None
+    distance_pc: Estimate | None
     bailer_jones_pc: float | None
 
     @property
@@ -54,7 +61,7 @@ def cluster_distance(stars: Stars, means: Means, release: Release) -> Distance:
     total_mas, distance_pc = float(np.hypot(error_mas, release.parallax_floor_mas)), None
     if mean_mas > 0:
         farthest_pc = 1000 / (mean_mas - total_mas) if mean_mas > total_mas else None
-        distance_pc = Interval(1000 / mean_mas, 1000 / (mean_mas + total_mas), farthest_pc)
+        distance_pc = Estimate(1000 / mean_mas, 1000 / (mean_mas + total_mas), farthest_pc)
     published_pc = stars["r_med_geo"][rows]
     bailer_jones_pc = float(np.nanmean(published_pc)) if np.isfinite(published_pc).any() else None
     return Distance(mean_mas, error_mas, zero_point_mas, bool(known.any()), distance_pc, bailer_jones_pc)
@@ -64,8 +71,10 @@ def _own_zero_points_mas(stars: Stars, rows: np.ndarray) -> np.ndarray:
     """Lindegren et al. (2021). NaN where a star lacks the inputs or is outside the model's range."""
     names = ("phot_g_mean_mag", "nu_eff_used_in_astrometry", "pseudocolour", "astrometric_params_solved")
     g_mag, nu_eff, pseudocolour, solved = (stars[name][rows] for name in names)
-    valid = ((solved == 31) & np.isfinite(nu_eff)) | ((solved == 95) & np.isfinite(pseudocolour))
-    valid &= (g_mag > 6) & (g_mag < 21)
+    valid = ((solved == _FIVE_PARAMETERS) & np.isfinite(nu_eff)) | (
+        (solved == _SIX_PARAMETERS) & np.isfinite(pseudocolour)
+    )
+    valid &= (g_mag > _MODEL_RANGE_MAG[0]) & (g_mag < _MODEL_RANGE_MAG[1])
     zero_points_mas = np.full(len(rows), np.nan)
     if valid.any():
         latitude_deg = np.degrees(np.arcsin(unit_vectors(*stars.positions_deg(rows)) @ _ECLIPTIC_POLE))
@@ -80,3 +89,60 @@ def _model() -> ModuleType:
 
     zpt.load_tables()
     return zpt
+
+
+def _how(study: "Study") -> str:
+    distance, release = study.distance, study.result.release
+    if distance is None or study.result.stars.simulated:
+        return "The distance is from their mean parallax."
+    zero_point = "each star's zero point" if distance.per_star else f"a zero point of {distance.zero_point_mas:.3f} mas"
+    return (
+        f"The distance is from their mean parallax, after subtracting {zero_point} ({release.zero_point_citation}); its"
+        f" interval includes a systematic floor of {release.parallax_floor_mas:.3f} mas ({release.floor_citation})."
+    )
+
+
+def _how_bailer_jones(study: "Study") -> str:
+    return f"We also give their mean geometric distance ({RELEASES[study.result.release_name].distance_citation})."
+
+
+_CITATIONS = tuple(
+    citation
+    for release in RELEASES.values()
+    for citation in (release.zero_point_citation, release.floor_citation, release.distance_citation)
+    if citation
+)
+QUANTITIES = (
+    Quantity(
+        "parallax_zero_point",
+        "Parallax zero point",
+        "mas",
+        lambda s: s.distance.zero_point_mas if s.distance else None,
+        decimals=3,
+    ),
+    Quantity(
+        "parallax_corrected",
+        "Corrected parallax",
+        "mas",
+        lambda s: s.distance.parallax_mas if s.distance else None,
+        in_tables=False,
+    ),
+    Quantity(
+        "distance_pc",
+        "Distance",
+        "pc",
+        lambda study: study.distance.distance_pc if study.distance else None,
+        "range",
+        methods_text=_how,
+        citations=_CITATIONS,
+    ),
+    Quantity(
+        "bailer_jones_distance_pc",
+        "Bailer-Jones distance",
+        "pc",
+        lambda study: study.distance.bailer_jones_pc if study.distance else None,
+        decimals=0,
+        methods_text=_how_bailer_jones,
+        citations=_CITATIONS,
+    ),
+)

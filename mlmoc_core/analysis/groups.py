@@ -6,11 +6,11 @@ import numpy as np
 
 from mlmoc_core.analysis.crossmatch import Match, identify
 from mlmoc_core.analysis.distance import cluster_distance
+from mlmoc_core.io.catalogue import Catalogue
 from mlmoc_core.pipeline.means import cluster_means
 from mlmoc_core.pipeline.result import Result
-from mlmoc_core.pipeline.settings import DECLARATIONS, Settings
+from mlmoc_core.pipeline.settings import Settings, declarations
 from mlmoc_core.sky.geometry import SkyPoint
-from mlmoc_core.io.catalogue import Catalogue
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ class Found:
     def choose(self, settings: Settings) -> Settings:
         """Settings that make this the target."""
         pmra, pmdec, parallax = self.median.round(3).tolist()
-        parallax = float(np.clip(parallax, *DECLARATIONS["prior_parallax_mas"].bounds or ()))
+        parallax = float(np.clip(parallax, *declarations()["prior_parallax_mas"].bounds or ()))
         return settings.pointed_at(pmra, pmdec, parallax, round(self.centre.ra_deg, 4), round(self.centre.dec_deg, 4))
 
     def describe(self) -> str:
@@ -70,7 +70,7 @@ def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:
     def entry(
         label: int, rows: np.ndarray, centre: SkyPoint, sigma: float | None, validated: bool, chosen: bool
     ) -> Found:
-        n_stars = len(rows) if result.method == "hdbscan" else None
+        n_stars = len(rows) if result.method_class.makes_groups else None
         if chosen and result.means:
             means, rows, n_stars = result.means, result.member_rows, result.n_members
         else:
@@ -92,7 +92,7 @@ def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:
             identity=identity,
         )
 
-    if result.method == "hdbscan":
+    if result.method_class.makes_groups:
         return [entry(g.label, g.rows, g.centre, g.sigma, bool(g.cluster), g is fit.target_group) for g in fit.groups]
     # The paper's ML-MOC may list another cluster than the located one, or none.
     chosen = fit.cluster if result.n_members else location.target
@@ -104,6 +104,6 @@ def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:
 
 def noise_share(result: Result) -> float | None:
     """Of the stars that HDBSCAN was given, the share in no group."""
-    if result.method != "hdbscan" or not len(result.fit.rows):
+    if not result.method_class.makes_groups or not len(result.fit.rows):
         return None
     return 1 - sum(len(group.rows) for group in result.fit.groups) / len(result.fit.rows)

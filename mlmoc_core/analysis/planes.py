@@ -5,13 +5,33 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlmoc_core.analysis.study import Study
+from mlmoc_core.gaia.stars import KINEMATICS, Stars
+from mlmoc_core.pipeline.groups import Diagram
 from mlmoc_core.pipeline.result import Result
-from mlmoc_core.pipeline.settings import Diagram
-from mlmoc_core.gaia.stars import Stars
 
 # Each colour's label, and its weights on G, BP and RP.
 COLOURS = {"bp_rp": ("BP − RP", (0, 1, -1)), "g_rp": ("G − RP", (1, 0, -1)), "bp_g": ("BP − G", (-1, 1, 0))}
 _BANDS = ("phot_g_mean_mag", "phot_bp_mean_mag", "phot_rp_mean_mag")
+
+
+class _Frame(NamedTuple):
+    """The share of the stars left out at each end of an axis, and the margin added, as a share of its length."""
+
+    tail: float
+    margin: float
+
+
+# All were chosen by eye.
+_FIELD_FRAME = _Frame(0.02, 0.15)
+_MEMBER_FRAMES = {
+    **dict.fromkeys(("east", "north"), _Frame(0.005, 0.4)),
+    **dict.fromkeys(KINEMATICS, _Frame(0.01, 0.6)),
+    "colour": _Frame(0.0, 0.06),
+    "magnitude": _Frame(0.0, 0.06),
+}
+_SKY_MARGIN, _WINDOW_MARGIN = 0.02, 0.15
+_FEWEST_FRAMED, _MOST_FRAMED = 5, 20_000
 
 
 class Span(NamedTuple):
@@ -46,11 +66,11 @@ class DiagramAxes:
     modulus_mag: float
 
     @classmethod
-    def of(cls, result: Result) -> "DiagramAxes":
+    def of(cls, study: Study) -> "DiagramAxes":
         """As the settings ask, where the file and the result allow."""
-        stars, settings = result.stars, result.settings.diagram
+        stars, settings = study.result.stars, study.result.settings
         colour = settings.colour if all(map(stars.has, _BANDS)) else Diagram().colour
-        modulus_mag = result.distance.modulus_mag if settings.absolute_magnitude and result.distance else None
+        modulus_mag = study.distance.modulus_mag if settings.absolute_magnitude and study.distance else None
         return cls(colour, round(modulus_mag or 0.0, 2))
 
     def place(self, magnitudes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -82,17 +102,17 @@ def astrometric_axes(stars: Stars) -> dict[str, Axis]:
 def framing(result: Result, axes: dict[str, Axis]) -> dict[str, Span]:
     """The range of each axis that shows the members with some field around them, or else the field."""
     usable, members, box = result.stars.usable_rows, result.member_rows, result.fit.box
-    everyone = usable[:: 1 + len(usable) // 20_000]
-    spans = {name: axis.span(everyone, 0.02).padded(0.15) for name, axis in axes.items()}
-    spans |= {name: axes[name].span(everyone).padded(0.02) for name in ("east", "north")}
-    if len(members) >= 5:
-        for name in ("east", "north"):
-            (low, high), whole = axes[name].span(members, 0.005).padded(0.4), spans[name]
-            spans[name] = Span(max(low, whole.low), min(high, whole.high))
-        spans["colour"] = axes["colour"].span(members, 0.004).padded(0.15)
-        spans["magnitude"] = axes["magnitude"].span(members).padded(0.06)
-        spans |= {name: axes[name].span(members, 0.01).padded(0.6) for name in ("pmra", "pmdec", "parallax")}
+    everyone = usable[:: 1 + len(usable) // _MOST_FRAMED]
+    spans = {name: axis.span(everyone, _FIELD_FRAME.tail).padded(_FIELD_FRAME.margin) for name, axis in axes.items()}
+    whole_sky = {name: axes[name].span(everyone).padded(_SKY_MARGIN) for name in ("east", "north")}
+    spans |= whole_sky
+    if len(members) >= _FEWEST_FRAMED:
+        spans |= {
+            name: axes[name].span(members, tail).padded(margin) for name, (tail, margin) in _MEMBER_FRAMES.items()
+        }
+        for name, whole in whole_sky.items():
+            spans[name] = Span(max(spans[name].low, whole.low), min(spans[name].high, whole.high))
     if box is not None:
-        for name, low, high in zip(("pmra", "pmdec", "parallax"), box.low.tolist(), box.high.tolist(), strict=True):
-            spans[name] = Span(low, high).padded(0.1 if result.method == "error-aware" else 0.3)
+        for name, low, high in zip(KINEMATICS, box.low.tolist(), box.high.tolist(), strict=True):
+            spans[name] = Span(low, high).padded(_WINDOW_MARGIN)
     return spans

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.sky.footprint import ring_probes_deg
-from mlmoc_core.search.clump import Clump
-from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.methods.limits import Limits
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.search.clump import Clump
+from mlmoc_core.sky.footprint import ring_probes_deg
+from mlmoc_core.sky.geometry import SkyPoint
 
 _THIN_RINGS = 60
 # Rings are of even width out to this share of the stars' median radius, and widen beyond it.
@@ -49,7 +51,23 @@ class Rings:
         return Rings(self.edges_arcmin[[*starts, -1]], *sums)
 
 
-def count_in_rings(
+def member_rings(result: Result) -> Rings | None:
+    """None without members. Where the list favours the centre, as many stars are chosen without regard to it."""
+    fit, rows, centre = result.fit, result.member_rows, result.centre
+    if centre is None:
+        return None
+    if fit.probability_no_position is not None and fit.cluster is not None:
+        ranked = fit.rows[fit.candidates[np.argsort(-fit.probability_no_position[fit.candidates], kind="stable")]]
+        added, removed = result.edited_rows
+        rows = np.setdiff1d(
+            np.union1d(fit.cluster.own_side(result.stars, ranked)[: result.n_before_edits], added), removed
+        )
+    return _count_in_rings(
+        result.stars, rows, centre, (fit.centre or centre, Limits.used_by(fit).radius_deg), fit.cluster
+    )
+
+
+def _count_in_rings(
     stars: Stars, rows: np.ndarray, centre: SkyPoint, circle: tuple[SkyPoint, float], cluster: Clump | None
 ) -> Rings:
     """These rows, on the part of the footprint inside ``circle`` (a radius in degrees) and on the cluster's side."""

@@ -1,11 +1,23 @@
 """How pure and how complete a member list is."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlmoc_core.pipeline.result import Result
+from mlmoc_core.analysis.king import King
+from mlmoc_core.analysis.profile import Rings
+from mlmoc_core.analysis.quantity import Estimate, Quantity
 from mlmoc_core.models.simulate import TRUTH_COLUMN
+from mlmoc_core.pipeline.result import Result
+
+if TYPE_CHECKING:
+    from mlmoc_core.analysis.study import Study
+
+# On simulated clusters among real field stars, the probabilities misjudge the number of field stars by this share.
+_SYSTEMATIC_SHARE = 0.3
+# The annulus is used if the field covers this share of it.
+_LEAST_ANNULUS_COVERED = 0.3
 
 
 @dataclass(frozen=True)
@@ -16,15 +28,19 @@ class Quality:
     completeness: float
 
 
-def expected_quality(result: Result) -> Quality | None:
-    """By the error-aware probabilities, whatever the method. None without a cluster.
+def member_probability(result: Result) -> np.ndarray | None:
+    """For each of ``member_rows``, its error-aware probability, whatever the method. None without a cluster."""
+    if not result.detected or result.reference.probability is None:
+        return None
+    return np.nan_to_num(result.reference.for_every_row(result.stars, "probability")[result.member_rows])
 
-    Completeness is of all the cluster's stars in the file, those that a cut, a window or a limit left out included.
-    """
-    if (probability := result.member_probability) is None or result.reference.probability is None:
+
+def expected_quality(result: Result) -> Quality | None:
+    """By `member_probability`. Completeness counts every star in the file, also those that a limit left out."""
+    if (probability := member_probability(result)) is None or result.reference.probability is None:
         return None
     held = float(probability.sum())
-    return Quality(held / result.n_members, held / max(float(np.sum(result.reference.probability)), 1e-9))
+    return Quality(held / result.n_members, held / max(float(result.reference.probability.sum()), 1e-9))
 
 
 def true_quality(result: Result) -> Quality | None:
@@ -37,3 +53,47 @@ def true_quality(result: Result) -> Quality | None:
         return None
     held = int(counts.iloc[0])
     return Quality(held / result.n_members, held / int((table[TRUTH_COLUMN] == counts.index[0]).sum()))
+
+
+def contamination(result: Result) -> Estimate | None:
+    """The share of field stars. Its error adds the model's own to the chance of which stars those are."""
+    if (probability := member_probability(result)) is None:
+        return None
+    share = 1 - float(probability.mean())
+    by_chance = np.sqrt(probability @ (1 - probability)) / len(probability)
+    return Estimate(share, error=float(np.hypot(by_chance, _SYSTEMATIC_SHARE * share * (1 - share))))
+
+
+def annulus_contamination(rings: Rings, king: King) -> Estimate | None:
+    """Section 4.3 of the ML-MOC paper: stars in an equal area just beyond the tidal radius, over those inside it.
+
+    None where the tidal radius is not fixed, or the field holds too little of that area.
+    """
+    if king.tidal_radius_arcmin is None:
+        return None
+    tidal_arcmin2 = king.tidal_radius_arcmin.value**2
+    (inside, to_outer), (inner_area, outer_area) = (
+        np.interp([tidal_arcmin2, 2 * tidal_arcmin2], rings.edges_arcmin**2, np.r_[0, np.cumsum(values)])
+        for values in (rings.counts, rings.areas_arcmin2)
+    )
+    if outer_area - inner_area < _LEAST_ANNULUS_COVERED * np.pi * tidal_arcmin2:
+        return None
+    scale = inner_area / (outer_area - inner_area) / max(inside, 1)
+    return Estimate(float(min(scale * (to_outer - inside), 1)), error=float(scale * np.sqrt(max(to_outer - inside, 1))))
+
+
+def _purity(study: "Study") -> float | None:
+    return study.quality.purity if study.quality else None
+
+
+def _completeness(study: "Study") -> float | None:
+    return study.quality.completeness if study.quality else None
+
+
+_HOW = "Contamination and completeness are sums of membership probabilities from a mixture that allows for errors."
+QUANTITIES = (
+    Quantity("contamination", "Contamination", "%", lambda s: s.contamination, "error", decimals=1, methods_text=_HOW),
+    Quantity("contamination_annulus", "Annulus check", "%", lambda s: s.annulus_contamination, in_tables=False),
+    Quantity("expected_purity", "Purity", "%", _purity, in_tables=False),
+    Quantity("expected_completeness", "Completeness in the file", "%", _completeness, decimals=0),
+)

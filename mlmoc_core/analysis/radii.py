@@ -1,11 +1,17 @@
 """The radii that describe a member list, and whether the field or crowding has cut them short."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mlmoc_core.analysis.profile import Rings
+from mlmoc_core.analysis.quantity import Estimate, Quantity
+from mlmoc_core.pipeline.means import HOLLOW_EVIDENCE, is_hollow
 from mlmoc_core.search.evidence import binomial_excess
+
+if TYPE_CHECKING:
+    from mlmoc_core.analysis.study import Study
 
 # The cluster radius holds this share of the members.
 CLUSTER_SHARE = 0.95
@@ -15,12 +21,7 @@ _MOST_MISSING_FOR_HALF_RADIUS = 0.1
 # The density at the edge of the field is measured beyond this share of its radius.
 _EDGE_SHARE = 0.75
 
-# A core is emptied if a circle is this many times less dense than the ring out to twice its radius.
-_HOLLOW_RATIO = 1.3
-_HOLLOW_EVIDENCE = 6.0
-# Circles are tried up to the half-number radius.
-_CORE_RADII_PER_HALF_RADIUS = np.geomspace(0.1, 0.7, 8)
-# It is also emptied if the innermost members are this dense, and this share of them are of the brighter half.
+# A core that is not hollow is still emptied if the innermost members are this dense, and this share are bright.
 _CORE_SHARE, _CROWDED_PER_ARCMIN2, _MOST_BRIGHT_SHARE = 0.15, 60.0, 0.65
 
 
@@ -92,12 +93,39 @@ def _lacks_faint_stars(apart_arcmin: np.ndarray, g_mag: np.ndarray) -> bool:
     core = faint[apart_arcmin <= core_arcmin]
     if len(core) < _CROWDED_PER_ARCMIN2 * np.pi * core_arcmin**2 or not faint.any():
         return False
-    return bool(binomial_excess((~core).sum(), len(core), _MOST_BRIGHT_SHARE) > _HOLLOW_EVIDENCE)
+    return bool(binomial_excess((~core).sum(), len(core), _MOST_BRIGHT_SHARE) > HOLLOW_EVIDENCE)
 
 
-def is_hollow(apart: np.ndarray) -> bool:
-    """Whether stars at these distances from a centre are significantly sparser there than a little farther out."""
-    radii = _CORE_RADII_PER_HALF_RADIUS * np.median(apart)
-    inside, to_twice = np.searchsorted(np.sort(apart), [radii, 2 * radii])
-    ring_weight = 3 * _HOLLOW_RATIO  # the ring has three times the circle's area
-    return bool(binomial_excess(to_twice - inside, to_twice, ring_weight / (1 + ring_weight)).max() > _HOLLOW_EVIDENCE)
+def _half_number_radius(study: "Study") -> Estimate | None:
+    radii = study.radii
+    return Estimate(radii.half_number_arcmin, is_lower_limit=radii.half_number_is_lower_limit) if radii else None
+
+
+def _cluster_radius(study: "Study") -> Estimate | None:
+    return (
+        Estimate(study.radii.cluster_arcmin, is_lower_limit=study.radii.cluster_is_lower_limit) if study.radii else None
+    )
+
+
+QUANTITIES = (
+    Quantity(
+        "half_number_radius_arcmin",
+        "Half-number radius",
+        "arcmin",
+        _half_number_radius,
+        decimals=1,
+        limit_flag_key="half_number_radius_is_lower_limit",
+    ),
+    Quantity(
+        "cluster_radius_arcmin",
+        "Cluster radius (95%)",
+        "arcmin",
+        _cluster_radius,
+        decimals=1,
+        limit_key="cluster_radius_lower_limit_arcmin",
+        methods_text="The half-number and cluster radii hold 50% and 95% of the members.",
+    ),
+    Quantity(
+        "core_is_emptied", "Emptied core", "", lambda s: s.radii.core_is_emptied if s.radii else None, in_tables=False
+    ),
+)

@@ -1,12 +1,17 @@
 """Members whose photometry is odd. They are flagged and kept."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 
-from mlmoc_core.gaia.constants import SIGMA_PER_MAD
+from mlmoc_core.analysis.quantity import Quantity
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.support.robust import SIGMA_PER_MAD
+
+if TYPE_CHECKING:
+    from mlmoc_core.analysis.study import Study
 
 # Fainter than this, Gaia overestimates the flux in BP, so stars look too blue (Riello et al. 2021, section 8.1).
 _FAINTEST_BP_MAG = 20.3
@@ -144,3 +149,13 @@ def _is_off_sequence(g_mag: np.ndarray, colour: np.ndarray) -> np.ndarray:
     # Beyond the last run the sequence goes on reddening by an unknown amount.
     too_red &= off_mag > tolerance_mag + _STEEPEST_SEQUENCE * np.maximum(g_mag - run_mag[-1], 0)
     return too_blue | (too_red & (g_mag > run_mag[0] + _GIANTS_BELOW_TURN_OFF_MAG))
+
+
+def _count(name: str) -> Quantity:
+    def measure(study: "Study") -> int | None:
+        return len(getattr(study.photometric_flags, name)) if study.photometric_flags else None
+
+    return Quantity(f"n_{name}", f"Flagged: {FLAG_LABELS[name]}", "", measure, in_tables=False)
+
+
+QUANTITIES = tuple(map(_count, FLAG_LABELS))

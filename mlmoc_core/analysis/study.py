@@ -5,27 +5,41 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from mlmoc_core.analysis.contamination import Share, by_annulus, by_probabilities
-from mlmoc_core.analysis.distance import Distance
-from mlmoc_core.analysis.isochrone import Overlay, Start, best_start, overlay
+from mlmoc_core.analysis.distance import Distance, cluster_distance
+from mlmoc_core.analysis.isochrone import Overlay, StartingFit, overlay, starting_fit
 from mlmoc_core.analysis.king import King, fit_king
+from mlmoc_core.analysis.profile import Rings, member_rings
+from mlmoc_core.analysis.quality import (
+    Quality,
+    annulus_contamination,
+    contamination,
+    expected_quality,
+    member_probability,
+)
+from mlmoc_core.analysis.quantity import Estimate
+from mlmoc_core.analysis.radii import Radii, cluster_radii
 from mlmoc_core.analysis.segregation import Segregation, mass_segregation
+from mlmoc_core.analysis.sequence import PhotometricFlags, photometric_flags
 from mlmoc_core.analysis.velocities import Velocities, radial_velocities
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE
-from mlmoc_core.pipeline.result import Result
 from mlmoc_core.io.catalogue import Catalogue
 from mlmoc_core.models.isochrones import Isochrones
+from mlmoc_core.pipeline.groups import Diagram
+from mlmoc_core.pipeline.means import Means
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.support.errors import MlmocError
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """A result and its parameters. Each is None where there are too few members, or the file lacks a column.
+    """A result, and the cluster's parameters. Each is None where there are too few members, or a column is missing.
 
-    Attributes
+    Parameters
     ----------
-    isochrones
+    result : Result
+    isochrones : Isochrones, optional
         From `read_isochrones`, for `overlay`.
-    catalogue
+    catalogue : Catalogue, optional
         From `hunt_reffert`, to name what was found.
     """
 
@@ -35,65 +49,111 @@ class Study:
 
     @classmethod
     def of(cls, subject: "Result | Study") -> "Study":
+        """A `Study` as it is, or a new one of a `Result`."""
         return subject if isinstance(subject, Study) else cls(subject)
 
     @property
     def notes(self) -> tuple[str, ...]:
         """The result's notes, and those on its parameters."""
-        result, notes = self.result, []
-        if self.distance and not (
-            result.stars.simulated or result.stars.release or result.settings.diagram.gaia_release
-        ):
+        overlay_notes = [self.overlay.warning] if self.overlay and self.overlay.warning else []
+        return (*self.quick_notes, *overlay_notes)
+
+    @property
+    def quick_notes(self) -> tuple[str, ...]:
+        """All the `notes` but the isochrone's, which is slow to fit."""
+        result, stars = self.result, self.result.stars
+        notes = [*result.notes, *(self.radii.notes if self.radii else ())]
+        if self.distance and not (stars.simulated or stars.release or result.settings.gaia_release):
             notes.append(
                 f"The file does not say its release, so the distance uses the zero point of {DEFAULT_RELEASE}."
             )
-        if self.overlay and self.overlay.warning:
-            notes.append(self.overlay.warning)
-        return (*result.notes, *notes)
+        return tuple(notes)
 
     @property
+    def means(self) -> Means:
+        """The result's mean values. Raises `MlmocError` if there are no members."""
+        if self.result.means is None:
+            raise MlmocError("There are no members to measure.")
+        return self.result.means
+
+    @cached_property
     def distance(self) -> Distance | None:
-        return self.result.distance
+        """From the mean parallax. Its ``distance_pc`` is an `Estimate` in parsecs."""
+        result = self.result
+        return cluster_distance(result.stars, result.means, result.release) if result.means else None
 
     @cached_property
     def velocities(self) -> Velocities | None:
+        """The members' radial velocities, and their mean in km/s."""
         result = self.result
         return radial_velocities(result.stars, result.member_rows, result.means) if result.means else None
 
     @cached_property
-    def king(self) -> King | None:
-        rings, radii = self.result.rings, self.result.radii
-        return fit_king(rings) if rings and radii and not radii.core_is_emptied else None
+    def rings(self) -> Rings | None:
+        """The density profile, as counts in rings."""
+        return member_rings(self.result)
 
     @cached_property
-    def contamination(self) -> Share | None:
-        """The share of the members that are field stars: one less the expected purity."""
-        probability = self.result.member_probability
-        return None if probability is None else by_probabilities(probability)
-
-    @cached_property
-    def annulus_contamination(self) -> Share | None:
-        """The ML-MOC paper's own check, which holds only for that method, as it alone is blind to position."""
+    def radii(self) -> Radii | None:
+        """The radii in arcmin that hold half and 95% of the members, and whether they are lower limits."""
         result = self.result
-        return by_annulus(result.rings, self.king) if result.method == "mlmoc" and result.rings and self.king else None
+        if result.centre is None or self.rings is None:
+            return None
+        rows, probability = result.member_rows, member_probability(result)
+        return cluster_radii(
+            60 * result.centre.separation_deg(*result.stars.positions_deg(rows)),
+            result.stars["phot_g_mean_mag"][rows],
+            np.ones(len(rows)) if probability is None else probability,
+            self.rings,
+        )
+
+    @cached_property
+    def king(self) -> King | None:
+        """King's core and tidal radii in arcmin. None also where crowding has emptied the core."""
+        return fit_king(self.rings) if self.rings and self.radii and not self.radii.core_is_emptied else None
+
+    @cached_property
+    def quality(self) -> Quality | None:
+        """The purity and completeness to expect of the list, as fractions."""
+        return expected_quality(self.result)
+
+    @cached_property
+    def contamination(self) -> Estimate | None:
+        """The fraction of the members that are field stars: one less the expected purity."""
+        return contamination(self.result)
+
+    @cached_property
+    def annulus_contamination(self) -> Estimate | None:
+        """The ML-MOC paper's own check of that fraction, which holds only for a method that is blind to position."""
+        if self.result.method_class.uses_position or self.rings is None or self.king is None:
+            return None
+        return annulus_contamination(self.rings, self.king)
+
+    @cached_property
+    def photometric_flags(self) -> PhotometricFlags | None:
+        """The members that lie off the sequence, have unreliable colours, or look like white dwarfs."""
+        modulus_mag = self.distance.modulus_mag if self.distance else None
+        return photometric_flags(self.result.stars, self.result.member_rows, modulus_mag)
 
     @cached_property
     def segregation(self) -> Segregation | None:
+        """How the bright and the faint members are spread in radius."""
         return mass_segregation(self.result)
 
     @cached_property
     def overlay(self) -> Overlay | None:
+        """The isochrone for the colour-magnitude diagram, and the stars that lie off it."""
         result, distance_pc = self.result, self.distance.distance_pc if self.distance else None
         if self.isochrones is None or distance_pc is None:
             return None
         rows = result.member_rows
         photometry = np.array([result.stars[name][rows] for name in ("bp_rp", "phot_g_mean_mag")])
-        start = _start(photometry.tobytes(), self.isochrones, float(f"{distance_pc.value:.4g}"))
-        return overlay(result.stars, rows, self.isochrones, start, result.settings.diagram) if start else None
+        start = _kept_start(photometry.tobytes(), self.isochrones, float(f"{distance_pc.value:.4g}"))
+        return overlay(result.stars, rows, self.isochrones, start, result.settings.group(Diagram)) if start else None
 
 
 @lru_cache(4)
-def _start(photometry: bytes, grid: Isochrones, distance_pc: float) -> Start | None:
+def _kept_start(photometry: bytes, grid: Isochrones, distance_pc: float) -> StartingFit | None:
     """Kept, so that the isochrone's own sliders do not fit it again."""
     colour, g_mag = np.frombuffer(photometry).reshape(2, -1)
-    return best_start(colour, g_mag, grid, distance_pc)
+    return starting_fit(colour, g_mag, grid, distance_pc)

@@ -10,10 +10,12 @@ from typing import Any
 import pandas as pd
 
 from mlmoc_core.batch.jobs import BatchJob
-from mlmoc_core import MlmocError, Request, Settings
-from mlmoc_core.support.atomic import write_atomically
-from mlmoc_core.io.writers import table_bytes
 from mlmoc_core.batch.targets import Target
+from mlmoc_core.io.request import Request
+from mlmoc_core.io.writers import table_bytes
+from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.support.atomic import write_atomically
+from mlmoc_core.support.errors import MlmocError
 
 FORMAT_VERSION = 1
 CATALOGUE = "catalogue.csv"

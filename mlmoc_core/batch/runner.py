@@ -1,25 +1,40 @@
 """Run a batch on Dask. Workers get descriptions of targets, and send back a summary and a member table."""
 
 import logging
+import os
 import time
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from distributed import Client, KilledWorker, LocalCluster, as_completed, secede
 
+from mlmoc_core.analysis.study import Study
 from mlmoc_core.batch.folder import Folder, Record
-from mlmoc_core.batch.jobs import BatchJob
-from mlmoc_app.cli.terminal import check_outputs
-from mlmoc_app.state.jobs import as_sentence
-from mlmoc_core import MlmocError, Stars, Study, find_members, summarise
+from mlmoc_core.batch.jobs import BatchJob, jobs_for
+from mlmoc_core.batch.targets import Target
 from mlmoc_core.export.members import members_export
-from mlmoc_core.support.watch import Progress
+from mlmoc_core.export.summary import summarise
+from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.io.format_names import FORMATS
+from mlmoc_core.io.request import Request
+from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.pipeline.stages import find_members
+from mlmoc_core.support.atomic import check_outputs
+from mlmoc_core.support.errors import MlmocError, as_sentence
+from mlmoc_core.support.watch import DEADLINE_S, Progress, Watch
 
+# Each worker holds a field and the libraries, so more than this many seldom fit in a laptop's memory.
+_MOST_DEFAULT_WORKERS = 8
+# The archive asks for few queries at once.
+DEFAULT_DOWNLOADS = 2
+_CONNECT_S = 10
 _CATALOGUE_EVERY_S = 10.0
 
 Outcome = tuple[dict[str, Any] | None, bytes | None, str]
@@ -30,7 +45,7 @@ def connect(scheduler: str | None, workers: int) -> Iterator[Client]:
     """To a running scheduler, or to this many processes that listen on loopback alone."""
     if scheduler:
         try:
-            client = Client(scheduler, timeout=10, set_as_default=False)
+            client = Client(scheduler, timeout=_CONNECT_S, set_as_default=False)
         except (OSError, ValueError) as error:
             raise MlmocError(f"Cannot reach a Dask scheduler at {scheduler}.") from error
         with client:
@@ -47,20 +62,85 @@ def connect(scheduler: str | None, workers: int) -> Iterator[Client]:
 
 
 def run_batch(
-    jobs: Sequence[BatchJob],
+    targets: Sequence[str | Path | Request],
     out: str | Path,
-    client: Callable[[], AbstractContextManager[Client]],
-    most_downloads: int = 2,
+    settings: Settings | Callable[[Settings | None], Settings] | None = None,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    file_format: str = "csv",
+    columns: Mapping[str, str] | None = None,
+    tap_url: str | None = None,
+    downloads: int = DEFAULT_DOWNLOADS,
+    deadline_s: float = DEADLINE_S,
     report: Callable[[Progress], None] = lambda progress: None,
 ) -> pd.DataFrame:
-    """Do the jobs that the folder does not yet hold, and give the catalogue. A failure is recorded, not raised.
+    """Find the members in many fields. Call it again to resume.
+
+    Workers are processes, so a script must call this under ``if __name__ == "__main__":``.
 
     Parameters
     ----------
-    client
-        Called only if there is work to do.
+    targets : sequence of str, pathlib.Path or Request
+        Files, names of clusters, positions, or tables of targets.
+    out : str or pathlib.Path
+        The folder for the member tables and ``catalogue.csv``.
+    settings : Settings or callable, optional
+        By default each target's saved settings, or else the defaults. A function is given a target's saved settings,
+        or None, and gives those to use.
+    workers : int, optional
+        The number of local processes. By default one for each core, up to 8.
+    scheduler : str, optional
+        The address of a running Dask scheduler, to use in place of local processes.
+    file_format : str
+        Of the member tables: ``"csv"``, ``"ecsv"``, ``"fits"``, ``"vot"`` or ``"parquet"``.
+    columns : mapping, optional
+        Columns of the files that have other names, as for `read_stars`.
+    tap_url : str, optional
+        A server to use in place of ESA's and its mirrors.
+    downloads : int
+        The number of archive queries at once.
+    deadline_s : float
+        For each download, in seconds.
+    report : callable
+        Called with a `Progress` as each target ends.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The catalogue, with a row for each target. A target that fails is recorded there, and raises nothing.
     """
-    folder = Folder(Path(out))
+    if isinstance(targets, str | Path):
+        raise MlmocError("Give the targets as a list, even if there is only one.")
+    if workers is not None and scheduler:
+        raise MlmocError("The number of workers has no effect with a scheduler, which has its own.")
+    if file_format not in FORMATS:
+        raise MlmocError(f"The format of the member tables is one of {', '.join(FORMATS)}.")
+    if min(downloads, 1 if workers is None else workers) < 1:
+        raise MlmocError("The numbers of workers and of downloads are at least 1.")
+    requests = [each if isinstance(each, Request) else Request(str(each)) for each in targets]
+    choose = settings if callable(settings) else lambda saved: settings or saved or Settings()
+    jobs = jobs_for([Target(request, columns or {}, tap_url) for request in requests], choose, file_format)
+    if not any(job.target.is_remote for job in jobs) and any(each != Request(each.target) for each in requests):
+        raise MlmocError("A radius, a release and query cuts apply to downloads, and this batch has none.")
+    client = partial(connect, scheduler, workers or min(os.cpu_count() or 1, _MOST_DEFAULT_WORKERS))
+    return _run_jobs(jobs, Folder(Path(out)), client, _Downloads(downloads, deadline_s), report)
+
+
+@dataclass(frozen=True)
+class _Downloads:
+    at_once: int
+    deadline_s: float
+
+
+def _run_jobs(
+    jobs: Sequence[BatchJob],
+    folder: Folder,
+    client: Callable[[], AbstractContextManager[Client]],
+    downloads: _Downloads,
+    report: Callable[[Progress], None],
+) -> pd.DataFrame:
+    """Do the jobs that the folder does not yet hold. The client is connected only if there are any."""
     if folder.path.is_dir():
         check_outputs(folder.outputs(jobs), [job.target.path for job in jobs])
     records = {job.stem: record for job in jobs if (record := folder.done(job))}
@@ -72,7 +152,7 @@ def run_batch(
     fingerprints = {job.stem: job.fingerprint for job in waiting}
     try:
         with client() as connected:
-            for job, (summary, members, error) in _outcomes(connected, waiting, most_downloads):
+            for job, (summary, members, error) in _outcomes(connected, waiting, downloads):
                 records[job.stem] = Record(job, fingerprints[job.stem], summary, error)
                 folder.keep(records[job.stem], members)
                 told = error if summary is None else f"{summary['verdict']} Members: {summary['n_members']:,}."
@@ -85,17 +165,17 @@ def run_batch(
     return table
 
 
-def _outcomes(client: Client, jobs: Sequence[BatchJob], most_downloads: int) -> Iterator[tuple[BatchJob, Outcome]]:
+def _outcomes(client: Client, jobs: Sequence[BatchJob], downloads: _Downloads) -> Iterator[tuple[BatchJob, Outcome]]:
     """Files all go at once. A download starts only when another ends, and holds no worker's CPU slot."""
     remote, running, ended = deque(job for job in jobs if job.target.is_remote), {}, as_completed(loop=client.loop)
 
-    def submit(task: Callable[..., object], job: BatchJob, *stars: object) -> None:
-        future = client.submit(task, job, *stars, key=f"{task.__name__.strip('_')}-{uuid.uuid4().hex}")
+    def submit(task: Callable[..., object], job: BatchJob, *more: object) -> None:
+        future = client.submit(task, job, *more, key=f"{task.__name__.strip('_')}-{uuid.uuid4().hex}")
         running[future] = task, job
         ended.add(future)
 
-    for _ in range(min(most_downloads, len(remote))):
-        submit(_download, remote.popleft())
+    for _ in range(min(downloads.at_once, len(remote))):
+        submit(_download, remote.popleft(), downloads.deadline_s)
     for job in jobs:
         if not job.target.is_remote:
             submit(_analyse, job)
@@ -104,7 +184,7 @@ def _outcomes(client: Client, jobs: Sequence[BatchJob], most_downloads: int) -> 
         if task is _download:
             submit(_analyse, job, future)
             if remote:
-                submit(_download, remote.popleft())
+                submit(_download, remote.popleft(), downloads.deadline_s)
             continue
         try:
             yield job, future.result()
@@ -114,10 +194,10 @@ def _outcomes(client: Client, jobs: Sequence[BatchJob], most_downloads: int) -> 
             raise MlmocError(f"The Dask cluster failed ({type(error).__name__}). Run again to resume.") from error
 
 
-def _download(job: BatchJob) -> Stars | str:
+def _download(job: BatchJob, deadline_s: float) -> Stars | str:
     secede()
     try:
-        return job.target.open()
+        return job.target.open(Watch(deadline_s=deadline_s))
     except Exception as error:
         return str(as_sentence(error))
 

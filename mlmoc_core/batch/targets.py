@@ -5,13 +5,14 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from mlmoc_core.io.request import Request
 from mlmoc_core.support.errors import MlmocError
-from mlmoc_core.models.simulate import simulate_field
-from mlmoc_core.io.archive import Request, fetch_stars
-from mlmoc_core.io.files import read_stars
-from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.support.watch import Watch
+
+if TYPE_CHECKING:
+    from mlmoc_core.gaia.stars import Stars
 
 DEMO = "demo"
 
@@ -36,12 +37,21 @@ class Target:
     def is_remote(self) -> bool:
         return self.path is None and self.request.target != DEMO
 
-    def open(self, watch: Watch | None = None) -> Stars:
+    def open(self, watch: Watch | None = None) -> "Stars":
+        """The stars. Each source loads only the libraries that it needs."""
         if self.is_remote:
+            from mlmoc_core.io.archive import fetch_stars
+
             return fetch_stars(self.request, self.tap_url, watch)
         if self.request != Request(self.request.target):
             raise MlmocError(
                 "A radius, a release and query cuts apply to downloads. For a file, use the settings radius_arcmin"
                 " and max_g_mag."
             )
-        return read_stars(self.path, self.columns) if self.path else simulate_field()
+        if self.path is None:
+            from mlmoc_core.models.simulate import simulate_field
+
+            return simulate_field()
+        from mlmoc_core.io.files import read_stars
+
+        return read_stars(self.path, self.columns)

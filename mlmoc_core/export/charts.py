@@ -49,7 +49,7 @@ def probabilities(study: Study) -> Chart | None:
 
 
 def density_profile(study: Study) -> Chart | None:
-    if (thin := study.result.rings) is None:
+    if (thin := study.rings) is None:
         return None
     rings = thin.widened()
     seen = rings.counts > 0

@@ -7,11 +7,11 @@ import pandas as pd
 
 from mlmoc_core.analysis.comparison import Comparison
 from mlmoc_core.analysis.groups import found_in
+from mlmoc_core.analysis.study import Study
 from mlmoc_core.export.members import Export, export_rows, members_export
 from mlmoc_core.io.writers import provenance
-from mlmoc_core.pipeline.stages import Pipeline
 from mlmoc_core.pipeline.result import Result
-from mlmoc_core.analysis.study import Study
+from mlmoc_core.pipeline.stages import Pipeline
 from mlmoc_core.trials.embedding import Embedding
 from mlmoc_core.trials.scan import Scan
 

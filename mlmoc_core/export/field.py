@@ -3,11 +3,12 @@
 import json
 from pathlib import Path
 
-from mlmoc_core.support.atomic import write_atomically
-from mlmoc_core.io.writers import format_of, provenance, table_bytes
-from mlmoc_core.pipeline.result import Result
-from mlmoc_core.io.saved import FORMAT_VERSION
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.io.format_names import format_of
+from mlmoc_core.io.saved import FORMAT_VERSION
+from mlmoc_core.io.writers import provenance, table_bytes
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.support.atomic import write_atomically
 
 
 def write_stars(stars: Stars, path: str | Path) -> None:

@@ -16,12 +16,13 @@ from matplotlib.ticker import FuncFormatter
 
 from mlmoc_core.analysis.planes import DiagramAxes, astrometric_axes, framing
 from mlmoc_core.analysis.sequence import FLAG_LABELS
+from mlmoc_core.analysis.study import Study
+from mlmoc_core.export.charts import CHARTS, Chart
+from mlmoc_core.export.parameters import with_symbols
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.pipeline.tiers import Tier
 from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.errors import MlmocError
-from mlmoc_core.export.charts import CHARTS, Chart
-from mlmoc_core.pipeline.tiers import Tier
-from mlmoc_core.pipeline.result import Result
-from mlmoc_core.analysis.study import Study
 
 FIGURE_FORMATS = ("pdf", "png")
 _COLUMN_IN, _PAGE_IN = 3.46, 7.1
@@ -34,7 +35,6 @@ _STYLE = {
     "xtick.direction": "in", "ytick.direction": "in", "xtick.top": True, "ytick.right": True,
     "xtick.minor.visible": True, "ytick.minor.visible": True,
 }  # fmt: skip
-_SYMBOLS = {"pmra": r"$\mu_{\alpha*}$", "pmdec": r"$\mu_\delta$", "mas/yr": r"mas yr$^{-1}$", "km/s": r"km s$^{-1}$"}
 # Matplotlib's style is global, and a server draws for several users.
 _drawing = threading.Lock()
 
@@ -62,9 +62,7 @@ def _canvas(width_in: float, height_in: float, file_format: str, file: io.BytesI
 
 
 def _label(panel: Axes, x_label: str, y_label: str) -> None:
-    for word, symbol in _SYMBOLS.items():
-        x_label, y_label = x_label.replace(word, symbol), y_label.replace(word, symbol)
-    panel.set(xlabel=x_label, ylabel=y_label)
+    panel.set(xlabel=with_symbols(x_label), ylabel=with_symbols(y_label))
 
 
 def chart_bytes(chart: Chart, file_format: str) -> bytes:
@@ -95,7 +93,7 @@ def chart_bytes(chart: Chart, file_format: str) -> bytes:
 def overview(study: Study, file_format: str) -> bytes:
     """Sky, proper motion, parallax, and colour and magnitude, as in figure 11 of the ML-MOC paper."""
     result, stars, box = study.result, study.result.stars, study.result.fit.box
-    diagram = DiagramAxes.of(result)
+    diagram = DiagramAxes.of(study)
     axes = astrometric_axes(stars) | diagram.axes(stars)
     spans, members = framing(result, axes), result.member_rows
     members = members[np.argsort(np.nan_to_num(result.score[members]), kind="stable")]
@@ -119,7 +117,7 @@ def overview(study: Study, file_format: str) -> bytes:
                 _TONES[1],
                 marker="x",
                 linewidths=0.8,
-                label="Added by hand" * bool(len(added)),
+                label="Added by hand",
             )
             panel.set(xlim=spans[x][:: -1 if axes[x].flipped else 1], ylim=spans[y][:: -1 if axes[y].flipped else 1])
             _label(panel, axes[x].label, axes[y].label)
@@ -148,7 +146,7 @@ def overview(study: Study, file_format: str) -> bytes:
             about = f"Isochrone: log age {overlay.track.log_age:.2f}, $A_V$ {overlay.extinction_av_mag:.2f}"
             photometry.plot(*diagram.place(overlay.magnitudes), color=_TONES[1], linewidth=0.8)
             photometry.set_title(about, fontsize="small", color=_TONES[1], loc="right", pad=3)
-        _mark_flagged(photometry, result, axes["colour"].values, axes["magnitude"].values)
+        _mark_flagged(photometry, study, axes["colour"].values, axes["magnitude"].values)
         if len(added):
             sky.legend(loc="lower left", frameon=True)
 
@@ -156,13 +154,14 @@ def overview(study: Study, file_format: str) -> bytes:
             panel.text(0.04, 0.96, f"({letter})", transform=panel.transAxes, va="top")
         if len(members):
             figure.colorbar(dots, ax=panels, shrink=0.5, aspect=30, pad=0.02, label=result.score_name).ax.set_ylim(0, 1)
-        if caveats := ["Simulated data"] * stars.simulated + ["No confirmed cluster"] * (not result.detected):
+        applies = {"Simulated data": stars.simulated, "No confirmed cluster": not result.detected}
+        if caveats := [caveat for caveat in applies if applies[caveat]]:
             figure.suptitle(". ".join(caveats))
     return file.getvalue()
 
 
-def _mark_flagged(panel: Axes, result: Result, colour: np.ndarray, magnitude: np.ndarray) -> None:
-    kinds = result.photometric_flags.by_first_flag() if result.photometric_flags else {}
+def _mark_flagged(panel: Axes, study: Study, colour: np.ndarray, magnitude: np.ndarray) -> None:
+    kinds = study.photometric_flags.by_first_flag() if study.photometric_flags else {}
     style: dict[str, Any] = {"linestyle": "", "markersize": 3.5, "markeredgewidth": 0.5, "fillstyle": "none"}
     marks = [
         panel.plot(colour[rows], magnitude[rows], marker=_FLAG_MARKERS[name], color=_TONES[1], **style)[0]

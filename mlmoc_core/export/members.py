@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mlmoc_core.support.atomic import write_atomically
-from mlmoc_core.gaia.constants import HIGH_RUWE
-from mlmoc_core.export.summary import summarise
-from mlmoc_core.io.writers import Metadata, format_of, provenance, table_bytes
-from mlmoc_core.pipeline.tiers import Tier
-from mlmoc_core.pipeline.result import Result
-from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.analysis.study import Study
+from mlmoc_core.export.summary import summarise
+from mlmoc_core.gaia.constants import HIGH_RUWE
+from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.io.format_names import format_of
+from mlmoc_core.io.writers import Metadata, provenance, table_bytes
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.pipeline.tiers import Tier
+from mlmoc_core.support.atomic import write_atomically
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,16 +70,14 @@ def verdict_columns(study: Study) -> dict[str, ArrayLike]:
         return np.bincount(rows, minlength=len(stars)) > 0
 
     columns: dict[str, ArrayLike] = {"probability": result.probability}
-    if result.probability_no_position is not None:
-        columns["probability_no_position"] = result.probability_no_position
+    own = {column.name: column.values(stars, result.fit) for column in result.method_class.columns}
+    columns |= {name: values for name, values in own.items() if values is not None}
     columns["member"] = result.member
     columns["tier"] = pd.array([tier.name.lower() for tier in Tier], dtype="str")[result.tier - min(Tier)]
-    if result.method == "hdbscan":
-        columns["group"] = result.group
     if stars.has("ruwe"):
         columns["high_ruwe"] = stars["ruwe"] > HIGH_RUWE
-    if result.photometric_flags:
-        columns |= {name: flag(rows) for name, rows in vars(result.photometric_flags).items()}
+    if study.photometric_flags:
+        columns |= {name: flag(rows) for name, rows in vars(study.photometric_flags).items()}
     if study.velocities:
         columns["rv_outlier"] = flag(study.velocities.rows[~study.velocities.agrees])
     if study.overlay:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from astropy.table import MaskedColumn, Table
 
-from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.analysis.study import Study
 from mlmoc_core.export.members import verdict_columns
 from mlmoc_core.gaia.stars import UNITS
-from mlmoc_core.analysis.study import Study
+from mlmoc_core.support.errors import MlmocError
 
 _MEASURED = {
     "ra": ("RAdeg", "Right ascension (ICRS)"),
@@ -27,10 +27,7 @@ _MEASURED = {
     "ruwe": ("RUWE", "Renormalised unit weight error"),
 }
 _VERDICTS = {
-    "probability": ("Prob", "Membership probability"),
-    "probability_no_position": ("ProbK", "Probability from motion and parallax alone"),
     "tier": ("Tier", "high, moderate, or added by hand"),
-    "group": ("Group", "HDBSCAN group"),
     "rv_outlier": ("RVout", "1 if RV is 3 sigma from the mean"),
     "off_sequence": ("OffSeq", "1 if far from the main sequence"),
     "unreliable_colour": ("BadCol", "1 if BP or RP is unreliable"),
@@ -53,9 +50,10 @@ def mrt_bytes(study: Study) -> bytes:
         )
         table["Source"] = MaskedColumn(ids.to_numpy("int64", na_value=0), mask=ids.isna(), description=about)
     columns = {name: stars[name] for name in _MEASURED} | verdict_columns(study)
-    names = _MEASURED | _VERDICTS
-    if result.method == "hdbscan":
-        names["probability"] = ("Strength", "Strength of membership; not a probability")
+    method = result.method_class
+    score = "Prob" if method.gives_probabilities else method.score_name, method.score_description
+    own = {column.name: (column.cds_label, column.description) for column in method.columns}
+    names = {**_MEASURED, "probability": score, **own, **_VERDICTS}
     for name, (label, about) in names.items():
         values = np.asarray(columns.get(name, np.full(len(stars), np.nan)))[rows]
         if (missing := pd.isna(values)).all():
@@ -67,7 +65,11 @@ def mrt_bytes(study: Study) -> bytes:
 
     with warnings.catch_warnings(action="ignore"):
         table.write(text := io.StringIO(), format="ascii.mrt", formats=formats)
-    title = f"Members of {stars.name}{' (simulated)' * stars.simulated}{' (unconfirmed)' * (not result.detected)}"
+    title = f"Members of {stars.name}"
+    if stars.simulated:
+        title += " (simulated)"
+    if not result.detected:
+        title += " (unconfirmed)"
     return text.getvalue().replace("Table:", f"Table: {' '.join(title.split())}", 1).encode("ascii", errors="replace")
 
 

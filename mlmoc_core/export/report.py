@@ -8,13 +8,13 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mlmoc_core.analysis.comparison import Comparison
-from mlmoc_core.support.atomic import write_atomically
+from mlmoc_core.analysis.study import Study
 from mlmoc_core.export.charts import CHARTS
 from mlmoc_core.export.parameters import parameter_rows
 from mlmoc_core.export.prose import citations, methods_paragraph
 from mlmoc_core.export.summary import summarise
 from mlmoc_core.pipeline.result import Result
-from mlmoc_core.analysis.study import Study
+from mlmoc_core.support.atomic import write_atomically
 
 _LIBRARIES = ("mlmoc", "numpy", "scipy", "pandas", "astropy", "scikit-learn", "hdbscan", "matplotlib")
 
@@ -24,7 +24,6 @@ def report_bytes(subject: Result | Study, comparison: Comparison | None = None) 
 
     study = Study.of(subject)
     environment = Environment(loader=PackageLoader("mlmoc_core.export"), autoescape=True, undefined=StrictUndefined)
-    paragraph = methods_paragraph(study)
     page = environment.get_template("report.html").render(
         study=study,
         result=study.result,
@@ -33,8 +32,8 @@ def report_bytes(subject: Result | Study, comparison: Comparison | None = None) 
         images={name: base64.b64encode(data).decode() for name, data in figure_files(study, "png").items()},
         captions={name: chart.caption for name, make in CHARTS.items() if (chart := make(study))},
         comparison=comparison,
-        paragraph=paragraph,
-        citations=citations(paragraph),
+        paragraph=methods_paragraph(study),
+        citations=citations(study),
         versions={"Python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
     )
     return page.encode()

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from mlmoc_core.sky.footprint import Footprint
-from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.sky.geometry import SkyPoint, carry_matrices, footprint_centre
+from mlmoc_core.sky.space_motion import SpaceMotion
 
 KINEMATICS = ("pmra", "pmdec", "parallax")
 REQUIRED = ("ra", "dec", "parallax", "pmra", "pmdec")
@@ -77,8 +77,8 @@ class Stars:
         Where a cluster was asked for by name, its published pmra and pmdec in mas/yr and parallax in mas.
     columns
         The input's column for each Gaia name.
-    saved_settings
-        Those of a saved analysis.
+    saved_toml
+        The settings of a saved analysis, which `Settings.saved_with` reads.
     """
 
     name: str
@@ -93,7 +93,7 @@ class Stars:
     simulated: bool = False
     expected: tuple[float, float, float] | None = None
     columns: Mapping[str, str] = field(default_factory=dict, repr=False)
-    saved_settings: Settings | None = field(default=None, repr=False)
+    saved_toml: str | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -106,6 +106,19 @@ class Stars:
     def has(self, column: str) -> bool:
         """Whether any star has a value in this column."""
         return column in self.values
+
+    @property
+    def errors_lacking(self) -> list[str]:
+        """Those of pmra, pmdec and parallax for which the input gives no errors."""
+        return [name for name in KINEMATICS if not self.has(f"{name}_error")]
+
+    def space_motion(self, rows: np.ndarray, centre: SkyPoint) -> SpaceMotion:
+        """The one velocity that best explains these rows, as a cluster with this centre."""
+        return SpaceMotion.fit(centre, self.positions_deg(rows), self.kinematics(rows))
+
+    def without_perspective(self, rows: np.ndarray, motion: SpaceMotion) -> np.ndarray:
+        """As `kinematics`, but as each star would show them at the centre of a cluster with this motion."""
+        return motion.seen_at_centre(self.positions_deg(rows), self.kinematics(rows))
 
     def kinematics(self, rows: np.ndarray, at: SkyPoint | None = None) -> np.ndarray:
         """pmra, pmdec and parallax of these rows as three columns, with motions carried to ``at`` if it is given."""

@@ -1,41 +1,18 @@
 """A field from the Gaia archive, by name or by position."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from urllib.parse import urlsplit
 
-from mlmoc_core.support.errors import MlmocError
-from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
+from mlmoc_core.gaia.releases import RELEASES
+from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.raw import RawTable
 from mlmoc_core.io.remote import cache
-from mlmoc_core.io.remote.cone import Cone, QueryCuts
+from mlmoc_core.io.remote.cone import Cone
 from mlmoc_core.io.remote.names import resolve
+from mlmoc_core.io.request import QueryCuts, Request
 from mlmoc_core.io.tables import stars_from_raw
-from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
-
-
-@dataclass(frozen=True)
-class Request:
-    """What to fetch.
-
-    Attributes
-    ----------
-    target
-        A name, or RA and Dec.
-    radius_deg
-        None takes the cluster's usual radius.
-    release
-        "DR3", "EDR3", "DR2", or a table's name.
-    cuts
-        Any of max_g_mag, min_parallax_mas, max_parallax_mas, min_parallax_over_error and max_ruwe. They replace the
-        cluster's usual cuts one by one, and None removes one.
-    """
-
-    target: str
-    radius_deg: float | None = None
-    release: str = DEFAULT_RELEASE
-    cuts: Mapping[str, float | None] = field(default_factory=dict)
 
 
 def fetch_stars(request: Request | str, tap_url: str | None = None, watch: Watch | None = None) -> Stars:

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.support.errors import MlmocError
-from mlmoc_core.sky.geometry import SkyPoint
-from mlmoc_core.io.files import naming, read_file
+from mlmoc_core.io.files import read_file
 from mlmoc_core.io.formats import read_tables
 from mlmoc_core.io.raw import RawTable
 from mlmoc_core.io.remote.cache import cached, kept
 from mlmoc_core.io.remote.cds import vizier_table
+from mlmoc_core.sky.geometry import SkyPoint
+from mlmoc_core.support.errors import MlmocError, naming
 from mlmoc_core.support.watch import Watch
 
 _VIZIER = "J/A+A/686/A42"

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
-from mlmoc_core.support.errors import ColumnError
 from mlmoc_core.gaia.stars import KINEMATICS, REQUIRED, UNITS
+from mlmoc_core.support.errors import ColumnError
 
 # Other names for each column, best first. Letter case and punctuation do not count.
 _ALIASES: dict[str, tuple[str, ...]] = {

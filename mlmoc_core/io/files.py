@@ -1,17 +1,15 @@
 """Read a star table from a file, whatever its extension."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from mlmoc_core.support.errors import MlmocError
-from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.gaia.stars import REQUIRED, Stars
 from mlmoc_core.io.columns import gaia_names
 from mlmoc_core.io.formats import read_tables
 from mlmoc_core.io.raw import RawTable, check_size
 from mlmoc_core.io.tables import stars_from_raw
-from mlmoc_core.gaia.stars import REQUIRED, Stars
+from mlmoc_core.support.errors import MlmocError, naming
 
 # Default row limits of VizieR, the Gaia archive, astroquery and TOPCAT, and a full spreadsheet.
 _ROW_LIMITS = (50, 100, 200, 500, 1000, 2000, 9999, 10_000, 20_000, 50_000, 65_535, 100_000, 1_048_575, 3_000_000)
@@ -50,22 +48,6 @@ def stars_from_bytes(data: bytes, name: str, columns: Mapping[str, str] | None =
     with naming(name):
         raw = _star_table(read_tables(data), columns or {})
         return stars_from_raw(replace(raw, notes=(*raw.notes, *_truncation_notes(raw))), name, columns)
-
-
-def settings_from_bytes(data: bytes, name: str, base: Settings) -> Settings:
-    """``base`` with the settings that a TOML file names."""
-    with naming(name):
-        return base.updated_from_toml(data.decode("utf-8-sig", errors="replace"))
-
-
-@contextmanager
-def naming(name: str) -> Iterator[None]:
-    """Open the message of any error with the file's name."""
-    try:
-        yield
-    except MlmocError as error:
-        error.args = (f"Cannot use {name}. {error}",)
-        raise
 
 
 def _star_table(tables: list[RawTable], columns: Mapping[str, str]) -> RawTable:

@@ -15,11 +15,11 @@ from astropy.io import fits
 from astropy.table import Table
 from astropy.utils.exceptions import AstropyWarning
 
-from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.io.cells import as_series
 from mlmoc_core.io.raw import RawTable, check_size, distinct_names, from_astropy
 from mlmoc_core.io.text import read_text
 from mlmoc_core.io.votable import read_votable
+from mlmoc_core.support.errors import MlmocError
 
 # Where a Parquet file written by mlmoc keeps its metadata, as JSON.
 PARQUET_METADATA_KEY = b"mlmoc"

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.io.cells import as_cells
 from mlmoc_core.io.columns import gaia_names, match_columns, units_in_names
-from mlmoc_core.io.files import naming, read_file
+from mlmoc_core.io.files import read_file
 from mlmoc_core.io.formats import read_tables
 from mlmoc_core.io.ids import read_ids
 from mlmoc_core.io.raw import RawTable
 from mlmoc_core.io.values import read_values
+from mlmoc_core.support.errors import MlmocError, naming
 
 _PROBABILITY = re.compile(
     r"p|prob(a|ability)?|p_?memb?(er)?|(is_?)?memb?(er(ship)?)?(_?prob(ability)?)?", re.IGNORECASE

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 from astropy.table import Table
 
-from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.gaia.releases import RELEASES
 from mlmoc_core.io.saved import Saved
+from mlmoc_core.support.errors import MlmocError
 
 MAX_ROWS = 10_000_000
 MAX_BYTES = 2_000_000_000

@@ -4,7 +4,6 @@ import json
 from dataclasses import dataclass
 
 from mlmoc_core.support.errors import MlmocError
-from mlmoc_core.pipeline.settings import Settings
 
 FORMAT_VERSION = 1
 
@@ -14,7 +13,7 @@ class Saved:
     name: str
     columns: dict[str, str]
     notes: tuple[str, ...]
-    settings: Settings
+    settings_toml: str
 
     @classmethod
     def from_json(cls, text: str) -> "Saved":
@@ -23,4 +22,4 @@ class Saved:
             raise MlmocError(f"The analysis has format version {version!r}, which this mlmoc cannot read. Upgrade it.")
         columns = {str(quantity): str(column) for quantity, column in saved["columns"].items()}
         notes = tuple(map(str, saved["notes"]))
-        return cls(str(saved["name"]), columns, notes, Settings().updated_from_toml(saved["settings"]))
+        return cls(str(saved["name"]), columns, notes, str(saved["settings"]))

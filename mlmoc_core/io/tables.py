@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from astropy.table import Table
 
-from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.gaia.stars import REQUIRED, UNITS, Stars
 from mlmoc_core.io.columns import match_columns, units_in_names
 from mlmoc_core.io.ids import read_ids
 from mlmoc_core.io.raw import RawTable, check_size, distinct_names, from_astropy
 from mlmoc_core.io.values import read_values
-from mlmoc_core.gaia.stars import REQUIRED, UNITS, Stars
+from mlmoc_core.support.errors import MlmocError
 
 
 def stars_from_table(
@@ -65,7 +65,7 @@ def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None =
         raw.simulated,
         raw.expected,
         matched,
-        saved.settings if saved else None,
+        saved.settings_toml if saved else None,
     )
     stars = Stars(name, frame, units, values, ids.source_id, repeated, tuple(notes), *origin)
     if not len(stars.usable_rows):

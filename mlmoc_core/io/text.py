@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.io.cells import NULL_WORDS, as_numbers, as_series, without_nulls
 from mlmoc_core.io.columns import gaia_names
 from mlmoc_core.io.raw import RawTable, check_size, distinct_names
+from mlmoc_core.support.errors import MlmocError
 
 _SEPARATORS = (",", "\t", ";", "|", " ")
 _HEAD_BYTES = 500_000

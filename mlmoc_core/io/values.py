@@ -8,9 +8,9 @@ import pandas as pd
 from astropy import units as u
 
 from mlmoc_core.gaia.constants import MAG_PER_RELATIVE_FLUX, VIZIER_G_ERROR_FLOOR_MAG
-from mlmoc_core.support.errors import MlmocError
-from mlmoc_core.io.cells import as_cells, as_numbers
 from mlmoc_core.gaia.stars import KINEMATICS, UNITS
+from mlmoc_core.io.cells import as_cells, as_numbers
+from mlmoc_core.support.errors import MlmocError
 
 _PLACEHOLDERS = (999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 9999.999, 99999, 999999)
 # Rounding makes a few radial velocities exactly 0. More than this number, and this share of the others, are gaps.

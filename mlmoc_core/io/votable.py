@@ -6,8 +6,8 @@ from xml.parsers import expat
 
 from astropy.io import votable
 
-from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.io.raw import RawTable, check_size, from_astropy
+from mlmoc_core.support.errors import MlmocError
 
 
 def read_votable(data: bytes) -> list[RawTable]:

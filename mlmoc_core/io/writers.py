@@ -4,7 +4,6 @@ import io
 import json
 import warnings
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,31 +13,20 @@ from astropy.io import votable
 from astropy.table import MaskedColumn, Table
 from astropy.utils.exceptions import AstropyWarning
 
-from mlmoc_core.gaia.constants import VERSION
-from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.formats import PARQUET_METADATA_KEY
 from mlmoc_core.io.raw import RawTable, distinct_names
 from mlmoc_core.io.values import parse_unit
-from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.support.version import VERSION
 
 FORMAT_VERSION = 1
 
 Units = Mapping[str, str]
 Metadata = Mapping[str, str | int | bool]
 
-FORMATS = {"csv": "CSV", "ecsv": "ECSV", "fits": "FITS", "vot": "VOTable", "parquet": "Parquet"}
-_OTHER_EXTENSIONS = {"fit": "fits", "xml": "vot", "votable": "vot", "pq": "parquet"}
 
 # What a spreadsheet would run as a formula. Signed numbers and angles, such as -12:30:00, are safe.
 _FORMULA = r"\s*(?:[=@]|[-+](?![\d\s:.,]*$))"
-
-
-def format_of(path: Path) -> str:
-    extension = path.suffix.lower().lstrip(".")
-    file_format = _OTHER_EXTENSIONS.get(extension, extension)
-    if file_format not in FORMATS:
-        raise MlmocError(f"Cannot tell a format from the name {path.name}. End it in .{', .'.join(FORMATS)}.")
-    return file_format
 
 
 def provenance(source: Stars | RawTable) -> dict[str, str | int | bool]:

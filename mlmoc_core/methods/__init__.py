@@ -1,1 +1,1 @@
-"""Locating a cluster, judging whether it is real, and the membership methods."""
+"""Membership methods: the interface in `method`, and a folder for each. docs/extending.md shows how to add one."""

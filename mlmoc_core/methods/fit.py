@@ -6,22 +6,28 @@ from functools import cached_property
 
 import numpy as np
 
+from mlmoc_core.gaia.stars import KINEMATICS, Stars
 from mlmoc_core.search.clump import Clump
 from mlmoc_core.sky.geometry import SkyPoint
-from mlmoc_core.gaia.stars import KINEMATICS, Stars
 
+# Half of the lowest threshold that can be set.
 _NEGLIGIBLE = 0.005
+# Fewer stars cannot fix a mean and a spread in three dimensions.
 FEWEST_SAMPLE_STARS = 12
 TOO_FEW = f"fewer than {FEWEST_SAMPLE_STARS} stars pass the cuts, windows and limits. Loosen them"
 
 
 @dataclass(frozen=True)
 class Step:
-    """The stars left after one step. ``skipped`` gives the reason if the step did not run."""
+    """The stars left after one step. ``skipped`` gives the reason if the step did not run.
+
+    ``is_cut`` is false for a step that is the method's own work, which a methods paragraph describes in other words.
+    """
 
     label: str
     n_stars: int
     skipped: str = ""
+    is_cut: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +40,9 @@ class Box:
     @property
     def widths(self) -> np.ndarray:
         return self.high - self.low
+
+    def describe(self) -> str:
+        return f"windows of {self.widths[0]:.3g} mas/yr and {self.widths[2]:.3g} mas"
 
     def holds(self, kinematics: np.ndarray) -> np.ndarray:
         return np.all((kinematics >= self.low) & (kinematics <= self.high), axis=1)
@@ -68,7 +77,7 @@ class Reasons:
 
 
 @dataclass(frozen=True, eq=False)
-class Group:
+class StarGroup:
     """Stars that HDBSCAN put together.
 
     Attributes
@@ -107,9 +116,11 @@ class Fit:
     failure
         Why there are no probabilities, where the method tried and failed.
     probability_no_position, reasons
-        From the error-aware method.
+        Where the method has a prior on the sky, and can say why a star has its probability.
     groups, target_group
-        From HDBSCAN, whose ``probability`` is the strength of membership in the target group.
+        Where the method makes groups. ``probability`` is then the score of membership in the target group.
+    unbounded
+        From the error-aware method: this fit before any cut, window or limit.
     """
 
     rows: np.ndarray = field(default_factory=lambda: np.array([], int))
@@ -123,9 +134,10 @@ class Fit:
     failure: str = ""
     probability_no_position: np.ndarray | None = None
     reasons: Reasons | None = None
-    groups: tuple[Group, ...] = ()
-    target_group: Group | None = None
-    _spread: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
+    groups: tuple[StarGroup, ...] = ()
+    target_group: StarGroup | None = None
+    unbounded: "Fit | None" = None
+    _every_row: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def candidates(self) -> np.ndarray:
@@ -135,14 +147,21 @@ class Fit:
         unplaced = 0 if self.probability_no_position is None else self.probability_no_position
         return np.flatnonzero(self.probability + unplaced > _NEGLIGIBLE)
 
+    def group_labels(self, stars: Stars) -> np.ndarray:
+        """For every row of the star table, the label of its group, or -1."""
+        labels = np.full(len(stars), -1, np.int32)
+        for group in self.groups:
+            labels[group.rows] = group.label
+        return labels
+
     def for_every_row(self, stars: Stars, name: str) -> np.ndarray:
         """One of the probabilities, with 0 for stars outside the windows and NaN for those that were cut."""
-        if name not in self._spread:
+        if name not in self._every_row:
             values, judged = np.full(len(stars), np.nan), getattr(self, name)
             if not self.failure and (self.box is not None or judged is None):
                 values[stars.is_usable if self.box is None else stars.is_usable & ~self.box.holds_rows(stars)] = 0
             if judged is not None:
                 values[self.rows] = judged
             values.flags.writeable = False
-            self._spread[name] = values
-        return self._spread[name]
+            self._every_row[name] = values
+        return self._every_row[name]

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.methods.fit import Fit, Step
-from mlmoc_core.pipeline.settings import Windows
-from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.methods.fit import Fit, Step
+from mlmoc_core.methods.settings import LimitSettings
+from mlmoc_core.sky.geometry import SkyPoint
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,8 @@ class Limits:
     max_g_mag: float
 
     @classmethod
-    def given(cls, windows: Windows) -> "Limits":
-        return cls((windows.radius_arcmin or np.inf) / 60, windows.max_g_mag or np.inf)
+    def given(cls, settings: LimitSettings) -> "Limits":
+        return cls((settings.radius_arcmin or np.inf) / 60, settings.max_g_mag or np.inf)
 
     @classmethod
     def used_by(cls, fit: Fit) -> "Limits":
@@ -35,14 +35,22 @@ class Limits:
     def apply(self, stars: Stars, rows: np.ndarray, centre: SkyPoint) -> tuple[np.ndarray, tuple[Step, ...]]:
         """The rows inside, and the count after each limit."""
         steps = []
-        if np.isfinite(self.radius_deg):
+        if self.has_radius:
             rows = rows[centre.separation_deg(*stars.positions_deg(rows)) <= self.radius_deg]
             steps.append(Step(f"Within {self.radius_deg * 60:g}′", len(rows)))
-        if np.isfinite(self.max_g_mag):
+        if self.has_magnitude:
             rows = rows[self._bright_enough(stars, rows)]
             skipped = "" if stars.has("phot_g_mean_mag") else "the file has no G"
             steps.append(Step(f"G ≤ {self.max_g_mag:g}", len(rows), skipped))
         return rows, tuple(steps)
+
+    @property
+    def has_radius(self) -> bool:
+        return bool(np.isfinite(self.radius_deg))
+
+    @property
+    def has_magnitude(self) -> bool:
+        return bool(np.isfinite(self.max_g_mag))
 
     @property
     def chosen(self) -> dict[str, float]:

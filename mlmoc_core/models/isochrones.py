@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.support.atomic import write_atomically
-from mlmoc_core.support.errors import MlmocError
-from mlmoc_core.io.files import naming, read_file
+from mlmoc_core.io.files import read_file
 from mlmoc_core.io.remote.cache import cache_folder
+from mlmoc_core.support.atomic import write_atomically
+from mlmoc_core.support.errors import MlmocError, naming
 
 MAX_BYTES = 100_000_000
 # The bright blue passband of DR2 stands in where a file has two.

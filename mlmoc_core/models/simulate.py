@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.gaia.constants import KM_S_PER_AU_YR, MAG_PER_RELATIVE_FLUX
+from mlmoc_core.gaia.constants import MAG_PER_RELATIVE_FLUX
+from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import typical_errors, typical_radial_velocity_error_km_s
-from mlmoc_core.sky.geometry import SkyPoint, east_north, unit_vectors
 from mlmoc_core.io.raw import RawTable
 from mlmoc_core.io.tables import stars_from_raw
-from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.sky.geometry import SkyPoint, east_north, unit_vectors
+from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR
 
 # The column of a simulated table that holds the truth: 0 for the field, else the number of the star's cluster.
 TRUTH_COLUMN = "simulated_cluster"

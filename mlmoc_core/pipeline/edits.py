@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.pipeline.settings import Settings
 
 
 def star_keys(stars: Stars, rows: np.ndarray) -> list[str]:
@@ -33,7 +33,7 @@ def rows_of(stars: Stars, keys: Sequence[str]) -> np.ndarray:
 
 def with_edit(settings: Settings, stars: Stars, rows: np.ndarray, member: bool | None) -> Settings:
     """Settings in which these rows are members, or are not, or with None are left to the method again."""
-    keys, edits = set(star_keys(stars, rows)), settings.edits
-    added = set(edits.added) | keys if member is True else set(edits.added) - keys
-    removed = set(edits.removed) | keys if member is False else set(edits.removed) - keys
+    keys = set(star_keys(stars, rows))
+    added = set(settings.added) | keys if member is True else set(settings.added) - keys
+    removed = set(settings.removed) | keys if member is False else set(settings.removed) - keys
     return settings.updated({"added": list(added), "removed": list(removed)})

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.analysis.radii import is_hollow
-from mlmoc_core.gaia.typical_errors import CALIBRATION_FLOOR, stated_or_typical_errors
-from mlmoc_core.sky.space_motion import SpaceMotion
-from mlmoc_core.support.robust import inverse_variances, median_and_dispersion
-from mlmoc_core.sky.geometry import SkyPoint, median_position
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.gaia.typical_errors import CALIBRATION_FLOOR, stated_or_typical_errors
+from mlmoc_core.search.evidence import binomial_excess
+from mlmoc_core.sky.geometry import SkyPoint, median_position
+from mlmoc_core.support.robust import inverse_variances, median_and_dispersion
 
 # Fainter members are more often field stars. They count only where they are needed to make up this number.
 _RELIABLE_G_MAG = 18.0
@@ -17,6 +16,13 @@ _FEWEST_BRIGHT = 30
 _FEWEST_SURE = 10
 # A star this far from the median on any axis, as one added by hand may be, does not count.
 _OUTLIER_SIGMAS = 5.0
+
+# Mean shift has a kernel of this many median radii, and ends on a step of this share of that.
+_KERNEL_RADII, _LAST_STEP, _MOST_STEPS = 0.5, 1e-3, 50
+# A core is hollow if a circle is this many times less dense than the ring out to twice its radius, with this
+# log-likelihood ratio. The circles that are tried are inside the half-number radius.
+_HOLLOW_RATIO, HOLLOW_EVIDENCE = 1.3, 6.0
+_CORE_RADII_PER_HALF_RADIUS = np.geomspace(0.1, 0.7, 8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +54,11 @@ class Means:
         """pmra and pmdec in mas/yr, and parallax in mas."""
         return np.array([self.pmra_mas_yr, self.pmdec_mas_yr, self.parallax_mas])
 
+    @property
+    def error(self) -> np.ndarray:
+        """The statistical errors of `mean`."""
+        return np.array([self.pmra_error_mas_yr, self.pmdec_error_mas_yr, self.parallax_error_mas])
+
 
 def densest_point(stars: Stars, rows: np.ndarray) -> SkyPoint:
     """By mean shift, with a Gaussian kernel half as wide as the circle that holds half of the stars.
@@ -58,11 +69,11 @@ def densest_point(stars: Stars, rows: np.ndarray) -> SkyPoint:
     offsets_deg, centre_deg = start.offsets_deg(*stars.positions_deg(rows)), np.zeros(2)
     if is_hollow(np.hypot(*offsets_deg.T)):
         return start
-    width_deg = max(0.5 * float(np.median(np.hypot(*offsets_deg.T))), 1e-6)
-    for _ in range(50):
+    width_deg = max(_KERNEL_RADII * float(np.median(np.hypot(*offsets_deg.T))), 1e-6)
+    for _ in range(_MOST_STEPS):
         weights = np.exp(-0.5 * ((offsets_deg - centre_deg) ** 2).sum(axis=1) / width_deg**2) + 1e-300
         centre_deg, before_deg = weights @ offsets_deg / weights.sum(), centre_deg
-        if np.hypot(*(centre_deg - before_deg)) < 1e-3 * width_deg:
+        if np.hypot(*(centre_deg - before_deg)) < _LAST_STEP * width_deg:
             break
     return start.shifted(centre_deg)
 
@@ -73,7 +84,7 @@ def cluster_means(stars: Stars, rows: np.ndarray, sure: np.ndarray, centre: SkyP
         rows = rows[sure]
     g_mag = np.nan_to_num(stars["phot_g_mean_mag"][rows], nan=np.inf)
     rows = rows[g_mag <= max(_RELIABLE_G_MAG, np.sort(g_mag)[:_FEWEST_BRIGHT][-1])]
-    values = SpaceMotion.fit(stars, rows, centre).seen_at_centre(stars, rows)
+    values = stars.without_perspective(rows, stars.space_motion(rows, centre))
     errors = np.hypot(stated_or_typical_errors(stars, rows), CALIBRATION_FLOOR)
     median, dispersion = median_and_dispersion(values)
     usual = (np.abs(values - median) <= _OUTLIER_SIGMAS * np.hypot(dispersion, errors)).all(axis=1)
@@ -87,3 +98,11 @@ def cluster_means(stars: Stars, rows: np.ndarray, sure: np.ndarray, centre: SkyP
     return Means(
         centre, pmra, pmdec, parallax, pmra_error, pmdec_error, parallax_error, median, dispersion, rows, weights[:, 2]
     )
+
+
+def is_hollow(apart: np.ndarray) -> bool:
+    """Whether stars at these distances from a centre are significantly sparser there than a little farther out."""
+    radii = _CORE_RADII_PER_HALF_RADIUS * np.median(apart)
+    inside, to_twice = np.searchsorted(np.sort(apart), [radii, 2 * radii])
+    ring_weight = 3 * _HOLLOW_RATIO  # the ring has three times the circle's area
+    return bool(binomial_excess(to_twice - inside, to_twice, ring_weight / (1 + ring_weight)).max() > HOLLOW_EVIDENCE)

@@ -1,21 +1,26 @@
 """Order the stages, and cache each on the settings that it and its parents read."""
 
-from concurrent.futures import Executor
+from dataclasses import replace
 from functools import lru_cache, partial
+from typing import TypeVar
 
-from mlmoc_core.methods.error_aware.method import bounded, fit_error_aware, fitted_radius_deg
-from mlmoc_core.methods.error_aware.photometry import with_photometry
-from mlmoc_core.methods.fit import Fit
-from mlmoc_core.methods.hdbscan.features import Points
-from mlmoc_core.methods.hdbscan.method import Clusterer
-from mlmoc_core.methods.mlmoc.method import fit_mlmoc
-from mlmoc_core.pipeline.result import Result
-from mlmoc_core.search.clump import Clump
-from mlmoc_core.search.locate import Location, locate
-from mlmoc_core.search.survey import survey
-from mlmoc_core.pipeline.settings import Search, Settings
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.methods.cuts import apply_cuts
+from mlmoc_core.methods.error_aware import ErrorAware
+from mlmoc_core.methods.fit import Fit
+from mlmoc_core.methods.limits import Limits
+from mlmoc_core.methods.method import Method
+from mlmoc_core.methods.settings import Cuts, LimitSettings
+from mlmoc_core.methods.task import Task
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.search.locate import locate
+from mlmoc_core.search.settings import Search
+from mlmoc_core.search.survey import survey
+from mlmoc_core.support.processes import run_apart, run_here
 from mlmoc_core.support.threads import one_thread
+
+AnyMethod = TypeVar("AnyMethod", bound=Method)
 
 
 class Pipeline:
@@ -23,58 +28,90 @@ class Pipeline:
 
     Parameters
     ----------
-    executor
-        Where HDBSCAN runs. It holds Python's lock, so a server passes a pool of processes.
+    stars : Stars
+        The field.
+    use_processes : bool
+        Whether steps that hold Python's lock, as HDBSCAN's do, run in helper processes. A server needs that.
     """
 
-    def __init__(self, stars: Stars, executor: Executor | None = None) -> None:
-        self.stars, self.executor = stars, executor
+    def __init__(self, stars: Stars, use_processes: bool = False) -> None:
+        self.stars, self.use_processes = stars, use_processes
         self._survey = lru_cache(2)(partial(survey, stars))
         self._locate = lru_cache(4)(partial(locate, stars))
-        self._error_aware = lru_cache(3)(partial(fit_error_aware, stars))
-        self._fitted_radius_deg = lru_cache(4)(partial(fitted_radius_deg, stars))
-        self._with_photometry = lru_cache(2)(partial(with_photometry, stars))
-        self._bounded = lru_cache(3)(partial(bounded, stars))
-        self._mlmoc = lru_cache(4)(partial(fit_mlmoc, stars))
-        self._hdbscan = Clusterer(stars, executor)
+        self._select = lru_cache(4)(partial(apply_cuts, stars))
+        self._fit = lru_cache(6)(lambda method, task: method.fit(task))
+        self._methods: dict[type[Method], Method] = {}
 
     def run(self, settings: Settings | None = None) -> Result:
-        """With no settings: those of a saved analysis, or else the defaults."""
-        settings = settings or self.stars.saved_settings or Settings()
+        """Find the cluster and its members.
+
+        Parameters
+        ----------
+        settings : Settings, optional
+            By default those of a saved analysis, or else the defaults.
+
+        Returns
+        -------
+        Result
+
+        Raises
+        ------
+        MlmocError
+            If a setting is given that the method cannot use.
+        """
+        settings = settings or Settings.saved_with(self.stars) or Settings()
+        settings.check()
+        task = self.task(settings)
         with one_thread():
-            location = self._location(settings.search)
-            fit = self._fit(location, settings)
-        return Result(self.stars, settings, location, fit, partial(self._unbounded, fit.cluster, location, settings))
+            fit = self._fit(self.method(settings.method_class), task)
+        return Result(self.stars, settings, task.location, fit, partial(self._reference, task, fit))
+
+    def task(self, settings: Settings) -> Task:
+        """What the method that these settings name would be given: the search's outcome, and the stars to fit."""
+        search, method = settings.group(Search), settings.method_class
+        with one_thread():
+            location = self._locate(self._survey(search.search_g_mag, search.min_significance_sigma), search)
+        given_cuts = {name: value for name, value in vars(settings.group(Cuts)).items() if value is not None}
+        return Task(
+            self.stars,
+            location,
+            self._select(replace(method.default_cuts, **given_cuts)),
+            Limits.given(settings.group(LimitSettings)),
+            (search, *map(settings.group, method.settings)),
+        )
+
+    def method(self, kind: type[AnyMethod]) -> AnyMethod:
+        """This field's one instance of a `Method` class."""
+        if kind not in self._methods:
+            self._methods[kind] = kind(self.stars, run_apart if self.use_processes else run_here)
+        return self._methods[kind]  # type: ignore[return-value]
 
     def branch(self) -> "Pipeline":
-        """One that shares the search for clusters, but whose runs do not push this one's fits out of the cache."""
-        branch = Pipeline(self.stars, self.executor)
+        """A pipeline that shares this one's search, but whose runs do not push this one's fits out of the cache."""
+        branch = Pipeline(self.stars, self.use_processes)
         branch._survey, branch._locate = self._survey, self._locate
         return branch
 
-    def hdbscan_points(self, settings: Settings) -> Points:
-        return self._hdbscan.points(self._location(settings.search), settings)
-
-    def _location(self, search: Search) -> Location:
-        return self._locate(self._survey(search.search_g_mag, search.min_significance_sigma), search)
-
-    def _fit(self, location: Location, settings: Settings) -> Fit:
-        if settings.choice.method == "mlmoc":
-            return self._mlmoc(location, settings.search, settings.cuts, settings.windows, settings.mlmoc)
-        if settings.choice.method == "hdbscan":
-            return self._hdbscan.fit(location, settings)
-        return self._bounded(self._unbounded(location.target, location, settings), settings.windows)
-
-    def _unbounded(self, clump: Clump | None, location: Location, settings: Settings) -> Fit:
-        """The error-aware fit before any window or limit, by which every method's list is judged."""
-        if clump is None:
-            return Fit()
-        radius_deg = max(self._fitted_radius_deg(clump), (settings.windows.radius_arcmin or 0) / 60)
+    def _reference(self, task: Task, fit: Fit) -> Fit:
+        if fit.unbounded or fit.cluster is None:
+            return fit.unbounded or Fit()
         with one_thread():
-            fit = self._error_aware(clump, location.clusters, radius_deg)
-        return self._with_photometry(fit) if settings.uses_photometry else fit
+            return self.method(ErrorAware).unbounded_fit(fit.cluster, task)
 
 
 def find_members(stars: Stars, settings: Settings | None = None) -> Result:
-    """Find the cluster in a field, if it has one, and its members. Use `Pipeline` to try many settings."""
+    """Find the cluster in a field, if it has one, and its members.
+
+    Parameters
+    ----------
+    stars : Stars
+        The field.
+    settings : Settings, optional
+        By default those of a saved analysis, or else the defaults. Use a `Pipeline` to try many.
+
+    Returns
+    -------
+    Result
+        Its ``verdict`` says whether there is a cluster.
+    """
     return Pipeline(stars).run(settings)

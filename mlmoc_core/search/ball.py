@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mlmoc_core.sky.footprint import Footprint
 from mlmoc_core.search.evidence import coldness, concentration, crowding, thinness
 from mlmoc_core.search.sample import Neighbourhood, SearchSample, widest_circle_deg
+from mlmoc_core.sky.footprint import Footprint
 from mlmoc_core.sky.geometry import SkyPoint
 
 FEWEST_STARS = 6

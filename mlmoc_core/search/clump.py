@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.support.robust import median_and_dispersion
+from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.search.ball import FEWEST_STARS, Ball
 from mlmoc_core.search.sample import SearchSample
 from mlmoc_core.search.verdict import Evidence, weigh
 from mlmoc_core.sky.geometry import SkyPoint, median_position
-from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.support.robust import median_and_dispersion
 
 # In three dimensions, 99% of a normal distribution lies within this many standard deviations.
 CLIP_SIGMAS = 3.3

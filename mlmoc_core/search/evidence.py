@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import erf, xlogy
 
-from mlmoc_core.gaia.constants import KM_S_PER_AU_YR
+from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR
 
 # Disc populations spread by 7 km/s or more along each axis; open clusters by about 1.
 COLDEST_FIELD_KM_S = 5.0

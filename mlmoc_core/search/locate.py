@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.search.ball import FEWEST_STARS, in_widest_ball
 from mlmoc_core.search.clump import Clump
+from mlmoc_core.search.settings import DEFAULT_SEARCH_G_MAG, DEFAULT_SIGNIFICANCE_SIGMA, Search
 from mlmoc_core.search.survey import Hint, Survey, survey
-from mlmoc_core.pipeline.settings import Search
 from mlmoc_core.sky.geometry import SkyPoint
-from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.support.threads import one_thread
 
 # A cluster covers the middle of the field within this many of its half-number radii, or this share of the field's.
 _COVERING_HALF_RADII = 1.5
@@ -50,6 +51,32 @@ class Location:
     runner_up_sigma: float = 0.0
     notes: tuple[str, ...] = ()
     obstacle: str = ""
+
+
+def find_clusters(
+    stars: Stars,
+    search_g_mag: float = DEFAULT_SEARCH_G_MAG,
+    min_significance_sigma: float = DEFAULT_SIGNIFICANCE_SIGMA,
+) -> list[Clump]:
+    """Every significant cluster in a field, without deciding on members.
+
+    Parameters
+    ----------
+    stars : Stars
+        The field.
+    search_g_mag : float
+        Clusters are looked for among stars brighter than this G, in mag; and 1.5 mag deeper if those show none.
+    min_significance_sigma : float
+        The evidence that makes a cluster, in Gaussian sigmas.
+
+    Returns
+    -------
+    list of Clump
+        The one that `find_members` would choose comes first.
+    """
+    settings = Search(search_g_mag=search_g_mag, min_significance_sigma=min_significance_sigma)
+    with one_thread():
+        return list(locate(stars, survey(stars, search_g_mag, min_significance_sigma), settings).clusters)
 
 
 def locate(stars: Stars, found: Survey, settings: Search) -> Location:

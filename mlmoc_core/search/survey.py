@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.search.ball import FEWEST_STARS, Ball, ball_at
 from mlmoc_core.search.clump import CLIP_SIGMAS, Clump, measure
 from mlmoc_core.search.peaks import Peak
@@ -12,7 +13,6 @@ from mlmoc_core.search.phantoms import has_impossible_parallax, is_phantom_of
 from mlmoc_core.search.proposals import proposed_balls
 from mlmoc_core.search.sample import SearchSample
 from mlmoc_core.search.territory import peaks_of, territory
-from mlmoc_core.gaia.stars import Stars
 
 _FEWEST_SEARCHED = 300
 # If the bright stars show nothing, the search goes this much fainter, provided that it then has this many more stars.

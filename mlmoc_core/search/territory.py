@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mlmoc_core.gaia.constants import KM_S_PER_AU_YR
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
 from mlmoc_core.search.ball import Ball
 from mlmoc_core.search.clump import Clump
 from mlmoc_core.search.peaks import Peak, density_peaks
 from mlmoc_core.search.sample import SearchSample
+from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR
 
 # A territory reaches this many of the clump's standard deviations, or radii of its ball, and radii of its circle.
 _PM_SIGMAS, _PARALLAX_SIGMAS, _BALL_RADII = 5.0, 6.0, 1.5

@@ -1,67 +1,122 @@
-"""One space velocity for a cluster, and the proper motions that it gives across the sky."""
+"""One space velocity for a cluster, and what it makes of the motions seen across the sky."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mlmoc_core.gaia.constants import KM_S_PER_AU_YR, SIGMA_PER_MAD
-from mlmoc_core.support.robust import median_and_dispersion
 from mlmoc_core.sky.geometry import SkyPoint, east_north, unit_vectors
-from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.support.robust import SIGMA_PER_MAD, median_and_dispersion
+
+# Speed across the sky of a star with proper motion 1 mas/yr and parallax 1 mas.
+KM_S_PER_AU_YR = 4.74047
 
 # A small field says nothing of the radial velocity, which then stays near zero and has no effect.
-RADIAL_VELOCITY_PRIOR_KM_S = 50.0
-# A cluster is about this deep, and its stars' parallaxes are about this noisy.
-_DEPTH_PC, _PARALLAX_NOISE_MAS = 3.0, 0.08
+_RADIAL_VELOCITY_PRIOR_KM_S = 50.0
 # A smaller parallax is taken as this one, to keep velocities finite.
 _LEAST_PARALLAX_MAS = 0.05
-_LEAST_SPREAD_MAS_YR = 0.01
-# Stars are reweighted this many times, as by a Cauchy distribution of this many standard deviations.
+# A cluster is about this deep, and its stars' parallaxes are about this noisy.
+_DEPTH_PC, _PARALLAX_NOISE_MAS = 3.0, 0.08
+# The robust fit reweights its stars this many times, as by a Cauchy distribution of this many standard deviations.
 _ROUNDS, _CAUCHY_SIGMAS = 4, 2.0
+_LEAST_SPREAD_MAS_YR = 0.01
 
 
-def motion_per_velocity(ra_deg: np.ndarray | float, dec_deg: np.ndarray | float) -> np.ndarray:
-    """The 2 x 3 matrices that turn a velocity in km/s into a proper motion at a parallax of 1 mas."""
-    return np.stack(east_north(ra_deg, dec_deg), axis=-2) / KM_S_PER_AU_YR
+def sky_axes(ra_deg: np.ndarray | float, dec_deg: np.ndarray | float) -> np.ndarray:
+    """2 x 3 (x n): the unit vectors to the east and to the north, which turn a velocity into a proper motion."""
+    east, north = east_north(ra_deg, dec_deg)
+    return np.array([east.T, north.T])
 
 
 @dataclass(frozen=True, eq=False)
 class SpaceMotion:
-    """A cluster's centre, median parallax and ICRS velocity."""
+    """A cluster that moves as one. Arrays of stars have the stars on their last axis.
+
+    Attributes
+    ----------
+    centre : SkyPoint
+    parallax_mas : float
+    velocity_mas_yr : numpy.ndarray
+        The ICRS velocity, as the proper motion that each component would give at the cluster's distance. Unlike km/s,
+        that stays finite for a parallax near zero.
+    """
 
     centre: SkyPoint
     parallax_mas: float
-    velocity_km_s: np.ndarray
+    velocity_mas_yr: np.ndarray
 
     @classmethod
-    def fit(cls, stars: Stars, rows: np.ndarray, centre: SkyPoint) -> "SpaceMotion":
-        """The velocity that best explains these stars' proper motions, with outliers weighted down."""
-        kinematics = stars.kinematics(rows)
+    def seen_as(cls, centre: SkyPoint, kinematics: np.ndarray, radial_km_s: float = 0.0) -> "SpaceMotion":
+        """From the pmra and pmdec in mas/yr and the parallax in mas at the centre, and the radial velocity."""
+        across = cls(centre, float(kinematics[2]), kinematics[:2] @ sky_axes(centre.ra_deg, centre.dec_deg))
+        radial_mas_yr = radial_km_s * across.mas_yr_per_km_s * across.outward
+        return replace(across, velocity_mas_yr=across.velocity_mas_yr + radial_mas_yr)
+
+    @classmethod
+    def fit(
+        cls, centre: SkyPoint, positions_deg: tuple[np.ndarray, np.ndarray], kinematics: np.ndarray
+    ) -> "SpaceMotion":
+        """The velocity that best explains rows of pmra, pmdec and parallax, with outliers weighted down."""
         median, spread = median_and_dispersion(kinematics)
-        design = motion_per_velocity(*stars.positions_deg(rows))
-        design = (design * _likely_parallax_mas(kinematics[:, 2], median[2])[:, None, None]).reshape(-1, 3)
-        motions = kinematics[:, :2].ravel()
-        outward = unit_vectors(centre.ra_deg, centre.dec_deg) / RADIAL_VELOCITY_PRIOR_KM_S
-        weights = np.full(len(motions), max(spread[:2].mean(), _LEAST_SPREAD_MAS_YR) ** -2)
+        motion = cls(centre, float(median[2]), np.zeros(3))
+        axes = sky_axes(*positions_deg) * motion._nearness(kinematics[:, 2])
+        # The parallax stays at the median, as its residuals are left at zero.
+        residual, weights = np.zeros((3, len(kinematics))), np.ones((3, len(kinematics)))
+        residual[:2], weights[:2] = kinematics[:, :2].T, max(spread[:2].mean(), _LEAST_SPREAD_MAS_YR) ** -2
         for _ in range(_ROUNDS):
-            normal = (design.T * weights) @ design + np.outer(outward, outward)
-            velocity = np.linalg.solve(normal, design.T @ (weights * motions))
-            misses = motions - design @ velocity
-            sigma = max(SIGMA_PER_MAD * float(np.median(np.abs(misses))), _LEAST_SPREAD_MAS_YR)
-            weights = 1 / (sigma**2 + (misses / _CAUCHY_SIGMAS) ** 2)
-        return cls(centre, float(median[2]), velocity)
+            motion = motion.refitted(axes, residual, np.eye(3)[..., None] * weights)
+            residual[:2] = kinematics[:, :2].T - motion.proper_motions(axes)
+            sigma = max(SIGMA_PER_MAD * float(np.median(np.abs(residual[:2]))), _LEAST_SPREAD_MAS_YR)
+            weights[:2] = 1 / (sigma**2 + (residual[:2] / _CAUCHY_SIGMAS) ** 2)
+        return motion
 
-    def seen_at_centre(self, stars: Stars, rows: np.ndarray) -> np.ndarray:
-        """pmra, pmdec and parallax as each star would show them at the cluster's centre, were it a member."""
-        kinematics = stars.kinematics(rows)
-        at_centre = motion_per_velocity(self.centre.ra_deg, self.centre.dec_deg) @ self.velocity_km_s
-        change = motion_per_velocity(*stars.positions_deg(rows)) @ self.velocity_km_s - at_centre
-        kinematics[:, :2] -= change * _likely_parallax_mas(kinematics[:, 2], self.parallax_mas)[:, None]
-        return kinematics
+    @property
+    def outward(self) -> np.ndarray:
+        """The unit vector from the Sun to the centre."""
+        return unit_vectors(self.centre.ra_deg, self.centre.dec_deg)
 
+    @property
+    def mas_yr_per_km_s(self) -> float:
+        """The proper motion that 1 km/s gives at the cluster's distance."""
+        return max(self.parallax_mas, _LEAST_PARALLAX_MAS) / KM_S_PER_AU_YR
 
-def _likely_parallax_mas(parallax_mas: np.ndarray, cluster_mas: float) -> np.ndarray:
-    """A member's offset in parallax is noise in a far cluster, and depth in a near one."""
-    depth_mas = _DEPTH_PC / 1000 * max(cluster_mas, 0) ** 2
-    trust = depth_mas**2 / (depth_mas**2 + _PARALLAX_NOISE_MAS**2)
-    return max(cluster_mas, _LEAST_PARALLAX_MAS) + trust * (parallax_mas - cluster_mas)
+    @property
+    def velocity_km_s(self) -> np.ndarray:
+        """The ICRS velocity relative to the Sun."""
+        return self.velocity_mas_yr / self.mas_yr_per_km_s
+
+    def proper_motions(self, axes: np.ndarray) -> np.ndarray:
+        """2 (x n): pmra and pmdec in mas/yr, at the cluster's distance, along these `sky_axes`."""
+        return np.einsum("ik...,k->i...", axes, self.velocity_mas_yr)
+
+    def refitted(self, axes: np.ndarray, residual: np.ndarray, precision: np.ndarray) -> "SpaceMotion":
+        """The velocity and parallax after a step of weighted least squares.
+
+        Parameters
+        ----------
+        axes
+            2 x 3 x n, as from `sky_axes`.
+        residual, precision
+            3 x n and 3 x 3 x n: each star's pmra, pmdec and parallax less this model's, and their weight matrix.
+        """
+        design = np.zeros((3, 4, residual.shape[1]))
+        design[:2, :3], design[2, 3] = axes, 1
+        weighted = np.einsum("ijn,jkn->ikn", precision, design)
+        prior = np.r_[self.outward / (_RADIAL_VELOCITY_PRIOR_KM_S * self.mas_yr_per_km_s), 0]
+        normal = (design @ weighted.transpose(0, 2, 1)).sum(axis=0) + np.outer(prior, prior) + 1e-9 * np.eye(4)
+        now = np.r_[self.velocity_mas_yr, self.parallax_mas]
+        best = now + np.linalg.solve(normal, np.einsum("ikn,in->k", weighted, residual) - prior * (prior @ now))
+        return replace(self, velocity_mas_yr=best[:3], parallax_mas=float(best[3]))
+
+    def seen_at_centre(self, positions_deg: tuple[np.ndarray, np.ndarray], kinematics: np.ndarray) -> np.ndarray:
+        """Rows of pmra, pmdec and parallax as each star would show them at the centre, were it a member."""
+        at_centre = self.proper_motions(sky_axes(self.centre.ra_deg, self.centre.dec_deg))
+        change = self.proper_motions(sky_axes(*positions_deg)).T - at_centre
+        return np.column_stack(
+            [kinematics[:, :2] - change * self._nearness(kinematics[:, 2])[:, None], kinematics[:, 2]]
+        )
+
+    def _nearness(self, parallax_mas: np.ndarray) -> np.ndarray:
+        """A member's likely parallax over the cluster's. Its offset is noise in a far cluster, and depth in a near."""
+        depth_mas = _DEPTH_PC / 1000 * max(self.parallax_mas, 0) ** 2
+        trust = depth_mas**2 / (depth_mas**2 + _PARALLAX_NOISE_MAS**2)
+        return 1 + trust * (parallax_mas - self.parallax_mas) / max(self.parallax_mas, _LEAST_PARALLAX_MAS)

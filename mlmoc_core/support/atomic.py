@@ -1,6 +1,7 @@
-"""Write a file whole or not at all."""
+"""Write a file whole or not at all, and never over an input."""
 
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 
 from mlmoc_core.support.errors import MlmocError
@@ -24,3 +25,15 @@ def write_atomically(path: Path, data: bytes, make_folder: bool = False) -> None
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise MlmocError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
+    """Refuse before any work is done."""
+    taken = {Path(path).expanduser().resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        resolved = path.expanduser().resolve()
+        if resolved in taken:
+            raise MlmocError(f"Writing {path} would overwrite an input or another output. Choose another name.")
+        if not resolved.parent.is_dir():
+            raise MlmocError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+        taken.add(resolved)

@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from mlmoc_core.support.errors import MlmocError
 
 AUTOMATIC = "auto"
+_LONGEST_SHOWN = 40
 
 Value = bool | int | float | str | tuple[str, ...] | None
 
 
 @dataclass(frozen=True)
 class Declaration:
-    """What a setting means and may be. A default of None means that mlmoc chooses the value."""
+    """What a setting means and may be. `setting` explains the fields."""
 
     default: Value
     label: str
@@ -24,38 +25,51 @@ class Declaration:
     choices: tuple[str, ...] = ()
     whole: bool = False
 
-    def checked(self, name: str, value: object) -> Value:
+    @property
+    def is_list(self) -> bool:
+        """Whether it is a list of stars."""
+        return isinstance(self.default, tuple)
+
+    @property
+    def is_switch(self) -> bool:
+        """Whether it is true or false."""
+        return not (self.bounds or self.choices or self.is_list)
+
+    @property
+    def allowed(self) -> str:
+        """The values that it takes, in words."""
+        if self.is_list:
+            return "a list of stars"
+        if self.bounds is None:
+            text = " or ".join(self.choices or ("true", "false"))
+        else:
+            kind = "a whole number" if self.whole else "a number"
+            text = f"{kind} from {self.bounds[0]:g} to {self.bounds[1]:g} {self.unit}".strip()
+        return f"{text}, or {AUTOMATIC}" if self.default is None else text
+
+    def checked(self, name: str, value: Any) -> Value:
+        """The value in its usual type. Raises `MlmocError`, with this name, if it is not allowed."""
         if self.default is None and (value is None or value == AUTOMATIC):
             return None
-        if isinstance(self.default, bool):
-            if isinstance(value, bool):
-                return value
-            allowed = "true or false"
-        elif isinstance(self.default, tuple):
-            if isinstance(value, list | tuple) and all(isinstance(item, str | Integral) for item in value):
-                return tuple(sorted({str(item) for item in value}))
-            allowed = "a list of stars"
-        elif self.bounds is None:
-            if isinstance(value, str) and value in self.choices:
-                return value
-            allowed = " or ".join(self.choices)
-        else:
-            low, high = self.bounds
-            if isinstance(value, Real) and not isinstance(value, bool) and low <= value <= high:  # type: ignore[operator]
-                number = float(value)
-                if not self.whole or number.is_integer():
-                    return int(number) if self.whole else number
-            allowed = f"a {'whole ' * self.whole}number from {low:g} to {high:g} {self.unit}".strip()
-            allowed += f", or {AUTOMATIC}" * (self.default is None)
-        raise MlmocError(f"The setting {name} must be {allowed}, not {repr(value)[:40]}.")
+        if self.is_switch and isinstance(value, bool):
+            return value
+        if self.is_list and isinstance(value, list | tuple) and all(isinstance(each, str | Integral) for each in value):
+            return tuple(sorted({str(each) for each in value}))
+        if isinstance(value, str) and value in self.choices:
+            return value
+        if self.bounds and isinstance(value, Real) and not isinstance(value, bool):
+            number = float(value)
+            if self.bounds[0] <= number <= self.bounds[1] and (number.is_integer() or not self.whole):
+                return int(number) if self.whole else number
+        raise MlmocError(f"The setting {name} must be {self.allowed}, not {repr(value)[:_LONGEST_SHOWN]}.")
 
     def parsed(self, text: str) -> object:
         """A value as a link or a table's cell gives it. `checked` still has to pass it."""
         word = text.strip().lower()
-        if isinstance(self.default, tuple):
+        if self.is_list:
             return [item.strip() for item in text.split(",") if item.strip()]
-        if isinstance(self.default, bool):
-            return {"true": True, "false": False}.get(word, text)
+        if self.is_switch:
+            return {"true": True, "false": False, AUTOMATIC: AUTOMATIC}.get(word, text)
         try:
             return float(word)
         except ValueError:
@@ -64,7 +78,9 @@ class Declaration:
 
 def as_text(value: Value) -> str:
     """The inverse of `Declaration.parsed`."""
-    return ",".join(value) if isinstance(value, tuple) else AUTOMATIC if value is None else str(value)
+    if value is None:
+        return AUTOMATIC
+    return ",".join(value) if isinstance(value, tuple) else str(value)
 
 
 def setting(
@@ -77,13 +93,32 @@ def setting(
     choices: tuple[str, ...] = (),
     whole: bool = False,
 ) -> Any:
+    """Declare a field of a `SettingGroup`. Its flag, its control and its row in the manual all come from this.
+
+    Parameters
+    ----------
+    default
+        None means that mlmoc chooses the value. A tuple makes it a list of stars.
+    label, help
+        A few words, and a sentence.
+    unit
+        As it is shown, such as ``"mas/yr"``.
+    bounds, step, whole
+        For a number: its least and greatest value, a slider's step, and whether it must be an integer.
+    choices
+        For a choice of words. With neither these nor ``bounds``, the setting is true or false.
+
+    Returns
+    -------
+    dataclasses.Field
+    """
     declaration = Declaration(default, label, help, unit, bounds, step, choices, whole)
     return field(default=default, metadata={"declaration": declaration})
 
 
 @dataclass(frozen=True)
-class Group:
-    """Settings that one stage reads. Values are checked on construction."""
+class SettingGroup:
+    """Settings that one stage reads: a frozen dataclass of `setting` fields, checked on construction."""
 
     def __post_init__(self) -> None:
         for name, declaration in self.declarations().items():
@@ -91,4 +126,15 @@ class Group:
 
     @classmethod
     def declarations(cls) -> dict[str, Declaration]:
+        """Each setting's declaration, by name."""
         return {item.name: item.metadata["declaration"] for item in fields(cls)}
+
+
+AnyGroup = TypeVar("AnyGroup", bound=SettingGroup)
+
+
+class HasGroups(Protocol):
+    """Settings, as the layers beneath the pipeline see them."""
+
+    def group(self, kind: type[AnyGroup]) -> AnyGroup:
+        """The values of one group."""

@@ -1,6 +1,8 @@
 """Errors whose message is a sentence for the user, shown without a traceback."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 
 class MlmocError(Exception):
@@ -22,3 +24,21 @@ class ColumnError(MlmocError):
         super().__init__(message)
         self.available = tuple(available)
         self.matched = matched or {}
+
+
+def as_sentence(error: Exception) -> MlmocError:
+    """An error fit for a page or a catalogue. One that mlmoc did not foresee goes to the log in full."""
+    if isinstance(error, MlmocError):
+        return error.with_traceback(None)
+    logging.getLogger(__name__).error("Unexpected error", exc_info=error)
+    return MlmocError(f"That failed through a fault in mlmoc ({type(error).__name__}). The terminal has the details.")
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Open the message of any error with a file's name."""
+    try:
+        yield
+    except MlmocError as error:
+        error.args = (f"Cannot use {name}. {error}",)
+        raise

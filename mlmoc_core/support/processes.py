@@ -1,36 +1,37 @@
-"""Helper processes that never outlive the program."""
+"""Work in helper processes, for code that holds Python's lock or cannot be interrupted."""
 
-import multiprocessing
-import os
-import threading
 from collections.abc import Callable
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from typing import Any
+from typing import Any, TypeVar
+
+from mlmoc_core.support.watch import Watch
+
+T = TypeVar("T")
+
+_MOST_PROCESSES = 4
+# An idle helper ends after this long, also where its parent was killed.
+_IDLE_S = 120
+
+Runner = Callable[..., Any]
 
 
-def die_with_parent() -> None:
-    def wait() -> None:
-        if (parent := multiprocessing.parent_process()) is not None:
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=wait, daemon=True).start()
+def run_here(function: Callable[..., T], *arguments: object) -> T:
+    """Call a function in this process."""
+    return function(*arguments)
 
 
-class ProcessPool(Executor):
-    """Starts processes as they are needed, and starts afresh if the system has killed one."""
+def run_apart(function: Callable[..., T], *arguments: object) -> T:
+    """Call a function in a shared pool of processes, which starts afresh if the system has killed one."""
+    import loky
 
-    def __init__(self, most_processes: int) -> None:
-        self._most_processes = most_processes
-        self._pool = self._new_pool()
+    return loky.get_reusable_executor(_MOST_PROCESSES, timeout=_IDLE_S).submit(function, *arguments).result()
 
-    def _new_pool(self) -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(self._most_processes, multiprocessing.get_context("spawn"), die_with_parent)
 
-    def submit(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future:
-        try:
-            return self._pool.submit(function, *arguments, **options)
-        except BrokenProcessPool:
-            self._pool = self._new_pool()
-            return self._pool.submit(function, *arguments, **options)
+def run_until_cancelled(watch: Watch, function: Callable[..., T], *arguments: object) -> T:
+    """Call a function in a process of its own, which is killed on a cancel or at the deadline."""
+    import loky
+
+    pool = loky.ProcessPoolExecutor(1, timeout=_IDLE_S)
+    try:
+        return watch.call(pool.submit(function, *arguments).result)
+    finally:
+        pool.shutdown(kill_workers=True)

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.optimize import brentq
 
-from mlmoc_core.gaia.constants import SIGMA_PER_MAD
+# Standard deviation of a normal distribution over its median absolute deviation.
+SIGMA_PER_MAD = 1.4826
 
 
 def median_and_dispersion(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

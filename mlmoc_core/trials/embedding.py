@@ -1,21 +1,20 @@
 """A UMAP picture of what HDBSCAN clusters. It never affects membership."""
 
-import io
-import multiprocessing
-import re
 import warnings
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
 
 import numpy as np
 
-from mlmoc_core.support.errors import MlmocError
-from mlmoc_core.pipeline.stages import Pipeline
-from mlmoc_core.support.processes import die_with_parent
+from mlmoc_core.methods.hdbscan import Hdbscan
 from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.pipeline.stages import Pipeline
+from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.support.processes import run_until_cancelled
 from mlmoc_core.support.watch import Progress, Watch
 
+# The HDBSCAN paper's own values.
 _NEIGHBOURS, _MIN_DISTANCE, _SEED = 30, 0.0, 42
+# More stars than this take minutes.
 MOST_STARS = 30_000
 
 
@@ -31,55 +30,19 @@ def embed(pipeline: Pipeline, settings: Settings, watch: Watch | None = None) ->
 
     It runs in another process, so a script must call this under ``if __name__ == "__main__":``.
     """
-    watch, stars, points = watch or Watch(), pipeline.stars, pipeline.hdbscan_points(settings)
+    watch, stars = watch or Watch(), pipeline.stars
+    points = pipeline.method(Hdbscan).points(pipeline.task(settings.updated({"method": Hdbscan.name})))
     if len(points.rows) <= _NEIGHBOURS:
         raise MlmocError(f"UMAP needs more than {_NEIGHBOURS} stars.")
     kept = np.sort(np.argsort(stars["phot_g_mean_mag"][points.rows], kind="stable")[:MOST_STARS])
     xy = np.full((len(stars), 2), np.nan)
-    xy[points.rows[kept]] = _in_another_process(points.features[kept], watch)
+    watch.advance(Progress(f"Laying out {len(kept):,} stars with UMAP, which first compiles for a minute or so"))
+    xy[points.rows[kept]] = run_until_cancelled(watch, _umap, points.features[kept])
     return Embedding(xy)
 
 
-def _in_another_process(features: np.ndarray, watch: Watch) -> np.ndarray:
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe(duplex=False)
-    process = context.Process(target=_work, args=(features, theirs), daemon=True)
-    watch.advance(Progress("Starting UMAP, which first compiles for a minute or so"))
-    process.start()
-    theirs.close()
-    try:
-        while True:
-            watch.check()
-            if ours.poll(0.2):
-                if not isinstance(message := ours.recv(), Progress):
-                    process.join(5)  # to let it free its locks
-                    return message
-                watch.report(message)
-    except EOFError:
-        raise MlmocError("UMAP stopped without an answer. The terminal may say why.") from None
-    finally:
-        process.kill()
-        process.join()
+def _umap(features: np.ndarray) -> np.ndarray:
+    with warnings.catch_warnings(action="ignore"):
+        from umap import UMAP
 
-
-class _Epochs(io.StringIO):
-    """Stands in for the terminal that UMAP writes its progress bar to."""
-
-    def __init__(self, pipe: Connection) -> None:
-        super().__init__()
-        self._pipe = pipe
-
-    def write(self, text: str) -> int:
-        if counts := re.search(r"(\d+)/(\d+)", text):
-            self._pipe.send(Progress("Laying out the stars", int(counts[1]) / int(counts[2])))
-        return len(text)
-
-
-def _work(features: np.ndarray, pipe: Connection) -> None:
-    die_with_parent()
-    warnings.simplefilter("ignore")
-    from umap import UMAP
-
-    pipe.send(Progress("Finding each star's neighbours"))
-    bar = {"file": _Epochs(pipe), "disable": False, "mininterval": 0.5}
-    pipe.send(UMAP(_NEIGHBOURS, min_dist=_MIN_DISTANCE, random_state=_SEED, tqdm_kwds=bar).fit_transform(features))
+        return UMAP(_NEIGHBOURS, min_dist=_MIN_DISTANCE, random_state=_SEED).fit_transform(features)

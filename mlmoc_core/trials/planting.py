@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.gaia.stars import KINEMATICS, Stars
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
-from mlmoc_core.methods.error_aware.motion import Motion
+from mlmoc_core.methods.error_aware import ErrorAware
+from mlmoc_core.methods.error_aware.cluster import ClusterModel
 from mlmoc_core.methods.error_aware.sample import sample_of
+from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.pipeline.stages import Pipeline
 from mlmoc_core.search.clump import Clump
-from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.sky.geometry import carry_matrices
-from mlmoc_core.gaia.stars import KINEMATICS, Stars
+from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Progress, Watch
 
 _BINARY_SHARE, _BINARY_WIDENING = 0.05, 3.0
@@ -33,18 +34,18 @@ def recovery(
     A row for each band of G: g_mag, n_planted and n_listed over all trials, and the shares recovered and contamination.
     """
     watch, stars = watch or Watch(), pipeline.stars
-    found = pipeline.branch().run(settings.defaults_of("error-aware"))
+    found = pipeline.branch().run(settings.defaults_of(ErrorAware.name))
     if (clump := found.fit.cluster) is None:
         raise MlmocError("There is no cluster to imitate.")
     rng, usable = np.random.default_rng(seed), stars.usable_rows
-    motion = Motion.start(clump, sample_of(stars, clump.rows, clump.centre))
+    model = ClusterModel.start(clump, sample_of(stars, clump.rows, clump.centre))
     settings = settings.updated({"added": [], "removed": []})
     g_mag = np.nan_to_num(stars["phot_g_mean_mag"], nan=25)
     planted, listed, recovered = [], [], []
     for trial in range(n_trials):
         watch.advance(Progress(f"Trial {trial + 1} of {n_trials}", trial / n_trials))
         rows = usable[rng.random(len(usable)) < found.probability[usable]]
-        result = Pipeline(_planted(rng, stars, rows, clump, motion), pipeline.executor).run(settings)
+        result = Pipeline(_planted(rng, stars, rows, clump, model), pipeline.use_processes).run(settings)
         planted.append(g_mag[rows])
         listed.append(g_mag[result.member_rows])
         recovered.append(g_mag[rows[result.member[rows]]])
@@ -59,12 +60,12 @@ def recovery(
     return table[n_planted > 0].reset_index(drop=True)
 
 
-def _planted(rng: np.random.Generator, stars: Stars, rows: np.ndarray, clump: Clump, motion: Motion) -> Stars:
+def _planted(rng: np.random.Generator, stars: Stars, rows: np.ndarray, clump: Clump, model: ClusterModel) -> Stars:
     places = rng.permutation(rows)
     sample = sample_of(stars, places, clump.centre)
-    true = motion.draw(rng, sample).T
+    true = model.draw(rng, sample).T
     true[:, :2] = np.einsum("nji,nj->ni", carry_matrices(*stars.positions_deg(places), clump.centre), true[:, :2])
-    widening = np.where(rng.random((len(rows), 1)) < _BINARY_SHARE, _BINARY_WIDENING, 1) * motion.error_scale
+    widening = np.where(rng.random((len(rows), 1)) < _BINARY_SHARE, _BINARY_WIDENING, 1) * model.error_scale
     seen = rng.normal(true, widening * stated_or_typical_errors(stars, rows))
 
     changes = dict(zip(("ra", "dec", *KINEMATICS), (*stars.positions_deg(places), *seen.T), strict=True))

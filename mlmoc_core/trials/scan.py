@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.support.errors import MlmocError
-from mlmoc_core.pipeline.stages import Pipeline
+from mlmoc_core.methods.hdbscan import Hdbscan
 from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.pipeline.stages import Pipeline
+from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Progress, Watch
 
 _MIN_SAMPLES = (5, 10, 20, 40)
@@ -35,7 +36,7 @@ class Scan:
 def scan(pipeline: Pipeline, settings: Settings, watch: Watch | None = None) -> Scan:
     """Sizes run from 3% to half of the located cluster. The other settings stay as they are, automatic or not."""
     watch, pipeline = watch or Watch(), pipeline.branch()
-    settings = settings.updated({"method": "hdbscan", "added": [], "removed": []})
+    settings = settings.updated({"method": Hdbscan.name, "added": [], "removed": []})
     watch.advance(Progress("Clustering", 0))
     base = pipeline.run(settings)
     if not (n_stars := base.n_members or (len(base.location.target.rows) if base.location.target else 0)):

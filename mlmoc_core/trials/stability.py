@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.pipeline.settings import Settings, declarations
 from mlmoc_core.pipeline.stages import Pipeline
-from mlmoc_core.pipeline.settings import DECLARATIONS, Settings
+from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Progress, Watch
 
 _RADIUS_SHARES = (0.35, 0.5, 0.75)
@@ -31,7 +31,7 @@ def stability(pipeline: Pipeline, settings: Settings, watch: Watch | None = None
     for name in ("pm_window_mas_yr", "parallax_window_mas"):
         if name in used:
             changes += [(name, round(factor * float(used[name]), 2)) for factor in _WINDOW_FACTORS]
-    changes = [(name, float(np.clip(value, *DECLARATIONS[name].bounds or ()))) for name, value in changes]
+    changes = [(name, float(np.clip(value, *declarations()[name].bounds or ()))) for name, value in changes]
 
     rows = []
     for number, (name, value) in enumerate([("", np.nan), *changes]):

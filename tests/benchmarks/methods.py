@@ -12,7 +12,7 @@ import pandas as pd
 
 from mlmoc_core import Pipeline, Settings, SimulatedCluster, read_stars, simulate_field
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
-from mlmoc_core.pipeline.settings import METHODS
+from mlmoc_core.methods.registry import METHODS
 from tests.browser.driver import MLMOC
 from tests.conftest import DATA
 

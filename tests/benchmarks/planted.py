@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mlmoc_core import Pipeline, Settings, read_stars
-from mlmoc_core.pipeline.settings import METHODS
+from mlmoc_core.methods.registry import METHODS
 from tests.conftest import DATA
 from tests.science.fields import background, f1_score, planted
 

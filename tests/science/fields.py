@@ -6,10 +6,10 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from mlmoc_core import SimulatedCluster, find_members, simulate_field, stars_from_table
-from mlmoc_core.gaia.constants import KM_S_PER_AU_YR
+from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
 from mlmoc_core.sky.geometry import east_north, ra_dec_deg, unit_vectors
-from mlmoc_core.gaia.stars import KINEMATICS
+from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR
 
 
 def plain(stars, rows=slice(None), **changes):

@@ -6,11 +6,11 @@ import pytest
 from scipy.spatial import KDTree
 
 from mlmoc_core import Pipeline, Settings, find_members, read_stars, stars_from_table
-from mlmoc_core.pipeline.settings import DECLARATIONS
+from mlmoc_core.pipeline.settings import declarations
 from mlmoc_core.sky.geometry import unit_vectors
 from tests.science.fields import background, f1_score, planted
 
-METHODS = DECLARATIONS["method"].choices
+METHODS = declarations()["method"].choices
 # For real and for planted cases: the fewest right, and the least mean F1.
 FLOORS = {
     "error-aware": {"real": (21, 0.92), "planted": (16, 0.92)},

@@ -4,7 +4,7 @@ import pytest
 from mlmoc_core import Pipeline, Settings, SimulatedCluster, Study, find_members, found_in, recovery, simulate_field
 from mlmoc_core.analysis.quality import expected_quality, true_quality
 from mlmoc_core.export.extras import all_clusters_export
-from mlmoc_core.pipeline.settings import METHODS
+from mlmoc_core.methods.registry import METHODS
 from tests.science.fields import empty_field, moved, plain
 
 

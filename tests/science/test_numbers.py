@@ -20,9 +20,9 @@ from mlmoc_core.analysis.quality import expected_quality, true_quality
 from mlmoc_core.export.parameters import parameter_rows
 from mlmoc_core.export.prose import methods_paragraph
 from mlmoc_core.export.report import report_bytes
-from mlmoc_core.pipeline.settings import METHODS
-from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.gaia.stars import KINEMATICS
+from mlmoc_core.methods.registry import METHODS
+from mlmoc_core.sky.geometry import SkyPoint
 from tests.science.fields import plain
 
 

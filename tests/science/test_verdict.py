@@ -8,8 +8,8 @@ import pytest
 
 from mlmoc_core import Pipeline, Settings, SimulatedCluster, find_members, found_in, simulate_field
 from mlmoc_core.analysis.quality import true_quality
-from mlmoc_core.pipeline.settings import METHODS
 from mlmoc_core.io.catalogue import Catalogue
+from mlmoc_core.methods.registry import METHODS
 from tests.science.fields import crowded_globular, joined, plain, wide_field
 
 COMPACT = SimulatedCluster(200, -3, -2, 0.7, 0, 0.6, core_radius_arcmin=2, tidal_radius_arcmin=12)

@@ -1,17 +1,20 @@
-"""Work through many targets, on several processes or a Dask cluster."""
+"""``mlmoc batch``."""
 
 import argparse
-import os
+from functools import partial
 from pathlib import Path
 
-from mlmoc_core.batch.jobs import jobs_for
+import mlmoc_core
 from mlmoc_app.cli.setting_flags import add_setting_flags, settings_from
-from mlmoc_app.cli.target_flags import add_target_flags, target_from
-from mlmoc_app.cli.terminal import report, say
+from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, REQUEST_FLAGS, add_target_flags, request_from
+from mlmoc_app.cli.terminal import refuse_given, report, say
 from mlmoc_core import MlmocError
-from mlmoc_core.io.writers import FORMATS
+from mlmoc_core.batch.targets import Target
+from mlmoc_core.io.format_names import FORMATS
+from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, ISOCHRONE_SETTINGS
 
 USAGE = "TARGETS... --out DIR"
+_MOST = 1024
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -19,26 +22,45 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=FORMATS, default="csv", help="of the member tables [csv]")
     parser.add_argument("--workers", type=_count, metavar="N", help="local processes [one for each core, up to 8]")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="a running Dask scheduler to use instead")
-    parser.add_argument("--downloads", type=_count, default=2, metavar="N", help="archive queries at once [2]")
+    parser.add_argument("--downloads", type=_count, metavar="N", help="archive queries at once [2]")
     add_target_flags(parser, nargs="+", also=", or a table of targets")
     add_setting_flags(parser)
 
 
 def _count(text: str) -> int:
-    if not text.isdecimal() or not 0 < int(text) <= 1024:
-        raise argparse.ArgumentTypeError("give a whole number from 1 to 1024")
+    if not text.isdecimal() or not 0 < int(text) <= _MOST:
+        raise argparse.ArgumentTypeError(f"give a whole number from 1 to {_MOST}")
     return int(text)
 
 
 def main(args: argparse.Namespace) -> None:
-    from mlmoc_core.batch.runner import connect, run_batch  # Dask is slow to load
-
-    jobs = jobs_for(
-        [target_from(args, text) for text in args.target], lambda saved: settings_from(args, saved), args.format
+    requests = [request_from(args, text) for text in args.target]
+    _refuse_idle_flags(args, [Target(request) for request in requests])
+    table = mlmoc_core.run_batch(
+        requests,
+        args.out,
+        partial(settings_from, args),
+        workers=args.workers,
+        scheduler=args.scheduler,
+        file_format=args.format,
+        columns=dict(args.column),
+        tap_url=args.tap_url,
+        report=report,
+        **{name: value for name in ("downloads", "deadline_s") if (value := getattr(args, name))},
     )
-    workers = args.workers or min(os.cpu_count() or 1, 8)
-    table = run_batch(jobs, args.out, lambda: connect(args.scheduler, workers), args.downloads, report)
     failed = table[table["status"] == "failed"]
     say([f"{len(table) - len(failed):,} of {len(table):,} targets are done. See {args.out / 'catalogue.csv'}."])
     if len(failed):
         raise MlmocError(f"{len(failed):,} failed. The first is {failed['target'].iloc[0]}: {failed['error'].iloc[0]}")
+
+
+def _refuse_idle_flags(args: argparse.Namespace, targets: list[Target]) -> None:
+    from mlmoc_core.batch.table import is_table_of_targets
+
+    refuse_given(args, [*ISOCHRONE_SETTINGS, *DRAWING_SETTINGS], "where a diagram is drawn, and a batch draws none")
+    if args.scheduler:
+        refuse_given(args, ["workers"], "without --scheduler")
+    if not any(target.is_remote or is_table_of_targets(target) for target in targets):
+        refuse_given(args, [*REQUEST_FLAGS, "tap_url", "deadline_s", "downloads"], FOR_DOWNLOADS)
+    if not any(target.path for target in targets):
+        refuse_given(args, ["column"], "to files")

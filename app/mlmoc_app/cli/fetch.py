@@ -1,12 +1,13 @@
-"""Download a field."""
+"""``mlmoc fetch``."""
 
 import argparse
 from pathlib import Path
 
-from mlmoc_app.cli.target_flags import add_target_flags, open_target
-from mlmoc_app.cli.terminal import check_outputs, say
-from mlmoc_core import write_stars
-from mlmoc_core.io.writers import FORMATS, format_of
+import mlmoc_core
+from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, add_target_flags, target_from, watch_from
+from mlmoc_app.cli.terminal import refuse_given, say
+from mlmoc_core.io.format_names import FORMATS, format_of
+from mlmoc_core.support.atomic import check_outputs
 
 USAGE = "TARGET --out FILE"
 
@@ -19,6 +20,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> None:
     format_of(args.out)
     check_outputs([args.out], [args.target])
-    stars = open_target(args)
-    write_stars(stars, args.out)
+    if not (target := target_from(args)).is_remote:
+        refuse_given(args, ["tap_url", "deadline_s"], FOR_DOWNLOADS)
+    stars = target.open(watch_from(args))
+    mlmoc_core.write_stars(stars, args.out)
     say([f"{stars.name}: {len(stars):,} stars.", *filter(None, [stars.query]), *(f"Note: {n}" for n in stars.notes)])

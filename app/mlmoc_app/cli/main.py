@@ -3,22 +3,36 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
-from mlmoc_app.cli import batch, fetch, run, serve
-from mlmoc_core import ColumnError, MlmocError, __version__
+import mlmoc_core
+from mlmoc_core import ColumnError, MlmocError
+
+# Each has a module of its name, with USAGE, add_flags and main. Only the one that is typed is loaded.
+COMMANDS = {
+    "serve": "Open the dashboard.",
+    "run": "Find the members, and write what is asked for.",
+    "fetch": "Download a field.",
+    "batch": "Work through many targets, on several processes or a Dask cluster.",
+}
+_INTERRUPTED = 130  # as shells report Ctrl-C
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command line, and give its exit status."""
+    words = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(prog="mlmoc", description="Find the members of an open cluster in a Gaia field.")
-    parser.add_argument("--version", action="version", version=f"mlmoc {__version__}")
+    parser.add_argument("--version", action="version", version=f"mlmoc {mlmoc_core.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (serve, run, fetch, batch):
-        name, about = module.__name__.rpartition(".")[2], module.__doc__
-        command = commands.add_parser(name, help=about, description=about, usage=f"%(prog)s {module.USAGE} [options]")
-        command.set_defaults(command=module.main)
-        module.add_flags(command)
+    for name, about in COMMANDS.items():
+        command = commands.add_parser(name, help=about, description=about)
+        if name in words[:1]:
+            module = import_module(f"mlmoc_app.cli.{name}")
+            command.usage = f"%(prog)s {module.USAGE} [options]"
+            command.set_defaults(command=module.main)
+            module.add_flags(command)
 
-    args = parser.parse_args(argv)
+    args = parser.parse_args(words)
     try:
         args.command(args)
     except MlmocError as error:
@@ -26,5 +40,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"mlmoc: {error}{cure}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
     return 0

@@ -2,12 +2,15 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mlmoc_app.cli.terminal import report
-from mlmoc_core import Watch, hunt_reffert
-from mlmoc_core.io.catalogue import Catalogue, cached_hunt_reffert
-from mlmoc_core.io.files import read_file
-from mlmoc_core.models.isochrones import Isochrones, isochrones_from_bytes, remember_isochrones, remembered_isochrones
+from mlmoc_app.cli.target_flags import watch_from
+
+if TYPE_CHECKING:
+    from mlmoc_core.io.catalogue import Catalogue
+    from mlmoc_core.models.isochrones import Isochrones
+
+VIZIER = "vizier"
 
 
 def add_reference_flags(parser: argparse.ArgumentParser) -> None:
@@ -15,11 +18,14 @@ def add_reference_flags(parser: argparse.ArgumentParser) -> None:
         "--isochrones", metavar="FILE", help="a PARSEC CMD table, remembered for later runs; none does without"
     )
     parser.add_argument(
-        "--catalogue", metavar="FILE", help="Hunt & Reffert's clusters, to name what is found; vizier fetches them"
+        "--catalogue", metavar="FILE", help=f"Hunt & Reffert's clusters, to name what is found; {VIZIER} fetches them"
     )
 
 
-def isochrones_from(args: argparse.Namespace) -> Isochrones | None:
+def isochrones_from(args: argparse.Namespace) -> "Isochrones | None":
+    from mlmoc_core.io.files import read_file
+    from mlmoc_core.models.isochrones import isochrones_from_bytes, remember_isochrones, remembered_isochrones
+
     if args.isochrones in (None, "none"):
         return None if args.isochrones else remembered_isochrones()
     data, name = read_file(Path(args.isochrones)), Path(args.isochrones).name
@@ -28,7 +34,9 @@ def isochrones_from(args: argparse.Namespace) -> Isochrones | None:
     return isochrones
 
 
-def catalogue_from(args: argparse.Namespace) -> Catalogue | None:
+def catalogue_from(args: argparse.Namespace) -> "Catalogue | None":
+    from mlmoc_core.io.catalogue import cached_hunt_reffert, hunt_reffert
+
     if args.catalogue is None:
         return cached_hunt_reffert()
-    return hunt_reffert(None if args.catalogue == "vizier" else args.catalogue, Watch(report))
+    return hunt_reffert(None if args.catalogue == VIZIER else args.catalogue, watch_from(args))

@@ -1,20 +1,18 @@
-"""Open the dashboard."""
+"""``mlmoc serve``."""
 
 import argparse
 from pathlib import Path
 
-from mlmoc_core.batch.folder import Folder
+import mlmoc_core
 from mlmoc_app.cli.reference_flags import add_reference_flags, catalogue_from, isochrones_from
-from mlmoc_app.cli.setting_flags import add_setting_flags, settings_from
-from mlmoc_app.cli.target_flags import add_target_flags, open_target, target_from
-from mlmoc_app.state.link import request_origin
-from mlmoc_app.state.memory import MemoryLimit
-from mlmoc_app.state.site import Listening, Site
-from mlmoc_core import Pipeline
-from mlmoc_core.support.processes import ProcessPool
+from mlmoc_app.cli.setting_flags import add_setting_flags, checked_settings_from
+from mlmoc_app.cli.target_flags import REQUEST_FLAGS, add_target_flags, target_from, watch_from
+from mlmoc_app.cli.terminal import refuse_given
+from mlmoc_core import Settings
+from mlmoc_core.pipeline.settings import declarations
+from mlmoc_core.support.watch import DEADLINE_S
 
 USAGE = "[TARGET]"
-_MOST_PROCESSES = 4
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -33,18 +31,27 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    batch, target = None, target_from(args, args.target)
+    from mlmoc_app.state.link import request_origin
+    from mlmoc_app.state.memory import MemoryLimit
+    from mlmoc_app.state.site import Listening, Site
+    from mlmoc_core.batch.folder import Folder
+
+    batch = None
     if (folder := Folder(Path(args.target))).holds_a_batch:  # any other folder may be named after its cluster
+        its_own = "to one target: those of a batch keep the settings that they were run with"
+        refuse_given(args, [*declarations(), "preset", "settings", "column", *REQUEST_FLAGS], its_own)
         batch = folder.finished()
-        stars, settings, origin = batch[0].job.target.open(), batch[0].job.settings, {"entry": batch[0].job.stem}
+        job = batch[0].job
+        stars, settings, origin = job.target.open(watch_from(args)), job.settings, {"entry": job.stem}
     else:
-        settings_from(args)  # a bad setting is refused before a download
-        stars = open_target(args)
-        settings = settings_from(args, stars.saved_settings)
+        if (target := target_from(args)).is_remote:
+            checked_settings_from(args, None)  # a bad setting is refused before a download
+        stars = target.open(watch_from(args))
+        settings = checked_settings_from(args, Settings.saved_with(stars))
         origin = request_origin(target.request) if target.path is None else {"file": stars.name}
     listening = Listening(args.address, args.port, tuple(args.allow_host), args.users)
     site = Site(
-        Pipeline(stars, ProcessPool(_MOST_PROCESSES)),
+        mlmoc_core.Pipeline(stars, use_processes=True),
         settings,
         origin,
         listening.is_shared,
@@ -53,7 +60,8 @@ def main(args: argparse.Namespace) -> None:
         isochrones_from(args),
         catalogue_from(args),
         batch or (),
+        args.deadline_s or DEADLINE_S,
     )
-    from mlmoc_app.server.serve import serve  # the UI libraries take seconds to load, and the other commands need none
+    from mlmoc_app.server.serve import serve  # the UI libraries take seconds to load, so errors come first
 
     serve(site, listening, open_browser=not args.no_browser)

@@ -2,13 +2,17 @@
 
 import argparse
 
-from mlmoc_app.cli.terminal import report
-from mlmoc_core.io.typed import query_cut, radius_deg
-from mlmoc_core import Request, Stars, Watch
-from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
-from mlmoc_core.io.remote.cone import QueryCuts
+from mlmoc_app.cli.terminal import flag_for, refuse_given, report
+from mlmoc_core import Request, Watch
 from mlmoc_core.batch.targets import DEMO, Target
+from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
+from mlmoc_core.io.request import QueryCuts
+from mlmoc_core.io.typed import query_cut, radius_deg
 from mlmoc_core.support.watch import DEADLINE_S
+
+# The flags that say what to download.
+REQUEST_FLAGS = ("radius", "release", *(f"query_{name}" for name in QueryCuts.declarations()))
+FOR_DOWNLOADS = "to downloads"
 
 
 def add_target_flags(parser: argparse.ArgumentParser, nargs: str | None = None, also: str = "") -> None:
@@ -18,12 +22,12 @@ def add_target_flags(parser: argparse.ArgumentParser, nargs: str | None = None, 
         "--column", type=column_pair, action="append", default=[], metavar="ra=NAME", help="a column with another name"
     )
     group = parser.add_argument_group("downloads", "A cut of none removes one that a built-in cluster comes with.")
-    group.add_argument("--radius", default="", metavar="DEG", help="of the cone; 30arcmin works too [1.5 tidal radii]")
-    group.add_argument("--release", default=DEFAULT_RELEASE, help=f"{', '.join(RELEASES)} or a table [%(default)s]")
+    group.add_argument("--radius", metavar="DEG", help="of the cone; 30arcmin works too [1.5 tidal radii]")
+    group.add_argument("--release", help=f"{', '.join(RELEASES)} or a table [{DEFAULT_RELEASE}]")
     for name, declaration in QueryCuts.declarations().items():
-        group.add_argument(f"--query-{name.replace('_', '-')}", metavar="X", help=declaration.help)
+        group.add_argument(flag_for(f"query_{name}"), metavar="X", help=declaration.help)
     group.add_argument("--tap-url", metavar="URL", help="a TAP server to use in place of ESA's and its mirrors")
-    group.add_argument("--deadline-s", type=float, default=DEADLINE_S, metavar="S", help="give up after [%(default)g]")
+    group.add_argument("--deadline-s", type=seconds, metavar="S", help=f"give a download up after [{DEADLINE_S:g}]")
 
 
 def column_pair(text: str) -> tuple[str, str]:
@@ -33,11 +37,28 @@ def column_pair(text: str) -> tuple[str, str]:
     return quantity.strip().lower(), column.strip()
 
 
-def target_from(args: argparse.Namespace, text: str) -> Target:
+def seconds(text: str) -> float:
+    if not float(text) > 0:
+        raise argparse.ArgumentTypeError("give a number of seconds above 0")
+    return float(text)
+
+
+def request_from(args: argparse.Namespace, text: str) -> Request:
     cuts = {name: query_cut(cut) for name in QueryCuts.declarations() if (cut := getattr(args, f"query_{name}"))}
-    return Target(Request(text, radius_deg(args.radius), args.release, cuts), dict(args.column), args.tap_url)
+    return Request(text, radius_deg(args.radius or ""), args.release or DEFAULT_RELEASE, cuts)
 
 
-def open_target(args: argparse.Namespace) -> Stars:
-    watch = Watch(report, args.deadline_s)
-    return target_from(args, args.target).open(watch)
+def target_from(args: argparse.Namespace) -> Target:
+    """The one target of a command. Flags that only another kind of target could use are refused."""
+    target = Target(request_from(args, args.target), dict(args.column), args.tap_url)
+    if target.path is None:
+        refuse_given(args, ["column"], "to files")
+    if not target.is_remote:
+        cure = "A file takes --radius-arcmin, --max-g-mag, --max-ruwe and --gaia-release"
+        refuse_given(args, REQUEST_FLAGS, f"{FOR_DOWNLOADS}. {cure}")
+    return target
+
+
+def watch_from(args: argparse.Namespace) -> Watch:
+    """For one download."""
+    return Watch(report, args.deadline_s or DEADLINE_S)

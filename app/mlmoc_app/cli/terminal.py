@@ -1,12 +1,11 @@
-"""What the commands share: printing, and care for the user's files."""
+"""What the commands share: printing, and refusing flags that would have no effect."""
 
+import argparse
 import os
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 
-from mlmoc_core import MlmocError
-from mlmoc_core.support.watch import Progress
+from mlmoc_core import MlmocError, Progress
 
 
 def say(lines: Iterable[str]) -> None:
@@ -21,13 +20,12 @@ def report(progress: Progress) -> None:
     print(progress.text, file=sys.stderr)
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
-    """Refuse before any work is done."""
-    taken = {Path(path).expanduser().resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        resolved = path.expanduser().resolve()
-        if resolved in taken:
-            raise MlmocError(f"Writing {path} would overwrite an input or another output. Choose another name.")
-        if not resolved.parent.is_dir():
-            raise MlmocError(f"Cannot write {path}: the folder {path.parent} does not exist.")
-        taken.add(resolved)
+def flag_for(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def refuse_given(args: argparse.Namespace, names: Iterable[str], condition: str) -> None:
+    """Raise if any of these flags was typed. ``condition`` says when it would have an effect."""
+    for name in names:
+        if getattr(args, name) not in (None, []):
+            raise MlmocError(f"{flag_for(name)} has no effect here: it applies only {condition}.")

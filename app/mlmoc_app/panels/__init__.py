@@ -1,9 +1,9 @@
 """The HTML parts of the page: each fills one slot from a template, and answers the controls in it."""
 
-from mlmoc_app.state.opener import Opener
 from mlmoc_app.panels import charts, cluster, compare, downloads, opening, stars, status, trials
 from mlmoc_app.panels.base import Part
 from mlmoc_app.panels.controls import control_sections
+from mlmoc_app.state.opener import Opener
 from mlmoc_app.state.session import Session
 
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from mlmoc_app.state.opener import Upload
 from mlmoc_app.panels.card import Card, MeasuredCard
 from mlmoc_app.panels.controls import SettingsPart, controls
+from mlmoc_app.state.opener import Upload
 from mlmoc_app.views.theme import group_colour
 from mlmoc_core import Result, Study, found_in, hunt_reffert
 from mlmoc_core.analysis.groups import noise_share
@@ -47,7 +47,9 @@ class Found(MeasuredCard):
         self.session.use(chosen.choose(self.session.settings))
 
     def on_fetch(self) -> None:
-        self.session.start("catalogue", "Asking VizieR", lambda watch: hunt_reffert(watch=watch), self._use)
+        self.session.start(
+            "catalogue", "Asking VizieR", lambda watch: hunt_reffert(watch=watch), self._use, may_download=True
+        )
 
     def received(self, upload: Upload) -> None:
         self.session.start("catalogue", "Reading", lambda _: catalogue_from_bytes(upload.data, upload.name), self._use)

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from mlmoc_app.state.opener import Upload
 from mlmoc_app.panels.card import Card
+from mlmoc_app.state.opener import Upload
 from mlmoc_app.state.session import Session
 from mlmoc_core import MlmocError, Result, Settings, Watch, published_members
-from mlmoc_core.analysis.comparison import Comparison, Other, matched, opinion_of
+from mlmoc_core.analysis.comparison import Comparison, ReferenceList, matched, verdict_on
 from mlmoc_core.export.extras import comparison_export
-from mlmoc_core.pipeline.settings import METHODS
-from mlmoc_core.io.files import settings_from_bytes
 from mlmoc_core.io.member_lists import member_list_from_bytes
+from mlmoc_core.methods.registry import METHODS
+from mlmoc_core.pipeline.settings import settings_from_bytes
 
 
 class Compare(Card):
@@ -26,13 +26,15 @@ class Compare(Card):
     def values(self, result: Result) -> dict[str, Any]:
         return {"comparison": self.session.comparison, "methods": METHODS, "min_probability": self._min_probability}
 
-    def _start(self, work: Callable[[Watch], Other], again: Callable[[], None] | None = None) -> None:
+    def _start(self, work: Callable[[Watch], ReferenceList], again: Callable[[], None] | None = None) -> None:
         self._last_list = again
-        self.session.start(self.name, "Comparing", work, partial(setattr, self.session.field, "comparison_with"))
+        self.session.start(
+            self.name, "Comparing", work, partial(setattr, self.session.field, "comparison_with"), may_download=True
+        )
 
     def _with_settings(self, settings: Settings, name: str = "") -> None:
         pipeline = self.session.field.pipeline
-        self._start(lambda _: opinion_of(pipeline.run(settings), name))
+        self._start(lambda _: verdict_on(pipeline.run(settings), name))
 
     def on_method(self, name: str) -> None:
         self._with_settings(self.session.settings.defaults_of(name))

@@ -13,7 +13,7 @@ from mlmoc_core.export.mrt import mrt_bytes
 from mlmoc_core.export.parameters import latex_table
 from mlmoc_core.export.report import report_bytes
 from mlmoc_core.export.summary import summary_bytes
-from mlmoc_core.io.writers import FORMATS
+from mlmoc_core.io.format_names import FORMATS
 
 
 class Tables(Card):

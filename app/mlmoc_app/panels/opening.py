@@ -4,18 +4,18 @@ from functools import cached_property
 
 import numpy as np
 
+from mlmoc_app.panels.base import Part
 from mlmoc_app.state.link import origin_request
 from mlmoc_app.state.opener import Opener, Upload
-from mlmoc_app.panels.base import Part
 from mlmoc_app.state.session import Session
 from mlmoc_core import MlmocError, Request, Stars
 from mlmoc_core.gaia.releases import RELEASES
-from mlmoc_core.sky.geometry import all_sky_map
+from mlmoc_core.gaia.stars import REQUIRED
 from mlmoc_core.io.archive import downloads
 from mlmoc_core.io.remote.cache import Entry
-from mlmoc_core.io.remote.cone import QueryCuts
 from mlmoc_core.io.remote.names import BUILT_IN
-from mlmoc_core.gaia.stars import REQUIRED
+from mlmoc_core.io.request import QueryCuts
+from mlmoc_core.sky.geometry import all_sky_map
 
 _MOST_LISTED = 30
 _OFFERED = (*REQUIRED, "source_id", "phot_g_mean_mag", "bp_rp", "parallax_error", "pmra_error", "pmdec_error")

@@ -27,6 +27,7 @@ class Selection(Part):
         fit, scan, unplaced = result.fit, self.session.field.scan, result.probability_no_position
         place = np.flatnonzero(fit.rows == row)
         reasons = fit.reasons if len(place) else None
+        flags = self.session.study.photometric_flags if self.session.study else None
         return {
             "key": star_keys(result.stars, np.array([row]))[0],
             "tier": Tier(result.tier[row]).name.lower(),
@@ -35,7 +36,7 @@ class Selection(Part):
             "sigmas": reasons and reasons.sigmas[place[0]].tolist(),
             "prior": reasons and reasons.prior[place[0]],
             "colour_factor": reasons.colour_factor[place[0]] if reasons and reasons.colour_factor is not None else None,
-            "flags": result.photometric_flags.labels_of(row) if result.photometric_flags else [],
+            "flags": flags.labels_of(row) if flags else [],
             "ruwe": result.stars["ruwe"][row] if result.stars["ruwe"][row] > HIGH_RUWE else None,
             "kept_share": scan and scan.kept_share[row],
         }

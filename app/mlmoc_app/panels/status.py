@@ -6,10 +6,15 @@ from mlmoc_app.panels.base import Part
 from mlmoc_app.panels.opening import OpeningPart
 from mlmoc_app.views.painting import legend
 from mlmoc_core import Result
+from mlmoc_core.export.parameters import parameter_rows
 
 
 class Status(Part):
     name = "status"
+
+    def values(self, result: Result) -> dict[str, Any]:
+        study = self.session.study
+        return {"headline": parameter_rows(study, headline=True) if study else []}
 
 
 class Legend(Part):

@@ -8,7 +8,8 @@ from mlmoc_app.views.chart import chart_key
 from mlmoc_core import Pipeline, Result, Settings, Watch, embed, recovery, scan, stability
 from mlmoc_core.export import charts, extras
 from mlmoc_core.export.members import Export
-from mlmoc_core.pipeline.settings import DECLARATIONS
+from mlmoc_core.methods.hdbscan import Hdbscan
+from mlmoc_core.pipeline.settings import declarations
 
 
 class Trial(Card):
@@ -58,7 +59,7 @@ class Stability(Trial):
     work = staticmethod(stability)
 
     def values(self, result: Result) -> dict[str, Any]:
-        return super().values(result) | {"declarations": DECLARATIONS}
+        return super().values(result) | {"declarations": declarations()}
 
 
 class Recovery(Trial):
@@ -95,7 +96,7 @@ class Scan(Trial):
 
     def on_apply(self, name: str) -> None:
         size, min_samples = map(int, name.split())
-        self.session.change({"method": "hdbscan", "min_cluster_size": size, "min_samples": min_samples})
+        self.session.change({"method": Hdbscan.name, "min_cluster_size": size, "min_samples": min_samples})
 
 
 class Umap(Trial):

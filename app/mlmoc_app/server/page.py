@@ -9,17 +9,17 @@ from bokeh.document import Document
 from bokeh.io import curdoc
 from panel.io.state import set_curdoc
 
-from mlmoc_app.server.bridge import Bridge
-from mlmoc_app.state.jobs import as_sentence
-from mlmoc_app.state.opener import Opener, Upload
 from mlmoc_app.panels import all_parts
 from mlmoc_app.panels.base import Part
 from mlmoc_app.panels.card import Card
+from mlmoc_app.server.bridge import Bridge
+from mlmoc_app.server.transfers import MAX_UPLOAD_BYTES, Transfers
+from mlmoc_app.state.opener import Opener, Upload
 from mlmoc_app.state.session import Session
 from mlmoc_app.state.site import Site
-from mlmoc_app.server.transfers import MAX_UPLOAD_BYTES, Transfers
 from mlmoc_app.views.linked import LinkedViews
 from mlmoc_assets import FOLDER
+from mlmoc_core.support.errors import as_sentence
 
 
 class _Template(pn.Template):

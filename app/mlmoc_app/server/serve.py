@@ -18,8 +18,8 @@ from threadpoolctl import threadpool_limits
 from tornado.web import StaticFileHandler
 
 from mlmoc_app.server import transfers
-from mlmoc_app.state.memory import give_back
 from mlmoc_app.server.page import Page
+from mlmoc_app.state.memory import give_back
 from mlmoc_app.state.site import Listening, Site
 from mlmoc_app.views.backdrop import warm_up
 from mlmoc_assets import FOLDER
@@ -63,7 +63,9 @@ def serve(site: Site, listening: Listening, open_browser: bool) -> None:
             return pn.pane.Str(str(error))
         return Page(pn.state.curdoc, site, tab_closed).template()
 
-    own_names = ["localhost", "127.0.0.1"] + [address] * (not _is_everywhere(address))
+    own_names = ["localhost", "127.0.0.1"]
+    if not _is_everywhere(address):
+        own_names.append(address)
     server = get_server(
         {"/": new_tab},
         port=port,

@@ -1,6 +1,5 @@
 """Work off the page's thread, in lanes where the latest request wins."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable
@@ -9,8 +8,7 @@ from functools import partial
 from typing import Any
 
 from mlmoc_core import MlmocError
-
-_log = logging.getLogger(__name__)
+from mlmoc_core.support.errors import as_sentence
 
 
 @dataclass(eq=False)
@@ -91,11 +89,3 @@ def _outcome(job: Job) -> Callable[[], None]:
         return partial(job.done, job.work())
     except Exception as error:
         return partial(job.failed, as_sentence(error))
-
-
-def as_sentence(error: Exception) -> MlmocError:
-    """An error fit for the page. One that mlmoc did not foresee goes to the log in full."""
-    if isinstance(error, MlmocError):
-        return error.with_traceback(None)
-    _log.error("Unexpected error", exc_info=error)
-    return MlmocError(f"That failed through a fault in mlmoc ({type(error).__name__}). The terminal has the details.")

@@ -3,33 +3,32 @@
 from collections.abc import Mapping
 from urllib.parse import parse_qsl, urlencode
 
-from mlmoc_core.io.typed import query_cut, radius_deg
 from mlmoc_core import MlmocError, Request, Settings
-from mlmoc_core.support.declarations import as_text
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE
-from mlmoc_core.pipeline.settings import DECLARATIONS
+from mlmoc_core.io.typed import query_cut, radius_deg
+from mlmoc_core.pipeline.settings import FORMAT_VERSION
+from mlmoc_core.support.declarations import as_text
 
-FORMAT_VERSION = "1"
 _ORIGIN_KEYS = ("target", "radius", "release", "file", "upload", "entry")
 _ORIGIN_PREFIXES = ("query_", "column_")
 
 
 def write_link(origin: Mapping[str, str], settings: Settings) -> str:
-    changed = {
-        name: as_text(value) for name, value in settings.as_dict().items() if value != DECLARATIONS[name].default
-    }
+    changed = {name: as_text(value) for name, value in settings.changes().items()}
     return urlencode({"v": FORMAT_VERSION, **origin, **changed}, safe=",")
 
 
 def read_link(link: str) -> tuple[dict[str, str], Settings]:
     values = dict(parse_qsl(link))
     try:
-        if values.pop("v", FORMAT_VERSION) != FORMAT_VERSION:
+        versions = {str(number): number for number in range(1, FORMAT_VERSION + 1)}
+        if (version := versions.get(values.pop("v", str(FORMAT_VERSION)))) is None:
             raise MlmocError("It is from a later mlmoc.")
         origin = {
             key: values.pop(key) for key in list(values) if key in _ORIGIN_KEYS or key.startswith(_ORIGIN_PREFIXES)
         }
-        return origin, Settings().updated_from_texts(values)
+        (settings := Settings().updated_from_texts(values, version)).check()
+        return origin, settings
     except MlmocError as error:
         raise MlmocError(f"The link cannot be used. {error}") from None
 

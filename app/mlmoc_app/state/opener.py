@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from mlmoc_app.state.link import origin_request, read_link, request_origin, with_prefix, write_link
 from mlmoc_app.state.session import Session
 from mlmoc_core import ColumnError, MlmocError, Pipeline, Request, Settings, Stars, Watch, fetch_stars, simulate_field
-from mlmoc_core.io.files import settings_from_bytes, stars_from_bytes
 from mlmoc_core.batch.targets import DEMO
+from mlmoc_core.io.files import stars_from_bytes
+from mlmoc_core.pipeline.settings import settings_from_bytes
 
 # Reading a table takes about this many times its size, for a while.
 _MEMORY_PER_BYTE = 6
@@ -135,8 +136,8 @@ class Opener:
         def done(stars: Stars) -> None:
             self._linked = None
             carried = session.settings.for_another_field()
-            pipeline = Pipeline(stars, session.site.pipeline.executor)
-            session.switch_to(pipeline, origin, settings or stars.saved_settings or carried)
+            pipeline = Pipeline(stars, use_processes=True)
+            session.switch_to(pipeline, origin, settings or Settings.saved_with(stars) or carried)
 
         self.unmapped = None
-        session.start("open", label, work, done, failed or self.fail)
+        session.start("open", label, work, done, failed or self.fail, may_download=True)

@@ -1,7 +1,7 @@
 """What one browser tab is working on. Parts and views read it and call it, and never each other."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,14 +10,14 @@ import numpy as np
 from mlmoc_app.state.jobs import Job, Jobs
 from mlmoc_app.state.site import Site
 from mlmoc_core import MlmocError, Pipeline, Result, Settings, Study, Watch, with_edit
-from mlmoc_core.analysis.comparison import Comparison, Other
+from mlmoc_core.analysis.comparison import Comparison, ReferenceList
 from mlmoc_core.analysis.isochrone import Overlay
-from mlmoc_core.pipeline.settings import Edits
 from mlmoc_core.io.catalogue import Catalogue
 from mlmoc_core.models.isochrones import Isochrones
+from mlmoc_core.pipeline.groups import Edits
+from mlmoc_core.support.watch import Progress
 from mlmoc_core.trials.embedding import Embedding
 from mlmoc_core.trials.scan import Scan
-from mlmoc_core.support.watch import Progress
 
 _OVERLAY_QUIET_S = 0.05
 
@@ -38,7 +38,7 @@ class FieldState:
     origin: Mapping[str, str]
     selected_rows: np.ndarray
     earlier_edits: list[Edits]
-    comparison_with: Other | None = None
+    comparison_with: ReferenceList | None = None
     embedding: Embedding | None = None
     scan: Scan | None = None
 
@@ -82,8 +82,9 @@ class Session:
         work: Callable[[Watch], Any],
         done: Callable[[Any], None],
         failed: Callable[[MlmocError], None] | None = None,
+        may_download: bool = False,
     ) -> None:
-        """As `submit`, for a `Task`. It replaces any other in its lane."""
+        """As `submit`, for a `Task`. It replaces any other in its lane. One that may download has a deadline."""
 
         def ending(then: Callable[[Any], None], outcome: object) -> None:
             del self.tasks[lane]
@@ -91,7 +92,10 @@ class Session:
 
         self.cancel(lane)
         self.error = ""
-        task = Task(Watch(lambda step: self.on_page(partial(setattr, task, "progress", step))), Progress(label))
+        deadline_s = self.site.deadline_s if may_download else float("inf")
+        task = Task(
+            Watch(lambda step: self.on_page(partial(setattr, task, "progress", step)), deadline_s), Progress(label)
+        )
         self.tasks[lane] = task
         self.jobs.submit(
             lane, Job(partial(work, task.watch), partial(ending, done), partial(ending, failed or self.fail))
@@ -118,8 +122,9 @@ class Session:
 
     def use(self, settings: Settings) -> None:
         """Hand edits that this replaces can be had back with `undo`."""
-        if settings.edits != self.settings.edits:
-            self.field.earlier_edits.append(self.settings.edits)
+        settings.check()
+        if settings.group(Edits) != self.settings.group(Edits):
+            self.field.earlier_edits.append(self.settings.group(Edits))
         self.settings, self.error = settings, ""
         self.submit("run", self._study_now(), self._show, "Finding members")
 
@@ -127,9 +132,9 @@ class Session:
         pipeline, settings, isochrones, catalogue = self.field.pipeline, self.settings, self.isochrones, self.catalogue
 
         def study() -> Study:
-            result = pipeline.run(settings)
-            _ = result.notes, result.photometric_flags  # here, and not on the page's thread
-            return Study(result, isochrones, catalogue)
+            measured = Study(pipeline.run(settings), isochrones, catalogue)
+            _ = measured.quick_notes, measured.quality, measured.photometric_flags  # here, not on the page's thread
+            return measured
 
         return study
 
@@ -151,7 +156,7 @@ class Session:
 
     def undo(self) -> None:
         if self.field.earlier_edits:
-            self.settings = replace(self.settings, edits=self.field.earlier_edits.pop())
+            self.settings = self.settings.updated(vars(self.field.earlier_edits.pop()))
             self.use(self.settings)
 
     def download(self, suffix: str, make: Callable[[Study], bytes]) -> None:

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from mlmoc_core.batch.folder import Record
 from mlmoc_app.state.memory import MemoryLimit
 from mlmoc_core import Pipeline, Settings
+from mlmoc_core.batch.folder import Record
 from mlmoc_core.io.catalogue import Catalogue
 from mlmoc_core.models.isochrones import Isochrones
+from mlmoc_core.support.watch import DEADLINE_S
 
 
 @dataclass(frozen=True)
@@ -39,3 +40,4 @@ class Site:
     isochrones: Isochrones | None = None
     catalogue: Catalogue | None = None
     batch: tuple[Record, ...] = ()
+    deadline_s: float = DEADLINE_S

@@ -13,7 +13,7 @@ from mlmoc_app.views.parallax import ParallaxHistogram
 from mlmoc_app.views.points import Points
 from mlmoc_app.views.scatter import Scatter
 from mlmoc_app.views.theme import palette, restyle
-from mlmoc_core import Result
+from mlmoc_core import Result, Study
 from mlmoc_core.analysis.planes import Axis, DiagramAxes, Span, astrometric_axes, framing
 from mlmoc_core.trials.embedding import Embedding
 
@@ -43,12 +43,12 @@ class LinkedViews:
         self._recolour()
 
     def update(self) -> None:
-        result, field = self._session.result, self._session.field
-        if result is None or result.stars is not field.pipeline.stars:
+        study, field = self._session.study, self._session.field
+        if study is None or study.result.stars is not field.pipeline.stars:
             return
         self._updating = True
         try:
-            self._show(result)
+            self._show(study)
             self._points.select(field.selected_rows)
         finally:
             self._updating = False
@@ -66,8 +66,8 @@ class LinkedViews:
             self._histogram.recolour(palette(dark))
             self._outlines.recolour(palette(dark))
 
-    def _show(self, result: Result) -> None:
-        session, stars, diagram = self._session, result.stars, DiagramAxes.of(result)
+    def _show(self, study: Study) -> None:
+        session, result, stars, diagram = self._session, study.result, study.result.stars, DiagramAxes.of(study)
         self._recolour()
         if self._changed("stars", stars):
             self._axes, self._result = astrometric_axes(stars), None
@@ -82,7 +82,7 @@ class LinkedViews:
         if changed or not np.isin(session.field.selected_rows, self._points.rows).all():
             painting = paint(session, result, self._likely)
             self._points.show(result, self._axes, painting)
-            self._outlines.show_flags(result.photometric_flags, self._axes)
+            self._outlines.show_flags(study.photometric_flags, self._axes)
             reframe = self._result is None or _another_cluster(result, self._result)
             for view in self._scatters:
                 view.show(result, self._axes, self._spans, reframe)

@@ -110,10 +110,13 @@ def legend(session: Session, result: Result) -> Legend:
     elif result.n_members:
         scale, entries = (result.score_name, colours.probability), [("●", colours.candidate, "not a member")]
     added, removed = map(len, result.edited_rows)
-    entries += [("▲", "", "moderate member")] * (result.levels.moderate is not None and result.n_members > 0)
-    entries += [("■", colours.window, "added by hand")] * bool(added)
-    entries += [("▼", colours.window, "removed by hand")] * bool(removed)
-    if flags := result.photometric_flags:
+    if result.levels.moderate is not None and result.n_members:
+        entries.append(("▲", "", "moderate member"))
+    if added:
+        entries.append(("■", colours.window, "added by hand"))
+    if removed:
+        entries.append(("▼", colours.window, "removed by hand"))
+    if flags := session.study and session.study.photometric_flags:
         shown = [name for name, rows in flags.by_first_flag().items() if len(rows)]
         entries += [(FLAG_MARKS[name][1], colours.window, FLAG_LABELS[name]) for name in shown]
     if result.n_members > _MOST_CANDIDATES:

@@ -5,9 +5,9 @@ from typing import TypeVar
 
 import pandas as pd
 
-from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.io.formats import read_tables
 from mlmoc_core.io.raw import RawTable, from_astropy
+from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import OFFLINE_ADVICE, Progress, Stopped, Watch
 
 T = TypeVar("T")
@@ -56,7 +56,7 @@ def _persist(service: str, ask: Callable[[], T], watch: Watch) -> T:
     from mlmoc_core.io.remote.tap import failure_reason, is_unreachable
 
     for attempt in range(_TRIES):
-        watch.report(Progress(f"Asking {service}" + " again" * bool(attempt)))
+        watch.report(Progress(f"Asking {service} again" if attempt else f"Asking {service}"))
         watch.pause(watch.back_off_s * attempt)
         try:
             return ask()

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from mlmoc_core.support.declarations import Group, setting
-from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
+from mlmoc_core.io.request import QueryCuts
 from mlmoc_core.sky.geometry import SkyPoint
+from mlmoc_core.support.errors import MlmocError
 
 MAX_RADIUS_DEG = 45.0
 
@@ -20,23 +20,6 @@ COLUMNS = (
     "dr2_radial_velocity", "dr2_radial_velocity_error", "astrometric_params_solved", "nu_eff_used_in_astrometry",
     "pseudocolour",
 )  # fmt: skip
-
-
-@dataclass(frozen=True)
-class QueryCuts(Group):
-    """Cuts that the archive applies. None is no cut."""
-
-    max_g_mag: float | None = setting(None, "Faintest G", "Fetch only stars brighter than this G.", "mag", (3, 25))
-    min_parallax_mas: float | None = setting(
-        None, "Least parallax", "Fetch only stars with a larger parallax.", "mas", (-100, 1000)
-    )
-    max_parallax_mas: float | None = setting(
-        None, "Largest parallax", "Fetch only stars with a smaller parallax.", "mas", (-100, 1000)
-    )
-    min_parallax_over_error: float | None = setting(
-        None, "Least parallax over error", "Fetch only stars with a better parallax.", "", (-100, 1000)
-    )
-    max_ruwe: float | None = setting(None, "Largest RUWE", "Fetch only stars with a smaller RUWE.", "", (0.5, 100))
 
 
 _CONDITIONS = {
@@ -63,7 +46,7 @@ class Cone:
     centre: SkyPoint
     radius_deg: float
     release: str = DEFAULT_RELEASE
-    cuts: QueryCuts = QueryCuts()
+    cuts: QueryCuts = field(default_factory=QueryCuts)
     may_shrink: bool = False
 
     def __post_init__(self) -> None:

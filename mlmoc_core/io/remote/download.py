@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.gaia.releases import RELEASES
+from mlmoc_core.gaia.stars import REQUIRED
 from mlmoc_core.io.raw import MAX_ROWS, RawTable
 from mlmoc_core.io.remote.cone import COLUMNS, Cone
 from mlmoc_core.io.remote.tap import ServerError, TapServer, Unreachable
-from mlmoc_core.gaia.stars import REQUIRED
+from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import OFFLINE_ADVICE, Progress, Watch
 
 # ESA, then its mirrors at ARI and AIP.

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from astropy import units as u
 
-from mlmoc_core.support.errors import MlmocError
-from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.io.catalogue import Published, hunt_reffert, plain_name
 from mlmoc_core.io.remote.cache import cached
 from mlmoc_core.io.remote.cds import simbad_object
-from mlmoc_core.io.remote.cone import QueryCuts
+from mlmoc_core.io.request import QueryCuts
+from mlmoc_core.sky.geometry import SkyPoint
+from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Stopped, Watch
 
 DEFAULT_RADIUS_DEG = 0.5

@@ -8,9 +8,9 @@ import requests
 from pyvo.dal import DALAccessError, TAPService
 from urllib3.exceptions import MaxRetryError
 
-from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.io.formats import read_tables
 from mlmoc_core.io.raw import RawTable
+from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Progress, Stopped, Watch
 
 _TRIES = 4

@@ -1,1 +1,80 @@
 """A mixture that knows each star's errors. docs/error-aware.md has the equations."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from mlmoc_core.methods.error_aware.settings import PhotometrySetting, PositionThresholds
+from mlmoc_core.methods.method import Column, Levels, Method
+from mlmoc_core.methods.settings import Windows
+from mlmoc_core.support.declarations import HasGroups
+from mlmoc_core.support.processes import Runner
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from mlmoc_core.gaia.stars import Stars
+    from mlmoc_core.methods.fit import Fit
+    from mlmoc_core.methods.task import Task
+    from mlmoc_core.search.clump import Clump
+
+
+def _probability_no_position(stars: Stars, fit: Fit) -> np.ndarray | None:
+    return None if fit.probability_no_position is None else fit.for_every_row(stars, "probability_no_position")
+
+
+class ErrorAware(Method):
+    """The default method, whose probabilities can be summed."""
+
+    name, label = "error-aware", "Error-aware"
+    settings = (PhotometrySetting, Windows)
+    thresholds = PositionThresholds
+    main_settings = ("member_probability", "ignore_position", "use_photometry", *Windows.declarations())
+    columns = (
+        Column("probability_no_position", "ProbK", "Probability with position ignored", _probability_no_position),
+    )
+
+    def __init__(self, stars: Stars, run: Runner) -> None:
+        from mlmoc_core.methods.error_aware.fitting import Fitter
+
+        super().__init__(stars, run)
+        self._fitter = Fitter(stars)
+
+    def fit(self, task: Task) -> Fit:
+        return self._fitter.fit(task)
+
+    def unbounded_fit(self, clump: Clump, task: Task) -> Fit:
+        """Probabilities for every star around a clump, by which another method's list can be judged."""
+        return self._fitter.unbounded(clump, task)
+
+    @classmethod
+    def levels(cls, fit: Fit, settings: HasGroups) -> Levels:
+        ignores_position = settings.group(PositionThresholds).ignore_position
+        return replace(super().levels(fit, settings), ignores_position=ignores_position)
+
+    @classmethod
+    def methods_text(cls, stars: Stars, fit: Fit, settings: HasGroups) -> str:
+        ignored = settings.group(PositionThresholds).ignore_position
+        position = "position on the sky was ignored" if ignored else "the prior falls with radius"
+        text = (
+            "a mixture in proper motion and parallax. The cluster is a Student-t distribution about one space velocity"
+            f" and distance, widened by {_errors_used(stars)}; the field is a kernel density in bands of G; and"
+            f" {position}."
+        )
+        if fit.reasons is not None and fit.reasons.colour_factor is not None:
+            text += (
+                " Each star's odds were multiplied by the density of its colour among the other members over that"
+                " among field stars, so the colour-magnitude diagram is no independent check."
+            )
+        return f"{text} Candidates lie in {fit.box.describe()}." if fit.box else text
+
+
+def _errors_used(stars: Stars) -> str:
+    estimated = stars.errors_lacking
+    if not estimated:
+        return "each star's errors"
+    if len(estimated) < len(("pmra", "pmdec", "parallax")):
+        return f"the errors that the file gave, with those of {' and '.join(estimated)} estimated"
+    guess = "typical of its G" if stars.has("phot_g_mean_mag") else "the same for every star"
+    return f"errors that the file did not give, and that we took to be {guess}"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import beta, stdtr
 
-from mlmoc_core.search.evidence import DIRECTIONS, reach_mas_yr
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.search.evidence import DIRECTIONS, reach_mas_yr
 
 # A cut farther than this many standard deviations from a star's predicted values takes none of its chance.
 _REACH_SIGMAS = 8.0

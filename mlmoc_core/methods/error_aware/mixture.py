@@ -1,18 +1,21 @@
 """One cluster against the field, by expectation-maximisation."""
 
+import math
+from dataclasses import dataclass
+
 import numpy as np
 
+from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
+from mlmoc_core.methods.error_aware.cluster import ClusterModel
 from mlmoc_core.methods.error_aware.counts import MagnitudeBands
 from mlmoc_core.methods.error_aware.field import REACH, FieldDensity, open_shares
 from mlmoc_core.methods.error_aware.file_cuts import FileCuts
-from mlmoc_core.methods.error_aware.motion import Motion
 from mlmoc_core.methods.error_aware.profile import RadialPrior
 from mlmoc_core.methods.error_aware.sample import sample_of
-from mlmoc_core.support.robust import median_and_dispersion
 from mlmoc_core.search.clump import CLIP_SIGMAS, Clump
 from mlmoc_core.search.evidence import coldest_field_mas_yr
-from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.support.robust import median_and_dispersion
 
 # Farther than this from the cluster, a star is not considered.
 _MOST_CHI2 = 60.0
@@ -46,7 +49,33 @@ def starting_odds(chi2: np.ndarray, apart_radii: np.ndarray, blur: np.ndarray) -
     return _STARTING_ODDS * inside / np.sqrt(np.maximum(blur, 1))
 
 
-class Mixture:
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """The factors of each star's odds of being a member. New evidence is one more of these.
+
+    Attributes
+    ----------
+    n_members
+        In its band of G.
+    kinematics
+        The density of one member's proper motion and parallax at the star's own, over that of all the field stars.
+    file_cuts
+        One over the chance that a member with its errors passes the file's cuts.
+    position
+        How much likelier a member is than a field star to lie where it does.
+    """
+
+    n_members: np.ndarray
+    kinematics: np.ndarray
+    file_cuts: np.ndarray
+    position: np.ndarray
+
+    def odds(self, without: str = "") -> np.ndarray:
+        """Their product, or that of all but the named one."""
+        return math.prod(term for name, term in vars(self).items() if name != without)  # type: ignore[return-value]
+
+
+class ClusterMixture:
     """Odds are those of this cluster against the field, for each of ``rows``.
 
     Attributes
@@ -63,7 +92,7 @@ class Mixture:
 
     def __init__(self, stars: Stars, rows: np.ndarray, clump: Clump) -> None:
         core = sample_of(stars, clump.rows, clump.centre)
-        self.motion = Motion.start(clump, core)
+        self.model = ClusterModel.start(clump, core)
         apart_rad = np.radians(clump.centre.separation_deg(*stars.positions_deg(rows)))
         self._sky = RadialPrior(apart_rad, core.apart_rad)
         kinematics, errors = stars.kinematics(rows, at=clump.centre), stated_or_typical_errors(stars, rows)
@@ -86,7 +115,7 @@ class Mixture:
         self.sigmas, self.survival = gaps / np.hypot(clump.spread, errors).T, np.ones(len(rows))
         self.odds, self.odds_no_position, self.prior_odds = np.zeros((3, len(rows)))
         apart_radii = np.degrees(self._sample.apart_rad) / clump.radius_deg
-        offsets = self.motion.offsets(self._sample)
+        offsets = self.model.offsets(self._sample)
         blur = np.sqrt(offsets.variance[:2].sum(axis=0) / (clump.spread[:2] ** 2).sum())
         self.odds[self._near] = starting_odds(offsets.chi2, apart_radii, blur)
 
@@ -102,7 +131,7 @@ class Mixture:
     def _scale(self) -> np.ndarray:
         """3 x bands: the standard deviations of a typical member."""
         sample, band = self._typical
-        variance = self.motion.offsets(sample).variance
+        variance = self.model.offsets(sample).variance
         bands = range(len(self._bands.n_stars))
         ranked = (np.sort(variance[:, band == number]) for number in bands)
         return np.sqrt([each[:, int(_TYPICAL_QUANTILE * each.shape[1])] for each in ranked]).T
@@ -117,7 +146,7 @@ class Mixture:
 
     def improve(self, rival_odds: np.ndarray) -> None:
         """Lay the field's grid around the cluster as it stands, and take some steps. Rivals are other clusters."""
-        near, scale = self.motion.offsets(self._sample), self._scale()
+        near, scale = self.model.offsets(self._sample), self._scale()
         units = self._field_units(scale[:, self._band], near.variance)
         gridded = np.flatnonzero((np.abs(near.residual) < REACH * units).all(axis=0))
         places = np.flatnonzero(near.chi2[gridded] < _MOST_CHI2)
@@ -126,31 +155,36 @@ class Mixture:
         sample, band = self._sample.take(gridded[places]), self._band[gridded[places]]
         judged, volume = self._near[gridded[places]], units[:, gridded[places]].prod(axis=0)
 
-        offsets, predicted = self.motion.offsets(sample), self.motion.predicted(sample)
-        survival = self._cuts.survival(predicted, np.sqrt(offsets.variance), self._error_mas[judged], self.motion.tail)
+        offsets, predicted = self.model.offsets(sample), self.model.predicted(sample)
+        survival = self._cuts.survival(predicted, np.sqrt(offsets.variance), self._error_mas[judged], self.model.tail)
         field = FieldDensity(
             (near.residual / units)[:, gridded],
             self._band[gridded],
             open_shares(self._cuts, predicted, scale, self._typical_error_mas),
-            coldest_field_mas_yr(self.motion.parallax_mas) / scale[:2].mean(axis=0),
+            coldest_field_mas_yr(self.model.motion.parallax_mas) / scale[:2].mean(axis=0),
         )
 
         odds, rivals, field_weight = self.odds[judged], rival_odds[judged], 1 / (1 + rival_odds[self._near[gridded]])
         for step in range(_STEPS):
             field_weight[places] = 1 / (1 + odds + rivals)
-            self.motion = self.motion.refit(sample, offsets, odds * field_weight[places], survival.variance_kept)
-            offsets = self.motion.offsets(sample)
+            self.model = self.model.refit(sample, offsets, odds * field_weight[places], survival.variance_kept)
+            offsets = self.model.offsets(sample)
             if step % _STEPS_PER_FIELD == 0:
                 field_density = field.at(places, field_weight) / volume
-            ratio = self.motion.density(offsets) / survival.chance / field_density
+            kinematics = self.model.density(offsets) / field_density
             for _ in range(_QUICK_STEPS):
                 probability = odds / (1 + odds + rivals)
                 members = self._bands.n_members(band, probability)
-                contrast = self._sky.contrast(sample.apart_rad, probability)
-                odds = members[band] * ratio * contrast
+                terms = Terms(
+                    n_members=members[band],
+                    kinematics=kinematics,
+                    file_cuts=1 / survival.chance,
+                    position=self._sky.contrast(sample.apart_rad, probability),
+                )
+                odds = terms.odds()
 
         self.odds, self.odds_no_position, self.prior_odds = np.zeros((3, len(self.odds)))
-        self.odds[judged], self.odds_no_position[judged] = odds, members[band] * ratio
-        self.prior_odds[judged] = (members / np.maximum(self._bands.n_stars - members, 1))[band] * contrast
+        self.odds[judged], self.odds_no_position[judged] = odds, terms.odds(without="position")
+        self.prior_odds[judged] = (members / np.maximum(self._bands.n_stars - members, 1))[band] * terms.position
         self.sigmas[:, judged] = offsets.residual / np.sqrt(offsets.variance)
         self.survival[judged] = survival.chance

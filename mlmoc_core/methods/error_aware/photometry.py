@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import gaussian_filter, gaussian_filter1d
 
-from mlmoc_core.methods.fit import Fit
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.methods.fit import Fit
 
 # This share of members is taken to lie anywhere that field stars do. It keeps blue stragglers and white dwarfs.
 _OFF_SEQUENCE_SHARE = 0.08

@@ -4,12 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
-from mlmoc_core.sky.geometry import SkyPoint, carry_matrices, east_north
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
+from mlmoc_core.sky.geometry import SkyPoint, carry_matrices
+from mlmoc_core.sky.space_motion import sky_axes
 
-_GOOD_RUWE = 1.2
-_MOST_RUWE_WIDENING = 4.0
+# Above this RUWE a star's errors are widened in proportion, by at most this factor.
+_GOOD_RUWE, _MOST_RUWE_WIDENING = 1.2, 4.0
+_MOST_CORRELATION = 0.99
+# A correlation matrix with a smaller determinant is all but singular.
+_LEAST_DETERMINANT = 1e-4
 _CORRELATIONS = {(0, 1): "pmra_pmdec_corr", (0, 2): "parallax_pmra_corr", (1, 2): "parallax_pmdec_corr"}
 
 
@@ -21,7 +25,7 @@ class Sample:
     ----------
     values, covariance
         Of pmra and pmdec in mas/yr and parallax in mas.
-    projection
+    axes
         2 x 3: the proper motion that each component of the cluster's velocity gives a star.
     apart_rad
         From the centre.
@@ -29,7 +33,7 @@ class Sample:
 
     values: np.ndarray
     covariance: np.ndarray
-    projection: np.ndarray
+    axes: np.ndarray
     apart_rad: np.ndarray
 
     def take(self, places: np.ndarray) -> "Sample":
@@ -42,14 +46,14 @@ def sample_of(stars: Stars, rows: np.ndarray, centre: SkyPoint) -> Sample:
     errors = stated_or_typical_errors(stars, rows).T * widening
     covariance = errors * errors[:, None]
     for (i, j), name in _CORRELATIONS.items():
-        covariance[[i, j], [j, i]] *= np.clip(np.nan_to_num(stars[name][rows]), -0.99, 0.99)
+        covariance[[i, j], [j, i]] *= np.clip(np.nan_to_num(stars[name][rows]), -_MOST_CORRELATION, _MOST_CORRELATION)
     # Three correlations that no errors could have, as after careless rounding, are dropped.
-    impossible = determinant(covariance) <= 1e-4 * errors.prod(axis=0) ** 2
+    impossible = determinant(covariance) <= _LEAST_DETERMINANT * errors.prod(axis=0) ** 2
     covariance[..., impossible] *= np.eye(3)[..., None]
 
     turn = np.zeros_like(covariance)
     turn[:2, :2], turn[2, 2] = np.moveaxis(carry_matrices(*positions, centre), 0, -1), 1
-    axes = np.stack(east_north(*positions)).transpose(0, 2, 1)
+    axes = sky_axes(*positions)
     return Sample(
         np.einsum("ijn,nj->in", turn, stars.kinematics(rows)),
         np.einsum("ikn,lkn->iln", np.einsum("ijn,jkn->ikn", turn, covariance), turn),

@@ -1,17 +1,19 @@
-"""The quality cuts, and the five numbers that each star is clustered by."""
+"""The five numbers that each star is clustered by."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.methods.fit import Step
-from mlmoc_core.methods.limits import Limits
-from mlmoc_core.sky.space_motion import SpaceMotion
-from mlmoc_core.search.clump import Clump
-from mlmoc_core.pipeline.settings import Features
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.methods.cuts import Selection
+from mlmoc_core.methods.fit import Step
+from mlmoc_core.methods.hdbscan.settings import Features
+from mlmoc_core.methods.limits import Limits
+from mlmoc_core.search.clump import Clump
 
+# The paper leaves out fainter stars, and so does its scaling here.
 _PAPER_G_MAG = 18.0
+# The tree of this many stars takes about ten seconds to build.
 _MOST_STARS = 100_000
 
 
@@ -26,10 +28,12 @@ class Points:
     notes: tuple[str, ...]
 
 
-def clustered_points(stars: Stars, clump: Clump | None, given: Limits, settings: Features) -> Points:
-    rows, steps = _quality_cuts(stars, settings)
+def clustered_points(
+    stars: Stars, selection: Selection, clump: Clump | None, given: Limits, settings: Features
+) -> Points:
+    rows, steps = selection.rows, selection.steps
     limits = given
-    if settings.scaling == "standard" and not np.isfinite(given.max_g_mag):
+    if settings.scaling == "standard" and not given.has_magnitude:
         limits = Limits(given.radius_deg, _PAPER_G_MAG)
     if clump is not None and settings.scaling == "robust":
         rows = clump.own_side(stars, rows)
@@ -65,31 +69,10 @@ def _nearest(stars: Stars, rows: np.ndarray, features: np.ndarray, clump: Clump 
 def _robust(stars: Stars, rows: np.ndarray, clump: Clump | None) -> np.ndarray:
     kinematics = stars.kinematics(rows, at=stars.centre)
     if clump is not None:
-        kinematics = SpaceMotion.fit(stars, clump.rows, clump.centre).seen_at_centre(stars, rows)
+        kinematics = stars.without_perspective(rows, stars.space_motion(clump.rows, clump.centre))
     features = np.column_stack([kinematics, stars.centre.offsets_deg(*stars.positions_deg(rows))])
     low, median, high = np.quantile(features, [0.25, 0.5, 0.75], axis=0)
     scale = np.maximum(high - low, 1e-9)
     # One scale for both motions and one for both offsets, so that the direction of north does not matter.
     scale[:2], scale[3:] = np.sqrt(scale[:2].prod()), np.sqrt(scale[3:].prod())
     return (features - median) / scale
-
-
-def _quality_cuts(stars: Stars, settings: Features) -> tuple[np.ndarray, list[Step]]:
-    rows, parallax_mas = stars.usable_rows, stars["parallax"]
-    cuts = [
-        (
-            "Parallax / error > {:g}",
-            settings.min_parallax_over_error,
-            "parallax_error",
-            lambda least: parallax_mas / stars["parallax_error"] <= least,
-        ),
-        ("RUWE < {:g}", settings.max_ruwe, "ruwe", lambda most: stars["ruwe"] >= most),
-        ("Parallax ≥ {:g}", settings.parallax_from_mas, "parallax", lambda least: parallax_mas < least),
-        ("Parallax ≤ {:g}", settings.parallax_to_mas, "parallax", lambda most: parallax_mas > most),
-    ]
-    steps = []
-    for label, value, column, fails in cuts:
-        if value is not None:
-            rows = rows[~fails(value)[rows]]
-            steps.append(Step(label.format(value), len(rows), "" if stars.has(column) else f"the file has no {column}"))
-    return rows, steps

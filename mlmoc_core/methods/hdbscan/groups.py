@@ -2,31 +2,35 @@
 
 import numpy as np
 
-from mlmoc_core.methods.fit import Group
+from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.methods.fit import StarGroup
 from mlmoc_core.methods.hdbscan.tree import Cut
-from mlmoc_core.support.robust import median_and_dispersion
 from mlmoc_core.search.ball import FEWEST_STARS, ball_at
 from mlmoc_core.search.clump import Clump, measure
 from mlmoc_core.search.sample import SearchSample
 from mlmoc_core.sky.geometry import median_position
-from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.support.robust import median_and_dispersion
 
 _MOST_TESTED = 30
+# Stars this many standard deviations from a known cluster, on every axis, are taken to be its own.
+_KNOWN_SIGMAS = 5
 # A group that is a cluster holds this share of its core, and its strong members are at most this much wider.
 _CORE_SHARE = 0.4
 _WIDEST = 2.5
+# Their median is within this many of the cluster's standard deviations.
+_FARTHEST = 1.5
 
 
 def measured_groups(
     stars: Stars, rows: np.ndarray, cut: Cut, clusters: tuple[Clump, ...], min_sigma: float
-) -> tuple[Group, ...]:
+) -> tuple[StarGroup, ...]:
     """The significant ones first, and then by size. Only the largest few are tested for significance."""
     order = np.argsort(cut.label, kind="stable")
     places = np.split(order, np.searchsorted(cut.label[order], np.arange(cut.label.max() + 1)))[1:]
     search = SearchSample(stars, rows)
     # A known cluster must not lend its significance to a group of field stars around it.
     for known in clusters:
-        search.unclaimed &= (np.abs(search.kinematics - known.mean) > 5 * known.spread).any(axis=1)
+        search.unclaimed &= (np.abs(search.kinematics - known.mean) > _KNOWN_SIGMAS * known.spread).any(axis=1)
     cores = [np.isin(rows, clump.rows) for clump in clusters]
     groups = []
     for rank, label in enumerate(sorted(range(len(places)), key=lambda label: -len(places[label]))):
@@ -45,12 +49,13 @@ def measured_groups(
             clump = measure(search, ball_at(search, held, search.unclaimed), search.unclaimed)
             sigma = clump.evidence.sigma if clump else 0.0
             cluster = clump if clump and sigma >= min_sigma and _is_like(strong, clump) else None
-        groups.append(Group(label, rows[held], centre, median, dispersion, sigma, cluster))
+        groups.append(StarGroup(label, rows[held], centre, median, dispersion, sigma, cluster))
     return tuple(sorted(groups, key=lambda group: -group.cluster.evidence.sigma if group.cluster else 0))
 
 
 def _is_like(kinematics: np.ndarray, clump: Clump) -> bool:
     median, dispersion = median_and_dispersion(kinematics)
     return bool(
-        (np.abs(median - clump.mean) < 1.5 * clump.spread).all() and np.prod(dispersion / clump.spread) < _WIDEST**3
+        (np.abs(median - clump.mean) < _FARTHEST * clump.spread).all()
+        and np.prod(dispersion / clump.spread) < _WIDEST**3
     )

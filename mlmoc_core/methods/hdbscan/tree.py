@@ -47,7 +47,7 @@ class Condensed:
         """
         from hdbscan._hdbscan_tree import get_clusters
 
-        for single in (False, True)[: 1 + (epsilon > 0)]:
+        for single in (False, True) if epsilon > 0 else (False,):
             stability = dict(self._stability)  # the selection changes it
             label, strength, _ = get_clusters(self._tree, stability, selection, single, False, float(epsilon))
             if label.max() >= 0:

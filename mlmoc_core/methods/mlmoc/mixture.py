@@ -4,8 +4,12 @@ import warnings
 
 import numpy as np
 
+_STARTING_SHARE_RANGE = (0.02, 0.9)
+# The cluster starts this many times as wide as its bright stars. Started tight, it never takes in the faint members.
+_STARTING_WIDTHS = 3
 
-class Mixture:
+
+class TwoGaussians:
     """The cluster and the field as two Gaussians in pmra, pmdec and parallax. The tighter one is the cluster.
 
     Parameters
@@ -24,13 +28,12 @@ class Mixture:
         self._median, self._scale = np.median(sample, axis=0), np.maximum(sample.std(axis=0), 1e-9)
         self._model = GaussianMixture(2, covariance_type="full", random_state=seed)
         if start is not None:
-            share = float(np.clip(len(start) / len(sample), 0.02, 0.9))
+            share = float(np.clip(len(start) / len(sample), *_STARTING_SHARE_RANGE))
             members = self._normalised(start)
             self._model.set_params(
                 weights_init=[share, 1 - share],
                 means_init=[members.mean(axis=0), self._normalised(sample).mean(axis=0)],
-                # Three times as wide as the bright stars: started tight, it never takes in the faint members.
-                precisions_init=[np.diag(1 / (9 * members.var(axis=0) + 1e-6)), np.eye(3)],
+                precisions_init=[np.diag(1 / (_STARTING_WIDTHS**2 * members.var(axis=0) + 1e-6)), np.eye(3)],
                 init_params="random_from_data",  # the cheapest, as the values above replace what it gives
             )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

@@ -4,10 +4,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from mlmoc_core.methods.fit import Box
-from mlmoc_core.pipeline.settings import Mlmoc, Windows
+from mlmoc_core.methods.mlmoc.settings import MlmocSettings
+from mlmoc_core.methods.settings import Windows
 
 # With remedies on, a window spans at least this many of the clump's standard deviations.
 _SPREADS_PER_WINDOW = 12
+# A window slides this many times before it shrinks, and by at most this share of its width.
+_MOST_SLIDES, _FARTHEST_SLIDE = 4, 1 / 8
 
 
 def knn_estimate(kinematics: np.ndarray, neighbours: int) -> np.ndarray:
@@ -21,7 +24,7 @@ def knn_estimate(kinematics: np.ndarray, neighbours: int) -> np.ndarray:
 
 
 def place_windows(
-    kinematics: np.ndarray, mean: np.ndarray, spread: np.ndarray | None, windows: Windows, settings: Mlmoc
+    kinematics: np.ndarray, mean: np.ndarray, spread: np.ndarray | None, windows: Windows, settings: MlmocSettings
 ) -> Box:
     """Slide and shrink the proper-motion window, then the parallax window over the stars inside it.
 
@@ -50,20 +53,20 @@ def place_windows(
 
 
 def _settle(
-    values: np.ndarray, target: np.ndarray, widths: np.ndarray, settings: Mlmoc
+    values: np.ndarray, target: np.ndarray, widths: np.ndarray, settings: MlmocSettings
 ) -> tuple[np.ndarray, np.ndarray]:
     """Slide a window until the mean of what it holds is at the target, and shrink it when sliding is not enough."""
     narrowest, width = widths
     values = values[(np.abs(values - target) <= width).all(axis=1)]
     while True:
         centre = target
-        for _ in range(4):
+        for _ in range(_MOST_SLIDES):
             held = values[(np.abs(values - centre) <= width / 2).all(axis=1)]
             miss = target - held.mean(axis=0) if len(held) else 0
             if np.abs(miss).max() <= settings.window_tolerance * width:
                 return centre - width / 2, centre + width / 2
             # The cluster stays well inside, or the window would cut it.
-            centre = np.clip(centre + miss, target - width / 8, target + width / 8)
+            centre = np.clip(centre + miss, target - _FARTHEST_SLIDE * width, target + _FARTHEST_SLIDE * width)
         if width <= narrowest:
             return centre - width / 2, centre + width / 2
         width = max(width * settings.window_shrink, narrowest)

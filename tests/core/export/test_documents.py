@@ -13,7 +13,7 @@ from mlmoc_core import MlmocError, Settings, Study, find_members, send_members, 
 from mlmoc_core.export.mrt import mrt_bytes
 from mlmoc_core.export.parameters import latex_table
 from mlmoc_core.export.report import report_bytes
-from mlmoc_core.pipeline.settings import METHODS
+from mlmoc_core.methods.registry import METHODS
 
 NAME = r"<script>x</script> 50% \input{y} & co_1"
 

@@ -7,9 +7,9 @@ import pytest
 from astropy.table import Table
 
 from mlmoc_core import ColumnError, MlmocError, find_members, stars_from_table
+from mlmoc_core.gaia.stars import REQUIRED
 from mlmoc_core.io import raw
 from mlmoc_core.io.files import stars_from_bytes
-from mlmoc_core.gaia.stars import REQUIRED
 
 VIZIER = {"source_id": "Source", "ra": "RA_ICRS", "dec": "DE_ICRS", "parallax": "Plx", "pmra": "pmRA", "pmdec": "pmDE"}
 

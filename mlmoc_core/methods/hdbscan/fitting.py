@@ -1,43 +1,50 @@
 """HDBSCAN's stages in order, each kept for as long as the settings that it reads stay the same."""
 
 from collections.abc import Callable
-from concurrent.futures import Executor
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, TOO_FEW, Fit, Group, Step
+from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, TOO_FEW, Fit, StarGroup, Step
 from mlmoc_core.methods.hdbscan.features import Points, clustered_points
 from mlmoc_core.methods.hdbscan.groups import measured_groups
+from mlmoc_core.methods.hdbscan.settings import Clustering, Features
 from mlmoc_core.methods.hdbscan.tree import Cut, build_tree
 from mlmoc_core.methods.hdbscan.tuning import best_cut, best_strength, likely_members, usual_min_samples
-from mlmoc_core.methods.limits import Limits
+from mlmoc_core.methods.task import Task
 from mlmoc_core.search.clump import Clump
 from mlmoc_core.search.locate import Location, Priors
-from mlmoc_core.pipeline.settings import Hdbscan, Search, Settings
-from mlmoc_core.gaia.stars import Stars
-
-Run = Callable[..., Any]
+from mlmoc_core.search.settings import Search
+from mlmoc_core.support.processes import Runner
 
 
 class Clusterer:
-    def __init__(self, stars: Stars, executor: Executor | None) -> None:
-        run = partial(_run, executor)
+    """Clusters one field. ``run`` calls the slow steps, perhaps in another process."""
+
+    def __init__(self, stars: Stars, run: Runner) -> None:
+        self._stars, self._run = stars, run
         self._points = lru_cache(2)(partial(clustered_points, stars))
-        tree = lru_cache(4)(lambda points, min_samples: run(build_tree, points.features, min_samples))
-        likely = lru_cache(4)(lambda points, clump: clump and likely_members(stars, points.rows, clump))
-        cut = lru_cache(4)(
-            lambda points, clump, given: run(best_cut, tree(points, given.min_samples), likely(points, clump), given)
-        )
-        self._fit = lru_cache(4)(partial(_fit, stars, cut, likely))
+        self._likely = lru_cache(4)(self._likely_members)
+        self._tree = lru_cache(4)(self._build_tree)
+        self._cut = lru_cache(4)(self._cut_tree)
 
-    def fit(self, location: Location, settings: Settings) -> Fit:
-        return self._fit(self.points(location, settings), location, settings.search, settings.hdbscan)
+    def points(self, task: Task) -> Points:
+        return self._points(task.selection, guide(task.location), task.limits, task.group(Features))
 
-    def points(self, location: Location, settings: Settings) -> Points:
-        return self._points(guide(location), Limits.given(settings.windows), settings.features)
+    def fit(self, task: Task) -> Fit:
+        return _fit(self._stars, self._cut, self._likely, self.points(task), task)
+
+    def _likely_members(self, points: Points, clump: Clump | None) -> np.ndarray | None:
+        return None if clump is None else likely_members(self._stars, points.rows, clump)
+
+    def _build_tree(self, points: Points, min_samples: int) -> np.ndarray:
+        return self._run(build_tree, points.features, min_samples)
+
+    def _cut_tree(self, points: Points, clump: Clump | None, settings: Clustering) -> Cut:
+        return self._run(best_cut, self._tree(points, settings.min_samples), self._likely(points, clump), settings)
 
 
 def guide(location: Location) -> Clump | None:
@@ -45,18 +52,13 @@ def guide(location: Location) -> Clump | None:
     return location.target or next(iter(location.clusters), None)
 
 
-def _run(executor: Executor | None, function: Run, *arguments: object) -> Any:
-    return function(*arguments) if executor is None else executor.submit(function, *arguments).result()
-
-
-def _fit(
-    stars: Stars, cut_of: Run, likely: Run, points: Points, location: Location, search: Search, settings: Hdbscan
-) -> Fit:
+def _fit(stars: Stars, cut_of: Callable[..., Cut], likely: Callable[..., Any], points: Points, task: Task) -> Fit:
+    location, search, settings = task.location, task.group(Search), task.group(Clustering)
     rows, clump = points.rows, guide(location)
     if len(rows) < FEWEST_SAMPLE_STARS:
         return Fit(steps=points.steps, failure=TOO_FEW)
     min_samples = settings.min_samples or usual_min_samples(clump)
-    cut: Cut = cut_of(points, clump, replace(settings, min_samples=min_samples))
+    cut = cut_of(points, clump, replace(settings, min_samples=min_samples))
     groups = measured_groups(stars, rows, cut, location.clusters, search.min_significance_sigma)
     used: dict[str, float | str] = {
         "min_cluster_size": cut.min_cluster_size,
@@ -65,7 +67,7 @@ def _fit(
     }
     fit = Fit(
         rows,
-        steps=(*points.steps, Step("In a group", int((cut.label >= 0).sum()))),
+        steps=(*points.steps, Step("In a group", int((cut.label >= 0).sum()), is_cut=False)),
         centre=clump.centre if clump else stars.centre,
         chosen={**points.limits.chosen, **used, "min_samples": min_samples},
         groups=groups,
@@ -81,16 +83,16 @@ def _fit(
     return replace(
         fit,
         probability=np.where(cut.label == target.label, cut.strength, 0),
-        steps=(*fit.steps, Step(f"In group {target.label}", len(target.rows))),
+        steps=(*fit.steps, Step(f"In group {target.label}", len(target.rows), is_cut=False)),
         chosen={**fit.chosen, "min_strength": strength},
         cluster=target.cluster,
         target_group=target,
     )
 
 
-def _target(stars: Stars, groups: tuple[Group, ...], location: Location, search: Search) -> Group | None:
+def _target(stars: Stars, groups: tuple[StarGroup, ...], location: Location, search: Search) -> StarGroup | None:
     """The group nearest to values that the user gave, or else the one at the located cluster."""
     if search.pointed:
         priors = Priors(stars, search)
         return min(groups, key=lambda group: priors.distance(group.median, group.centre), default=None)
-    return next((group for group in groups if group.cluster is location.target is not None), None)
+    return next((group for group in groups if location.target and group.cluster is location.target), None)

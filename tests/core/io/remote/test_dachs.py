@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from mlmoc_core import Request, Watch, fetch_stars, find_members, stars_from_table
-from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.io.remote.tap import TapServer
+from mlmoc_core.sky.geometry import SkyPoint
 from tests.conftest import needs
 
 COLUMNS = ["source_id", "ra", "dec", "parallax", "pmra", "pmdec", "ruwe", "phot_g_mean_mag", "bp_rp", "radial_velocity"]

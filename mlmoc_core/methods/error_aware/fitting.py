@@ -1,22 +1,27 @@
 """Fit the chosen cluster, together with any that could claim the same stars."""
 
 from dataclasses import replace
+from functools import lru_cache, partial
 
 import numpy as np
 
-from mlmoc_core.methods.error_aware.mixture import Mixture
+from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.methods.error_aware.mixture import ClusterMixture
+from mlmoc_core.methods.error_aware.photometry import with_photometry
+from mlmoc_core.methods.error_aware.settings import PhotometrySetting
 from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, TOO_FEW, Box, Fit, Reasons, Step
 from mlmoc_core.methods.limits import Limits
+from mlmoc_core.methods.settings import Windows
+from mlmoc_core.methods.task import Task
 from mlmoc_core.search.clump import Clump
 from mlmoc_core.search.sample import neighbourhood_radius_deg, patch_radius_deg
-from mlmoc_core.pipeline.settings import Windows
-from mlmoc_core.gaia.stars import KINEMATICS, Stars
 
 _ROUNDS = 3
 # The odds are themselves estimates, and averaging over that moderates them as this power does.
 _MODERATION = 0.9
 # The fit reaches this many times as far as the search's neighbourhood, to leave room for tidal tails.
 _NEIGHBOURHOOD_RADII = 2.0
+_RADIUS_STEPS_PER_DEG = 600  # tenths of an arcminute
 
 # Faint stars scatter by many of the bright ones' standard deviations, so clusters this close compete for them.
 _RIVAL_SPREADS = 15
@@ -32,11 +37,35 @@ _PM_WINDOW_STEPS_PER_MAS_YR, _PARALLAX_WINDOW_STEPS_PER_MAS = 10, 20
 _NOTABLE_LOSS = 0.05
 
 
+class Fitter:
+    """The stages of one field's fit, each kept for as long as what it reads stays the same."""
+
+    def __init__(self, stars: Stars) -> None:
+        self._fitted_radius_deg = lru_cache(4)(partial(fitted_radius_deg, stars))
+        self._fit = lru_cache(3)(partial(fit_error_aware, stars))
+        self._with_photometry = lru_cache(2)(partial(with_photometry, stars))
+
+    def unbounded(self, clump: Clump, task: Task) -> Fit:
+        """From astrometry, for every star around a clump."""
+        asked_deg = task.limits.radius_deg if task.limits.has_radius else 0.0
+        return self._fit(clump, task.location.clusters, max(self._fitted_radius_deg(clump), asked_deg))
+
+    def fit(self, task: Task) -> Fit:
+        if task.location.target is None:
+            return Fit()
+        fit = self.unbounded(task.location.target, task)
+        return bounded(self._with_photometry(fit) if task.group(PhotometrySetting).use_photometry else fit, task)
+
+
 def fitted_radius_deg(stars: Stars, clump: Clump) -> float:
     """How far from a cluster the field is the same one; infinite if it is so throughout the file."""
     apart_deg = clump.centre.separation_deg(*stars.positions_deg(stars.usable_rows))
     radius_deg = min(_NEIGHBOURHOOD_RADII * float(neighbourhood_radius_deg(clump.mean[2])), patch_radius_deg(apart_deg))
-    return float(np.ceil(600 * radius_deg)) / 600 if radius_deg < apart_deg.max() else np.inf
+    return (
+        float(np.ceil(_RADIUS_STEPS_PER_DEG * radius_deg)) / _RADIUS_STEPS_PER_DEG
+        if radius_deg < apart_deg.max()
+        else np.inf
+    )
 
 
 def fit_error_aware(stars: Stars, clump: Clump, clusters: tuple[Clump, ...], radius_deg: float) -> Fit:
@@ -45,7 +74,7 @@ def fit_error_aware(stars: Stars, clump: Clump, clusters: tuple[Clump, ...], rad
     rows, _ = limits.apply(stars, stars.usable_rows, clump.centre)
     if len(rows) < FEWEST_SAMPLE_STARS:
         return Fit(failure=TOO_FEW)
-    mixtures = [Mixture(stars, rows, each) for each in (clump, *_rivals(clump, clusters, radius_deg))]
+    mixtures = [ClusterMixture(stars, rows, each) for each in (clump, *_rivals(clump, clusters, radius_deg))]
     for _ in range(_ROUNDS):
         for mixture in mixtures:
             mixture.improve(sum((other.odds for other in mixtures if other is not mixture), np.zeros(len(rows))))
@@ -63,20 +92,21 @@ def fit_error_aware(stars: Stars, clump: Clump, clusters: tuple[Clump, ...], rad
     )
 
 
-def bounded(stars: Stars, fit: Fit, windows: Windows) -> Fit:
-    """The windows, the radius and the magnitude limit bound the list, but stars outside still teach the model."""
+def bounded(fit: Fit, task: Task) -> Fit:
+    """The cuts, the windows and the limits bound the list, but stars outside still teach the model."""
     clump, probability, unplaced = fit.cluster, fit.probability, fit.probability_no_position
     if clump is None or probability is None or unplaced is None or fit.reasons is None:
         return fit
-    given = Limits.given(windows)
-    limits = given if windows.radius_arcmin else Limits(Limits.used_by(fit).radius_deg, given.max_g_mag)
-    limited, steps = limits.apply(stars, fit.rows, clump.centre)
+    stars, windows = task.stars, task.group(Windows)
+    limits = task.limits if task.limits.has_radius else replace(task.limits, radius_deg=Limits.used_by(fit).radius_deg)
+    limited, steps = replace(task, limits=limits).rows_around(clump.centre)
     box = _box(stars, fit.rows[np.maximum(probability, unplaced) >= _CANDIDATE_PROBABILITY], clump, windows)
     kept = ((np.bincount(limited, minlength=len(stars)) > 0) & box.holds_rows(stars))[fit.rows]
 
     notes, lost = list(fit.notes), probability[~kept].sum()
-    if lost > _NOTABLE_LOSS * probability.sum():
-        notes.append(f"The windows and limits cut off some {lost:,.0f} members.")
+    is_bounded_by_hand = bool(steps) or windows != Windows()
+    if is_bounded_by_hand and lost > _NOTABLE_LOSS * probability.sum():
+        notes.append(f"The cuts, windows and limits leave out some {lost:,.0f} members.")
     widths = {"pm_window_mas_yr": round(float(box.widths[0]), 9), "parallax_window_mas": round(float(box.widths[2]), 9)}
     return replace(
         fit,
@@ -84,10 +114,11 @@ def bounded(stars: Stars, fit: Fit, windows: Windows) -> Fit:
         probability=probability[kept],
         probability_no_position=unplaced[kept],
         reasons=fit.reasons.take(kept),
-        steps=(*steps, Step("In the windows", int(kept.sum()))),
+        steps=(*steps, Step("In the windows", int(kept.sum()), is_cut=False)),
         box=box,
         chosen={**limits.chosen, **widths},
         notes=tuple(notes),
+        unbounded=fit,
     )
 
 
@@ -119,13 +150,8 @@ def _rivals(clump: Clump, clusters: tuple[Clump, ...], radius_deg: float) -> lis
     return sorted(rivals, key=lambda other: clump.centre.apart_deg(other.centre))[:_MOST_RIVALS]
 
 
-def estimated_errors(stars: Stars) -> list[str]:
-    """Those of pmra, pmdec and parallax for which the file gives no errors."""
-    return [name for name in KINEMATICS if not stars.has(f"{name}_error")]
-
-
 def _error_notes(stars: Stars) -> tuple[str, ...]:
-    if missing := estimated_errors(stars):
+    if missing := stars.errors_lacking:
         basis = "estimated from G" if stars.has("phot_g_mean_mag") else "taken to be alike, as it has no G either"
         return (f"The file has no errors of {', '.join(missing)}, so they are {basis}.",)
     return ()

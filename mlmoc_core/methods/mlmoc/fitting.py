@@ -4,68 +4,76 @@ from dataclasses import replace
 
 import numpy as np
 
+from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, TOO_FEW, Box, Fit, Step
 from mlmoc_core.methods.limits import Limits
-from mlmoc_core.methods.mlmoc.cuts import quality_cuts
-from mlmoc_core.methods.mlmoc.ladder import TOLERABLE_CONTAMINATION, is_the_clump, step_down
-from mlmoc_core.methods.mlmoc.mixture import Mixture
+from mlmoc_core.methods.mlmoc.mixture import TwoGaussians
+from mlmoc_core.methods.mlmoc.remedies import LIKELY, TOLERABLE_CONTAMINATION, is_the_clump, tighten_limits
+from mlmoc_core.methods.mlmoc.settings import MlmocSettings
 from mlmoc_core.methods.mlmoc.windows import knn_estimate, place_windows
+from mlmoc_core.methods.settings import Windows
+from mlmoc_core.methods.task import Task
 from mlmoc_core.search.clump import Clump
-from mlmoc_core.search.locate import Location
-from mlmoc_core.pipeline.settings import Cuts, Mlmoc, Search, Windows
+from mlmoc_core.search.settings import Search
 from mlmoc_core.sky.geometry import SkyPoint
-from mlmoc_core.gaia.stars import Stars
+
+# Windows that leave out this share of the located stars, and a list that is this share of the file, get a note.
+_NOTABLE_LOSS = 0.1
+_MOST_OF_THE_FILE = 0.5
 
 
-def fit_mlmoc(stars: Stars, location: Location, search: Search, cuts: Cuts, windows: Windows, settings: Mlmoc) -> Fit:
-    rows, steps = quality_cuts(stars, cuts)
-    if settings.locator == "joint" and location.target is None:
+def fit_mlmoc(task: Task) -> Fit:
+    """The probabilities of the stars in the windows."""
+    rows, steps, target = task.selection.rows, task.selection.steps, task.location.target
+    by_knn = task.group(MlmocSettings).locator == "knn"
+    if not by_knn and target is None:
         fit = Fit()
     elif len(rows) < FEWEST_SAMPLE_STARS:
         fit = Fit(failure=TOO_FEW)
-    elif settings.locator == "joint" and location.target is not None:
-        if location.target.neighbours:
-            rows = location.target.own_side(stars, rows)
-            steps = (*steps, Step("Nearer than its neighbours", len(rows)))
-        fit = _from_clump(stars, rows, location.target, windows, settings)
+    elif by_knn or target is None:
+        fit = _as_worded(task)
     else:
-        fit = _as_worded(stars, rows, location, search, windows, settings)
+        if target.neighbours:
+            rows = target.own_side(task.stars, rows)
+            steps = (*steps, Step("Nearer than its neighbours", len(rows)))
+        fit = _from_clump(task, rows, target)
     return replace(fit, steps=(*steps, *fit.steps))
 
 
-def _from_clump(stars: Stars, rows: np.ndarray, clump: Clump, windows: Windows, settings: Mlmoc) -> Fit:
+def _from_clump(task: Task, rows: np.ndarray, clump: Clump) -> Fit:
+    stars, given, windows, settings = task.stars, task.limits, task.group(Windows), task.group(MlmocSettings)
     spread = clump.spread if settings.remedies else None
     box = place_windows(stars.kinematics(rows), clump.mean, spread, windows, settings)
-    rung = step_down(stars, rows, box, clump, windows, settings)
-    if rung is None:
-        return replace(_sampled(stars, rows, box, clump.centre, Limits.given(windows)), failure=TOO_FEW)
-    fit = _sampled(stars, rows, box, clump.centre, rung.limits)
-    if not rung.separated:
+    attempt = tighten_limits(stars, rows, box, clump, given, settings)
+    if attempt is None:
+        return replace(_sampled(stars, rows, box, clump.centre, given), failure=TOO_FEW)
+    fit = _sampled(stars, rows, box, clump.centre, attempt.limits)
+    if not attempt.separated:
         return replace(fit, failure="the mixture cannot tell it from the field. Try other windows or tighter limits")
 
     notes = []
-    if windows.radius_arcmin is None and np.isfinite(rung.limits.radius_deg):
-        notes.append(f"To thin the field, stars beyond {rung.limits.radius_deg * 60:g}′ are left out.")
-    if windows.max_g_mag is None and np.isfinite(rung.limits.max_g_mag):
-        notes.append(f"To thin the field, stars fainter than G = {rung.limits.max_g_mag:g} are left out.")
-    if rung.contamination > TOLERABLE_CONTAMINATION:
-        share = min(rung.contamination, 1)
+    if attempt.limits.has_radius and not given.has_radius:
+        notes.append(f"To thin the field, stars beyond {attempt.limits.radius_deg * 60:g}′ are left out.")
+    if attempt.limits.has_magnitude and not given.has_magnitude:
+        notes.append(f"To thin the field, stars fainter than G = {attempt.limits.max_g_mag:g} are left out.")
+    if attempt.contamination > TOLERABLE_CONTAMINATION:
+        share = min(attempt.contamination, 1)
         notes.append(f"Judging by stars far from the centre, some {share:.0%} of the members may be field stars.")
-    if (cut_off := 1 - box.holds(stars.kinematics(clump.rows)).mean()) > 0.1:
+    if (cut_off := 1 - box.holds(stars.kinematics(clump.rows)).mean()) > _NOTABLE_LOSS:
         notes.append(f"The windows cut through the cluster: {cut_off:.0%} of its bright stars lie outside them.")
-    if rung.probability.min() == 1:
+    if attempt.probability.min() == 1:
         notes.append("Both of ML-MOC's components lie on the cluster, so every star in the windows is a member.")
-    elif (rung.probability >= 0.5).sum() > 0.5 * len(rows):
+    elif (attempt.probability >= LIKELY).sum() > _MOST_OF_THE_FILE * len(rows):
         notes.append(
             "Most of this file is the cluster. ML-MOC always makes a field component, here perhaps out of real"
             " members with large errors."
         )
-    return replace(fit, probability=rung.probability, notes=tuple(notes), cluster=clump)
+    return replace(fit, probability=attempt.probability, notes=tuple(notes), cluster=clump)
 
 
-def _as_worded(
-    stars: Stars, rows: np.ndarray, location: Location, search: Search, windows: Windows, settings: Mlmoc
-) -> Fit:
+def _as_worded(task: Task) -> Fit:
+    stars, rows, limits, location = task.stars, task.selection.rows, task.limits, task.location
+    search, windows, settings = task.group(Search), task.group(Windows), task.group(MlmocSettings)
     centre = stars.centre
     if search.prior_ra_deg is not None and search.prior_dec_deg is not None:
         centre = SkyPoint(search.prior_ra_deg, search.prior_dec_deg)
@@ -78,13 +86,12 @@ def _as_worded(
     given = np.array([search.prior_pmra_mas_yr, search.prior_pmdec_mas_yr, search.prior_parallax_mas], float)
     mean = np.where(np.isnan(given), knn_estimate(stars.kinematics(inner), settings.knn_neighbours), given)
 
-    limits = Limits.given(windows)
     box = place_windows(stars.kinematics(rows[limits.keep(stars, rows, apart_deg)]), mean, None, windows, settings)
     fit = _sampled(stars, rows, box, centre, limits)
     if len(fit.rows) < FEWEST_SAMPLE_STARS:
         return replace(fit, failure=TOO_FEW)
     sample = stars.kinematics(fit.rows)
-    mixture = Mixture(sample, None, settings.seed)
+    mixture = TwoGaussians(sample, None, settings.seed)
     found = next((c for c in location.clusters if is_the_clump(mixture.cluster, stars.kinematics(c.rows))), None)
     return replace(fit, probability=mixture.probability(sample), notes=tuple(notes), cluster=found)
 
@@ -94,4 +101,6 @@ def _sampled(stars: Stars, rows: np.ndarray, box: Box, centre: SkyPoint, limits:
     chosen = {"pm_window_mas_yr": float(box.widths[0]), "parallax_window_mas": float(box.widths[2]), **limits.chosen}
     rows, steps = limits.apply(stars, rows, centre)
     rows = rows[box.holds(stars.kinematics(rows))]
-    return Fit(rows, steps=(*steps, Step("In the windows", len(rows))), box=box, centre=centre, chosen=chosen)
+    return Fit(
+        rows, steps=(*steps, Step("In the windows", len(rows), is_cut=False)), box=box, centre=centre, chosen=chosen
+    )

@@ -1,0 +1,95 @@
+"""What ``mlmoc run`` writes and prints."""
+
+import argparse
+from pathlib import Path
+
+import mlmoc_core as mlmoc  # whose names load on first use, so an output that is not asked for costs nothing
+from mlmoc_app.cli.reference_flags import VIZIER
+from mlmoc_app.cli.target_flags import watch_from
+from mlmoc_app.cli.terminal import report, say
+from mlmoc_core import Pipeline, Result, Settings, Study, Watch, compare, found_in
+from mlmoc_core.analysis.comparison import Comparison
+from mlmoc_core.analysis.crossmatch import identify_members
+from mlmoc_core.export.parameters import latex_table, parameter_rows
+from mlmoc_core.gaia.stars import KINEMATICS
+from mlmoc_core.io.files import read_file
+from mlmoc_core.methods.registry import METHODS
+from mlmoc_core.pipeline.settings import settings_from_bytes
+from mlmoc_core.support.atomic import write_atomically
+
+_MOST_LISTED = 12
+
+
+def write_outputs(args: argparse.Namespace, pipeline: Pipeline, study: Study) -> None:
+    """Print the answer, and write each file that the flags ask for."""
+    comparison = _comparison(args, pipeline, study.result) if args.compare else None
+    say(_as_lines(study, comparison))
+    _write(args, study, comparison)
+    _trials(args, pipeline, study.result)
+    if args.samp:
+        say([f"Sent to {', '.join(mlmoc.send_members(study))}."])
+
+
+def _comparison(args: argparse.Namespace, pipeline: Pipeline, result: Result) -> Comparison:
+    if args.compare in METHODS:
+        return compare(result, pipeline.run(result.settings.defaults_of(args.compare)))
+    if args.compare == VIZIER:
+        return compare(result, mlmoc.published_members(result, args.compare_from or 0, watch_from(args)))
+    if (path := Path(args.compare)).suffix.lower() == ".toml":
+        return compare(result, pipeline.run(settings_from_bytes(read_file(path), path.name, Settings())))
+    return compare(result, mlmoc.read_member_list(path, args.compare_from or 0))
+
+
+def _write(args: argparse.Namespace, study: Study, comparison: Comparison | None) -> None:
+    if args.out:
+        mlmoc.write_members(study, args.out, all_stars=args.all)
+    if args.summary:
+        mlmoc.write_summary(study, args.summary)
+    if args.save:
+        mlmoc.save_analysis(study.result, args.save)
+    if args.comparison and comparison:
+        mlmoc.export.extras.comparison_export(comparison).write(args.comparison)
+    if args.report:
+        mlmoc.write_report(study, args.report, comparison)
+    if args.figures:
+        mlmoc.export.figures.write_figures(study, args.figures, args.figure_format or "pdf")
+    if args.latex:
+        write_atomically(args.latex, latex_table(study).encode())
+    if args.mrt:
+        write_atomically(args.mrt, mlmoc.export.mrt.mrt_bytes(study))
+
+
+def _trials(args: argparse.Namespace, pipeline: Pipeline, result: Result) -> None:
+    settings, watch = result.settings, Watch(report, deadline_s=float("inf"))
+    if args.all_clusters:
+        mlmoc.export.extras.all_clusters_export(pipeline, result).write(args.all_clusters)
+    if args.stability:
+        mlmoc.export.extras.plain_export(result, mlmoc.stability(pipeline, settings, watch)).write(args.stability)
+    if args.test_field:
+        mlmoc.export.extras.plain_export(result, mlmoc.recovery(pipeline, settings, watch)).write(args.test_field)
+    if args.scan:
+        scanned = mlmoc.scan(pipeline, settings, watch)
+        mlmoc.export.extras.scan_export(result, scanned).write(args.scan)
+        say([scanned.grid.to_string()])
+    if args.umap:
+        mlmoc.export.extras.embedding_export(result, mlmoc.embed(pipeline, settings, watch)).write(args.umap)
+
+
+def _as_lines(study: Study, comparison: Comparison | None) -> list[str]:
+    result = study.result
+    lines = [f"{result.stars.name}: {result.verdict}"]
+    lines += [f"  {row.label:<28}{row.text} {row.unit}".rstrip() for row in parameter_rows(study)]
+    if study.catalogue and (match := identify_members(study.catalogue, result)):
+        lines.append(f"It is {match.published.label} of Hunt & Reffert, {match.separation_deg:.3f} deg away:")
+        values = zip(KINEMATICS, match.measured, match.published.mean, match.residual, strict=True)
+        lines += ["  {:<10}median {:9.3f}   published {:9.3f}   residual {:+.3f}".format(*row) for row in values]
+    if result.method_class.makes_groups:
+        lines.append("Groups:")
+        lines += [f"  {found.describe()}" for found in found_in(result, study.catalogue)[:_MOST_LISTED]]
+    lines += [
+        "Stars left:",
+        *(f"  {s.n_stars:>10,}  {s.label}{' (skipped)' if s.skipped else ''}" for s in result.steps),
+    ]
+    if comparison:
+        lines.append(" ".join([f"Against {comparison.other.name}.", comparison.describe(), *comparison.other.notes]))
+    return [*lines, *(f"Note: {note}" for note in study.notes)]

@@ -1,0 +1,110 @@
+"""A measured quantity, declared once for the summary, the terminal, the page, the report, LaTeX and the catalogue."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from mlmoc_core.support.citations import Citation
+
+if TYPE_CHECKING:
+    from mlmoc_core.analysis.study import Study
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A measured value, and how well it is known. All are in the unit of its `Quantity`.
+
+    Attributes
+    ----------
+    value : float
+    low, high : float, optional
+        A 68% interval. With no upper bound, ``high`` is None.
+    error : float, optional
+        One standard deviation, where the interval is even.
+    systematic : float, optional
+        An error that more stars would not shrink.
+    is_lower_limit : bool
+        Whether the truth is only known to be at least ``value``.
+    """
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+    error: float | None = None
+    systematic: float | None = None
+    is_lower_limit: bool = False
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """Something that is measured of a cluster. Pass it to `register_quantity`.
+
+    Attributes
+    ----------
+    key : str
+        In the summary and in a batch's catalogue.
+    label, unit : str
+        In tables. A fraction has the unit ``"%"``, and tables show it times 100.
+    measure : callable
+        Takes a `Study` that has members. Gives an `Estimate`, a plain value, or None if it cannot be measured.
+    interval : {"", "error", "range"}
+        Whether the summary also has ``KEY_error``, or ``KEY_low`` and ``KEY_high``.
+    decimals : int, optional
+        In tables. By default as many as the error calls for.
+    systematic_key : str
+        Where the summary keeps the systematic error.
+    limit_key : str
+        Where the summary keeps a lower limit, with None under ``key``.
+    limit_flag_key : str
+        Where the summary says that the value under ``key`` is a lower limit.
+    in_tables, in_headline : bool
+        Whether it is in the table of parameters, and in the strip at the top of the dashboard.
+    methods_text : str or callable
+        A sentence for the methods paragraph, or a function of the `Study` that gives one.
+    citations : tuple of Citation
+        What to cite for it. With a ``methods_text``, only those that the sentence names are listed.
+    """
+
+    key: str
+    label: str
+    unit: str
+    measure: Callable[["Study"], Estimate | float | None]
+    interval: Literal["", "error", "range"] = ""
+    decimals: int | None = None
+    systematic_key: str = ""
+    limit_key: str = ""
+    limit_flag_key: str = ""
+    in_tables: bool = True
+    in_headline: bool = False
+    methods_text: str | Callable[["Study"], str] = ""
+    citations: tuple[Citation, ...] = ()
+
+    def estimate(self, study: "Study") -> Estimate | None:
+        """Its value for a `Study`; None if that has no members, or it cannot be measured."""
+        found = self.measure(study) if study.result.n_members else None
+        return found if found is None or isinstance(found, Estimate) else Estimate(found)
+
+    def summary_items(self, estimate: Estimate | None) -> dict[str, float | None]:
+        """Its keys in the summary, which are always the same, and their values for this estimate."""
+        parts = {self.key: "value", self.systematic_key: "systematic", self.limit_flag_key: "is_lower_limit"}
+        if self.interval == "error":
+            parts[f"{self.key}_error"] = "error"
+        elif self.interval == "range":
+            parts |= {f"{self.key}_low": "low", f"{self.key}_high": "high"}
+        items = {key: _plain(getattr(estimate, part, None)) for key, part in parts.items() if key}
+        if self.limit_key:
+            items[self.limit_key] = None
+            if estimate and estimate.is_lower_limit:
+                items[self.key], items[self.limit_key] = None, items[self.key]
+        return items
+
+    def sentence(self, study: "Study") -> str:
+        """How it was measured, for the methods paragraph; empty if there is nothing to say."""
+        if text := self.methods_text:
+            return text if isinstance(text, str) else text(study)
+        return f"{self.label} follows {'; '.join(map(str, self.citations))}." if self.citations else ""
+
+
+def _plain(value: float | None) -> float | None:
+    """JSON has no place for NumPy's scalars."""
+    return value.item() if hasattr(value, "item") else value  # type: ignore[union-attr]

@@ -1,0 +1,47 @@
+"""What to ask the Gaia archive for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from mlmoc_core.gaia.releases import DEFAULT_RELEASE
+from mlmoc_core.support.declarations import SettingGroup, setting
+
+
+@dataclass(frozen=True)
+class QueryCuts(SettingGroup):
+    """Cuts that the archive applies. None is no cut."""
+
+    max_g_mag: float | None = setting(None, "Faintest G", "Fetch only stars brighter than this G.", "mag", (3, 25))
+    min_parallax_mas: float | None = setting(
+        None, "Least parallax", "Fetch only stars with a larger parallax.", "mas", (-100, 1000)
+    )
+    max_parallax_mas: float | None = setting(
+        None, "Largest parallax", "Fetch only stars with a smaller parallax.", "mas", (-100, 1000)
+    )
+    min_parallax_over_error: float | None = setting(
+        None, "Least parallax over error", "Fetch only stars with a better parallax.", "", (-100, 1000)
+    )
+    max_ruwe: float | None = setting(None, "Largest RUWE", "Fetch only stars with a smaller RUWE.", "", (0.5, 100))
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to fetch.
+
+    Parameters
+    ----------
+    target : str
+        A name, or RA and Dec.
+    radius_deg : float, optional
+        Of the cone, in degrees. By default the cluster's usual radius.
+    release : str
+        ``"DR3"``, ``"EDR3"``, ``"DR2"``, or a table's name.
+    cuts : mapping
+        Any of ``max_g_mag``, ``min_parallax_mas``, ``max_parallax_mas``, ``min_parallax_over_error`` and ``max_ruwe``.
+        They replace the cluster's usual cuts one by one, and None removes one.
+    """
+
+    target: str
+    radius_deg: float | None = None
+    release: str = DEFAULT_RELEASE
+    cuts: Mapping[str, float | None] = field(default_factory=dict)

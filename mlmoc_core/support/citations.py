@@ -1,0 +1,22 @@
+"""Papers that a result rests on."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Citation:
+    """A paper. In a sentence it reads as its ``name``.
+
+    Attributes
+    ----------
+    name : str
+        Authors and year, such as ``"King 1962"``.
+    reference : str
+        Journal, volume and page, and in brackets what it is cited for.
+    """
+
+    name: str
+    reference: str
+
+    def __str__(self) -> str:
+        return self.name
