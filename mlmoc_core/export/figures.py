@@ -25,7 +25,12 @@ from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.errors import MlmocError
 
 FIGURE_FORMATS = ("pdf", "png")
+# One column and the whole width of a journal's page.
 _COLUMN_IN, _PAGE_IN = 3.46, 7.1
+# Margins as shares of a figure. Matplotlib's automatic layout would double the time that it takes to draw.
+_CHART_MARGINS = {"left": 0.17, "right": 0.96, "bottom": 0.16, "top": 0.96}
+_OVERVIEW_MARGINS = {"left": 0.085, "right": 0.89, "bottom": 0.07, "top": 0.945, "wspace": 0.25, "hspace": 0.2}
+_COLOUR_BAR = (0.91, 0.28, 0.015, 0.45)
 _TONES, _FIELD = ("#414487", "#d55e00"), "#c4c9d1"
 _FLAG_MARKERS = {"off_sequence": "x", "unreliable_colour": "_", "white_dwarf_candidate": "D"}
 _MOST_FIELD_STARS = 40_000
@@ -57,7 +62,7 @@ def _canvas(width_in: float, height_in: float, file_format: str, file: io.BytesI
     if file_format not in FIGURE_FORMATS:
         raise MlmocError(f"A figure's format is {' or '.join(FIGURE_FORMATS)}.")
     with _drawing, matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        yield (figure := Figure((width_in, height_in), layout="constrained"))
+        yield (figure := Figure((width_in, height_in)))
         figure.savefig(file, format=file_format)
 
 
@@ -67,7 +72,7 @@ def _label(panel: Axes, x_label: str, y_label: str) -> None:
 
 def chart_bytes(chart: Chart, file_format: str) -> bytes:
     with _canvas(_COLUMN_IN, 2.7, file_format, file := io.BytesIO()) as figure:
-        panel = figure.subplots()
+        panel = figure.subplots(gridspec_kw=_CHART_MARGINS)
         for layer in chart.layers:
             x, y, colour = np.asarray(layer.x), np.asarray(layer.y), _TONES[layer.tone]
             if layer.kind == "bars":
@@ -102,7 +107,7 @@ def overview(study: Study, file_format: str) -> bytes:
     size = float(np.clip(3500 / max(len(members), 1), 2.5, 9))
 
     with _canvas(_PAGE_IN, 6.3, file_format, file := io.BytesIO()) as figure:
-        (sky, motion), (parallax, photometry) = panels = figure.subplots(2, 2)
+        (sky, motion), (parallax, photometry) = panels = figure.subplots(2, 2, gridspec_kw=_OVERVIEW_MARGINS)
         for panel, x, y in ((sky, "east", "north"), (motion, "pmra", "pmdec"), (photometry, "colour", "magnitude")):
             xs, ys, shown = axes[x].values, axes[y].values, field[:: 1 + len(field) // _MOST_FIELD_STARS]
             panel.scatter(xs[shown], ys[shown], 1, _FIELD, linewidths=0, rasterized=True)
@@ -153,7 +158,7 @@ def overview(study: Study, file_format: str) -> bytes:
         for letter, panel in zip("abcd", panels.flat, strict=True):
             panel.text(0.04, 0.96, f"({letter})", transform=panel.transAxes, va="top")
         if len(members):
-            figure.colorbar(dots, ax=panels, shrink=0.5, aspect=30, pad=0.02, label=result.score_name).ax.set_ylim(0, 1)
+            figure.colorbar(dots, figure.add_axes(_COLOUR_BAR), label=result.score_name).ax.set_ylim(0, 1)
         applies = {"Simulated data": stars.simulated, "No confirmed cluster": not result.detected}
         if caveats := [caveat for caveat in applies if applies[caveat]]:
             figure.suptitle(". ".join(caveats))
@@ -170,7 +175,7 @@ def _mark_flagged(panel: Axes, study: Study, colour: np.ndarray, magnitude: np.n
     ]
     labels = [FLAG_LABELS[name][0].upper() + FLAG_LABELS[name][1:] for name, rows in kinds.items() if len(rows)]
     if marks:
-        panel.legend(marks, labels, loc="upper right", fontsize="x-small", handletextpad=0)
+        panel.legend(marks, labels, loc="center left", fontsize="x-small", handletextpad=0)
 
 
 def _square(panel: Axes) -> None:

@@ -14,7 +14,8 @@ from mlmoc_core.export.summary import summarise
 from mlmoc_core.gaia.constants import HIGH_RUWE
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.format_names import format_of
-from mlmoc_core.io.writers import Metadata, provenance, table_bytes
+from mlmoc_core.io.raw import Metadata
+from mlmoc_core.io.writers import provenance, table_bytes
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.pipeline.tiers import Tier
 from mlmoc_core.support.atomic import write_atomically

@@ -1,4 +1,7 @@
-"""Tell a file's format from its first bytes, and read the tables in it."""
+"""Tell a file's format from its first bytes, and read the tables in it.
+
+astropy takes a third of a second to load, so only the readers that need it import it.
+"""
 
 import gzip
 import io
@@ -11,14 +14,10 @@ from collections.abc import Callable
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
-from astropy.io import fits
-from astropy.table import Table
-from astropy.utils.exceptions import AstropyWarning
 
 from mlmoc_core.io.cells import as_series
 from mlmoc_core.io.raw import RawTable, check_size, distinct_names, from_astropy
 from mlmoc_core.io.text import read_text
-from mlmoc_core.io.votable import read_votable
 from mlmoc_core.support.errors import MlmocError
 
 # Where a Parquet file written by mlmoc keeps its metadata, as JSON.
@@ -30,11 +29,11 @@ def read_tables(data: bytes) -> list[RawTable]:
     if data.startswith(b"\x1f\x8b"):
         data = _gunzip(data)
     check_size(size_bytes=len(data))
-    if not data.strip():
+    if not data or data.isspace():
         raise MlmocError("It is empty.")
     kind, reader = _reader_for(data[:4096].decode("utf-8-sig", errors="replace").lstrip())
     try:
-        with warnings.catch_warnings(action="ignore", category=AstropyWarning):
+        with warnings.catch_warnings(action="ignore"):  # astropy remarks on every unit that it does not know
             return reader(data)
     except MlmocError:
         raise
@@ -55,7 +54,7 @@ def _reader_for(start: str) -> tuple[str, Callable[[bytes], list[RawTable]]]:
     if re.match(r"<(!doctype )?html", start, re.IGNORECASE):
         raise MlmocError("It is a web page, not a table. The download may have failed.")
     if re.match(r"<(\?xml|!|(\w+:)?VOTABLE)", start):
-        return "a VOTable", read_votable
+        return "a VOTable", _read_votable
     if start.startswith("PK\x03\x04"):
         raise MlmocError("It is a zip archive or a spreadsheet workbook. Unpack it, or save the sheet as CSV.")
     return "a text table", read_text
@@ -72,7 +71,16 @@ def _gunzip(data: bytes) -> bytes:
         raise MlmocError("It is gzipped, but damaged or cut off.") from error
 
 
+def _read_votable(data: bytes) -> list[RawTable]:
+    from mlmoc_core.io.votable import read_votable
+
+    return read_votable(data)
+
+
 def _read_fits(data: bytes) -> list[RawTable]:
+    from astropy.io import fits
+    from astropy.table import Table
+
     with fits.open(io.BytesIO(data)) as hdus:
         found = [hdu for hdu in hdus if isinstance(hdu, fits.BinTableHDU | fits.TableHDU)]
         for hdu in found:
@@ -81,6 +89,8 @@ def _read_fits(data: bytes) -> list[RawTable]:
 
 
 def _read_ecsv(data: bytes) -> list[RawTable]:
+    from astropy.table import Table
+
     check_size(rows=data.count(b"\n") - data.count(b"\n#") - 1)
     return [from_astropy(Table.read(data.decode("utf-8-sig", errors="replace").splitlines(), format="ascii.ecsv"))]
 

@@ -3,13 +3,19 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import pandas as pd
-from astropy.table import Table
 
 from mlmoc_core.gaia.releases import RELEASES
 from mlmoc_core.io.saved import Saved
+
+if TYPE_CHECKING:
+    from astropy.table import Table
 from mlmoc_core.support.errors import MlmocError
+
+Units = Mapping[str, str]
+Metadata = Mapping[str, str | int | bool]
 
 MAX_ROWS = 10_000_000
 MAX_BYTES = 2_000_000_000
@@ -71,10 +77,10 @@ def distinct_names(names: Iterable[object]) -> list[str]:
     return list(result)
 
 
-def from_astropy(table: Table) -> RawTable:
+def from_astropy(table: "Table") -> RawTable:
     check_size(rows=len(table))
     flat = [name for name in table.colnames if table[name].ndim == 1]
-    frame = Table([table[name] for name in flat], copy=False).to_pandas(index=False) if flat else pd.DataFrame()
+    frame = table[flat].to_pandas(index=False) if flat else pd.DataFrame()
     for name in frame.columns[frame.dtypes == "object"]:
         frame[name] = frame[name].map(_decoded, na_action="ignore").astype("str")
     arrays = [name for name in table.colnames if name not in flat]

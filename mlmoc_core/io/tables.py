@@ -1,10 +1,10 @@
 """From a table with any column names to a star table."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from astropy.table import Table
 
 from mlmoc_core.gaia.stars import REQUIRED, UNITS, Stars
 from mlmoc_core.io.columns import match_columns, units_in_names
@@ -13,9 +13,12 @@ from mlmoc_core.io.raw import RawTable, check_size, distinct_names, from_astropy
 from mlmoc_core.io.values import read_values
 from mlmoc_core.support.errors import MlmocError
 
+if TYPE_CHECKING:
+    from astropy.table import Table
+
 
 def stars_from_table(
-    table: Table | pd.DataFrame, name: str = "table", columns: Mapping[str, str] | None = None
+    table: "Table | pd.DataFrame", name: str = "table", columns: Mapping[str, str] | None = None
 ) -> Stars:
     """Make a star table from an astropy table or a pandas frame. The input is not changed.
 
@@ -31,6 +34,8 @@ def stars_from_table(
     if isinstance(table, pd.DataFrame):
         raw = RawTable(table.set_axis(distinct_names(table.columns), axis=1).reset_index(drop=True))
     else:
+        from astropy.table import Table
+
         raw = from_astropy(Table(table))
     return stars_from_raw(raw, name, columns)
 

@@ -18,7 +18,9 @@ from mlmoc_core.support.errors import MlmocError
 _SEPARATORS = (",", "\t", ";", "|", " ")
 _HEAD_BYTES = 500_000
 _HEAD_LINES = 1000
+_SAMPLE_ROWS = 50
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_DECIMAL = re.compile(r"-?\d{1,15}\.\d+([eE][-+]?\d+)?")
 _RULE = re.compile(r"[-=+|,;:\s]*--[-=+|,;:\s]*")
 
 
@@ -36,10 +38,11 @@ def read_text(data: bytes) -> list[RawTable]:
             "It is not a table in a format that mlmoc reads. If it is text in UTF-16, save it as CSV in UTF-8."
         )
     check_size(rows=max(data.count(b"\n"), data.count(b"\r")) - _HEAD_LINES)
-    data = data.decode("utf-8-sig", errors="replace").encode()
-    overflow = re.search(rb"#INFO[^\n]*(OVERFLOW|truncated)", data) is not None
+    if not data.isascii():  # which saves two copies of a large file
+        data = data.decode("utf-8-sig", errors="replace").encode()
+    overflow = b"#INFO" in data and re.search(rb"#INFO[^\n]*(OVERFLOW|truncated)", data) is not None
     # VizieR opens each table of a download with this line.
-    blocks = re.split(rb"\n#Table[\t ]", data)
+    blocks = re.split(rb"\n#Table[\t ]", data) if b"\n#Table" in data else [data]
     tables = [_read_block(block, overflow) for block in blocks]
     return [table for table in tables if table is not None]
 
@@ -50,11 +53,37 @@ def _read_block(data: bytes, overflow: bool) -> RawTable | None:
     header = _find_header(lines)
     if header is None:
         return None
-    cells, notes = _read_cells(data[sum(map(len, raw_lines[: header.body_line])) :], header)
-    sample = "\n".join("\n".join(map(str, column[:50].to_pylist())) for column in cells.columns)
+    start = sum(map(len, raw_lines[: header.body_line]))
+    body = memoryview(data)[start:]
+    if header.separator == " ":
+        body = memoryview(re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]{2,}|\t", b" ", body)))
+    try:
+        cells, notes = _read_cells(body, header, _float_columns(lines[header.body_line : -1], header))
+    except MlmocError:  # as text, a stray word in one of those columns can be named, or found to be a remark
+        cells, notes = _read_cells(body, header, [])
+
+    texts = (column[:_SAMPLE_ROWS].to_pylist() for column in cells.columns)
+    sample = "\n".join(str(cell) for column in texts for cell in column)
     decimal_comma = len(re.findall(r"\d,\d", sample)) > len(re.findall(r"\d\.\d", sample))
-    frame = pd.DataFrame({name: _typed(cells[name], decimal_comma) for name in header.names}, copy=False)
-    return RawTable(frame, header.units, notes, overflow=overflow)
+    columns = dict(zip(header.names, cells.columns, strict=True))
+    del cells
+    for name, column in columns.items():  # one by one, so that the table is never held twice
+        columns[name] = _typed(column, decimal_comma)
+        pa.default_memory_pool().release_unused()
+    return RawTable(pd.DataFrame(columns, copy=False), header.units, notes, overflow=overflow)
+
+
+def _float_columns(lines: list[str], header: _Header) -> list[str]:
+    """Columns that start with plain decimals. Parsed at once, they take a third of the time and memory of text."""
+    rows = [row for line in lines if len(row := _split(line, header.separator)) == len(header.names)]
+    filled = ([cell for cell in column if cell.lower() not in NULL_WORDS] for column in zip(*rows, strict=True))
+    return [
+        name
+        for name, cells in zip(header.names, filled, strict=False)
+        if cells
+        and all(map(_DECIMAL.fullmatch, cells[:_SAMPLE_ROWS]))
+        and not gaia_names([name]) & {"source_id", "designation"}
+    ]
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -117,10 +146,11 @@ def _find_header(lines: list[str]) -> _Header | None:
     return _Header(separator, names, units, body_line)
 
 
-def _read_cells(body: bytes, header: _Header) -> tuple[pa.Table, tuple[str, ...]]:
-    """Every row of stars, as text. A row of the wrong width is an error, as its values may be in the wrong columns."""
-    if header.separator == " ":
-        body = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]{2,}|\t", b" ", body))
+def _read_cells(body: memoryview, header: _Header, floats: list[str]) -> tuple[pa.Table, tuple[str, ...]]:
+    """Every row of stars, as text but for the ``floats``.
+
+    A row of the wrong width is an error, as its values may be in the wrong columns.
+    """
     ragged: list[str] = []
     remarks = 0
 
@@ -141,7 +171,10 @@ def _read_cells(body: bytes, header: _Header) -> tuple[pa.Table, tuple[str, ...]
             pyarrow.csv.ParseOptions(
                 delimiter=header.separator, newlines_in_values=True, invalid_row_handler=on_wrong_width
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(header.names, pa.string())),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(header.names, pa.string()) | dict.fromkeys(floats, pa.float64()),
+                null_values=[*NULL_WORDS, "NaN", "NULL", "NA"],
+            ),
         )
     except pa.ArrowInvalid as error:
         raise MlmocError(
@@ -150,11 +183,13 @@ def _read_cells(body: bytes, header: _Header) -> tuple[pa.Table, tuple[str, ...]
 
     notes = []
     if ragged:
-        cut_off = body.rstrip().endswith(ragged[0].rstrip().encode()) and "\n" not in ragged[0]
+        cut_off = bytes(body[-_HEAD_BYTES:]).rstrip().endswith(ragged[0].rstrip().encode()) and "\n" not in ragged[0]
         if not cut_off or len(_split(ragged[0], header.separator)) > len(header.names):
             raise MlmocError(_ragged_message(ragged[0], header))
         notes.append("The file looks cut off: its last row is incomplete, and is left out.")
-    cells = pa.table({name: without_nulls(cells[name]) for name in header.names})
+    for number, name in enumerate(header.names):
+        if name not in floats:
+            cells = cells.set_column(number, name, without_nulls(cells[name]))
     stars, padded_remarks = _star_rows(cells)
     if remarks + padded_remarks:
         notes.append(f"Left out lines of text among the rows: {remarks + padded_remarks:,}.")
@@ -172,17 +207,23 @@ def _ragged_message(row: str, header: _Header) -> str:
 def _star_rows(cells: pa.Table) -> tuple[pa.Table, int]:
     """Drop empty rows, and count the remarks, comments and repeated headers dropped with them."""
     filled = sum(pc.is_valid(column).to_numpy().astype("int16") for column in cells.columns)
-    first = as_series(cells.column(0))
+    first, last = (_as_text(cells.column(number)) for number in (0, -1))
     commented = first.str.startswith("#", na=False).to_numpy()
     commented = commented & (2 * commented.sum() < len(commented))  # else they are labels, such as "#12"
-    last_name = cells.column_names[-1]
-    header_again = as_series(cells[last_name]).eq(last_name).to_numpy()
+    header_again = last.eq(cells.column_names[-1]).to_numpy()
     remark = commented | header_again | ((filled == 1) & first.str.contains(r"^\D+(?:\s|$)", na=False).to_numpy())
     keep = (filled > 0) & ~remark
     return (cells if keep.all() else cells.filter(keep)), int(remark.sum())
 
 
+def _as_text(cells: pa.ChunkedArray) -> pd.Series:
+    """A column of floats holds no words."""
+    return as_series(cells if pa.types.is_string(cells.type) else pa.nulls(len(cells), pa.string()))
+
+
 def _typed(cells: pa.ChunkedArray, decimal_comma: bool) -> pd.Series:
+    if pa.types.is_floating(cells.type):
+        return as_series(cells)
     numbers = as_numbers(cells, decimal_comma)
     if numbers is not None:
         # Labels such as 007, and ids too long for an integer, would lose digits as numbers.

@@ -1,11 +1,9 @@
 """Input columns to plain float arrays in Gaia's units, with impossible values caught."""
 
-import re
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from astropy import units as u
 
 from mlmoc_core.gaia.constants import MAG_PER_RELATIVE_FLUX, VIZIER_G_ERROR_FLOOR_MAG
 from mlmoc_core.gaia.stars import KINEMATICS, UNITS
@@ -16,7 +14,6 @@ _PLACEHOLDERS = (999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 9999.999, 9
 # Rounding makes a few radial velocities exactly 0. More than this number, and this share of the others, are gaps.
 _MOST_TRUE_ZEROS, _MOST_ZERO_SHARE = 2, 0.1
 _SEXAGESIMAL = r"^([-+]?)(\d{1,2})[\s:hd°]+(\d{1,2})[\s:m'′]+(\d{1,2}(?:\.\d*)?)[s\"″]?$"
-_UNIT_WORDS = {"degrees": "deg", "year": "yr", "milliarcsec": "mas", "radians": "rad", "hours": "h", "sec": "s"}
 
 
 def read_values(
@@ -78,31 +75,12 @@ def _is_placeholder(numbers: np.ndarray, name: str) -> np.ndarray:
     return blank
 
 
-def parse_unit(text: str) -> u.UnitBase | None:
-    """A unit as astropy, VizieR or the Gaia archive writes it; None if it cannot be read."""
-    text = re.sub(r"^[A-Za-z ]+\[(.+)\]$", r"\1", text.strip())  # DR2 wrote "Angle[mas]"
-    for spelling in (text, re.sub(r"[a-z]+", lambda word: _UNIT_WORDS.get(word[0], word[0]), text.lower())):
-        for style in ("generic", "cds"):
-            unit = u.Unit(spelling, format=style, parse_strict="silent")
-            if not isinstance(unit, u.UnrecognizedUnit):
-                return unit
-    return None
-
-
 def _unit_factor(name: str, column: str, stated: str | None, notes: list[str]) -> float:
-    wanted = UNITS[name]
-    if not stated or wanted in ("", "mag"):
+    if not stated or stated == UNITS[name] or UNITS[name] in ("", "mag"):
         return 1.0
-    for spelling in (stated, stated.lower()):
-        unit = parse_unit(spelling)
-        if name == "ra" and unit == u.hour:
-            unit = u.hourangle
-        if unit is not None and unit.is_equivalent(wanted):
-            return float(unit.to(wanted))
-    if unit is None or unit == u.dimensionless_unscaled:
-        notes.append(f"The unit {stated[:30]!r} of the column {column} is unknown; its values are taken as {wanted}.")
-        return 1.0
-    raise MlmocError(f"The column {column} is in {stated}, which cannot be converted to {wanted}.")
+    from mlmoc_core.io.units import unit_factor  # astropy is slow to load, and most files need no conversion
+
+    return unit_factor(name, column, stated, notes)
 
 
 def _check_positions(values: dict[str, np.ndarray], columns: Mapping[str, str]) -> None:

@@ -36,17 +36,17 @@ def test_no_cluster_is_a_success_with_no_members(small, file, tmp_path):
 
 
 def test_flags_override_the_settings_file_which_overrides_the_preset(file, tmp_path):
-    (toml := tmp_path / "mine.toml").write_text("remedies = true\nmax_g_mag = 17")
+    (toml := tmp_path / "mine.toml").write_text("knn_neighbours = 9\nmax_g_mag = 17")
     run(file, "--preset", "paper", "--settings", toml, "--max-g-mag", 18, "--summary", tmp_path / "summary.json")
     settings = json.loads((tmp_path / "summary.json").read_text())["settings"]
-    assert (settings["locator"], settings["remedies"], settings["max_g_mag"]) == ("knn", True, 18)
+    assert (settings["locator"], settings["knn_neighbours"], settings["max_g_mag"]) == ("knn", 9, 18)
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["missing.csv"], "No such file"),
-        (["field.csv", "--radius", "1"], "apply to downloads"),
+        (["field.csv", "--radius", "1"], "applies only to downloads"),
         (["field.csv", "--comparison", "both.csv"], "needs --compare"),
         (["field.csv", "--isochrones", "field.csv"], "not a PARSEC"),
         (["field.csv", "--out", "field.csv"], "would overwrite"),

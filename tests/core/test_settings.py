@@ -4,7 +4,7 @@ from mlmoc_core import MlmocError, Settings
 
 
 def test_toml_gives_back_every_setting_whatever_it_is_read_onto():
-    settings = Settings().updated({"max_g_mag": 17.25, "require_photometry": False, "knn_neighbours": 7})
+    settings = Settings().updated({"max_g_mag": 17.25, "require_photometry": False, "mlmoc.knn_neighbours": 7})
     other = Settings.preset("paper").updated({"radius_arcmin": 3})
     assert other.updated_from_toml(settings.to_toml()) == settings
 

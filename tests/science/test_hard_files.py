@@ -37,14 +37,14 @@ def test_ngc_2112_overflows_its_field(study):
 
 def test_berkeley_29_is_compact_and_its_faint_strays_are_flagged(study):
     result = study("hard/berkeley29.dat").result
-    assert result.radii.half_number_arcmin < 2
-    assert not result.radii.cluster_is_lower_limit
+    assert Study(result).radii.half_number_arcmin < 2
+    assert not Study(result).radii.cluster_is_lower_limit
     g_mag, colour = result.stars["phot_g_mean_mag"], result.stars["bp_rp"]
     faint = result.member & (g_mag > 20)
     strays = np.flatnonzero(faint & (abs(colour - np.nanmedian(colour[faint])) > 0.5))
     assert len(strays) > 5
-    assert np.isin(strays, result.photometric_flags.off_sequence).mean() > 0.8
-    assert np.isin(strays, np.concatenate(list(vars(result.photometric_flags).values()))).all()
+    assert np.isin(strays, Study(result).photometric_flags.off_sequence).mean() > 0.8
+    assert np.isin(strays, np.concatenate(list(vars(Study(result).photometric_flags).values()))).all()
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from mlmoc_core import (
     summarise,
 )
 from mlmoc_core.analysis.quality import true_quality
-from mlmoc_core.methods.hdbscan import features, method
+from mlmoc_core.methods.hdbscan import features, fitting
 from tests.science.fields import plain
 
 DEFAULT = Settings().updated({"method": "hdbscan"})
@@ -79,8 +79,8 @@ def test_a_diffuse_group_is_a_candidate_and_choosing_it_confirms_nothing(field, 
 
 
 def test_only_min_samples_and_the_features_rebuild_the_tree(small, monkeypatch):
-    builds, build = [], method.build_tree
-    monkeypatch.setattr(method, "build_tree", lambda *arguments: builds.append(1) or build(*arguments))
+    builds, build = [], fitting.build_tree
+    monkeypatch.setattr(fitting, "build_tree", lambda *arguments: builds.append(1) or build(*arguments))
     pipeline = Pipeline(small)
     for change in ({}, {"min_cluster_size": 33}, {"selection": "leaf"}, {"epsilon": 0.1}, {"min_strength": 0.9}):
         pipeline.run(DEFAULT.updated(change))

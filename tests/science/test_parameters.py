@@ -71,7 +71,7 @@ def test_a_king_fit_allows_for_the_footprint(kept):
     study = Study(find_members(plain(stars, kept(*stars.centre.offsets_deg(stars["ra"], stars["dec"]).T))))
     assert study.king.core_radius_arcmin.value == pytest.approx(5, rel=0.12)
     assert study.king.tidal_radius_arcmin.value == pytest.approx(35, rel=0.12)
-    radii = study.result.radii
+    radii = study.radii
     if radii.half_number_is_lower_limit:
         assert 5 < radii.half_number_arcmin < 7.2
     else:

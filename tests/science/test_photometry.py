@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mlmoc_core import Pipeline, Settings, SimulatedCluster, find_members, member_table, simulate_field
+from mlmoc_core import Pipeline, Settings, SimulatedCluster, Study, find_members, member_table, simulate_field
 from tests.benchmarks.planted import calibration
 from tests.science.fields import f1_score, plain
 
@@ -43,8 +43,8 @@ def test_praesepe_keeps_its_white_dwarfs_and_flags_them(field):
     assert len(dwarfs) >= 10
     result = pipeline.run(PHOTOMETRY)
     assert result.member[dwarfs].all()
-    assert set(dwarfs) <= set(result.photometric_flags.white_dwarf_candidate)
-    assert len(result.photometric_flags.white_dwarf_candidate) <= len(dwarfs) + 3
+    assert set(dwarfs) <= set(Study(result).photometric_flags.white_dwarf_candidate)
+    assert len(Study(result).photometric_flags.white_dwarf_candidate) <= len(dwarfs) + 3
 
 
 def test_by_default_colours_change_no_probability(small):

@@ -1,6 +1,8 @@
 """The ``mlmoc`` command."""
 
 import argparse
+import gc
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -15,6 +17,7 @@ COMMANDS = {
     "fetch": "Download a field.",
     "batch": "Work through many targets, on several processes or a Dask cluster.",
 }
+_OBJECTS_PER_COLLECTION = 100_000
 _INTERRUPTED = 130  # as shells report Ctrl-C
 
 
@@ -42,3 +45,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     return 0
+
+
+def script() -> int:
+    """`main` as a process of its own, which may be set up for a quick start and end."""
+    # The fits use one thread, and starting the others takes longer than a fit.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Loading the libraries makes half a million lasting objects. Searching them for garbage is a fifth of a run.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    status = main()
+    gc.freeze()
+    return status

@@ -38,13 +38,13 @@ def test_the_table_for_cds_reads_back_exactly(study):
 def test_the_latex_table_has_the_values_and_keeps_a_name_as_text(study):
     text = latex_table(study)
     assert rf"${study.result.means.parallax_mas:.3f} \pm" in text
-    assert r"50\% \textbackslash{}input\{y\} \& co\_1" in text
+    assert r"50\% {\textbackslash}input\{y\} \& co\_1" in text
     assert text.isascii()
 
 
 def test_a_greek_name_is_spelt_for_latex(small):
     text = latex_table(Study(find_members(stars_from_table(small.table, "λ Ori 星"))))
-    assert r"Parameters of $\lambda$ Ori ?." in text
+    assert r"Parameters of \ensuremath{\lambda} Ori {\bfseries ?}." in text
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -1,0 +1,70 @@
+"""The formats that astropy writes: ECSV, FITS and VOTable."""
+
+import io
+import warnings
+
+import numpy as np
+import pandas as pd
+from astropy.io import votable
+from astropy.table import MaskedColumn, Table
+from astropy.utils.exceptions import AstropyWarning
+
+from mlmoc_core.io.raw import Metadata, Units, distinct_names
+from mlmoc_core.io.units import parse_unit
+
+
+def astropy_bytes(frame: pd.DataFrame, units: Units, metadata: Metadata, file_format: str) -> bytes:
+    """A table as ecsv, fits or vot."""
+    with warnings.catch_warnings(action="ignore", category=AstropyWarning):
+        return {"ecsv": _ecsv, "fits": _fits, "vot": _votable}[file_format](frame, units, metadata)
+
+
+def _is_text(column: pd.Series) -> bool:
+    return not pd.api.types.is_numeric_dtype(column)
+
+
+def _astropy(frame: pd.DataFrame, units: Units, metadata: Metadata) -> Table:
+    table = Table(meta=dict(metadata))
+    for name, column in frame.items():
+        if _is_text(column):
+            table[name] = column.astype("str").fillna("").to_numpy(str)
+        elif pd.api.types.is_float_dtype(column) or not column.hasnans:
+            table[name] = column.to_numpy(getattr(column.dtype, "numpy_dtype", column.dtype))
+        else:
+            kind, null = (bool, False) if pd.api.types.is_bool_dtype(column) else (np.int64, np.iinfo(np.int64).min)
+            table[name] = MaskedColumn(column.to_numpy(kind, na_value=null), mask=column.isna(), fill_value=null)
+        if units.get(name) and not _is_text(column):
+            table[name].unit = parse_unit(units[name])
+    return table
+
+
+def _ecsv(frame: pd.DataFrame, units: Units, metadata: Metadata) -> bytes:
+    text = io.StringIO()
+    _astropy(frame, units, metadata).write(text, format="ascii.ecsv")
+    return text.getvalue().encode()
+
+
+def _ascii(text: str) -> str:
+    return text if text.isascii() and text.isprintable() else text.encode("unicode_escape").decode()
+
+
+def _fits(frame: pd.DataFrame, units: Units, metadata: Metadata) -> bytes:
+    """FITS holds ASCII alone, and astropy would write a missing boolean as false: both go as plain text."""
+    as_text = [n for n, c in frame.items() if _is_text(c) or (pd.api.types.is_bool_dtype(c) and c.hasnans)]
+    frame = frame.assign(**{name: frame[name].astype("str").map(_ascii, na_action="ignore") for name in as_text})
+    frame = frame.astype(dict.fromkeys(as_text, "str") | {n: "int16" for n, c in frame.items() if c.dtype == "int8"})
+    header = {key: _ascii(" ".join(v.split())) if isinstance(v, str) else v for key, v in metadata.items()}
+    table = _astropy(frame, units, header)
+    table = Table(table, names=distinct_names(_ascii(name)[:60] for name in table.colnames), copy=False)
+    file = io.BytesIO()
+    table.write(file, format="fits")
+    return file.getvalue()
+
+
+def _votable(frame: pd.DataFrame, units: Units, metadata: Metadata) -> bytes:
+    frame = frame.astype({name: "int16" for name, column in frame.items() if column.dtype == "int8"})
+    document = votable.from_table(_astropy(frame, units, {}))
+    document.infos.extend(votable.tree.Info(name=key, value=str(value)) for key, value in metadata.items())
+    file = io.BytesIO()
+    document.to_xml(file, tabledata_format="binary2")
+    return file.getvalue()
