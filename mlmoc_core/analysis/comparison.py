@@ -46,21 +46,31 @@ class ReferenceList:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """``both``, ``only_ours`` and ``only_theirs`` are rows of the field."""
+    """A result held against another list of members. `compare` makes it.
+
+    Attributes
+    ----------
+    result : Result
+    other : ReferenceList
+        The other list, as rows of the same field.
+    """
 
     result: Result
     other: ReferenceList
 
     @cached_property
     def both(self) -> np.ndarray:
+        """The rows that are on both lists."""
         return np.intersect1d(self.result.member_rows, self.other.member_rows)
 
     @cached_property
     def only_ours(self) -> np.ndarray:
+        """The rows that are only on the result's list."""
         return np.setdiff1d(self.result.member_rows, self.other.member_rows)
 
     @cached_property
     def only_theirs(self) -> np.ndarray:
+        """The rows that are only on the other list."""
         return np.setdiff1d(self.other.member_rows, self.result.member_rows)
 
     @property
@@ -69,6 +79,7 @@ class Comparison:
         return int(self.result.member[self.other.non_member_rows].sum())
 
     def describe(self) -> str:
+        """The counts, in a few sentences."""
         other = self.other
         text = (
             f"In both: {len(self.both):,}. Only ours: {len(self.only_ours):,}. Only theirs: {len(self.only_theirs):,}."
@@ -84,7 +95,18 @@ class Comparison:
 
 
 def compare(result: Result, other: Result | MemberList) -> Comparison:
-    """With another run on the same stars, or with a list from `read_member_list`."""
+    """Hold a member list against another.
+
+    Parameters
+    ----------
+    result : Result
+    other : Result or MemberList
+        Another run on the same stars, or a list from `read_member_list` or `published_members`.
+
+    Returns
+    -------
+    Comparison
+    """
     if isinstance(other, MemberList):
         return Comparison(result, matched(result.stars, other))
     if other.stars is not result.stars:
@@ -93,6 +115,7 @@ def compare(result: Result, other: Result | MemberList) -> Comparison:
 
 
 def verdict_on(result: Result, name: str = "") -> ReferenceList:
+    """A result as a list to compare another with."""
     return ReferenceList(name or result.method_class.label, result.stars, result.member_rows, result.member_rows[:0])
 
 

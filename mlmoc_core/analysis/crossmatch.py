@@ -36,6 +36,7 @@ class Match:
 
     @property
     def residual(self) -> np.ndarray:
+        """Measured less published."""
         return self.measured - self.published.mean
 
 
@@ -77,7 +78,21 @@ def identify_members(catalogue: Catalogue, result: Result) -> Match | None:
 
 
 def published_members(result: Result, min_probability: float = 0.0, watch: Watch | None = None) -> MemberList:
-    """Hunt & Reffert's members of the cluster that was found, from VizieR or the cache."""
+    """Hunt & Reffert's members of the cluster that was found, from VizieR or the cache.
+
+    Parameters
+    ----------
+    result : Result
+    min_probability : float
+        Their stars below this are undecided.
+    watch : Watch, optional
+        For the download.
+
+    Returns
+    -------
+    MemberList
+        For `compare`.
+    """
     if (match := identify_members(hunt_reffert(watch=watch), result)) is None:
         raise MlmocError("Hunt & Reffert have no cluster with these members' place, motion, parallax and size.")
     table = hunt_reffert_members(match.published, watch)

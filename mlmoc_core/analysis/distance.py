@@ -11,7 +11,7 @@ from mlmoc_core.analysis.quantity import Estimate, Quantity
 from mlmoc_core.gaia.releases import RELEASES, Release
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.pipeline.means import Means
-from mlmoc_core.sky.geometry import unit_vectors
+from mlmoc_core.sky.geometry import distance_modulus_mag, unit_vectors
 
 if TYPE_CHECKING:
     from mlmoc_core.analysis.study import Study
@@ -46,7 +46,7 @@ class Distance:
     @property
     def modulus_mag(self) -> float | None:
         """Apparent less absolute magnitude, with no allowance for dust."""
-        return None if self.distance_pc is None else float(5 * np.log10(self.distance_pc.value / 10))
+        return None if self.distance_pc is None else float(distance_modulus_mag(self.distance_pc.value))
 
 
 def cluster_distance(stars: Stars, means: Means, release: Release) -> Distance:

@@ -15,21 +15,29 @@ from mlmoc_core.sky.geometry import SkyPoint
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """A row of that list.
+    """A cluster or a group in a field, as `found_in` lists it.
 
-    The chosen one has the result's own values. The others are measured alike, but on the stars that located them, and
-    a cluster's ``n_stars`` is unknown until it is fitted.
+    The chosen one has the result's own values. The others are measured alike, but on the stars that located them.
 
     Attributes
     ----------
-    mean, median, dispersion
-        Of pmra and pmdec in mas/yr and parallax in mas.
-    distance_pc
+    label : int
+    n_stars : int or None
+        None for a cluster that has not been fitted.
+    centre : SkyPoint
+    mean, median, dispersion : numpy.ndarray
+        Of pmra and pmdec in mas/yr, and parallax in mas.
+    distance_pc : float or None
         After the zero point. None if the parallax is not above zero.
-    match
+    sigma : float or None
+        Its significance; None if it was not tested.
+    validated, chosen : bool
+        Whether it is a significant cluster, and whether it is the result's.
+    match : Match or None
         Its entry in the catalogue, where one was given and has it.
-    identity
-        That entry's name; else "near" the name of one that only comes close; else "candidate". Empty with no catalogue.
+    identity : str
+        That entry's name; else "near" the name of one that only comes close; else "candidate". Empty with no
+        catalogue.
     """
 
     label: int
@@ -46,12 +54,13 @@ class Found:
     identity: str
 
     def choose(self, settings: Settings) -> Settings:
-        """Settings that make this the target."""
+        """A copy of these `Settings` that makes this the target."""
         pmra, pmdec, parallax = self.median.round(3).tolist()
         parallax = float(np.clip(parallax, *declarations()["prior_parallax_mas"].bounds or ()))
         return settings.pointed_at(pmra, pmdec, parallax, round(self.centre.ra_deg, 4), round(self.centre.dec_deg, 4))
 
     def describe(self) -> str:
+        """One line for the terminal."""
         pmra, pmdec, parallax = self.mean
         status = "not tested"
         if self.sigma is not None:
@@ -64,7 +73,19 @@ class Found:
 
 
 def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:
-    """Every cluster or group in the field, named from the catalogue if one is given."""
+    """Every cluster or group in a field.
+
+    Parameters
+    ----------
+    result : Result
+    catalogue : Catalogue, optional
+        From `hunt_reffert`, to name them.
+
+    Returns
+    -------
+    list of Found
+        The method's own groups if it makes any, and else the search's clusters.
+    """
     stars, fit, location = result.stars, result.fit, result.location
 
     def entry(

@@ -9,6 +9,7 @@ from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.models.extinction import EXTINCTION_LAW, EXTINCTION_PER_AV
 from mlmoc_core.models.isochrones import Isochrones, Track
 from mlmoc_core.pipeline.groups import Diagram
+from mlmoc_core.sky.geometry import distance_modulus_mag
 from mlmoc_core.support.citations import Citation
 
 _PARSEC = Citation("Bressan et al. 2012", "MNRAS, 427, 127 (PARSEC)")
@@ -77,6 +78,7 @@ class Overlay:
 
     @property
     def warning(self) -> str:
+        """A note if the fit is on the edge of the grid; else empty."""
         if not self.at_edge:
             return ""
         quantities = " and ".join(self.at_edge)
@@ -95,7 +97,7 @@ class StartingFit:
 
 def starting_fit(colour: np.ndarray, g_mag: np.ndarray, grid: Isochrones, distance_pc: float) -> StartingFit | None:
     """The track and extinction that make the members' colours likeliest, given their magnitudes."""
-    absolute_mag = g_mag - _modulus_mag(distance_pc)
+    absolute_mag = g_mag - distance_modulus_mag(distance_pc)
     usable = np.isfinite(colour) & (absolute_mag < _FAINTEST_ABSOLUTE_MAG)
     if usable.sum() < _FEWEST_STARS:
         return None
@@ -174,9 +176,7 @@ def overlay(stars: Stars, rows: np.ndarray, grid: Isochrones, start: StartingFit
     return Overlay(track, extinction_mag, distance_pc, at_edge, rows[blue], rows[binary])
 
 
-def _modulus_mag(distance_pc: float) -> float:
-    return float(5 * np.log10(distance_pc / 10))
-
-
 def _apparent(track: Track, extinction_av_mag: float, distance_pc: float) -> np.ndarray:
-    return track.magnitudes + _modulus_mag(distance_pc) + extinction_av_mag * np.array(EXTINCTION_PER_AV)[:, None]
+    return (
+        track.magnitudes + distance_modulus_mag(distance_pc) + extinction_av_mag * np.array(EXTINCTION_PER_AV)[:, None]
+    )

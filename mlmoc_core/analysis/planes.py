@@ -35,10 +35,13 @@ _FEWEST_FRAMED, _MOST_FRAMED = 5, 20_000
 
 
 class Span(NamedTuple):
+    """A range on one axis."""
+
     low: float
     high: float
 
     def padded(self, share: float) -> "Span":
+        """With this share of its length added at each end."""
         margin = share * max(self.high - self.low, 1e-3)
         return Span(self.low - margin, self.high + margin)
 
@@ -79,6 +82,7 @@ class DiagramAxes:
         return terms[0] + terms[1], magnitudes[0] - self.modulus_mag
 
     def axes(self, stars: Stars) -> dict[str, Axis]:
+        """The colour and the magnitude of every star."""
         colour, magnitude = self.place(np.array([stars[band] for band in _BANDS]))
         label = f"Absolute G = G − {self.modulus_mag:.2f} (mag)" if self.modulus_mag else "G (mag)"
         return {
@@ -88,6 +92,7 @@ class DiagramAxes:
 
 
 def astrometric_axes(stars: Stars) -> dict[str, Axis]:
+    """The sky as offsets from the middle of the field, proper motion and parallax."""
     centre = stars.centre
     east_deg, north_deg = centre.offsets_deg(stars["ra"], stars["dec"]).T
     return {

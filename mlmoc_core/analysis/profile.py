@@ -29,14 +29,17 @@ class Rings:
 
     @property
     def radii_arcmin(self) -> np.ndarray:
+        """The radius that halves each ring's area."""
         return np.sqrt((self.edges_arcmin[1:] ** 2 + self.edges_arcmin[:-1] ** 2) / 2)
 
     @property
     def covered(self) -> np.ndarray:
+        """The share of each ring that was searched."""
         return self.areas_arcmin2 / (np.pi * np.diff(self.edges_arcmin**2))
 
     @property
     def density_per_arcmin2(self) -> np.ndarray:
+        """Stars per unit of searched area."""
         return self.counts / self.areas_arcmin2
 
     @property

@@ -46,14 +46,17 @@ class Radii:
 
     @property
     def half_number_is_lower_limit(self) -> bool:
+        """Whether the field lacks enough of the cluster to shrink that radius."""
         return self.missing_share > _MOST_MISSING_FOR_HALF_RADIUS
 
     @property
     def cluster_is_lower_limit(self) -> bool:
+        """The same for the cluster radius, which takes less."""
         return self.missing_share > _MOST_MISSING_FOR_CLUSTER_RADIUS
 
     @property
     def notes(self) -> tuple[str, ...]:
+        """What the user should know of them."""
         notes = []
         if self.cluster_is_lower_limit:
             which = "its radii are lower limits" if self.half_number_is_lower_limit else "its radius is a lower limit"

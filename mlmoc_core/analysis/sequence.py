@@ -40,6 +40,7 @@ _TALLEST_RUN_MAG = 2.0
 _OFF_SIGMAS, _LEAST_OFF_MAG = 4.0, 0.25
 # Bad colours widen the ridge at the faint end. No real sequence is wider than this there, unless it is so throughout.
 _MOST_OFF_MAG, _MOST_WIDENING = 0.35, 1.25
+_NARROW_QUANTILE = 0.25
 # No main sequence reddens by more than this in a magnitude of G.
 _STEEPEST_SEQUENCE = 0.45
 # Two equal stars are this much brighter than one.
@@ -141,7 +142,7 @@ def _is_off_sequence(g_mag: np.ndarray, colour: np.ndarray) -> np.ndarray:
     runs, run_mag, ridge = runs[top:], run_mag[top:], np.maximum.accumulate(run_colour[top:])
     off_mag = colour - np.interp(g_mag, run_mag, ridge)
     widths_mag = _OFF_SIGMAS * SIGMA_PER_MAD * np.median(np.abs(off_mag[runs]), axis=1)
-    most_mag = max(_MOST_OFF_MAG, _MOST_WIDENING * np.quantile(widths_mag, 0.25))
+    most_mag = max(_MOST_OFF_MAG, _MOST_WIDENING * np.quantile(widths_mag, _NARROW_QUANTILE))
     tolerance_mag = np.clip(np.interp(g_mag, run_mag, widths_mag), _LEAST_OFF_MAG, most_mag)
 
     too_blue = (off_mag < -tolerance_mag) & (g_mag > run_mag[0])

@@ -44,10 +44,12 @@ class Velocities:
 
     @property
     def agreeing_share(self) -> float:
+        """Of the members that have a radial velocity."""
         return float(self.agrees.mean())
 
 
 def radial_velocities(stars: Stars, rows: np.ndarray, means: Means) -> Velocities | None:
+    """Of these members: a weighted mean with outliers clipped. None if fewer than three have one."""
     rows = rows[np.isfinite(stars["radial_velocity"][rows])]
     if len(rows) < _FEWEST_STARS:
         return None

@@ -33,14 +33,18 @@ class Record:
 
 
 class Folder:
+    """A batch's folder, which need not exist yet."""
+
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser()
 
     @property
     def holds_a_batch(self) -> bool:
+        """Whether a batch has been started in it."""
         return os.path.isfile(self.path / _RECORDS / "order")  # noqa: PTH113
 
     def outputs(self, jobs: Sequence[BatchJob]) -> list[Path]:
+        """The files that these jobs would write."""
         return [self.path / CATALOGUE, *(self.path / job.members_name for job in jobs)]
 
     def keep(self, record: Record, members: bytes | None) -> None:
@@ -62,6 +66,7 @@ class Folder:
         return record if same and (self.path / job.members_name).is_file() else None
 
     def write_catalogue(self, jobs: Sequence[BatchJob], records: dict[str, Record]) -> pd.DataFrame:
+        """Write a row for each job, and give the table."""
         rows = [_row(job, records.get(job.stem)) for job in jobs]
         table = pd.DataFrame(rows).convert_dtypes()
         write_atomically(self.path / CATALOGUE, table_bytes(table, {}, {}, "csv"), make_folder=True)

@@ -29,6 +29,7 @@ class BatchJob:
 
     @property
     def members_name(self) -> str:
+        """The name of its member table in the batch's folder."""
         return f"{self.stem}_members.{self.file_format}"
 
     @property

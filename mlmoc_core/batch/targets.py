@@ -35,6 +35,7 @@ class Target:
 
     @property
     def is_remote(self) -> bool:
+        """Whether it has to be fetched from the archive."""
         return self.path is None and self.request.target != DEMO
 
     def open(self, watch: Watch | None = None) -> "Stars":

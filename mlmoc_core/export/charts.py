@@ -10,6 +10,14 @@ from numpy.typing import ArrayLike
 
 from mlmoc_core.analysis.study import Study
 
+# Stars with a lower score would dwarf the rest of the histogram.
+_LEAST_SCORE, _SCORE_BARS = 0.01, 20
+# On a logarithmic axis an error bar reaches down by at most this share, and the fit starts here inside the first ring.
+_LONGEST_ERROR_SHARE, _FIRST_RADIUS_SHARE = 0.8, 0.7
+# Velocities are shown out to this many times the gap that holds this share of them, and at least this far.
+_VELOCITY_BARS, _VELOCITY_GAPS, _VELOCITY_SHARE, _LEAST_REACH_KM_S = 30, 4, 0.8, 5
+_BAR_MAG = 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Layer:
@@ -25,6 +33,8 @@ class Layer:
 
 @dataclass(frozen=True)
 class Chart:
+    """A plot as plain data. Its layers are drawn in order."""
+
     caption: str
     x_label: str
     y_label: str
@@ -37,26 +47,40 @@ def _histogram(values: np.ndarray, edges: np.ndarray, label: str = "", tone: int
 
 
 def probabilities(study: Study) -> Chart | None:
+    """A histogram of the scores, with the thresholds."""
     result = study.result
     if result.fit.probability is None:
         return None
     scores, levels = result.score[result.fit.rows], result.levels
     rules = Layer("rules", [level for level in (levels.moderate, levels.member) if level], tone=1)
-    caption = f"{result.score_name}, without the {(scores < 0.01).sum():,} stars below 0.01. Dashes mark thresholds."
+    n_low = (scores < _LEAST_SCORE).sum()
+    caption = f"{result.score_name}, without the {n_low:,} stars below {_LEAST_SCORE:g}. Dashes mark thresholds."
     return Chart(
-        caption, result.score_name, "Stars", (_histogram(scores[scores >= 0.01], np.linspace(0, 1, 21)), rules)
+        caption,
+        result.score_name,
+        "Stars",
+        (_histogram(scores[scores >= _LEAST_SCORE], np.linspace(0, 1, _SCORE_BARS + 1)), rules),
     )
 
 
 def density_profile(study: Study) -> Chart | None:
+    """Surface density against radius, with the King fit."""
     if (thin := study.rings) is None:
         return None
     rings = thin.widened()
     seen = rings.counts > 0
     density, error = rings.density_per_arcmin2[seen], rings.error_per_arcmin2[seen]
-    layers = [Layer("points", rings.radii_arcmin[seen], density, "Stars", error=np.minimum(error, 0.8 * density))]
+    layers = [
+        Layer(
+            "points",
+            rings.radii_arcmin[seen],
+            density,
+            "Stars",
+            error=np.minimum(error, _LONGEST_ERROR_SHARE * density),
+        )
+    ]
     if study.king:
-        shown = thin.radii_arcmin > 0.7 * rings.radii_arcmin[0]
+        shown = thin.radii_arcmin > _FIRST_RADIUS_SHARE * rings.radii_arcmin[0]
         layers.append(Layer("line", thin.radii_arcmin[shown], study.king.density_per_arcmin2[shown], "King fit", 1))
     caption = (
         f"Surface density with Poisson errors{', and a King profile over a flat background' if study.king else ''}."
@@ -67,10 +91,12 @@ def density_profile(study: Study) -> Chart | None:
 
 
 def radial_velocities(study: Study) -> Chart | None:
+    """A histogram of the members' radial velocities."""
     if (velocities := study.velocities) is None:
         return None
     values, mean = velocities.at_centre_km_s, velocities.mean_km_s
-    edges = mean + np.linspace(-1, 1, 31) * max(4 * np.quantile(np.abs(values - mean), 0.8), 5)
+    reach = max(_VELOCITY_GAPS * np.quantile(np.abs(values - mean), _VELOCITY_SHARE), _LEAST_REACH_KM_S)
+    edges = mean + np.linspace(-reach, reach, _VELOCITY_BARS + 1)
     clipped = np.clip(values, edges[0], edges[-1])
     layers = _histogram(clipped, edges, "Agree"), _histogram(clipped[~velocities.agrees], edges, "Outliers", 1)
     caption = (
@@ -81,15 +107,17 @@ def radial_velocities(study: Study) -> Chart | None:
 
 
 def luminosity_function(study: Study) -> Chart | None:
+    """A histogram of the members' G."""
     g_mag = study.result.stars["phot_g_mean_mag"][study.result.member_rows]
     g_mag = g_mag[np.isfinite(g_mag)]
     if not len(g_mag):
         return None
-    bars = _histogram(g_mag, np.arange(np.floor(g_mag.min()), g_mag.max() + 0.51, 0.5))
+    bars = _histogram(g_mag, np.arange(np.floor(g_mag.min()), g_mag.max() + _BAR_MAG + 1e-9, _BAR_MAG))
     return Chart("Members in each half magnitude, with no correction for those missed.", "G (mag)", "Members", (bars,))
 
 
 def segregation(study: Study) -> Chart | None:
+    """The share of the bright and of the faint members inside each radius."""
     if (found := study.segregation) is None:
         return None
     layers = (
@@ -104,6 +132,7 @@ def segregation(study: Study) -> Chart | None:
 
 
 def recovery(table: pd.DataFrame) -> Chart:
+    """The outcome of the trial of that name, against G."""
     layers = tuple(
         Layer(kind, table["g_mag"], table[name].fillna(0), name.capitalize(), tone)
         for tone, name in enumerate(("recovered", "contamination"))

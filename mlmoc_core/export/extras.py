@@ -17,7 +17,17 @@ from mlmoc_core.trials.scan import Scan
 
 
 def comparison_export(comparison: Comparison) -> Export:
-    """The stars on either list, with ``listed_by``: both, only_ours or only_theirs."""
+    """The stars on either list, with ``listed_by``: both, only_ours or only_theirs.
+
+    Parameters
+    ----------
+    comparison : Comparison
+
+    Returns
+    -------
+    Export
+        Its ``frame`` is the table, and its ``write(path)`` writes that.
+    """
     listed_by = np.full(len(comparison.result.stars), "", object)
     for name in ("both", "only_ours", "only_theirs"):
         listed_by[getattr(comparison, name)] = name
@@ -26,19 +36,53 @@ def comparison_export(comparison: Comparison) -> Export:
 
 
 def scan_export(result: Result, scan: Scan) -> Export:
-    """The stars that any run kept, with ``kept_share``."""
+    """The stars that any run of a scan kept, with ``kept_share``.
+
+    Parameters
+    ----------
+    result : Result
+    scan : Scan
+
+    Returns
+    -------
+    Export
+        Its ``frame`` is the table, and its ``write(path)`` writes that.
+    """
     export = export_rows(Study(result), np.flatnonzero(scan.kept_share), {"kept_share": scan.kept_share})
     return replace(export, metadata={**export.metadata, "SCAN": scan.cells.to_json(orient="records")})
 
 
 def embedding_export(result: Result, embedding: Embedding) -> Export:
-    """The embedded stars, with ``umap_1`` and ``umap_2``."""
+    """The embedded stars, with ``umap_1`` and ``umap_2``.
+
+    Parameters
+    ----------
+    result : Result
+    embedding : Embedding
+
+    Returns
+    -------
+    Export
+        Its ``frame`` is the table, and its ``write(path)`` writes that.
+    """
     x, y = embedding.xy.T
     return export_rows(Study(result), np.flatnonzero(np.isfinite(x)), {"umap_1": x, "umap_2": y})
 
 
 def all_clusters_export(pipeline: Pipeline, result: Result) -> Export:
-    """The members of every significant cluster, each fitted in turn, with its number as ``cluster``."""
+    """The members of every significant cluster, each fitted in turn, with its number as ``cluster``.
+
+    Parameters
+    ----------
+    pipeline : Pipeline
+    result : Result
+        A run of that pipeline, whose settings are used.
+
+    Returns
+    -------
+    Export
+        Its ``frame`` is the table, and its ``write(path)`` writes that.
+    """
     pipeline, export = pipeline.branch(), members_export(result)
     frames = [export.frame[:0].assign(cluster=0)]
     for found in found_in(result):
@@ -51,5 +95,16 @@ def all_clusters_export(pipeline: Pipeline, result: Result) -> Export:
 
 
 def plain_export(result: Result, frame: pd.DataFrame) -> Export:
-    """A table about a result that is not one of stars."""
+    """A table about a result that is not one of stars, such as a trial gives.
+
+    Parameters
+    ----------
+    result : Result
+    frame : pandas.DataFrame
+
+    Returns
+    -------
+    Export
+        Its ``frame`` is the table, and its ``write(path)`` writes that.
+    """
     return Export(frame, {}, provenance(result.stars))

@@ -12,11 +12,20 @@ from mlmoc_core.support.atomic import write_atomically
 
 
 def write_stars(stars: Stars, path: str | Path) -> None:
-    """Write .csv, .ecsv, .fits, .vot or .parquet. All but CSV carry the units, the release and the query."""
+    """Write a field as it was read or fetched.
+
+    Parameters
+    ----------
+    stars : Stars
+    path : str or pathlib.Path
+        Its extension sets the format: .csv, .ecsv, .fits, .vot or .parquet. All but CSV carry the units, the
+        release and the query.
+    """
     write_atomically(Path(path), table_bytes(stars.table, stars.table_units, provenance(stars), format_of(Path(path))))
 
 
 def analysis_bytes(result: Result) -> bytes:
+    """What `save_analysis` writes."""
     stars = result.stars
     analysis = {
         "format_version": FORMAT_VERSION,
@@ -31,8 +40,14 @@ def analysis_bytes(result: Result) -> bytes:
 
 
 def save_analysis(result: Result, path: str | Path) -> None:
-    """The stars, the settings and the hand edits as one file, by custom ending in .mlmoc. It is Parquet inside.
+    """Save the stars, the settings and the hand edits as one file.
 
     `read_stars` opens it, and `find_members` then uses its settings.
+
+    Parameters
+    ----------
+    result : Result
+    path : str or pathlib.Path
+        By custom it ends in .mlmoc. It is Parquet inside.
     """
     write_atomically(Path(path), analysis_bytes(result))

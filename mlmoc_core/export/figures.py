@@ -45,13 +45,37 @@ _drawing = threading.Lock()
 
 
 def figure_files(subject: Result | Study, file_format: str = "pdf") -> dict[str, bytes]:
-    """The four-panel figure as "overview", and each diagnostic that the data allow."""
+    """Draw the four-panel figure, and each diagnostic that the data allow.
+
+    Parameters
+    ----------
+    subject : Result or Study
+        A `Study` adds what its isochrones and catalogue give.
+    file_format : str
+        ``"pdf"`` or ``"png"``.
+
+    Returns
+    -------
+    dict
+        The bytes of each file, by name. The four panels are ``"overview"``.
+    """
     study = Study.of(subject)
     charts = {name: chart for name, make in CHARTS.items() if (chart := make(study))}
     return {"overview": overview(study, file_format)} | {n: chart_bytes(c, file_format) for n, c in charts.items()}
 
 
 def write_figures(subject: Result | Study, folder: str | Path, file_format: str = "pdf") -> None:
+    """Write the `figure_files`, named after the field.
+
+    Parameters
+    ----------
+    subject : Result or Study
+        A `Study` adds what its isochrones and catalogue give.
+    folder : str or pathlib.Path
+        It is made if need be.
+    file_format : str
+        ``"pdf"`` or ``"png"``.
+    """
     stem = Study.of(subject).result.stars.file_stem
     for name, data in figure_files(subject, file_format).items():
         write_atomically(Path(folder, f"{stem}_{name}.{file_format}"), data, make_folder=True)
@@ -71,6 +95,7 @@ def _label(panel: Axes, x_label: str, y_label: str) -> None:
 
 
 def chart_bytes(chart: Chart, file_format: str) -> bytes:
+    """One diagnostic plot, a journal column wide."""
     with _canvas(_COLUMN_IN, 2.7, file_format, file := io.BytesIO()) as figure:
         panel = figure.subplots(gridspec_kw=_CHART_MARGINS)
         for layer in chart.layers:

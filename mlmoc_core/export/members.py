@@ -30,6 +30,7 @@ class Export:
     metadata: Metadata
 
     def to_bytes(self, file_format: str) -> bytes:
+        """As ``"csv"``, ``"ecsv"``, ``"fits"``, ``"vot"`` or ``"parquet"``."""
         return table_bytes(self.frame, self.units, self.metadata, file_format)
 
     def write(self, path: str | Path) -> None:
@@ -38,20 +39,41 @@ class Export:
 
 
 def member_table(subject: Result | Study, all_stars: bool = False) -> pd.DataFrame:
-    """The members, or every input row, in the order of the input.
+    """The members as a table, in the order of the input.
 
-    It has every input column, and source_id, ra, dec, probability, member, tier and the flags that apply. An input
-    column that has one of these names but other values gets the suffix ``_input``.
+    Parameters
+    ----------
+    subject : Result or Study
+        A `Study` adds what its isochrones and catalogue give.
+    all_stars : bool
+        Whether to give every input row, and not the members alone.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Every input column, and source_id, ra, dec, probability, member, tier and the flags that apply. An input
+        column that has one of these names but other values gets the suffix ``_input``.
     """
     return members_export(subject, all_stars).frame
 
 
 def write_members(subject: Result | Study, path: str | Path, all_stars: bool = False) -> None:
-    """Write `member_table` in the format of the file's extension."""
+    """Write the `member_table`.
+
+    Parameters
+    ----------
+    subject : Result or Study
+        A `Study` adds what its isochrones and catalogue give.
+    path : str or pathlib.Path
+        Its extension sets the format: .csv, .ecsv, .fits, .vot or .parquet. All but CSV carry units and settings.
+    all_stars : bool
+        Whether to give every input row, and not the members alone.
+    """
     members_export(subject, all_stars).write(path)
 
 
 def members_export(subject: Result | Study, all_stars: bool = False) -> Export:
+    """The `member_table` with its units and metadata."""
     study = Study.of(subject)
     return export_rows(study, slice(None) if all_stars else np.flatnonzero(study.result.member))
 
@@ -65,6 +87,7 @@ def export_rows(study: Study, rows: np.ndarray | slice, more: Mapping[str, Array
 
 
 def verdict_columns(study: Study) -> dict[str, ArrayLike]:
+    """What mlmoc adds to the input, with a value for every row."""
     result, stars = study.result, study.result.stars
 
     def flag(rows: np.ndarray) -> np.ndarray:

@@ -39,7 +39,17 @@ _MOST_DECIMALS = 20
 
 
 def mrt_bytes(study: Study) -> bytes:
-    """Each column has as many decimals as it needs to read back exactly."""
+    """The members as a machine-readable table, for a journal or CDS.
+
+    Parameters
+    ----------
+    study : Study
+
+    Returns
+    -------
+    bytes
+        Each column has as many decimals as it needs to read back exactly.
+    """
     result, stars = study.result, study.result.stars
     if not result.n_members:
         raise MlmocError("There are no members to write.")

@@ -20,6 +20,7 @@ _LIBRARIES = ("mlmoc", "numpy", "scipy", "pandas", "astropy", "scikit-learn", "h
 
 
 def report_bytes(subject: Result | Study, comparison: Comparison | None = None) -> bytes:
+    """What `write_report` writes."""
     from mlmoc_core.export.figures import figure_files  # Matplotlib is slow to load
 
     study = Study.of(subject)
@@ -40,5 +41,14 @@ def report_bytes(subject: Result | Study, comparison: Comparison | None = None) 
 
 
 def write_report(subject: Result | Study, path: str | Path, comparison: Comparison | None = None) -> None:
-    """Figures, parameters, counts, the query, settings, versions, a methods paragraph and what to cite."""
+    """Write one HTML page with the figures, parameters, settings, a methods paragraph and what to cite.
+
+    Parameters
+    ----------
+    subject : Result or Study
+        A `Study` adds what its isochrones and catalogue give.
+    path : str or pathlib.Path
+    comparison : Comparison, optional
+        From `compare`, to include.
+    """
     write_atomically(Path(path), report_bytes(subject, comparison))

@@ -14,7 +14,18 @@ _MESSAGE = "table.load.votable"
 
 
 def send_members(subject: Result | Study) -> list[str]:
-    """Gives the names of the programs that were sent the table. They read it from the cache folder."""
+    """Send the members to TOPCAT, Aladin or another program on this machine's SAMP hub.
+
+    Parameters
+    ----------
+    subject : Result or Study
+        A `Study` adds what its isochrones and catalogue give.
+
+    Returns
+    -------
+    list of str
+        The names of the programs that were sent the table. They read it from the cache folder.
+    """
     from pyvo import samp
 
     study = Study.of(subject)

@@ -17,7 +17,18 @@ FORMAT_VERSION = 1
 
 
 def summarise(subject: Result | Study) -> dict[str, Any]:
-    """The verdict, parameters, counts and settings. What cannot be measured is None. docs/formats.md has each key."""
+    """The verdict, parameters, counts and settings, as plain data.
+
+    Parameters
+    ----------
+    subject : Result or Study
+        A `Study` adds what its isochrones and catalogue give.
+
+    Returns
+    -------
+    dict
+        What cannot be measured is None. The manual's page of formats has each key and its unit.
+    """
     study = Study.of(subject)
     result, stars = study.result, study.result.stars
     return {
@@ -99,9 +110,17 @@ def _match(match: Match | None) -> dict[str, Any] | None:
 
 
 def summary_bytes(subject: Result | Study) -> bytes:
+    """What `write_summary` writes."""
     return (json.dumps(summarise(subject), indent=2, allow_nan=False) + "\n").encode()
 
 
 def write_summary(subject: Result | Study, path: str | Path) -> None:
-    """Write `summarise` as JSON."""
+    """Write `summarise` as JSON.
+
+    Parameters
+    ----------
+    subject : Result or Study
+        A `Study` adds what its isochrones and catalogue give.
+    path : str or pathlib.Path
+    """
     write_atomically(Path(path), summary_bytes(subject))

@@ -50,34 +50,35 @@ UNITS = {
 class Stars:
     """A field of Gaia stars, in the rows and the order of the input.
 
-    Make one with `read_stars`, `stars_from_table` or `simulate_field`. ``stars["pmra"]`` is a read-only array in
-    the unit of `UNITS`, with NaN where a value, or the whole column, is missing.
+    Make one with `read_stars`, `fetch_stars`, `stars_from_table` or `simulate_field`. ``stars["pmra"]`` is a read-only
+    array in the Gaia archive's unit, with NaN where a value, or the whole column, is missing.
 
     Attributes
     ----------
-    name
+    name : str
         What to call the field. It never affects a result.
-    table
+    table : pandas.DataFrame
         Every input column, as it came.
-    table_units
+    table_units : mapping
         The units of those columns, where stated or implied by a Gaia name.
-    values
+    values : mapping
         The columns that mlmoc reads, by Gaia archive name.
-    source_id
+    source_id : pandas.Series or None
         Exact ids, with NA where one is missing; None if the input has none.
-    repeated
+    repeated : numpy.ndarray
         True for each copy of a star except the one that is used.
-    notes
+    notes : tuple of str
         What the user should know about the input.
-    release
-        "DR2", "EDR3" or "DR3", where the input tells.
-    query
+    release : str or None
+        Such as ``"DR3"``, where the input tells.
+    query : str or None
         The ADQL that fetched the stars, where known.
-    expected
+    simulated : bool
+    expected : tuple or None
         Where a cluster was asked for by name, its published pmra and pmdec in mas/yr and parallax in mas.
-    columns
+    columns : mapping
         The input's column for each Gaia name.
-    saved_toml
+    saved_toml : str or None
         The settings of a saved analysis, which `Settings.saved_with` reads.
     """
 
@@ -128,6 +129,7 @@ class Stars:
         return values
 
     def positions_deg(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """RA and Dec of these rows, in degrees."""
         return self["ra"][rows], self["dec"][rows]
 
     @cached_property
@@ -168,6 +170,7 @@ class Stars:
 
     @property
     def file_stem(self) -> str:
+        """Its name, fit to start the name of a file."""
         return safe_stem(self.name)
 
 

@@ -8,6 +8,15 @@ from mlmoc_core.gaia.stars import KINEMATICS, Stars
 CALIBRATION_FLOOR = np.array([0.015, 0.015, 0.010])
 _G_IF_UNKNOWN_MAG = 17.0
 
+# ESA's model of the parallax error: the terms of its variance in µas², in powers of how much fainter than G = 15 a star
+# is. Stars brighter than G = 13 are no better, and the factor sets the curve on DR3's median errors.
+_VARIANCE_TERMS_UAS2, _REFERENCE_G_MAG, _BRIGHTEST_G_MAG = (40, 800, 30), 15, 13
+_MAS_PER_MODEL_UAS = 0.9e-3
+# The errors of pmra and pmdec in mas/yr, and of parallax, over that of parallax in mas.
+_AXIS_FACTORS = (1.05, 0.9, 1.0)
+# A radial velocity's error has this floor, reaches 1 km/s at this G, and grows by this many dex in a magnitude.
+_VELOCITY_FLOOR_KM_S, _VELOCITY_G_MAG, _VELOCITY_DEX_PER_MAG = 0.3, 12.5, 0.35
+
 
 def typical_errors(g_mag: np.ndarray) -> np.ndarray:
     """Errors of pmra and pmdec in mas/yr and of parallax in mas, as three columns.
@@ -15,13 +24,15 @@ def typical_errors(g_mag: np.ndarray) -> np.ndarray:
     The curve is a calibration floor, photon noise and background noise in quadrature. It gives a parallax error of
     0.012 mas at G = 13, 0.13 at 18 and 0.55 at 20.
     """
-    faintness = 10 ** (0.4 * (np.maximum(g_mag, 13) - 15))
-    parallax_mas = 0.9e-3 * np.sqrt(40 + 800 * faintness + 30 * faintness**2)
-    return parallax_mas[:, None] * [1.05, 0.9, 1.0]
+    faintness = 10 ** (0.4 * (np.maximum(g_mag, _BRIGHTEST_G_MAG) - _REFERENCE_G_MAG))
+    floor, photon, background = _VARIANCE_TERMS_UAS2
+    parallax_mas = _MAS_PER_MODEL_UAS * np.sqrt(floor + photon * faintness + background * faintness**2)
+    return parallax_mas[:, None] * _AXIS_FACTORS
 
 
 def typical_radial_velocity_error_km_s(g_mag: np.ndarray) -> np.ndarray:
-    return np.hypot(0.3, 10 ** (0.35 * (g_mag - 12.5)))
+    """A floor, and photon noise that grows with G."""
+    return np.hypot(_VELOCITY_FLOOR_KM_S, 10 ** (_VELOCITY_DEX_PER_MAG * (g_mag - _VELOCITY_G_MAG)))
 
 
 def stated_or_typical_errors(stars: Stars, rows: np.ndarray) -> np.ndarray:

@@ -16,14 +16,25 @@ from mlmoc_core.support.watch import Watch
 
 
 def fetch_stars(request: Request | str, tap_url: str | None = None, watch: Watch | None = None) -> Stars:
-    """Download a cone, or take it from the cache. It is whole, or this raises `MlmocError`.
+    """Download a cone from the Gaia archive, or take it from the cache.
 
     Parameters
     ----------
-    tap_url
+    request : Request or str
+        A name such as ``"M67"``, RA and Dec, or a `Request` with more to say.
+    tap_url : str, optional
         A server to use in place of ESA's and its mirrors.
-    watch
+    watch : Watch, optional
         For progress, cancelling and another deadline.
+
+    Returns
+    -------
+    Stars
+
+    Raises
+    ------
+    MlmocError
+        If the whole cone cannot be had. A part is never given.
     """
     request, watch = Request(request) if isinstance(request, str) else request, watch or Watch()
     if tap_url is not None and urlsplit(tap_url).scheme not in ("http", "https"):

@@ -42,6 +42,7 @@ class Published:
 
     @property
     def label(self) -> str:
+        """Its name as people write it."""
         return self.name.replace("_", " ")
 
 
@@ -75,6 +76,7 @@ class Catalogue:
         )
 
     def separations_deg(self, point: SkyPoint) -> np.ndarray:
+        """Each cluster's distance from a point."""
         return point.separation_deg(self.values[:, 0], self.values[:, 1])
 
     @cached_property
@@ -95,7 +97,19 @@ class Catalogue:
 
 
 def hunt_reffert(path: str | Path | None = None, watch: Watch | None = None) -> Catalogue:
-    """From this file, or else from VizieR once and from the cache after that."""
+    """Hunt & Reffert's (2024) catalogue of clusters, to name what is found.
+
+    Parameters
+    ----------
+    path : str or pathlib.Path, optional
+        A table with their columns. Without one they come from VizieR once, and from the cache after that.
+    watch : Watch, optional
+        For the download.
+
+    Returns
+    -------
+    Catalogue
+    """
     if path is not None:
         return catalogue_from_bytes(read_file(Path(path)), Path(path).name)
     table, columns = f"{_VIZIER}/clusters", ("Name", "AllNames", *_NUMBERS)
@@ -109,11 +123,13 @@ def cached_hunt_reffert() -> Catalogue | None:
 
 
 def catalogue_from_bytes(data: bytes, name: str) -> Catalogue:
+    """As `hunt_reffert`, for a file that is already in memory."""
     with naming(name):
         return Catalogue(next((table.frame for table in read_tables(data)), pd.DataFrame()))
 
 
 def hunt_reffert_members(cluster: Published, watch: Watch | None = None) -> RawTable:
+    """One cluster's members, from VizieR or the cache."""
     table = f"{_VIZIER}/members"
     return cached(
         "catalogues",

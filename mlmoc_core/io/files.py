@@ -16,14 +16,19 @@ _ROW_LIMITS = (50, 100, 200, 500, 1000, 2000, 9999, 10_000, 20_000, 50_000, 65_5
 
 
 def read_stars(path: str | Path, columns: Mapping[str, str] | None = None) -> Stars:
-    """Read CSV or other text, ECSV, FITS, VOTable, Parquet or the Gaia archive's JSON, gzipped or not.
+    """Read a field, or a saved analysis.
 
     Parameters
     ----------
-    path
-        The file. Its format is told from its content.
-    columns
+    path : str or pathlib.Path
+        CSV or other text, ECSV, FITS, VOTable, Parquet or the Gaia archive's JSON, gzipped or not. Its format is
+        told from its content.
+    columns : mapping, optional
         Columns that have neither ESA's nor VizieR's name, such as ``{"ra": "alpha"}``.
+
+    Returns
+    -------
+    Stars
 
     Raises
     ------
@@ -35,6 +40,7 @@ def read_stars(path: str | Path, columns: Mapping[str, str] | None = None) -> St
 
 
 def read_file(path: Path) -> bytes:
+    """A file's bytes, if it is within the limit on size."""
     with naming(path.name or str(path)):
         try:
             check_size(size_bytes=path.expanduser().stat().st_size)

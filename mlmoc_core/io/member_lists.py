@@ -39,15 +39,27 @@ class MemberList:
 
 
 def read_member_list(path: str | Path, min_probability: float = 0.0) -> MemberList:
-    """A table with ids or positions, in any format that `read_stars` reads.
+    """Read someone else's list of members.
 
-    Every row is a member, unless a column such as ``member`` says no, or one such as ``PMemb`` is 0. A row whose
-    probability is above 0 but below ``min_probability`` is undecided, and is left out.
+    Every row is a member, unless a column such as ``member`` says no, or one such as ``PMemb`` is 0.
+
+    Parameters
+    ----------
+    path : str or pathlib.Path
+        A table with ids or positions, in any format that `read_stars` reads.
+    min_probability : float
+        A row whose probability is above 0 but below this is undecided, and is left out.
+
+    Returns
+    -------
+    MemberList
+        For `compare`.
     """
     return member_list_from_bytes(read_file(Path(path)), Path(path).name, min_probability)
 
 
 def member_list_from_bytes(data: bytes, name: str, min_probability: float = 0.0) -> MemberList:
+    """As `read_member_list`, for a file that is already in memory."""
     with naming(name):
         tables = _ids_alone(data) or read_tables(data) or [RawTable(pd.DataFrame())]
         return member_list(max(tables, key=lambda table: len(gaia_names(table.frame))), name, min_probability)
@@ -62,6 +74,7 @@ def _ids_alone(data: bytes) -> list[RawTable]:
 
 
 def member_list(raw: RawTable, name: str, min_probability: float = 0.0) -> MemberList:
+    """As `read_member_list`, for a table that has been read."""
     if (frame := raw.frame).empty:
         raise MlmocError("It lists no star.")
     columns = match_columns(

@@ -56,6 +56,7 @@ def _release_queried(query: str) -> str | None:
 
 
 def check_size(*, rows: int = 0, size_bytes: int = 0) -> None:
+    """Raise `MlmocError` past the limit on rows or on bytes."""
     if rows > MAX_ROWS:
         raise MlmocError(f"It has more than {MAX_ROWS:,} rows, the limit. Use a smaller radius or a magnitude cut.")
     if size_bytes > MAX_BYTES:
@@ -78,6 +79,7 @@ def distinct_names(names: Iterable[object]) -> list[str]:
 
 
 def from_astropy(table: "Table") -> RawTable:
+    """With its units and metadata, and without columns that hold arrays."""
     check_size(rows=len(table))
     flat = [name for name in table.colnames if table[name].ndim == 1]
     frame = table[flat].to_pandas(index=False) if flat else pd.DataFrame()

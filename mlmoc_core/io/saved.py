@@ -10,6 +10,8 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Saved:
+    """The field's name, its columns by Gaia name, the reader's notes, and the settings."""
+
     name: str
     columns: dict[str, str]
     notes: tuple[str, ...]
@@ -17,6 +19,7 @@ class Saved:
 
     @classmethod
     def from_json(cls, text: str) -> "Saved":
+        """From the metadata of a saved analysis."""
         saved = json.loads(text)
         if (version := saved["format_version"]) != FORMAT_VERSION:
             raise MlmocError(f"The analysis has format version {version!r}, which this mlmoc cannot read. Upgrade it.")

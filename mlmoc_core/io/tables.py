@@ -20,16 +20,21 @@ if TYPE_CHECKING:
 def stars_from_table(
     table: "Table | pd.DataFrame", name: str = "table", columns: Mapping[str, str] | None = None
 ) -> Stars:
-    """Make a star table from an astropy table or a pandas frame. The input is not changed.
+    """Make a field from a table in memory, which is not changed.
 
     Parameters
     ----------
-    table
-        Needs ra, dec, parallax, pmra and pmdec, by ESA's or VizieR's names. Units are honoured where stated.
-    name
+    table : astropy.table.Table or pandas.DataFrame
+        It needs ra, dec, parallax, pmra and pmdec, by ESA's or VizieR's names. Units are honoured where stated, and
+        are else Gaia's: degrees, mas and mas/yr.
+    name : str
         What to call the field.
-    columns
-        Columns with other names, such as ``{"ra": "alpha"}``.
+    columns : mapping, optional
+        Columns that have neither ESA's nor VizieR's name, such as ``{"ra": "alpha"}``.
+
+    Returns
+    -------
+    Stars
     """
     if isinstance(table, pd.DataFrame):
         raw = RawTable(table.set_axis(distinct_names(table.columns), axis=1).reset_index(drop=True))
@@ -41,6 +46,7 @@ def stars_from_table(
 
 
 def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None = None) -> Stars:
+    """Give a table's columns their meaning, and check their values."""
     frame, saved = raw.frame, raw.saved
     check_size(rows=len(frame))
     matched = match_columns(frame, {**(saved.columns if saved else {}), **(columns or {})})

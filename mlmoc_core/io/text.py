@@ -33,6 +33,7 @@ class _Header:
 
 
 def read_text(data: bytes) -> list[RawTable]:
+    """Every table in a text file."""
     if b"\0" in data[:_HEAD_BYTES]:
         raise MlmocError(
             "It is not a table in a format that mlmoc reads. If it is text in UTF-16, save it as CSV in UTF-8."

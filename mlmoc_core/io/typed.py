@@ -18,6 +18,7 @@ def radius_deg(text: str) -> float | None:
 
 
 def query_cut(text: str) -> float | None:
+    """A number, or None for the word none."""
     try:
         return None if text.strip().lower() == "none" else float(text)
     except ValueError:

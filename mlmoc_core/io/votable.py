@@ -11,6 +11,7 @@ from mlmoc_core.support.errors import MlmocError
 
 
 def read_votable(data: bytes) -> list[RawTable]:
+    """Every table in a VOTable. One that ends in an error is refused."""
     check_size(rows=data.count(b"<TR>"))
     _refuse_links(data)
     document = votable.parse(io.BytesIO(data), verify="ignore")

@@ -39,12 +39,15 @@ class Box:
 
     @property
     def widths(self) -> np.ndarray:
+        """In pmra, pmdec and parallax."""
         return self.high - self.low
 
     def describe(self) -> str:
+        """As part of a sentence."""
         return f"windows of {self.widths[0]:.3g} mas/yr and {self.widths[2]:.3g} mas"
 
     def holds(self, kinematics: np.ndarray) -> np.ndarray:
+        """For rows of pmra, pmdec and parallax."""
         return np.all((kinematics >= self.low) & (kinematics <= self.high), axis=1)
 
     def holds_rows(self, stars: Stars, motion_only: bool = False) -> np.ndarray:
@@ -72,6 +75,7 @@ class Reasons:
     colour_factor: np.ndarray | None = None
 
     def take(self, places: np.ndarray) -> "Reasons":
+        """Those of some of the stars."""
         colour_factor = None if self.colour_factor is None else self.colour_factor[places]
         return Reasons(self.sigmas[places], self.prior[places], colour_factor)
 
@@ -101,25 +105,33 @@ class StarGroup:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """Probabilities for the stars that a method judged, before any threshold.
+    """What a method gives: a score for the stars that it judged, before any threshold.
+
+    With no arguments it says that there is nothing to fit.
 
     Attributes
     ----------
-    rows, probability
-        The judged rows of the star table, and the probability of each.
-    chosen
-        The value in use for each automatic setting. A limit that was not needed is absent.
-    centre
+    rows, probability : numpy.ndarray
+        The judged rows of the star table, and the score of each, from 0 to 1.
+    steps : tuple of Step
+        The number of stars left after each cut and limit.
+    box : Box, optional
+        The windows in proper motion and parallax. Stars outside them get a score of 0.
+    centre : SkyPoint, optional
         The point that the radius is measured from.
-    cluster
-        The significant cluster that the probabilities describe. A paper's recipe may give some that describe none.
-    failure
-        Why there are no probabilities, where the method tried and failed.
-    probability_no_position, reasons
+    chosen : mapping
+        The value in use for each automatic setting. A limit that was not needed is absent.
+    notes : tuple of str
+        What the user should know.
+    cluster : Clump, optional
+        The significant cluster that the scores describe. Without one the list is called unconfirmed.
+    failure : str
+        Why there are no scores, where the method tried and failed.
+    probability_no_position, reasons : optional
         Where the method has a prior on the sky, and can say why a star has its probability.
-    groups, target_group
+    groups, target_group : optional
         Where the method makes groups. ``probability`` is then the score of membership in the target group.
-    unbounded
+    unbounded : Fit, optional
         From the error-aware method: this fit before any cut, window or limit.
     """
 

@@ -19,13 +19,16 @@ class Limits:
 
     @classmethod
     def given(cls, settings: LimitSettings) -> "Limits":
+        """Those that the user set."""
         return cls((settings.radius_arcmin or np.inf) / 60, settings.max_g_mag or np.inf)
 
     @classmethod
     def used_by(cls, fit: Fit) -> "Limits":
+        """Those that a fit used, whoever chose them."""
         return cls(float(fit.chosen.get("radius_arcmin", np.inf)) / 60, float(fit.chosen.get("max_g_mag", np.inf)))
 
     def keep(self, stars: Stars, rows: np.ndarray, apart_deg: np.ndarray) -> np.ndarray:
+        """A mask of the rows inside, given their distances from the centre."""
         return (apart_deg <= self.radius_deg) & self._bright_enough(stars, rows)
 
     def _bright_enough(self, stars: Stars, rows: np.ndarray) -> np.ndarray:
@@ -46,13 +49,16 @@ class Limits:
 
     @property
     def has_radius(self) -> bool:
+        """Whether there is a limit on the radius."""
         return bool(np.isfinite(self.radius_deg))
 
     @property
     def has_magnitude(self) -> bool:
+        """Whether there is a limit on G."""
         return bool(np.isfinite(self.max_g_mag))
 
     @property
     def chosen(self) -> dict[str, float]:
+        """The finite ones, by the names of their settings."""
         values = {"radius_arcmin": self.radius_deg * 60, "max_g_mag": self.max_g_mag}
         return {name: value for name, value in values.items() if np.isfinite(value)}

@@ -35,27 +35,44 @@ class Track:
 
 @dataclass(frozen=True, eq=False)
 class Isochrones:
+    """A grid of isochrones, and the name of its file."""
+
     name: str
     tracks: tuple[Track, ...]
 
     @cached_property
     def log_ages(self) -> np.ndarray:
+        """The distinct ones, in order."""
         return np.unique([track.log_age for track in self.tracks])
 
     @cached_property
     def metallicities(self) -> np.ndarray:
+        """The distinct [M/H], in order."""
         return np.unique([track.metallicity for track in self.tracks])
 
     def nearest(self, log_age: float, metallicity: float) -> Track:
+        """In metallicity first, and then in age."""
         return min(self.tracks, key=lambda t: (abs(t.metallicity - metallicity), abs(t.log_age - log_age)))
 
 
 def read_isochrones(path: str | Path) -> Isochrones:
-    """A table of isochrones in Gaia's bands, as CMD 3 writes it."""
+    """Read a grid of isochrones.
+
+    Parameters
+    ----------
+    path : str or pathlib.Path
+        A PARSEC table in Gaia's bands and without extinction, as the CMD 3 service writes it.
+
+    Returns
+    -------
+    Isochrones
+        For a `Study`.
+    """
     return isochrones_from_bytes(read_file(Path(path)), Path(path).name)
 
 
 def isochrones_from_bytes(data: bytes, name: str) -> Isochrones:
+    """As `read_isochrones`, for a file that is already in memory."""
     with naming(name):
         if len(data) > MAX_BYTES:
             raise MlmocError(f"It is larger than {MAX_BYTES / 1e6:g} MB, the limit for isochrones.")
@@ -93,6 +110,7 @@ def remember_isochrones(data: bytes | None, name: str = "") -> None:
 
 
 def remembered_isochrones() -> Isochrones | None:
+    """The last that were remembered, if they can still be read."""
     try:
         name, _, data = read_file(_remembered_path()).partition(b"\n")
         return isochrones_from_bytes(data, name[2:].decode(errors="replace"))

@@ -11,8 +11,8 @@ from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import typical_errors, typical_radial_velocity_error_km_s
 from mlmoc_core.io.raw import RawTable
 from mlmoc_core.io.tables import stars_from_raw
-from mlmoc_core.sky.geometry import SkyPoint, east_north, unit_vectors
-from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR
+from mlmoc_core.sky.geometry import SkyPoint, distance_modulus_mag, east_north, unit_vectors
+from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR, SpaceMotion, sky_axes
 
 # The column of a simulated table that holds the truth: 0 for the field, else the number of the star's cluster.
 TRUTH_COLUMN = "simulated_cluster"
@@ -26,11 +26,55 @@ _DWARFS = np.array(
      (10.9, 2.7), (12.5, 3.25), (15, 4.2)]
 )  # fmt: skip
 _GIANTS = np.array([(3.6, 0.62), (3.0, 0.66), (2.8, 0.8), (3.05, 1.0), (2.6, 1.09), (0.6, 1.27), (-1.0, 1.65)])
+_TURN_OFF_MAG = _GIANTS[0, 0]
+
+# All the numbers below were chosen by eye, to resemble Gaia DR3 fields. Nothing is fitted with them.
+# Counts of field stars fall by a factor e in this many magnitudes, and none is brighter than this.
+_FIELD_SCALE_MAG, _BRIGHTEST_MAG = 2.4, 6
+# The logarithm of a field star's distance grows by this much with each magnitude, and scatters by this much.
+_LOG_DISTANCE_PER_MAG, _LOG_DISTANCE_SIGMA = 0.09, 0.6
+# The field drifts past the Sun (east, north, radial). An old share of it lags further, and is warmer.
+_DRIFT_KM_S, _OLD_SHARE, _OLD_LAG, _YOUNG_SIGMA_KM_S, _OLD_SIGMA_KM_S = (-10, -20, 15), 0.15, 3, 22, 55
+# Half of the luminous field stars are at the turn-off. The rest are giants, whose colour is a line in absolute G.
+_TURN_OFF_COLOUR_MAG, _GIANT_COLOUR_MAG, _GIANT_COLOUR_PER_MAG = 0.68, 1.35, -0.09
+_REDDENING_MAG, _FIELD_COLOUR_SIGMA_MAG, _CLUSTER_COLOUR_SIGMA_MAG = 0.05, 0.08, 0.008
+
+_PROFILE_STEPS = 2000
+# A member's depth scatters by this share of its distance from the centre.
+_DEPTH_SHARE = 0.7
+# The main sequence ends here, and is at least this long.
+_FAINTEST_ABSOLUTE_MAG, _SHORTEST_SEQUENCE_MAG = 14, 0.5
+_STRAGGLER_SHARE, _STRAGGLER_RANGE_MAG = 0.012, (0.8, 2.8)
+# The others are evolved, and this power keeps most of those near the turn-off.
+_UNEVOLVED_SHARE, _GIANT_BRANCH_POWER = 0.84, 2.5
+_BINARY_SHARE = 0.3
+
+_LOG_ERROR_SIGMA, _LOG_G_ERROR_SIGMA = 0.15, 0.25
+# This share are unresolved binaries, with a RUWE from here up. The rest have this mean and spread.
+_WOBBLING_SHARE, _LEAST_HIGH_RUWE, _HIGH_RUWE_SCALE, _USUAL_RUWE = 0.08, 1.2, 0.8, (1.02, 0.05)
+# The error of G has a floor, has this value at this G, and grows by this many dex in a magnitude.
+_G_ERROR_FLOOR_MAG, _G_ERROR_MAG, _G_ERROR_AT_MAG, _G_ERROR_DEX_PER_MAG = 3e-4, 1e-3, 18, 0.28
+_COLOUR_ERROR_PER_G_ERROR = 15
+_FAINTEST_WITH_VELOCITY_MAG = 14.5
 
 
 @dataclass(frozen=True)
 class SimulatedCluster:
-    """A King-profile cluster with one space velocity. The defaults resemble M67."""
+    """A cluster with a King profile and one space velocity. The defaults resemble M67.
+
+    Parameters
+    ----------
+    n_stars : int
+        Down to the field's faint limit.
+    pmra_mas_yr, pmdec_mas_yr, parallax_mas, radial_velocity_km_s : float
+        At the centre.
+    dispersion_km_s : float
+        Of the internal motion, along each axis.
+    core_radius_arcmin, tidal_radius_arcmin : float
+        King's radii.
+    offset_east_deg, offset_north_deg : float
+        From the middle of the field.
+    """
 
     n_stars: int = 1200
     pmra_mas_yr: float = -10.97
@@ -59,10 +103,22 @@ def simulate_field(
 
     Parameters
     ----------
-    clusters
+    clusters : sequence of SimulatedCluster
         None, one or several. Their stars that fall outside the cone are lost.
-    field_distance_pc
+    n_field_stars : int
+    ra_deg, dec_deg, radius_deg : float
+        The cone, in degrees.
+    field_distance_pc : float
         Median distance of the field. Some 3,000 gives the tight proper motions of a field in the Galactic plane.
+    faint_limit_mag : float
+        The faintest G.
+    seed : int
+        The same seed gives the same stars.
+
+    Returns
+    -------
+    Stars
+        Its table has the truth in ``simulated_cluster``: 0 for the field, and else the cluster's number, from 1.
     """
     rng = np.random.default_rng(seed)
     centre = SkyPoint(ra_deg, dec_deg)
@@ -80,11 +136,6 @@ def _around(rng: np.random.Generator, centre: SkyPoint, radii_deg: np.ndarray) -
     return centre.positions_deg(radii_deg[:, None] * np.column_stack([np.cos(angle), np.sin(angle)]))
 
 
-def _space_velocity(at: SkyPoint, east_km_s: float, north_km_s: float, radial_km_s: float) -> np.ndarray:
-    east, north = east_north(at.ra_deg, at.dec_deg)
-    return east_km_s * east + north_km_s * north + radial_km_s * unit_vectors(at.ra_deg, at.dec_deg)
-
-
 def _astrometry(ra: np.ndarray, dec: np.ndarray, parallax: np.ndarray, velocity_km_s: np.ndarray) -> pd.DataFrame:
     east, north = east_north(ra, dec)
     pmra, pmdec = ((velocity_km_s * axis).sum(axis=1) * parallax / KM_S_PER_AU_YR for axis in (east, north))
@@ -96,20 +147,29 @@ def _astrometry(ra: np.ndarray, dec: np.ndarray, parallax: np.ndarray, velocity_
 def _field_stars(
     rng: np.random.Generator, count: int, centre: SkyPoint, radius_deg: float, distance_pc: float, limit_mag: float
 ) -> pd.DataFrame:
-    g_mag = np.maximum(limit_mag - rng.exponential(2.4, count), 6)
-    distances_pc = distance_pc * rng.lognormal(0.09 * (g_mag - np.median(g_mag)) if count else 0, 0.6, count)
-    old = rng.random(count) < 0.15
-    drift_km_s = _space_velocity(centre, -10, -20, 15) * np.where(old, 3, 1)[:, None]
-    velocity_km_s = drift_km_s + rng.normal(size=(count, 3)) * np.where(old, 55, 22)[:, None]
+    g_mag = np.maximum(limit_mag - rng.exponential(_FIELD_SCALE_MAG, count), _BRIGHTEST_MAG)
+    log_distance = _LOG_DISTANCE_PER_MAG * (g_mag - np.median(g_mag)) if count else 0
+    distances_pc = distance_pc * rng.lognormal(log_distance, _LOG_DISTANCE_SIGMA, count)
+    old = rng.random(count) < _OLD_SHARE
+    at = centre.ra_deg, centre.dec_deg
+    local_axes = np.vstack([sky_axes(*at), unit_vectors(*at)])
+    drift_km_s = np.array(_DRIFT_KM_S) @ local_axes * np.where(old, _OLD_LAG, 1)[:, None]
+    velocity_km_s = (
+        drift_km_s + rng.normal(size=(count, 3)) * np.where(old, _OLD_SIGMA_KM_S, _YOUNG_SIGMA_KM_S)[:, None]
+    )
     positions = _around(rng, centre, radius_deg * np.sqrt(rng.random(count)))
-    absolute_mag = g_mag - 5 * np.log10(distances_pc / 10)
+    absolute_mag = g_mag - distance_modulus_mag(distances_pc)
     colour = np.where(
-        absolute_mag < 3.6,
-        np.where(rng.random(count) < 0.5, 0.68, 1.35 - 0.09 * absolute_mag),
+        absolute_mag < _TURN_OFF_MAG,
+        np.where(
+            rng.random(count) < 0.5, _TURN_OFF_COLOUR_MAG, _GIANT_COLOUR_MAG + _GIANT_COLOUR_PER_MAG * absolute_mag
+        ),
         np.interp(absolute_mag, *_DWARFS.T),
     )
     stars = _astrometry(*positions, 1000 / distances_pc, velocity_km_s)
-    return stars.assign(phot_g_mean_mag=g_mag, bp_rp=colour + rng.normal(0.05, 0.08, count))
+    return stars.assign(
+        phot_g_mean_mag=g_mag, bp_rp=colour + rng.normal(_REDDENING_MAG, _FIELD_COLOUR_SIGMA_MAG, count)
+    )
 
 
 def _cluster_stars(
@@ -117,53 +177,61 @@ def _cluster_stars(
 ) -> pd.DataFrame:
     count, distance_pc = cluster.n_stars, 1000 / cluster.parallax_mas
     centre = field_centre.shifted(np.array([cluster.offset_east_deg, cluster.offset_north_deg]))
-    grid_deg = np.linspace(0, cluster.tidal_radius_arcmin / 60, 2000)
+    grid_deg = np.linspace(0, cluster.tidal_radius_arcmin / 60, _PROFILE_STEPS)
     falloff = (1 + (grid_deg * 60 / cluster.core_radius_arcmin) ** 2) ** -0.5
     enclosed = np.cumsum(grid_deg * (falloff - falloff[-1]) ** 2)
     radii_deg = np.interp(rng.random(count), enclosed / enclosed[-1], grid_deg)
-    depth = np.radians(np.hypot(radii_deg, cluster.core_radius_arcmin / 60)) * rng.normal(0, 0.7, count)
+    depth = np.radians(np.hypot(radii_deg, cluster.core_radius_arcmin / 60)) * rng.normal(0, _DEPTH_SHARE, count)
     parallax = cluster.parallax_mas * np.exp(-depth)
 
-    km_s = KM_S_PER_AU_YR / cluster.parallax_mas
-    bulk = _space_velocity(
-        centre, cluster.pmra_mas_yr * km_s, cluster.pmdec_mas_yr * km_s, cluster.radial_velocity_km_s
+    kinematics = np.array([cluster.pmra_mas_yr, cluster.pmdec_mas_yr, cluster.parallax_mas])
+    motion = SpaceMotion.seen_as(centre, kinematics, cluster.radial_velocity_km_s)
+    velocity_km_s = motion.velocity_mas_yr * KM_S_PER_AU_YR / cluster.parallax_mas + rng.normal(
+        0, cluster.dispersion_km_s, (count, 3)
     )
-    velocity_km_s = bulk + rng.normal(0, cluster.dispersion_km_s, (count, 3))
 
-    modulus_mag = 5 * np.log10(distance_pc / 10)
-    absolute_mag, colour = _cluster_sequence(rng, count, min(limit_mag - modulus_mag, 14))
+    modulus_mag = float(distance_modulus_mag(distance_pc))
+    absolute_mag, colour = _cluster_sequence(rng, count, min(limit_mag - modulus_mag, _FAINTEST_ABSOLUTE_MAG))
     stars = _astrometry(*_around(rng, centre, radii_deg), parallax, velocity_km_s)
-    return stars.assign(phot_g_mean_mag=absolute_mag + modulus_mag + 5 * np.log10(np.exp(depth)), bp_rp=colour + 0.05)
+    return stars.assign(
+        phot_g_mean_mag=absolute_mag + distance_modulus_mag(1000 / parallax), bp_rp=colour + _REDDENING_MAG
+    )
 
 
 def _cluster_sequence(rng: np.random.Generator, count: int, faintest_mag: float) -> tuple[np.ndarray, np.ndarray]:
     """Absolute G and colour: dwarfs, giants, a few blue stragglers, and binaries up to twice as bright."""
-    absolute_mag = rng.uniform(_GIANTS[0, 0], max(faintest_mag, _GIANTS[0, 0] + 0.5), count)
+    absolute_mag = rng.uniform(_TURN_OFF_MAG, max(faintest_mag, _TURN_OFF_MAG + _SHORTEST_SEQUENCE_MAG), count)
     kind = rng.random(count)
-    absolute_mag = np.where(kind < 0.012, rng.uniform(0.8, 2.8, count), absolute_mag)
+    absolute_mag = np.where(kind < _STRAGGLER_SHARE, rng.uniform(*_STRAGGLER_RANGE_MAG, count), absolute_mag)
     colour = np.interp(absolute_mag, *_DWARFS.T)
-    step = (len(_GIANTS) - 1) * rng.random(count) ** 2.5
-    evolved = kind > 0.84
+    step = (len(_GIANTS) - 1) * rng.random(count) ** _GIANT_BRANCH_POWER
+    evolved = kind > _UNEVOLVED_SHARE
     for column, track in zip((absolute_mag, colour), _GIANTS.T, strict=True):
         column[evolved] = np.interp(step[evolved], np.arange(len(_GIANTS)), track)
-    companion_light = np.where(rng.random(count) < 0.3, rng.random(count) ** 2, 0)
-    return absolute_mag - 2.5 * np.log10(1 + companion_light), colour + rng.normal(0, 0.008, count)
+    companion_light = np.where(rng.random(count) < _BINARY_SHARE, rng.random(count) ** 2, 0)
+    return absolute_mag - 2.5 * np.log10(1 + companion_light), colour + rng.normal(0, _CLUSTER_COLOUR_SIGMA_MAG, count)
 
 
 def _observe(rng: np.random.Generator, truth: pd.DataFrame) -> pd.DataFrame:
     count, g_mag = len(truth), truth["phot_g_mean_mag"].to_numpy()
-    errors = typical_errors(g_mag) * rng.lognormal(0, 0.15, (count, 1))
-    # One star in twelve is an unresolved binary, whose astrometry is worse than its errors say.
-    ruwe = np.where(rng.random(count) < 0.08, 1.2 + rng.exponential(0.8, count), rng.normal(1.02, 0.05, count))
+    errors = typical_errors(g_mag) * rng.lognormal(0, _LOG_ERROR_SIGMA, (count, 1))
+    # An unresolved binary's astrometry is worse than its errors say.
+    wobbles = rng.random(count) < _WOBBLING_SHARE
+    ruwe = np.where(
+        wobbles, _LEAST_HIGH_RUWE + rng.exponential(_HIGH_RUWE_SCALE, count), rng.normal(*_USUAL_RUWE, count)
+    )
     seen = truth.copy()
     for name, error in zip(("pmra", "pmdec", "parallax"), errors.T, strict=True):
         seen[name] += rng.normal(0, error * ruwe)
         seen[f"{name}_error"] = error
-    g_error_mag = np.hypot(3e-4, 1e-3 * 10 ** (0.28 * (g_mag - 18))) * rng.lognormal(0, 0.25, count)
+    photon_mag = _G_ERROR_MAG * 10 ** (_G_ERROR_DEX_PER_MAG * (g_mag - _G_ERROR_AT_MAG))
+    g_error_mag = np.hypot(_G_ERROR_FLOOR_MAG, photon_mag) * rng.lognormal(0, _LOG_G_ERROR_SIGMA, count)
     seen["phot_g_mean_mag"] += rng.normal(0, g_error_mag)
     seen["phot_g_mean_flux_over_error"] = MAG_PER_RELATIVE_FLUX / g_error_mag
-    seen["bp_rp"] += rng.normal(0, 15 * g_error_mag)
+    seen["bp_rp"] += rng.normal(0, _COLOUR_ERROR_PER_G_ERROR * g_error_mag)
     seen["ruwe"] = ruwe
-    seen["radial_velocity_error"] = np.where(g_mag < 14.5, typical_radial_velocity_error_km_s(g_mag), np.nan)
+    seen["radial_velocity_error"] = np.where(
+        g_mag < _FAINTEST_WITH_VELOCITY_MAG, typical_radial_velocity_error_km_s(g_mag), np.nan
+    )
     seen["radial_velocity"] += rng.normal(size=count) * seen["radial_velocity_error"] * ruwe
     return seen[[*seen.columns.drop(TRUTH_COLUMN), TRUTH_COLUMN]]

@@ -8,6 +8,9 @@ import pandas as pd
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.pipeline.settings import Settings
 
+# A position in a key has seven decimals, which is 0.4 mas.
+_STEPS_PER_DEG = 1e7
+
 
 def star_keys(stars: Stars, rows: np.ndarray) -> list[str]:
     """A name for each star that outlasts the order of the rows: its source_id, or else its position."""
@@ -23,7 +26,7 @@ def rows_of(stars: Stars, keys: Sequence[str]) -> np.ndarray:
         return rows[:0]
     # Narrow down by number first, as writing out a million keys is slow.
     ras = pd.to_numeric([key.split()[0] for key in keys if len(key.split()) == 2], errors="coerce")
-    near = np.isin(np.rint(stars["ra"][rows] * 1e7), np.rint(np.add.outer(ras * 1e7, [-1, 0, 1])))
+    near = np.isin(np.rint(stars["ra"][rows] * _STEPS_PER_DEG), np.rint(np.add.outer(ras * _STEPS_PER_DEG, [-1, 0, 1])))
     if stars.source_id is not None:
         ids = [int(key) for key in keys if key.isdecimal() and len(key) < 20 and int(key) < 2**63]
         near |= stars.source_id.isin(ids).to_numpy()[rows]
@@ -32,7 +35,22 @@ def rows_of(stars: Stars, keys: Sequence[str]) -> np.ndarray:
 
 
 def with_edit(settings: Settings, stars: Stars, rows: np.ndarray, member: bool | None) -> Settings:
-    """Settings in which these rows are members, or are not, or with None are left to the method again."""
+    """Add or remove stars by hand.
+
+    Parameters
+    ----------
+    settings : Settings
+    stars : Stars
+    rows : numpy.ndarray
+        Row numbers in the input.
+    member : bool or None
+        True adds them, False removes them, and None leaves them to the method again.
+
+    Returns
+    -------
+    Settings
+        A copy with those edits.
+    """
     keys = set(star_keys(stars, rows))
     added = set(settings.added) | keys if member is True else set(settings.added) - keys
     removed = set(settings.removed) | keys if member is False else set(settings.removed) - keys

@@ -27,13 +27,18 @@ _CORE_RADII_PER_HALF_RADIUS = np.geomspace(0.1, 0.7, 8)
 
 @dataclass(frozen=True, eq=False)
 class Means:
-    """Catalogue values at the centre, with no zero-point correction. Errors are statistical.
+    """A cluster's catalogue values at its centre, with no zero-point correction.
 
     Attributes
     ----------
-    median, dispersion
+    centre : SkyPoint
+    pmra_mas_yr, pmdec_mas_yr, parallax_mas : float
+        Weighted means, in mas/yr and mas.
+    pmra_error_mas_yr, pmdec_error_mas_yr, parallax_error_mas : float
+        Their statistical errors.
+    median, dispersion : numpy.ndarray
         Of pmra, pmdec and parallax. The dispersion is 1.4826 median absolute deviations, errors included.
-    rows, parallax_weights
+    rows, parallax_weights : numpy.ndarray
         The reliable members that all of these come from, and the weight of each in the mean parallax.
     """
 

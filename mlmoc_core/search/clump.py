@@ -14,6 +14,8 @@ from mlmoc_core.support.robust import median_and_dispersion
 # In three dimensions, 99% of a normal distribution lies within this many standard deviations.
 CLIP_SIGMAS = 3.3
 _CLIP_ROUNDS = 3
+# Clipping may take in stars from this many radii of the ball.
+_BALL_RADII = 2.0
 # Its circle is where it stands out most. Its stars reach this many times as far.
 _OWN_SKY_RADII = 2.0
 # Gaia's calibration floor, in mas/yr and mas.
@@ -22,19 +24,21 @@ _LEAST_SPREAD = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Clump:
-    """A group of stars with like motions and parallaxes.
+    """A group of stars with like motions and parallaxes, as `find_clusters` gives it.
 
     Attributes
     ----------
-    mean, spread
-        Median and robust standard deviation of pmra and pmdec in mas/yr and of parallax in mas.
-    centre, radius_deg
-        The circle of sky where the group stands out most.
-    half_radius_deg
-        The median distance of ``rows`` from the centre.
-    rows
+    mean, spread : numpy.ndarray
+        Median and robust standard deviation of pmra and pmdec in mas/yr, and of parallax in mas.
+    centre : SkyPoint
+        Its ``ra_deg`` and ``dec_deg`` are the median position.
+    radius_deg, half_radius_deg : float
+        Of the circle where the group stands out most, and the median distance of ``rows`` from the centre.
+    evidence : Evidence
+        Its ``sigma`` is the significance.
+    rows : numpy.ndarray
         The bright stars that define it. They are a start for the methods, not a member list.
-    neighbours
+    neighbours : tuple of SkyPoint
         The centres of the clusters that move like it, which only the sky tells apart from it.
     """
 
@@ -48,6 +52,7 @@ class Clump:
     neighbours: tuple[SkyPoint, ...] = ()
 
     def describe(self) -> str:
+        """Its motion, parallax and position, as part of a sentence."""
         pmra, pmdec, parallax = self.mean
         return (
             f"proper motion ({pmra:.2f}, {pmdec:.2f}) mas/yr, parallax {parallax:.2f} mas,"
@@ -90,7 +95,7 @@ def measure(sample: SearchSample, ball: Ball, among: np.ndarray, pointed_at: boo
     None if the ball holds too few stars.
     """
     stars = sample.stars
-    near = np.flatnonzero(among & ball.covers(sample) & ball.holds(sample.kinematics, 2))
+    near = np.flatnonzero(among & ball.covers(sample) & ball.holds(sample.kinematics, _BALL_RADII))
     held = ball.holds(sample.kinematics[near])
     if held.sum() < FEWEST_STARS:
         return None

@@ -152,6 +152,7 @@ class Priors:
         self._tolerance = np.array([pm_mas_yr, pm_mas_yr, parallax_mas])
 
     def seeds(self, rows: np.ndarray) -> np.ndarray:
+        """A mask of the rows that are near enough to propose a clump."""
         allowed = ~(np.abs(self._stars.kinematics(rows) - self._mean) > _SEED_TOLERANCES * self._tolerance).any(axis=1)
         if self._place is not None:
             apart_deg = self._place.separation_deg(*self._stars.positions_deg(rows))
@@ -159,6 +160,7 @@ class Priors:
         return allowed
 
     def allows(self, clump: Clump) -> bool:
+        """Whether a clump is at these values."""
         reach_deg = max(_PLACE_TOLERANCE_RADII * clump.radius_deg, _PLACE_TOLERANCE_DEG)
         if self._place is not None and clump.centre.apart_deg(self._place) > reach_deg:
             return False

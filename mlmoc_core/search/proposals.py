@@ -27,6 +27,8 @@ _FEWEST_IN_CIRCLE = 3
 # Their radii are measured on a copy of the field that is thinned until this many stars are inside.
 _STARS_PER_RADIUS, _RADIUS_SLACK = 10, 0.6
 
+# Seeds within this many radii of a ball, and of its circle, would only propose it again.
+_SPENT_BALL_RADII, _SPENT_SKY_RADII = 1.5, 2.0
 # One proposal in this many is the coldest, which may be a cluster that fills the field and so does not gather.
 _TURNS_PER_COLD_PROPOSAL = 3
 
@@ -64,7 +66,9 @@ def proposed_balls(sample: SearchSample, seeds: np.ndarray) -> Iterator[Ball]:
             return
         ball = refined_ball(sample, start)
         yield ball
-        untried &= ~(ball.holds(sample.kinematics[seeds], 1.5) & ball.covers(sample, 2)[seeds])
+        untried &= ~(
+            ball.holds(sample.kinematics[seeds], _SPENT_BALL_RADII) & ball.covers(sample, _SPENT_SKY_RADII)[seeds]
+        )
         untried &= sample.unclaimed[seeds] & ~np.isin(seeds, neighbours[seed, : tried[seed] + 1])
 
 

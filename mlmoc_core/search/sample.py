@@ -86,6 +86,7 @@ class SearchSample:
 
     @cached_property
     def field_radius_deg(self) -> float:
+        """From the middle of the field to the farthest of these stars."""
         return max(float(self.apart_deg(self.stars.centre).max()), 1e-4)
 
     def apart_deg(self, point: SkyPoint) -> np.ndarray:

@@ -8,6 +8,8 @@ _MOST_STARS = 30_000
 _FEWEST_FOR_HOLES = 500
 # A circle that should hold this many stars and holds none is a hole.
 _HOLE_STARS = 14
+# Its size is measured around this many stars, and is that of the sparsest tenth.
+_MOST_PROBED, _SPARSE_QUANTILE = 1000, 0.9
 # Each ring is probed in 48 directions, at three depths in turn.
 _PROBE_BEARINGS = np.arange(48) * np.pi / 24
 _PROBE_DEPTHS = np.tile([1 / 6, 1 / 2, 5 / 6], 16)
@@ -30,12 +32,15 @@ class Footprint:
         thinned = offsets_deg[:: 1 + len(offsets_deg) // _MOST_STARS]
         tree = KDTree(thinned)
         # The sparser parts set the scale, so that the thin outskirts of a cluster are not taken for holes.
-        sparse_deg = np.quantile(tree.query(thinned[:: 1 + len(thinned) // 1000], [_HOLE_STARS])[0], 0.9)
+        sparse_deg = np.quantile(
+            tree.query(thinned[:: 1 + len(thinned) // _MOST_PROBED], [_HOLE_STARS])[0], _SPARSE_QUANTILE
+        )
         even_deg = np.sqrt(_HOLE_STARS * hull.volume / np.pi / len(thinned))
         if len(thinned) >= _FEWEST_FOR_HOLES:
             self._tree, self._hole_deg = tree, max(sparse_deg, even_deg)
 
     def covers(self, offsets_deg: np.ndarray) -> np.ndarray:
+        """Which points of the map are inside the stars' convex hull, and in no hole."""
         inside = np.all(offsets_deg @ self._walls[:, :2].T + self._walls[:, 2] <= 1e-9, axis=-1)
         if self._tree is not None:
             inside[inside] = self._tree.query(offsets_deg[inside])[0] < self._hole_deg

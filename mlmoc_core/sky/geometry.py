@@ -52,10 +52,12 @@ class SkyPoint:
         return np.degrees(across / np.sinc(angle / np.pi)[..., None])
 
     def separation_deg(self, ra_deg: ArrayLike, dec_deg: ArrayLike) -> np.ndarray:
+        """The angle from here to each position."""
         chord = np.linalg.norm(unit_vectors(ra_deg, dec_deg) - unit_vectors(self.ra_deg, self.dec_deg), axis=-1)
         return np.degrees(2 * np.arcsin(np.minimum(chord / 2, 1)))
 
     def apart_deg(self, other: "SkyPoint") -> float:
+        """The angle from here to another point."""
         return float(self.separation_deg(other.ra_deg, other.dec_deg))
 
     def positions_deg(self, offsets_deg: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -66,14 +68,17 @@ class SkyPoint:
         return ra_dec_deg(np.cos(angle) * unit_vectors(self.ra_deg, self.dec_deg) + np.sinc(angle / np.pi) * across)
 
     def shifted(self, offset_deg: np.ndarray) -> "SkyPoint":
+        """The point at this offset to the east and north."""
         return SkyPoint(*map(float, self.positions_deg(offset_deg)))
 
 
 def mean_position(ra_deg: ArrayLike, dec_deg: ArrayLike) -> SkyPoint:
+    """The direction of the mean unit vector."""
     return SkyPoint(*map(float, ra_dec_deg(unit_vectors(ra_deg, dec_deg).mean(axis=0))))
 
 
 def median_position(ra_deg: ArrayLike, dec_deg: ArrayLike) -> SkyPoint:
+    """The median along each axis of a flat map, which outliers do not pull."""
     mean = mean_position(ra_deg, dec_deg)
     return mean.shifted(np.median(mean.offsets_deg(ra_deg, dec_deg), axis=0))
 
@@ -111,3 +116,8 @@ def all_sky_map(ra_deg: np.ndarray, dec_deg: np.ndarray) -> tuple[np.ndarray, np
     longitude, latitude = galactic.l.wrap_at("180d").rad, galactic.b.rad
     scale = np.sqrt(1 + np.cos(latitude) * np.cos(longitude / 2))
     return -2 * np.cos(latitude) * np.sin(longitude / 2) / scale, np.sin(latitude) / scale
+
+
+def distance_modulus_mag(distance_pc: ArrayLike) -> np.ndarray:
+    """Apparent less absolute magnitude at this distance, with no allowance for dust."""
+    return 5 * np.log10(np.divide(distance_pc, 10))

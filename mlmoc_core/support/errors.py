@@ -14,9 +14,9 @@ class ColumnError(MlmocError):
 
     Attributes
     ----------
-    available
+    available : tuple of str
         The columns that the table has.
-    matched
+    matched : dict
         The table's column for each Gaia name that was recognised.
     """
 

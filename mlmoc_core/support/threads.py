@@ -8,6 +8,7 @@ from threadpoolctl import ThreadpoolController
 
 
 def one_thread() -> AbstractContextManager:
+    """A context in which numerical libraries use one thread."""
     return _controller("sklearn" in sys.modules).limit(limits=1)
 
 

@@ -21,7 +21,14 @@ class Stopped(MlmocError):
 
 @dataclass(frozen=True)
 class Progress:
-    """``share`` is the part that is done, where it is known."""
+    """How far some work has come.
+
+    Attributes
+    ----------
+    text : str
+    share : float or None
+        The part that is done, from 0 to 1, where it is known.
+    """
 
     text: str
     share: float | None = None
@@ -31,15 +38,15 @@ class Progress:
 class Watch:
     """Give one to `fetch_stars`, or to a trial, to follow it or to cancel it.
 
-    Attributes
+    Parameters
     ----------
-    report
+    report : callable
         Called with each `Progress`.
-    deadline_s
-        For the whole of the work, from when the watch is made.
-    silence_s
+    deadline_s : float
+        For the whole of the work, in seconds from when the watch is made.
+    silence_s : float
         How long a server may say nothing before the request is tried again.
-    back_off_s
+    back_off_s : float
         The first pause between tries. Each further one is twice as long.
     """
 
@@ -51,20 +58,23 @@ class Watch:
     _cancelled: threading.Event = field(default_factory=threading.Event, init=False)
 
     def cancel(self) -> None:
-        """May be called from any thread."""
+        """Stop the work, which then raises `MlmocError`. It may be called from any thread."""
         self._cancelled.set()
 
     def check(self) -> None:
+        """Raise `MlmocError` after a cancel, or past the deadline."""
         if self._cancelled.is_set():
             raise Stopped("Cancelled. Nothing was kept.")
         if time.monotonic() - self._started_s > self.deadline_s:
             raise Stopped(f"It was not done in {self.deadline_s:g} s. Try later, or ask for fewer stars.")
 
     def advance(self, progress: Progress) -> None:
+        """`check`, and then report this `Progress`."""
         self.check()
         self.report(progress)
 
     def pause(self, seconds: float) -> None:
+        """Wait this many seconds, or until a cancel or the deadline."""
         self._cancelled.wait(min(seconds, self._started_s + self.deadline_s - time.monotonic()))
         self.check()
 

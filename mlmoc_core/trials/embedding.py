@@ -26,9 +26,19 @@ class Embedding:
 
 
 def embed(pipeline: Pipeline, settings: Settings, watch: Watch | None = None) -> Embedding:
-    """Of the stars that pass HDBSCAN's cuts, or the brightest `MOST_STARS` of them.
+    """A UMAP picture of the stars that HDBSCAN is given, or of the brightest 30,000. It runs in another process.
 
-    It runs in another process, so a script must call this under ``if __name__ == "__main__":``.
+    Parameters
+    ----------
+    pipeline : Pipeline
+    settings : Settings
+    watch : Watch, optional
+        For progress and cancelling.
+
+    Returns
+    -------
+    Embedding
+        Its ``xy`` has two coordinates for each input row, which are NaN for a star that was left out.
     """
     watch, stars = watch or Watch(), pipeline.stars
     points = pipeline.method(Hdbscan).points(pipeline.task(settings.updated({"method": Hdbscan.name})))

@@ -17,6 +17,7 @@ from mlmoc_core.sky.geometry import carry_matrices
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Progress, Watch
 
+# This share of the planted stars is this many times noisier, as unresolved binaries are.
 _BINARY_SHARE, _BINARY_WIDENING = 0.05, 3.0
 _EDGES_MAG = (0, 12, 14, 15, 16, 17, 18, 19, 20, 30)
 
@@ -29,9 +30,19 @@ def recovery(
     In each trial, stars are drawn by their error-aware probabilities. They keep their magnitudes and errors, swap
     places, and get new motions and parallaxes. The other stars stay as they are.
 
+    Parameters
+    ----------
+    pipeline : Pipeline
+    settings : Settings
+    watch : Watch, optional
+        For progress and cancelling.
+    n_trials, seed : int
+
     Returns
     -------
-    A row for each band of G: g_mag, n_planted and n_listed over all trials, and the shares recovered and contamination.
+    pandas.DataFrame
+        A row for each band of G: g_mag, n_planted and n_listed over all trials, and the fractions recovered and
+        contamination.
     """
     watch, stars = watch or Watch(), pipeline.stars
     found = pipeline.branch().run(settings.defaults_of(ErrorAware.name))
@@ -40,7 +51,7 @@ def recovery(
     rng, usable = np.random.default_rng(seed), stars.usable_rows
     model = ClusterModel.start(clump, sample_of(stars, clump.rows, clump.centre))
     settings = settings.updated({"added": [], "removed": []})
-    g_mag = np.nan_to_num(stars["phot_g_mean_mag"], nan=25)
+    g_mag = np.nan_to_num(stars["phot_g_mean_mag"], nan=_EDGES_MAG[-1])
     planted, listed, recovered = [], [], []
     for trial in range(n_trials):
         watch.advance(Progress(f"Trial {trial + 1} of {n_trials}", trial / n_trials))
@@ -65,7 +76,17 @@ def _planted(rng: np.random.Generator, stars: Stars, rows: np.ndarray, clump: Cl
     sample = sample_of(stars, places, clump.centre)
     true = model.draw(rng, sample).T
     true[:, :2] = np.einsum("nji,nj->ni", carry_matrices(*stars.positions_deg(places), clump.centre), true[:, :2])
-    widening = np.where(rng.random((len(rows), 1)) < _BINARY_SHARE, _BINARY_WIDENING, 1) * model.error_scale
+    widening = (
+        np.where(
+            rng.random(
+                (len(rows), 1)
+            )  # This share of the planted stars is this many times noisier, as unresolved binaries are.
+            < _BINARY_SHARE,
+            _BINARY_WIDENING,
+            1,
+        )
+        * model.error_scale
+    )
     seen = rng.normal(true, widening * stated_or_typical_errors(stars, rows))
 
     changes = dict(zip(("ra", "dec", *KINEMATICS), (*stars.positions_deg(places), *seen.T), strict=True))

@@ -8,15 +8,27 @@ from mlmoc_core.pipeline.stages import Pipeline
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Progress, Watch
 
+# Each setting takes three other values, far enough apart to show a trend.
 _RADIUS_SHARES = (0.35, 0.5, 0.75)
 _BRIGHTER_MAG = (3, 2, 1)
 _WINDOW_FACTORS = (0.5, 0.75, 1.5)
 
 
 def stability(pipeline: Pipeline, settings: Settings, watch: Watch | None = None) -> pd.DataFrame:
-    """A row for the run as it stands, and one for each change of one setting.
+    """Run again with other values of the radius, the magnitude limit and the windows.
 
-    The columns are setting, value, n_members, kept (the share of the present members), pmra, pmdec and parallax.
+    Parameters
+    ----------
+    pipeline : Pipeline
+    settings : Settings
+    watch : Watch, optional
+        For progress and cancelling.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for the run as it stands, and one for each change of one setting: setting, value, n_members, kept (the
+        share of the present members), pmra and pmdec in mas/yr, and parallax in mas.
     """
     watch, pipeline = watch or Watch(), pipeline.branch()
     base = pipeline.run(settings)

@@ -14,6 +14,8 @@ _REACH_SIGMAS = 8.0
 _LEAST_CUT_IN_SIGNAL_TO_NOISE = 1.0
 # No star's density is raised by more than the inverse of this.
 _LEAST_KEPT = 0.02
+# Of the 16 walls, those this many places from a direction are less than 90 degrees off it.
+_FACING_TURNS = range(-3, 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,7 @@ class FileCuts:
         room = np.maximum(self.room_mas_yr(predicted[:2]), 1e-6) / np.sqrt(sigma[0] * sigma[1])
         cut = room.min(axis=0) < _REACH_SIGMAS
         # A ray from the predicted motion ends at the first wall that it meets, of the seven that face it.
-        walls = [np.roll(room[:, cut], turn, axis=0) / (DIRECTIONS[turn] @ DIRECTIONS[0]) for turn in range(-3, 4)]
+        walls = [np.roll(room[:, cut], turn, axis=0) / (DIRECTIONS[turn] @ DIRECTIONS[0]) for turn in _FACING_TURNS]
         ends = np.min(walls, axis=0) ** 2 / tail
         beyond = (1 + ends) ** (-tail / 2)
         chance[cut] = np.maximum(1 - beyond.mean(axis=0), 1e-9)

@@ -51,6 +51,7 @@ class Fitter:
         return self._fit(clump, task.location.clusters, max(self._fitted_radius_deg(clump), asked_deg))
 
     def fit(self, task: Task) -> Fit:
+        """The fit of the located cluster, inside the cuts, windows and limits."""
         if task.location.target is None:
             return Fit()
         fit = self.unbounded(task.location.target, task)

@@ -37,10 +37,12 @@ class Sample:
     apart_rad: np.ndarray
 
     def take(self, places: np.ndarray) -> "Sample":
+        """Some of the stars."""
         return Sample(*(array.take(places, axis=-1) for array in vars(self).values()))
 
 
 def sample_of(stars: Stars, rows: np.ndarray, centre: SkyPoint) -> Sample:
+    """These rows as seen from this centre, with errors widened for a high RUWE."""
     positions = stars.positions_deg(rows)
     widening = np.clip(np.nan_to_num(stars["ruwe"][rows], nan=1) / _GOOD_RUWE, 1, _MOST_RUWE_WIDENING)
     errors = stated_or_typical_errors(stars, rows).T * widening
@@ -70,4 +72,5 @@ def adjugate(matrices: np.ndarray) -> np.ndarray:
 
 
 def determinant(matrices: np.ndarray) -> np.ndarray:
+    """Of symmetric 3 x 3 matrices."""
     return (adjugate(matrices)[0] * matrices[0]).sum(axis=0)

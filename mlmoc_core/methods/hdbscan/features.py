@@ -31,6 +31,7 @@ class Points:
 def clustered_points(
     stars: Stars, selection: Selection, clump: Clump | None, given: Limits, settings: Features
 ) -> Points:
+    """The stars inside the limits, and their scaled features."""
     rows, steps = selection.rows, selection.steps
     limits = given
     if settings.scaling == "standard" and not given.has_magnitude:

@@ -32,9 +32,11 @@ class Clusterer:
         self._cut = lru_cache(4)(self._cut_tree)
 
     def points(self, task: Task) -> Points:
+        """The stars to cluster, and their features."""
         return self._points(task.selection, guide(task.location), task.limits, task.group(Features))
 
     def fit(self, task: Task) -> Fit:
+        """The groups, and each star's strength in the chosen one."""
         return _fit(self._stars, self._cut, self._likely, self.points(task), task)
 
     def _likely_members(self, points: Points, clump: Clump | None) -> np.ndarray | None:

@@ -17,6 +17,7 @@ class Cut:
 
 
 def build_tree(features: np.ndarray, min_samples: int) -> np.ndarray:
+    """The single-linkage tree under mutual reachability, in the layout of SciPy."""
     from hdbscan import hdbscan  # with scikit-learn it takes a second to load
 
     # The approximate tree moves member counts by up to a tenth, and saves no time.

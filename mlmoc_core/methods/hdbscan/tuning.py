@@ -36,6 +36,7 @@ def likely_members(stars: Stars, rows: np.ndarray, clump: Clump) -> np.ndarray:
 
 
 def usual_min_samples(clump: Clump | None) -> int:
+    """The paper's value, or less for a small cluster."""
     return _SMALL_MIN_SAMPLES if clump is None or len(clump.rows) < _SMALL_CLUMP else _PAPER_MIN_SAMPLES
 
 
