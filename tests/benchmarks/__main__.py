@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from tests.benchmarks import browser, empty, methods, planted, server
+from tests.benchmarks import browser, empty, features, methods, planted, release, server
 
 SECTIONS = {
+    "features": features.every_feature,
+    "release": release.beside_release,
     "scale": methods.scale,
     "fastmp": methods.beside_fastmp,
     "browser": browser.latency,
@@ -25,6 +27,7 @@ SECTIONS = {
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)} [all]")
 parser.add_argument("--fastmp-python", help="a Python 3.12 with asteca 0.7")
+parser.add_argument("--skip", nargs="+", default=[], metavar="FEATURE", help="slow features to leave out")
 options = parser.parse_args()
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
 with tempfile.TemporaryDirectory() as folder:

@@ -17,7 +17,7 @@ from tests.browser.driver import MLMOC
 from tests.conftest import DATA
 
 # A child of this large process would inherit its peak, so a small one stands between.
-_PEAK_KB = (
+PEAK_KB = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
     " print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 )
@@ -39,7 +39,7 @@ def scale(options):
         for method in METHODS:
             call = [MLMOC, "run", file, "--method", method, "--out", options.folder / "out.csv", "--summary", summary]
             started = time.perf_counter()
-            peak_kb = int(subprocess.check_output([sys.executable, "-c", _PEAK_KB, *call]).split()[-1])
+            peak_kb = int(subprocess.check_output([sys.executable, "-c", PEAK_KB, *call]).split()[-1])
             figures = {"s": time.perf_counter() - started, "peak GB": peak_kb / 1e6}
             yield {
                 "stars": n_stars,
