@@ -9,6 +9,7 @@ from astropy.io import votable
 from astropy.table import MaskedColumn, Table
 from astropy.utils.exceptions import AstropyWarning
 
+from mlmoc_core.io.cells import csv_rows
 from mlmoc_core.io.raw import Metadata, Units, distinct_names
 from mlmoc_core.io.units import parse_unit
 
@@ -39,9 +40,9 @@ def _astropy(frame: pd.DataFrame, units: Units, metadata: Metadata) -> Table:
 
 
 def _ecsv(frame: pd.DataFrame, units: Units, metadata: Metadata) -> bytes:
-    text = io.StringIO()
-    _astropy(frame, units, metadata).write(text, format="ascii.ecsv")
-    return text.getvalue().encode()
+    """astropy writes the header, which holds the types and units, and is slow with the rows."""
+    _astropy(frame, units, metadata)[:0].write(header := io.StringIO(), format="ascii.ecsv", delimiter=",")
+    return header.getvalue().encode() + csv_rows(frame)
 
 
 def _ascii(text: str) -> str:

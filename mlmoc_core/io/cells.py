@@ -1,8 +1,9 @@
-"""Text cells to numbers."""
+"""Text cells to numbers, and back."""
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
 NULL_WORDS = ("", "nan", "-nan", "null", "none", "na", "n/a", "#n/a", "<na>", "-", "--", "---", "?", "\\n", "masked")
 
@@ -35,6 +36,26 @@ def as_numbers(cells: pa.Array, decimal_comma: bool = False) -> pa.Array | None:
 def as_series(cells: pa.Array) -> pd.Series:
     """A pandas column in which missing values do not turn integers into floats."""
     return cells.to_pandas(types_mapper=NULLABLE.get if cells.null_count else None)
+
+
+def csv_rows(frame: pd.DataFrame) -> bytes:
+    """The rows, without a header, with commas between cells. Arrow writes them ten times faster than pandas."""
+    columns = []
+    for _, column in frame.items():
+        if pd.api.types.is_bool_dtype(column):
+            columns.append(pc.if_else(pa.array(column), "True", "False"))
+        else:
+            columns.append(pa.array(column if pd.api.types.is_numeric_dtype(column) else column.astype("str")))
+    texts = (
+        column for column in columns if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
+    )
+    # Arrow quotes every text or none.
+    needs_quotes = any(pc.any(pc.match_substring_regex(column, r'[",\r\n]')).as_py() for column in texts)
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="needed" if needs_quotes else "none")
+    pyarrow.csv.write_csv(
+        pa.table(columns, list(map(str, range(len(columns))))), file := pa.BufferOutputStream(), options
+    )
+    return file.getvalue().to_pybytes()
 
 
 NULLABLE = {

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.io.cells import csv_rows
 from mlmoc_core.io.formats import PARQUET_METADATA_KEY
 from mlmoc_core.io.raw import Metadata, RawTable, Units
 from mlmoc_core.support.version import VERSION
@@ -47,10 +48,9 @@ def _csv(frame: pd.DataFrame) -> bytes:
         text = cells.astype("str")
         return text.mask(text.str.match(_FORMULA, na=False), "'" + text)
 
-    safe = frame.assign(
-        **{name: inert(column) for name, column in frame.items() if not pd.api.types.is_numeric_dtype(column)}
-    )
-    return safe.to_csv(index=False, header=list(inert(pd.Series(frame.columns))), lineterminator="\n").encode()
+    texts = {name: inert(column) for name, column in frame.items() if not pd.api.types.is_numeric_dtype(column)}
+    header = frame[:0].to_csv(index=False, header=list(inert(pd.Series(frame.columns))), lineterminator="\n")
+    return header.encode() + csv_rows(frame.assign(**texts))
 
 
 def _parquet(frame: pd.DataFrame, units: Units, metadata: Metadata) -> bytes:

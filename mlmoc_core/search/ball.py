@@ -176,8 +176,10 @@ def _as_bulk(around: Neighbourhood, ball: Ball) -> Ball:
     apart_deg, radii_deg = around.apart_deg(offset_deg), _sky_radii_deg(around, mean[2])
 
     in_circle, both = (np.searchsorted(np.sort(each), radii_deg) for each in (apart_deg, apart_deg[bulk]))
-    area_shares = Footprint(around.offsets_deg).shares_within(offset_deg, radii_deg)
-    crowded = float((crowding(both, bulk.sum(), area_shares) * (both >= _CROWD_SHARE * in_circle)).max())
+    is_crowd, crowded = (both >= _CROWD_SHARE * in_circle) & (both > 0), 0.0
+    if is_crowd.any():
+        area_shares = Footprint(around.offsets_deg).shares_within(offset_deg, radii_deg)
+        crowded = float(crowding(both, bulk.sum(), area_shares)[is_crowd].max())
     pm_gap, parallax_gap = np.hypot(*(kinematics[:, :2] - mean[:2]).T), np.abs(kinematics[:, 2] - mean[2])
     pm_radii, reaches = _ball_sizes(mean[2])
     thin = thinness(kinematics[pm_gap <= pm_radii[-1], 2], mean[2])

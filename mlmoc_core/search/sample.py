@@ -89,6 +89,10 @@ class SearchSample:
         """From the middle of the field to the farthest of these stars."""
         return max(float(self.apart_deg(self.stars.centre).max()), 1e-4)
 
+    @cached_property
+    def _whole_reach_mas_yr(self) -> np.ndarray:
+        return reach_mas_yr(self.kinematics[:, :2])
+
     def apart_deg(self, point: SkyPoint) -> np.ndarray:
         """Each star's distance from a point, along the chord: within 1% of the arc out to 30 degrees."""
         cosines = self.directions @ unit_vectors(point.ra_deg, point.dec_deg)
@@ -109,12 +113,13 @@ class SearchSample:
         radius_deg = min(float(neighbourhood_radius_deg(parallax_mas)), patch_radius_deg(apart_deg))
         near = apart_deg <= radius_deg
         places = np.flatnonzero(near & among)
+        reach = self._whole_reach_mas_yr if near.all() else reach_mas_yr(self.kinematics[near, :2])
         return Neighbourhood(
             origin=point,
             kinematics=self.kinematics[places],
             offsets_deg=self.offsets_deg(point, places),
             field_radius_deg=max(min(self.field_radius_deg, radius_deg), 1e-4),
-            reach_mas_yr=reach_mas_yr(self.kinematics[near, :2]),
+            reach_mas_yr=reach,
         )
 
 

@@ -2,7 +2,9 @@
 
 import numpy as np
 from scipy.optimize import least_squares
-from scipy.spatial import ConvexHull, KDTree, QhullError
+from scipy.spatial import KDTree, QhullError
+
+from mlmoc_core.sky.geometry import hull_of
 
 _MOST_STARS = 30_000
 _FEWEST_FOR_HOLES = 500
@@ -25,10 +27,10 @@ class Footprint:
         self._walls, self._corners_deg = np.empty((0, 3)), offsets_deg
         self._tree: KDTree | None = None
         try:
-            hull = ConvexHull(offsets_deg)
+            corners_deg, hull = hull_of(offsets_deg)
         except QhullError:  # too few stars to cover an area
             return
-        self._walls, self._corners_deg = hull.equations, offsets_deg[hull.vertices]
+        self._walls, self._corners_deg = hull.equations, corners_deg
         thinned = offsets_deg[:: 1 + len(offsets_deg) // _MOST_STARS]
         tree = KDTree(thinned)
         # The sparser parts set the scale, so that the thin outskirts of a cluster are not taken for holes.

@@ -1,10 +1,13 @@
 """Geometry on the sphere. Nothing else does arithmetic on raw RA and Dec."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull, QhullError
+
+_ROUGH_HULL_POINTS = 400
 
 
 def unit_vectors(ra_deg: ArrayLike, dec_deg: ArrayLike) -> np.ndarray:
@@ -53,8 +56,10 @@ class SkyPoint:
 
     def separation_deg(self, ra_deg: ArrayLike, dec_deg: ArrayLike) -> np.ndarray:
         """The angle from here to each position."""
-        chord = np.linalg.norm(unit_vectors(ra_deg, dec_deg) - unit_vectors(self.ra_deg, self.dec_deg), axis=-1)
-        return np.degrees(2 * np.arcsin(np.minimum(chord / 2, 1)))
+        dec, own_dec = np.radians(dec_deg), np.radians(self.dec_deg)
+        across = np.sin(np.radians(np.subtract(ra_deg, self.ra_deg)) / 2) ** 2
+        haversine = np.sin((dec - own_dec) / 2) ** 2 + np.cos(dec) * np.cos(own_dec) * across
+        return np.degrees(2 * np.arcsin(np.sqrt(np.clip(haversine, 0, 1))))
 
     def apart_deg(self, other: "SkyPoint") -> float:
         """The angle from here to another point."""
@@ -83,12 +88,25 @@ def median_position(ra_deg: ArrayLike, dec_deg: ArrayLike) -> SkyPoint:
     return mean.shifted(np.median(mean.offsets_deg(ra_deg, dec_deg), axis=0))
 
 
+def hull_of(offsets: np.ndarray) -> tuple[np.ndarray, ConvexHull]:
+    """The corners of the points' convex hull in order, and the hull. Raises `QhullError` if they cover no area."""
+    # The hull of a few of the points shows that most others are inside, which is quicker than Qhull finding it out.
+    if len(offsets) > 4 * _ROUGH_HULL_POINTS:
+        with suppress(QhullError):
+            rough = offsets[:: len(offsets) // _ROUGH_HULL_POINTS]
+            middle, walls = rough.mean(axis=0), ConvexHull(rough).equations
+            inner_radius = -(walls[:, :2] @ middle + walls[:, 2]).max()
+            offsets = offsets[np.hypot(offsets[:, 0] - middle[0], offsets[:, 1] - middle[1]) > 0.999 * inner_radius]
+    hull = ConvexHull(offsets)
+    return offsets[hull.vertices], hull
+
+
 def footprint_centre(ra_deg: ArrayLike, dec_deg: ArrayLike) -> SkyPoint:
     """The centroid of the area that the stars cover, which a cluster or a density gradient does not pull."""
     mean = mean_position(ra_deg, dec_deg)
     offsets = mean.offsets_deg(ra_deg, dec_deg)
     try:
-        corners = offsets[ConvexHull(offsets).vertices]
+        corners = hull_of(offsets)[0]
     except QhullError:  # too few stars to cover an area
         return mean
     following = np.roll(corners, -1, axis=0)

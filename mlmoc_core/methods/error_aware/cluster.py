@@ -148,12 +148,17 @@ class ClusterModel:
         seen, expected = offsets.pull * offsets.pull[:, None] * weight, offsets.precision * probability
         if variance_kept is not None:
             expected *= np.sqrt(variance_kept * variance_kept[:, None])
-        moments = np.array([[(part * moment).sum() for moment in (seen, expected)] for part in offsets.parts])
+        moments = np.array([[_total(part, moment) for moment in (seen, expected)] for part in offsets.parts])
         seen_stars, expected_stars = self.variances * moments.T
         prior_seen = _PRIOR_STARS * _usual_variances(self.motion) / self.variances
         ratio = (seen_stars + prior_seen) / (expected_stars + _PRIOR_STARS)
         most = np.array([_WARMEST_KM_S * self.motion.mas_yr_per_km_s, _MOST_DEPTH, _MOST_ERROR_SCALE]) ** 2
         return np.clip(self.variances * ratio, _LEAST_VARIANCES, most)
+
+
+def _total(part: np.ndarray, moment: np.ndarray) -> float:
+    """The sum of their product. A part may be one matrix for all the stars."""
+    return float(np.vdot(part, moment if part.shape == moment.shape else moment.sum(axis=-1)))
 
 
 def _usual_variances(motion: SpaceMotion) -> np.ndarray:

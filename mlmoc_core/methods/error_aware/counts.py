@@ -39,6 +39,8 @@ class MagnitudeBands:
         self.band = np.array(joined)[fine]
         self.n_stars = np.bincount(self.band)
         self._mean_mag = np.bincount(self.band, np.nan_to_num(g_mag, nan=_G_IF_UNKNOWN_MAG)) / self.n_stars
+        steps = np.diff(np.eye(len(self.n_stars)), axis=0) / _STEP_SIGMA
+        self._stiffness = steps.T @ steps
 
     def n_members(self, band: np.ndarray, probability: np.ndarray) -> np.ndarray:
         """In each band, from the probabilities of some stars in these bands: a step of expectation-maximisation.
@@ -54,6 +56,5 @@ class MagnitudeBands:
 
         n_field = np.maximum(self.n_stars - seen, 0) + _FEWEST_IN_BAND
         trend = np.log(n_field) - _USUAL_FALL_PER_MAG * self._mean_mag
-        steps = np.diff(np.eye(size), axis=0) / _STEP_SIGMA
-        smoothed = np.linalg.solve(np.diag(weight) + steps.T @ steps, weight * (np.log(seen) - trend))
+        smoothed = np.linalg.solve(np.diag(weight) + self._stiffness, weight * (np.log(seen) - trend))
         return np.exp(smoothed + trend)

@@ -3,6 +3,8 @@
 The constants were tuned on simulated clusters planted among real field stars.
 """
 
+import math
+
 import numpy as np
 from scipy.ndimage import map_coordinates
 
@@ -17,6 +19,8 @@ _MIDDLES = np.linspace(-REACH, REACH, _CELLS + 1)[1:] - _CELL / 2
 # Widths of the kernels, in those standard deviations. Each point uses the narrowest that holds enough stars.
 _WIDTHS = np.array([1.1, 1.7, 2.8, 5.0, 12.0])
 _STARS_PER_KERNEL = 18.0
+# The next wider one fades in over a factor e around that.
+_BLENDED_STARS = (_STARS_PER_KERNEL * math.exp(-0.5), _STARS_PER_KERNEL * math.exp(0.5))
 # The pilot estimate is smoothed along one axis at a time, where there are stars enough for a narrower kernel.
 _PILOT_WIDTH = 0.8
 # No kernel is narrower than this share of the coldest field's spread, or it would mould itself to the cluster.
@@ -29,7 +33,9 @@ _LEAST_OPEN = 1e-3
 
 
 def _kernels(widths: np.ndarray) -> np.ndarray:
-    return np.exp(-0.5 * ((_MIDDLES - _MIDDLES[:, None]) / widths[:, None, None]) ** 2).astype("float32")
+    heights = np.exp(-0.5 * ((_MIDDLES - _MIDDLES[:, None]) / widths[:, None, None]) ** 2)
+    # Products of smaller heights are subnormal numbers, which a processor is many times slower with.
+    return np.where(heights > 1e-8, heights, 0).astype("float32")
 
 
 _KERNELS = _kernels(_WIDTHS)
@@ -57,7 +63,9 @@ class FieldDensity:
         least_width = np.maximum(_WIDTH_PER_COLDEST_FIELD * coldest_sigmas, _PILOT_WIDTH)
         self._pilot_kernels = _kernels(least_width)
         # A kernel fades out as it goes from that width to 0.6 of it.
-        self._allowed = np.clip(1 + 2 * np.log(_WIDTHS[:, None] / least_width), 0, 1)[..., None, None, None]
+        self._allowed = np.clip(1 + 2 * np.log(_WIDTHS[:, None] / least_width), 0, 1).astype("float32")[
+            ..., None, None, None
+        ]
 
     def at(self, places: np.ndarray, weight: np.ndarray) -> np.ndarray:
         """Field stars per cubed standard deviation at these of the stars, given each star's chance of being one."""
@@ -65,11 +73,13 @@ class FieldDensity:
         held, density = _smoothed(counts), self._pilot(counts)
         # Smoothing flattens peaks and slopes. A second pass, over what the first got wrong, restores them.
         for steadying in (_STEADYING_STARS, _STEADYING_STARS_SECOND_PASS):
-            density = density * (held + steadying) / (_smoothed(self._open * density) + steadying)
+            correction = _smoothed(self._open * density)
+            correction += steadying
+            np.divide(held + steadying, correction, out=correction)
+            density = np.multiply(correction, density, out=correction)
 
         # Blend the two widths between which a kernel comes to hold enough stars.
-        enough = np.clip(np.log(np.maximum(held[:-1], 1e-3) / _STARS_PER_KERNEL) + 0.5, 0, 1)
-        enough *= self._allowed[:-1]
+        enough = np.log(np.clip(held[:-1], *_BLENDED_STARS) / _BLENDED_STARS[0]) * self._allowed[:-1]
         log_density = np.log(density[-1])
         for narrower in range(len(_WIDTHS) - 2, -1, -1):
             log_density += enough[narrower] * (np.log(density[narrower]) - log_density)

@@ -165,6 +165,7 @@ class ClusterMixture:
         )
 
         odds, rivals, field_weight = self.odds[judged], rival_odds[judged], 1 / (1 + rival_odds[self._near[gridded]])
+        ring_places = self._sky.places(sample.apart_rad)
         for step in range(_STEPS):
             field_weight[places] = 1 / (1 + odds + rivals)
             self.model = self.model.refit(sample, offsets, odds * field_weight[places], survival.variance_kept)
@@ -179,7 +180,7 @@ class ClusterMixture:
                     n_members=members[band],
                     kinematics=kinematics,
                     file_cuts=1 / survival.chance,
-                    position=self._sky.contrast(sample.apart_rad, probability),
+                    position=self._sky.contrast(ring_places, probability),
                 )
                 odds = terms.odds()
 

@@ -45,7 +45,7 @@ def sample_of(stars: Stars, rows: np.ndarray, centre: SkyPoint) -> Sample:
     """These rows as seen from this centre, with errors widened for a high RUWE."""
     positions = stars.positions_deg(rows)
     widening = np.clip(np.nan_to_num(stars["ruwe"][rows], nan=1) / _GOOD_RUWE, 1, _MOST_RUWE_WIDENING)
-    errors = stated_or_typical_errors(stars, rows).T * widening
+    errors = np.ascontiguousarray(stated_or_typical_errors(stars, rows).T) * widening
     covariance = errors * errors[:, None]
     for (i, j), name in _CORRELATIONS.items():
         covariance[[i, j], [j, i]] *= np.clip(np.nan_to_num(stars[name][rows]), -_MOST_CORRELATION, _MOST_CORRELATION)
@@ -53,15 +53,19 @@ def sample_of(stars: Stars, rows: np.ndarray, centre: SkyPoint) -> Sample:
     impossible = determinant(covariance) <= _LEAST_DETERMINANT * errors.prod(axis=0) ** 2
     covariance[..., impossible] *= np.eye(3)[..., None]
 
-    turn = np.zeros_like(covariance)
-    turn[:2, :2], turn[2, 2] = np.moveaxis(carry_matrices(*positions, centre), 0, -1), 1
-    axes = sky_axes(*positions)
+    turn = np.ascontiguousarray(np.moveaxis(carry_matrices(*positions, centre), 0, -1))
+    values = np.ascontiguousarray(stars.kinematics(rows).T)
     return Sample(
-        np.einsum("ijn,nj->in", turn, stars.kinematics(rows)),
-        np.einsum("ikn,lkn->iln", np.einsum("ijn,jkn->ikn", turn, covariance), turn),
-        np.einsum("ijn,jkn->ikn", turn[:2, :2], axes),
+        _carried(turn, values),
+        _carried(turn, _carried(turn, covariance).swapaxes(0, 1)),
+        _carried(turn, sky_axes(*positions)),
         np.radians(centre.separation_deg(*positions)),
     )
+
+
+def _carried(turn: np.ndarray, array: np.ndarray) -> np.ndarray:
+    """With the first two rows, those of pmra and pmdec, rotated star by star."""
+    return np.array([*(row[0] * array[0] + row[1] * array[1] for row in turn), *array[2:]])
 
 
 def adjugate(matrices: np.ndarray) -> np.ndarray:
