@@ -22,8 +22,8 @@ autodoc_typehints = "description"
 autodoc_typehints_description_target = "documented_params"
 autodoc_preserve_defaults = True
 napoleon_google_docstring = False
-napoleon_use_ivar = True
-napoleon_use_rtype = False
+# The other styles misread an entry for several names, such as "low, high : float".
+napoleon_custom_sections = [("Attributes", "params_style")]
 python_use_unqualified_type_names = True
 toc_object_entries_show_parents = "hide"
 

@@ -216,7 +216,7 @@ def dashboard():
         os.environ["MLMOC_CACHE"] = cache  # so that no remembered isochrone or catalogue shows
         with served() as (url, _), chromium() as browser:
             tab = Dashboard(browser, url)
-            save(tab.page.screenshot(), SCREENSHOT)
+            tab.page.screenshot(path=SCREENSHOT)
             tab.drag("cmd", [(0.02, 10), (0.52, 10), (0.52, 12.8), (0.02, 12.8), (0.02, 10)])
             tab.page.mouse.move(0, 0)
             save(tab.page.screenshot(), FOLDER / "lasso.png")
