@@ -219,11 +219,11 @@ def dashboard():
             tab.page.screenshot(path=SCREENSHOT)
             tab.drag("cmd", [(0.02, 10), (0.52, 10), (0.52, 12.8), (0.02, 12.8), (0.02, 10)])
             tab.page.mouse.move(0, 0)
-            save(tab.page.screenshot(), FOLDER / "lasso.png")
+            tab.page.screenshot(path=FOLDER / "lasso.png")
             tab.click("[data-action=clear]")
             tab.type("max_g_mag", 18)
             tab.open_card("cluster")
-            save(tab.page.screenshot(), FOLDER / "parameters.png")
+            tab.page.screenshot(path=FOLDER / "parameters.png")
 
 
 PICTURES = {make.__name__: make for make in (verdict, error_aware, ml_moc, hdbscan, overview, dashboard)}
