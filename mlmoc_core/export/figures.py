@@ -200,7 +200,21 @@ def _mark_flagged(panel: Axes, study: Study, colour: np.ndarray, magnitude: np.n
     ]
     labels = [FLAG_LABELS[name][0].upper() + FLAG_LABELS[name][1:] for name, rows in kinds.items() if len(rows)]
     if marks:
-        panel.legend(marks, labels, loc="center left", fontsize="x-small", handletextpad=0)
+        rows = study.result.member_rows
+        place = _emptiest_place(panel, colour[rows], magnitude[rows])
+        panel.legend(marks, labels, loc=place, fontsize="x-small", handletextpad=0)
+
+
+def _emptiest_place(panel: Axes, x: np.ndarray, y: np.ndarray) -> Any:
+    """Where a legend hides the fewest of these points. Matplotlib's own choice would weigh every field star."""
+    across, up = panel.transLimits.transform(np.column_stack([x, y])).T
+    hidden = {
+        "upper right": (across > 0.55) & (up > 0.8),
+        "center right": (across > 0.55) & (abs(up - 0.5) < 0.1),
+        "lower left": (across < 0.45) & (up < 0.2),
+        "center left": (across < 0.45) & (abs(up - 0.5) < 0.1),
+    }
+    return min(hidden, key=lambda place: hidden[place].sum())
 
 
 def _square(panel: Axes) -> None:

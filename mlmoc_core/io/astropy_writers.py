@@ -5,13 +5,17 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from astropy.io import votable
 from astropy.table import MaskedColumn, Table
 from astropy.utils.exceptions import AstropyWarning
 
 from mlmoc_core.io.cells import csv_rows
 from mlmoc_core.io.raw import Metadata, Units, distinct_names
 from mlmoc_core.io.units import parse_unit
+from mlmoc_core.io.votable_writer import votable_bytes
+
+# VOTable lacks these types of number. Each goes as the narrowest one that holds every value.
+_VOTABLE_TYPES = {"int8": "int16", "uint16": "int32", "uint32": "int64", "uint64": "str", "float16": "float32"}
+_VOTABLE_TYPES |= {"Int8": "Int16", "UInt16": "Int32", "UInt32": "Int64", "UInt64": "str"}
 
 
 def astropy_bytes(frame: pd.DataFrame, units: Units, metadata: Metadata, file_format: str) -> bytes:
@@ -63,9 +67,5 @@ def _fits(frame: pd.DataFrame, units: Units, metadata: Metadata) -> bytes:
 
 
 def _votable(frame: pd.DataFrame, units: Units, metadata: Metadata) -> bytes:
-    frame = frame.astype({name: "int16" for name, column in frame.items() if column.dtype == "int8"})
-    document = votable.from_table(_astropy(frame, units, {}))
-    document.infos.extend(votable.tree.Info(name=key, value=str(value)) for key, value in metadata.items())
-    file = io.BytesIO()
-    document.to_xml(file, tabledata_format="binary2")
-    return file.getvalue()
+    frame = frame.astype({n: _VOTABLE_TYPES[str(c.dtype)] for n, c in frame.items() if str(c.dtype) in _VOTABLE_TYPES})
+    return votable_bytes(_astropy(frame, units, {}), metadata)
