@@ -118,6 +118,11 @@ def _sky_radii_deg(around: Neighbourhood, parallax_mas: float, widest_deg: float
     return np.minimum(_SKY_RADII_PER_FIELD_RADIUS * around.field_radius_deg, widest_deg)
 
 
+def _bins(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """As np.searchsorted, which is several times slower when the edges are this few."""
+    return (values > edges[:, None]).sum(axis=0, dtype=np.uint8)
+
+
 def _best_ball(around: Neighbourhood, mean: np.ndarray, offset_deg: np.ndarray, widest_deg: float = np.inf) -> Ball:
     """The sizes, around this centre, that give the strongest evidence."""
     kinematics, total = around.kinematics, len(around.kinematics)
@@ -126,17 +131,17 @@ def _best_ball(around: Neighbourhood, mean: np.ndarray, offset_deg: np.ndarray, 
 
     # Count the stars inside every combination of the three sizes.
     apart_deg = around.apart_deg(offset_deg)
-    sky_bin = np.searchsorted(sky_radii, apart_deg)
+    sky_bin = _bins(sky_radii, apart_deg)
     slab = np.flatnonzero(np.abs(kinematics[:, 2] - mean[2]) <= reaches[-1])
     pm_gap, parallax_gap = np.hypot(*(kinematics[slab, :2] - mean[:2]).T), np.abs(kinematics[slab, 2] - mean[2])
-    bins = (np.searchsorted(pm_radii, pm_gap), np.searchsorted(reaches, parallax_gap), sky_bin[slab])
+    bins = (_bins(pm_radii, pm_gap), _bins(reaches, parallax_gap), sky_bin[slab])
     shape = (len(pm_radii) + 1, len(reaches), len(sky_radii) + 1)
     counts = np.bincount(np.ravel_multi_index(bins, shape), minlength=np.prod(shape))
     counts = counts.reshape(shape).cumsum(0).cumsum(1).cumsum(2)[:-1]
     in_circle = np.bincount(sky_bin, minlength=shape[2]).cumsum()[:-1]
     both, in_ball = counts[..., :-1], counts[..., -1:]
 
-    evidence = concentration(both, in_ball, in_circle, total) * (both >= FEWEST_STARS)
+    evidence = concentration(np.where(both >= FEWEST_STARS, both, 0), in_ball, in_circle, total)
     i, j, k = np.unravel_index(evidence.argmax(), evidence.shape)
     # Half a star is added to each count (Haldane's correction), so that an empty one gives a finite ratio.
     inside = np.array([both[i, j, k], in_circle[k] - both[i, j, k]]) + 0.5

@@ -44,9 +44,11 @@ def concentration(both: np.ndarray, in_ball: np.ndarray, in_circle: np.ndarray, 
 
     The other stars trace the footprint, so boxes, ragged edges and holes need no special care.
     """
-    chance = in_circle / np.maximum(total, 1)
-    evidence = _deviance(both, in_ball, chance) + _deviance(in_circle - both, total - in_ball, chance)
-    return np.where(both > in_ball * chance, evidence, 0)
+    excess = np.asarray(both * total > in_ball * in_circle)
+    both, in_ball, in_circle, total = (each[excess] for each in np.broadcast_arrays(both, in_ball, in_circle, total))
+    chance, evidence = in_circle / total, np.zeros(excess.shape)
+    evidence[excess] = _deviance(both, in_ball, chance) + _deviance(in_circle - both, total - in_ball, chance)
+    return evidence
 
 
 def crowding(in_circle: np.ndarray, total: int, area_share: np.ndarray) -> np.ndarray:

@@ -15,6 +15,8 @@ from mlmoc_core.search.evidence import binomial_excess
 _NEIGHBOUR_RANGE = (10, 24)
 _STARS_PER_NEIGHBOUR = 25
 _DIMENSIONS = 4
+# In four dimensions, a tree with large leaves is quicker to search.
+_LEAF_STARS = 48
 # A peak must be this many times denser than the valley, by this many standard deviations of the two densities.
 _VALLEY_DEPTH = 2.0
 _VALLEY_SIGMAS = 3.0
@@ -48,7 +50,7 @@ def density_peaks(offsets_deg: np.ndarray, motions: np.ndarray, other_offsets_de
     if count <= max(2 * n_neighbours, _CORE_STARS):
         return [Peak(np.arange(count), np.arange(count))]
     points = np.column_stack([offsets_deg / _core_radius_deg(offsets_deg), motions])
-    distances, neighbours = KDTree(points, balanced_tree=False).query(points, n_neighbours + 1)
+    distances, neighbours = KDTree(points, _LEAF_STARS, balanced_tree=False).query(points, n_neighbours + 1)
     log_density = -_DIMENSIONS * np.log(np.maximum(distances[:, -1], 1e-9))
 
     # Each star climbs to its densest neighbour, until it is at a summit.

@@ -90,7 +90,7 @@ def _gatherings(
     radii_deg2 = (np.minimum(radii_deg, widest_deg) ** 2).astype("float32")
 
     inside = apart_deg2[:, None] <= radii_deg2[:, :, None]
-    hits = inside[..., 1:].astype("float32") @ (np.arange(sizes[-1])[:, None] < sizes).astype("float32")
+    hits = np.stack([np.einsum("ijk->ij", inside[..., 1 : size + 1].view("uint8")) for size in sizes], axis=-1)
     scores = binomial_excess(hits, sizes, shares[..., None]).reshape(len(seeds), -1)
     circle, size = np.unravel_index(scores.argmax(axis=1), hits.shape[1:])
     gathered = inside[np.arange(len(seeds)), circle] & (np.arange(sizes[-1] + 1) <= sizes[size, None])

@@ -88,8 +88,8 @@ class FieldDensity:
     def _pilot(self, counts: np.ndarray) -> np.ndarray:
         """Stars per cell if the three axes were independent. It follows a peak that is too sparse for a kernel."""
         pilot, total = np.ones_like(counts), counts.sum(axis=(1, 2, 3))[:, None] + 1
-        for other_axes in ((2, 3), (1, 3), (1, 2)):
-            seen, expected = counts.sum(axis=other_axes), (self._open * pilot).sum(axis=other_axes)
+        for axis, other_axes in (("x", (2, 3)), ("y", (1, 3)), ("z", (1, 2))):
+            seen, expected = (np.einsum(f"bxyz->b{axis}", each) for each in (counts, self._open * pilot))
             expected *= total / expected.sum(axis=1, keepdims=True)
             seen, expected = (np.einsum("bij,bj->bi", self._pilot_kernels, each) for each in (seen, expected))
             pilot *= np.expand_dims((seen + _STEADYING_STARS) / (expected + _STEADYING_STARS), other_axes)
@@ -120,8 +120,7 @@ def open_shares(cuts: FileCuts, predicted: np.ndarray, scale: np.ndarray, error_
 
 def _smoothed(grids: np.ndarray) -> np.ndarray:
     """Sums under each kernel, as widths x bands x cells³. Matrix products beat a filter on grids this small."""
-    n_widths = len(_WIDTHS)
-    grids = grids.reshape(n_widths if grids.ndim == 5 else 1, -1, _CELLS) @ _KERNELS
-    grids = _KERNELS[:, None] @ grids.reshape(n_widths, -1, _CELLS, _CELLS)
-    grids = _KERNELS[:, None] @ grids.reshape(n_widths, -1, _CELLS, _CELLS**2)
-    return grids.reshape(n_widths, -1, _CELLS, _CELLS, _CELLS)
+    for _ in range(3):  # each product smooths along the first axis, and moves it to the end
+        grids = grids.reshape(*grids.shape[:-3], _CELLS, _CELLS**2).swapaxes(-1, -2) @ _KERNELS[:, None]
+        grids = grids.reshape(len(_WIDTHS), -1, _CELLS, _CELLS, _CELLS)
+    return grids
