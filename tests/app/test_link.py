@@ -1,7 +1,9 @@
 import pytest
+from hypothesis import given
 
 from mlmoc_app.state.link import origin_request, read_link, request_origin, write_link
 from mlmoc_core import MlmocError, Request, Settings
+from tests.seeded import any_settings, seeded
 
 
 def test_a_link_gives_back_the_request_and_the_settings():
@@ -21,3 +23,14 @@ def test_a_link_gives_back_the_request_and_the_settings():
 def test_a_bad_link_is_refused(link):
     with pytest.raises(MlmocError, match="The link cannot be used"):
         read_link(link)
+
+
+@seeded(100)
+@given(any_settings())
+def test_any_settings_come_back_from_a_link(settings):
+    assert read_link(write_link({"target": "demo"}, settings)) == ({"target": "demo"}, settings)
+
+
+def test_a_link_with_a_setting_that_cannot_apply_names_it():
+    with pytest.raises(MlmocError, match="min_samples has no effect here"):
+        read_link("v=2&min_samples=5")
