@@ -1,7 +1,9 @@
 import pytest
 
+from mlmoc_core import read_stars, simulate_field
 from tests.browser.driver import CHROMIUM, Dashboard, chromium, served
 from tests.conftest import needs
+from tests.simulated import cluster_table
 
 
 @pytest.fixture(scope="package")
@@ -12,8 +14,25 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def m67_url(data):
-    with served(data / "fields" / "m67.csv") as (url, _):
+def cluster_file(tmp_path_factory):
+    cluster_table().to_csv(path := tmp_path_factory.mktemp("field") / "cluster.csv", index=False)
+    return path
+
+
+@pytest.fixture(scope="package")
+def stars(cluster_file):
+    return read_stars(cluster_file)
+
+
+@pytest.fixture
+def empty_file(tmp_path):
+    simulate_field([], n_field_stars=3000, seed=2).table.to_csv(path := tmp_path / "no_cluster.csv", index=False)
+    return path
+
+
+@pytest.fixture(scope="package")
+def cluster_url(cluster_file):
+    with served(cluster_file) as (url, _):
         yield url
 
 
@@ -34,5 +53,6 @@ def open_page(browser):
 
 
 @pytest.fixture
-def m67(open_page, m67_url):
-    return open_page(m67_url)
+def ui(open_page, cluster_url):
+    """A fresh tab on the simulated cluster."""
+    return open_page(cluster_url)

@@ -43,3 +43,12 @@ def test_a_stalled_download_shows_its_size_and_can_be_cancelled(archive, open_pa
     expect(dashboard.page.locator(".busy")).to_contain_text("stars, about")
     dashboard.click("#cancel")
     expect(dashboard.page.locator(".field-name")).to_contain_text("Simulated")
+
+
+def test_the_deadline_of_the_server_ends_a_search_that_stalls(open_page, small, cache_folder):
+    with scripted(small.table) as script, served("--tap-url", script.url, "--deadline-s", 2) as (url, _):
+        script.faults = ["stall"]
+        dashboard = open_page(url)
+        find(dashboard, "M67")
+        expect(dashboard.page.locator("[data-part=activity] .error")).to_contain_text("not done in 2 s")
+        expect(dashboard.page.locator(".field-name")).to_contain_text("Simulated")

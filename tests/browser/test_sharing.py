@@ -17,12 +17,12 @@ def file(small, tmp_path):
     return path
 
 
-def test_a_link_reproduces_the_view_and_a_bad_one_is_a_sentence(m67, open_page, m67_url):
-    m67.type("max_g_mag", 16.5)
-    assert open_page(m67.page.url).n_members == m67.n_members
-    bad = open_page(f"{m67_url}#max_g_mag=<b>")
+def test_a_link_reproduces_the_view_and_a_bad_one_is_a_sentence(ui, open_page, cluster_url):
+    ui.type("max_g_mag", 16.5)
+    assert open_page(ui.page.url).n_members == ui.n_members
+    bad = open_page(f"{cluster_url}#max_g_mag=<b>")
     expect(bad.page.locator("[data-part=activity] .error")).to_contain_text("not '<b>'")
-    assert bad.n_members > m67.n_members
+    assert bad.n_members > ui.n_members
 
 
 def test_an_upload_outlives_the_server_and_stays_in_its_own_browser(open_page, file):
@@ -46,19 +46,19 @@ def test_an_upload_outlives_the_server_and_stays_in_its_own_browser(open_page, f
         assert mine.n_members == members
 
 
-def test_a_page_that_was_slow_to_load_works(open_page, m67_url, file):
+def test_a_page_that_was_slow_to_load_works(open_page, cluster_url, file):
     def hold_back_a_script(page):
         # Bokeh by itself forgets a page that has not connected within 15 s.
         page.route("**/panel.min.js*", lambda route: (time.sleep(20), route.continue_()))
 
-    slow = open_page(m67_url, before=hold_back_a_script)
+    slow = open_page(cluster_url, before=hold_back_a_script)
     slow.upload(file)
     expect(slow.page.locator(".field-name")).to_contain_text("mine.csv")
 
 
-def test_a_dropped_connection_loses_nothing(open_page, m67_url, file):
+def test_a_dropped_connection_loses_nothing(open_page, cluster_url, file):
     keep_socket = "WebSocket = class extends WebSocket { constructor(...all) { super(...all); window.line = this; } }"
-    mine = open_page(m67_url, before=lambda page: page.add_init_script(keep_socket))
+    mine = open_page(cluster_url, before=lambda page: page.add_init_script(keep_socket))
     mine.upload(file)
     mine.type("max_g_mag", 17)
     members = mine.n_members
@@ -69,15 +69,15 @@ def test_a_dropped_connection_loses_nothing(open_page, m67_url, file):
     assert mine.n_members == members
 
 
-def test_a_saved_analysis_opens_with_the_same_members(m67, open_page, m67_url, tmp_path):
-    m67.type("radius_arcmin", 20)
-    m67.click("tr[data-index] td")
-    m67.click("[data-name=remove]")
-    m67.open_card("export")
-    saved, members = m67.download("[data-action=analysis]", tmp_path), m67.download("header .primary", tmp_path)
-    other = open_page(m67_url)
+def test_a_saved_analysis_opens_with_the_same_members(ui, open_page, cluster_url, tmp_path):
+    ui.type("radius_arcmin", 20)
+    ui.click("tr[data-index] td")
+    ui.click("[data-name=remove]")
+    ui.open_card("export")
+    saved, members = ui.download("[data-action=analysis]", tmp_path), ui.download("header .primary", tmp_path)
+    other = open_page(cluster_url)
     other.upload(saved)
-    assert other.n_members == m67.n_members
+    assert other.n_members == ui.n_members
     assert main(["run", str(saved), "--out", str(tmp_path / "run.csv")]) == 0
     assert (tmp_path / "run.csv").read_bytes() == members.read_bytes()
 
@@ -97,7 +97,7 @@ def test_ten_tabs_get_their_own_results(open_page, small, file):
 def test_a_shared_server_asks_for_a_login_and_lists_no_ones_downloads(browser, small, file, tmp_path, cache_folder):
     (users := tmp_path / "users.json").write_text(json.dumps({"tester": "a long password"}))
     with scripted(small.table) as archive, served(file, "--users", users, "--tap-url", archive.url) as (url, _):
-        assert main(["fetch", "M67", "--out", str(tmp_path / "m67.csv"), "--tap-url", archive.url]) == 0
+        assert main(["fetch", "M67", "--out", str(tmp_path / "cluster.csv"), "--tap-url", archive.url]) == 0
         with browser.new_page() as page:
             page.goto(url)
             for password in ("wrong", "a long password"):
@@ -109,11 +109,11 @@ def test_a_shared_server_asks_for_a_login_and_lists_no_ones_downloads(browser, s
             expect(page.locator("#kept")).to_have_count(0)
 
 
-def test_a_path_from_the_browser_is_not_read(open_page, m67_url, file):
+def test_a_path_from_the_browser_is_not_read(open_page, cluster_url, file):
     for key in ("file", "entry"):
-        page = open_page(f"{m67_url}#{key}={file}")
+        page = open_page(f"{cluster_url}#{key}={file}")
         expect(page.page.locator("[data-part=activity] .error")).to_be_visible()
-        expect(page.page.locator(".field-name")).to_contain_text("m67.csv")
+        expect(page.page.locator(".field-name")).to_contain_text("cluster.csv")
 
 
 def test_a_batch_is_a_table_and_a_map_that_open_each_cluster_with_its_settings(open_page, small, file, tmp_path):
