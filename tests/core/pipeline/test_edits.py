@@ -16,7 +16,7 @@ def test_edits_are_marked_and_survive_other_settings_and_row_order(small, droppe
     table = member_table(find_members(stars_from_table(stars.table[::-1]), settings), all_stars=True)[::-1]
     assert table.iloc[inside][["tier", "member"]].to_numpy().tolist() == [["removed", False]] * 3
     assert table.iloc[outside][["tier", "member"]].to_numpy().tolist() == [["added", True]] * 2
-    assert with_edit(settings, stars, np.r_[inside, outside], None) == Settings()
+    assert with_edit(settings, stars, np.r_[inside, outside], None) == Settings(method="mlmoc")
 
 
 def test_an_edit_that_names_no_star_is_noted(small):
