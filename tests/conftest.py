@@ -13,20 +13,44 @@ DATA = Path(os.environ.get("MLMOC_TEST_DATA", Path(__file__).parents[2] / "share
 
 
 def needs(present, what):
-    """Skip a test that lacks something, except in CI, where that is a failure."""
+    """Skip a test that lacks a program, except in CI, where that is a failure."""
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Every test that opens a browser or reads the real fields is slow. Other slow tests say so themselves."""
+    for item in items:
+        if {"browser", "data"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def data():
-    needs(DATA.is_dir(), "the Gaia test fields; set MLMOC_TEST_DATA to their folder")
+    """The real Gaia fields. They are not part of the project, so checks against them skip without them, even in CI."""
+    if not DATA.is_dir():
+        pytest.skip("checks against real Gaia fields; set MLMOC_TEST_DATA to their folder")
     return DATA
 
 
 @pytest.fixture(scope="session")
 def field(data):
     return cache(lambda name: read_stars(data / "fields" / name))
+
+
+def simulated_and(*names):
+    """Run a test that takes `any_field` on a simulated field and, where they are present, on these real ones."""
+    real = [pytest.param(name, marks=pytest.mark.slow) for name in names]
+    return pytest.mark.parametrize("any_field", ["simulated", *real], indirect=True)
+
+
+@pytest.fixture
+def any_field(request):
+    if request.param != "simulated":
+        return request.getfixturevalue("field")(request.param)
+    cluster = SimulatedCluster(400, -2.8, -1.1, 0.35, core_radius_arcmin=2, tidal_radius_arcmin=14)
+    return simulate_field([cluster], n_field_stars=6000, radius_deg=0.4, field_distance_pc=3000)
 
 
 @pytest.fixture(scope="session")

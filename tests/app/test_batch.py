@@ -34,6 +34,7 @@ def test_the_real_fields_give_the_members_of_single_runs(data, field, tmp_path):
         assert batched["ra"].tolist() == pytest.approx(alone["ra"].tolist(), abs=1e-12)
 
 
+@pytest.mark.slow
 def test_a_table_of_targets_with_failures_downloads_and_a_resume(small, tmp_path, cache_folder, capsys):
     small.table.to_csv(tmp_path / "field.csv", index=False)
     (table := tmp_path / "targets.csv").write_text(
@@ -107,6 +108,7 @@ def dask_cluster(folder):
         yield json.loads(file.read_text())["address"], workers
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("victim", ["worker", "batch"])
 def test_a_kill_in_mid_run_still_ends_in_the_whole_catalogue(fields, tmp_path, victim):
     with dask_cluster(tmp_path) as (address, workers):

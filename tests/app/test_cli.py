@@ -70,6 +70,7 @@ def test_a_port_in_use_is_named(file, capsys):
     assert "Try another --port" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_every_output_at_once(file, tmp_path, capsys):
     tables = ["out", "all-clusters", "comparison", "stability", "test-field", "scan"]
     names = {flag: f"{flag}.ecsv" for flag in tables} | {"report": "r.html", "latex": "p.tex", "mrt": "m.txt"}

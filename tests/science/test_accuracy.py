@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 from mlmoc_core import Pipeline, Settings, find_members, read_stars, stars_from_table
 from mlmoc_core.pipeline.settings import declarations
 from mlmoc_core.sky.geometry import unit_vectors
+from tests.conftest import simulated_and
 from tests.science.fields import background, f1_score, planted
 
 METHODS = declarations()["method"].choices
@@ -61,9 +62,9 @@ def test_empty_fields_have_no_members(scores):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("name", ["m67.csv", "ngc103.csv"])
-def test_shuffling_the_rows_changes_no_probability(field, name, method):
-    stars, settings = field(name), Settings().updated({"method": method})
+@simulated_and("m67.csv", "ngc103.csv")
+def test_shuffling_the_rows_changes_no_probability(any_field, method):
+    stars, settings = any_field, Settings().updated({"method": method})
     order = np.random.default_rng(0).permutation(len(stars))
     shuffled = find_members(stars_from_table(stars.table.iloc[order]), settings)
     assert shuffled.detected

@@ -5,15 +5,18 @@ from mlmoc_core import Pipeline, Settings, SimulatedCluster, Study, find_members
 from mlmoc_core.analysis.quality import expected_quality, true_quality
 from mlmoc_core.export.extras import all_clusters_export
 from mlmoc_core.methods.registry import METHODS
+from tests.conftest import simulated_and
 from tests.science.fields import empty_field, moved, plain
 
 
+@pytest.mark.slow
 def test_at_most_one_of_200_empty_fields_announces_a_cluster():
     assert sum(find_members(empty_field(seed)).detected for seed in range(200)) <= 1
 
 
-def test_cropping_hardly_changes_the_inner_members(field):
-    stars = field("ngc103.csv")
+@simulated_and("ngc103.csv")
+def test_cropping_hardly_changes_the_inner_members(any_field):
+    stars = any_field
     centre = find_members(stars).means.centre
     counts = []
     for radius_deg in (0.15, 0.25, 9):
@@ -24,8 +27,9 @@ def test_cropping_hardly_changes_the_inner_members(field):
 
 
 @pytest.mark.parametrize("centre", [(0.02, 61), (200, 89.9), (30, -89.7)])
-def test_moving_across_ra_0_or_onto_a_pole_hardly_changes_the_count(field, centre):
-    stars = field("ngc103.csv")
+@simulated_and("ngc103.csv")
+def test_moving_across_ra_0_or_onto_a_pole_hardly_changes_the_count(any_field, centre):
+    stars = any_field
     assert find_members(moved(stars, *centre)).n_members == pytest.approx(find_members(stars).n_members, rel=0.02)
 
 

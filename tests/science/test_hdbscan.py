@@ -20,8 +20,10 @@ from mlmoc_core import (
     summarise,
 )
 from mlmoc_core.analysis.quality import true_quality
+from mlmoc_core.io.catalogue import Catalogue
 from mlmoc_core.methods.hdbscan import features, fitting
 from tests.science.fields import plain
+from tests.simulated import CLUSTER_NAME, catalogue
 
 DEFAULT = Settings().updated({"method": "hdbscan"})
 PAPER = Settings.preset("paper").updated({"method": "hdbscan"})
@@ -36,6 +38,7 @@ def test_ngc_2516_matches_the_paper_and_the_catalogue(field, hunt_file):
     assert summary["match"]["residual"]["pmra"] == pytest.approx(summary["pmra_median"] + 4.634, abs=0.001)
 
 
+@pytest.mark.slow
 def test_the_preset_is_the_papers_recipe_on_a_simulated_field_of_its_size():
     cluster = SimulatedCluster(1900, -4.65, 11.21, 2.43, 24, 0.9, 18, 140)
     stars = simulate_field(
@@ -68,10 +71,10 @@ def test_a_file_of_members_is_not_called_noise(data):
     assert result.n_members > 0.7 * len(result.stars)
 
 
-def test_a_diffuse_group_is_a_candidate_and_choosing_it_confirms_nothing(field, hunt_file):
-    pipeline = Pipeline(field("m67.csv"))
-    cluster, diffuse = found_in(pipeline.run(DEFAULT), hunt_reffert(hunt_file))
-    assert (cluster.identity, cluster.validated, cluster.chosen) == ("NGC 2682", True, True)
+def test_a_diffuse_group_is_a_candidate_and_choosing_it_confirms_nothing():
+    pipeline = Pipeline(simulate_field(n_field_stars=9000, seed=5))
+    cluster, diffuse = found_in(pipeline.run(DEFAULT), Catalogue(catalogue(pipeline.stars)))
+    assert (cluster.identity, cluster.validated, cluster.chosen) == (CLUSTER_NAME, True, True)
     assert (diffuse.identity, diffuse.validated) == ("candidate", False)
     chosen = pipeline.run(diffuse.choose(DEFAULT))
     assert set(member_table(chosen)["group"]) == {diffuse.label}
@@ -108,6 +111,7 @@ def test_a_large_field_keeps_the_stars_nearest_the_cluster_however_faint(monkeyp
     assert stars["phot_g_mean_mag"][result.member_rows].max() > 19.5
 
 
+@pytest.mark.slow
 def test_umap_can_be_cancelled(small):
     watch = Watch(lambda progress: watch.cancel())
     with pytest.raises(MlmocError, match="Cancelled"):

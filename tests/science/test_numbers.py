@@ -23,6 +23,7 @@ from mlmoc_core.export.report import report_bytes
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.methods.registry import METHODS
 from mlmoc_core.sky.geometry import SkyPoint
+from tests.conftest import simulated_and
 from tests.science.fields import plain
 
 
@@ -42,8 +43,9 @@ def test_contamination_is_within_3_points_of_the_truth_and_its_error_is_honest(p
     assert 0.55 < np.median(np.abs(misses) / errors) / 0.674 < 1.8
 
 
-def test_a_lower_threshold_adds_no_more_field_stars_than_stars(field):
-    pipeline = Pipeline(field("m67.csv"))
+@simulated_and("m67.csv")
+def test_a_lower_threshold_adds_no_more_field_stars_than_stars(any_field):
+    pipeline = Pipeline(any_field)
     strict, loose = (summarise(pipeline.run(Settings().updated({"member_probability": p}))) for p in (0.5, 0.1))
     gained = loose["contamination"] * loose["n_members"] - strict["contamination"] * strict["n_members"]
     assert 0.5 < gained / (loose["n_members"] - strict["n_members"]) < 0.9
@@ -80,6 +82,7 @@ def segregation_of(fainter_lie_farther):
     return np.mean(ratios)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("truth", [1.0, 1.5])
 def test_mass_segregation_is_no_echo_of_the_sky_prior(truth):
     assert segregation_of(truth) == pytest.approx(truth, rel=0.1)
@@ -104,6 +107,7 @@ def test_the_methods_paragraph_describes_the_run(small):
     assert "typical of its G" in unstated
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_a_report_on_a_star_added_to_an_empty_field(method):
     stars = simulate_field([], n_field_stars=500)
@@ -126,6 +130,7 @@ def altered_fields(draw):
     return plain(stars, kept & (np.random.default_rng(seed).random(len(stars)) < draw(st.sampled_from([1, 0.4]))))
 
 
+@pytest.mark.slow
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(altered_fields(), st.sampled_from(list(METHODS)), st.sampled_from([None, 0.2, 0.9]), st.sampled_from([None, 10]))
 def test_a_summary_agrees_with_itself_and_with_its_list(stars, method, threshold, radius_arcmin):

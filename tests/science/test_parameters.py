@@ -13,6 +13,7 @@ from mlmoc_core import (
     read_isochrones,
     read_member_list,
     simulate_field,
+    stars_from_table,
     summarise,
 )
 from mlmoc_core.analysis.quality import true_quality
@@ -36,6 +37,7 @@ def test_m67(m67, field):
     assert 0 < wide["contamination"] < 0.08
 
 
+@pytest.mark.slow
 def test_intervals_and_contamination_hold_on_100_simulated_clusters():
     rows = []
     for seed in range(100):
@@ -87,8 +89,16 @@ def test_the_annulus_needs_a_field_wide_enough():
     assert Study(find_members(stars, mlmoc.updated({"radius_arcmin": 20}))).annulus_contamination is None
 
 
-def test_each_stars_own_zero_point_is_used_where_the_file_allows(field):
-    result = find_members(field("ngc2420.csv"))
+def test_each_stars_own_zero_point_is_used_where_the_file_allows(small):
+    rng, has_five = np.random.default_rng(0), small.table.index % 4 > 0
+    wavenumber = rng.uniform(1.3, 1.7, len(small))
+    table = small.table.assign(
+        astrometric_params_solved=np.where(has_five, 31, 95),
+        nu_eff_used_in_astrometry=np.where(has_five, wavenumber, np.nan),
+        pseudocolour=np.where(has_five, np.nan, wavenumber),
+        ecl_lat=SkyCoord(small["ra"], small["dec"], unit="deg").barycentricmeanecliptic.lat.deg,
+    )
+    result = find_members(stars_from_table(table))
     stars = result.stars.table.iloc[result.means.rows]
     zpt.load_tables()
     inputs = ["phot_g_mean_mag", "nu_eff_used_in_astrometry", "pseudocolour", "ecl_lat", "astrometric_params_solved"]

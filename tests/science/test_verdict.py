@@ -86,6 +86,7 @@ def test_a_field_cut_to_its_own_peak_gets_no_verdict_and_advice():
     assert "looser cuts" in result.verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("half_gap_deg", [0.12, 0.3])
 def test_four_clusters_with_one_motion_come_apart(half_gap_deg):
     corners = [at(COMPACT, x * half_gap_deg, y * half_gap_deg) for x in (-1, 1) for y in (-1, 1)]
@@ -96,6 +97,7 @@ def test_four_clusters_with_one_motion_come_apart(half_gap_deg):
     assert np.sum([result.member for result in results], axis=0).max() == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spread_mas_yr", [0, 4])
 def test_there_is_no_cap_on_the_number_of_clusters(spread_mas_yr):
     rng = np.random.default_rng(0)

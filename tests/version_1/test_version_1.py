@@ -132,6 +132,7 @@ def test_a_link_opens_its_field_with_its_settings(old_cache):
     assert {name: getattr(switched, name) for name in LEFTOVERS} == LEFTOVERS
 
 
+@pytest.mark.slow
 def test_a_batch_folder_is_served_with_the_settings_of_each_target(old_batch, monkeypatch):
     sites = []
     monkeypatch.setattr("mlmoc_app.server.serve.serve", lambda site, *_, **__: sites.append(site))

@@ -16,6 +16,8 @@ from mlmoc_core.io.remote.tap import TapServer
 from mlmoc_core.sky.geometry import SkyPoint
 from tests.conftest import needs
 
+pytestmark = pytest.mark.slow
+
 COLUMNS = ["source_id", "ra", "dec", "parallax", "pmra", "pmdec", "ruwe", "phot_g_mean_mag", "bp_rp", "radial_velocity"]
 RESOURCE = """<resource schema="{schema}"><meta name="title">Test</meta>
 <table id="{table}" onDisk="True" adql="True">{columns}</table>

@@ -26,6 +26,7 @@ def test_a_passing_fault_ends_in_the_whole_field(server, small, fault):
     assert server.faults == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "reason"),
     [
@@ -83,6 +84,7 @@ def test_the_deadline_ends_a_stall(server):
         fetch(server, deadline_s=1, silence_s=600)
 
 
+@pytest.mark.slow
 def test_cancelling_aborts_the_job_on_the_server(server, cache_folder):
     server.faults, server.job_phase = ["500"], "EXECUTING"
     watch = Watch(lambda step: "again" in step.text and threading.Timer(2, watch.cancel).start(), back_off_s=0)
