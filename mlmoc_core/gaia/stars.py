@@ -42,6 +42,7 @@ UNITS = {
     "astrometric_params_solved": "",
     "nu_eff_used_in_astrometry": "",
     "pseudocolour": "",
+    "tentative_parallax_bias": "mas",
     "r_med_geo": "pc",
 }
 

@@ -33,7 +33,7 @@ _ALIASES: dict[str, tuple[str, ...]] = {
     "phot_g_mean_flux_over_error": ("RFG",),
     "radial_velocity": ("RV", "dr2_radial_velocity", "RVDR2"),
     "radial_velocity_error": ("e_RV", "dr2_radial_velocity_error", "e_RVDR2"),
-    "astrometric_params_solved": ("Solved",),
+    "astrometric_params_solved": ("astrometric_params", "Solved"),
     "nu_eff_used_in_astrometry": ("nueff",),
     "pseudocolour": ("pscol",),
     "r_med_geo": ("rgeo", "r_est"),
