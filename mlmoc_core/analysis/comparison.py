@@ -21,7 +21,7 @@ _FARTHEST_MOVE_RAD = 30 * _MATCH_RAD
 _SAME_RELEASE_SHARE = 0.9
 _RAD_PER_MAS = np.radians(1 / 3.6e6)
 # From one Gaia release to another, and from either to the year 2000.
-_EPOCH_GAPS_YR = (0.0, -0.5, 0.5, -15.5, -16.0)
+_EPOCH_GAPS_YR = (0.0, -0.5, 0.5, -1.5, 1.5, -2.0, 2.0, -15.5, -16.0, -17.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,14 +94,14 @@ class Comparison:
         return text
 
 
-def compare(result: Result, other: Result | MemberList) -> Comparison:
+def compare(result: Result, other: Result | MemberList | ReferenceList) -> Comparison:
     """Hold a member list against another.
 
     Parameters
     ----------
     result : Result
-    other : Result or MemberList
-        Another run on the same stars, or a list from `read_member_list` or `published_members`.
+    other : Result, MemberList or ReferenceList
+        Another run on the same stars, or a list from `read_member_list`, `published_members` or `stored_in`.
 
     Returns
     -------
@@ -109,9 +109,9 @@ def compare(result: Result, other: Result | MemberList) -> Comparison:
     """
     if isinstance(other, MemberList):
         return Comparison(result, matched(result.stars, other))
-    if other.stars is not result.stars:
+    if not other.stars.is_same_field(result.stars):
         raise MlmocError("Two runs can be compared only on the same stars.")
-    return Comparison(result, verdict_on(other))
+    return Comparison(result, verdict_on(other) if isinstance(other, Result) else other)
 
 
 def verdict_on(result: Result, name: str = "") -> ReferenceList:
@@ -157,7 +157,7 @@ def _by_position(stars: Stars, positions_deg: tuple[np.ndarray, np.ndarray]) -> 
     ours, theirs = unit_vectors(*stars.positions_deg(rows)), np.nan_to_num(unit_vectors(*positions_deg))
     east, north = east_north(*stars.positions_deg(rows))
     motion = np.nan_to_num(stars["pmra"][rows, None] * east + stars["pmdec"][rows, None] * north) * _RAD_PER_MAS
-    # Only stars near a listed one can matter, which keeps five searches cheap in a large field.
+    # Only stars near a listed one can matter, which keeps these searches cheap in a large field.
     near = KDTree(theirs).query(ours, distance_upper_bound=_FARTHEST_MOVE_RAD)[0] < np.inf
     if not near.any():
         return np.full(len(theirs), -1), 0.0

@@ -83,7 +83,7 @@ def export_rows(study: Study, rows: np.ndarray | slice, more: Mapping[str, Array
     summary = summarise(study)
     settings = summary.pop("settings")
     metadata = provenance(study.result.stars) | {"SETTINGS": json.dumps(settings), "SUMMARY": json.dumps(summary)}
-    return Export(*_beside_input(study.result.stars, verdict_columns(study) | dict(more or {}), rows), metadata)
+    return Export(*beside_input(study.result.stars, verdict_columns(study) | dict(more or {}), rows), metadata)
 
 
 def verdict_columns(study: Study) -> dict[str, ArrayLike]:
@@ -110,9 +110,10 @@ def verdict_columns(study: Study) -> dict[str, ArrayLike]:
     return columns
 
 
-def _beside_input(
+def beside_input(
     stars: Stars, trailing: Mapping[str, ArrayLike], rows: np.ndarray | slice
 ) -> tuple[pd.DataFrame, dict[str, str]]:
+    """These rows of the input, between their ids and positions and the ``trailing`` columns; and the units."""
     leading = {"source_id": stars.source_id, "ra": stars["ra"], "dec": stars["dec"]}
     own = pd.DataFrame({name: column for name, column in {**leading, **trailing}.items() if column is not None})
     table, units = stars.table, dict(stars.table_units)

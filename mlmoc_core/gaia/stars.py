@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from mlmoc_core.gaia.saved import Saved
 from mlmoc_core.sky.footprint import Footprint
 from mlmoc_core.sky.geometry import SkyPoint, carry_matrices, footprint_centre
 from mlmoc_core.sky.space_motion import SpaceMotion
@@ -40,8 +41,8 @@ UNITS = {
     "radial_velocity": "km/s",
     "radial_velocity_error": "km/s",
     "astrometric_params_solved": "",
-    "nu_eff_used_in_astrometry": "",
-    "pseudocolour": "",
+    "nu_eff_used_in_astrometry": "1/um",
+    "pseudocolour": "1/um",
     "tentative_parallax_bias": "mas",
     "r_med_geo": "pc",
 }
@@ -79,8 +80,10 @@ class Stars:
         Where a cluster was asked for by name, its published pmra and pmdec in mas/yr and parallax in mas.
     columns : mapping
         The input's column for each Gaia name.
-    saved_toml : str or None
-        The settings of a saved analysis, which `Settings.saved_with` reads.
+    saved : object or None
+        What a saved analysis holds besides its stars. `Settings.saved_with` and `stored_in` read it.
+    lookalikes : mapping
+        For a Gaia name that the input lacks, a column that looks like it. Give these as ``columns`` to use them.
     """
 
     name: str
@@ -95,7 +98,8 @@ class Stars:
     simulated: bool = False
     expected: tuple[float, float, float] | None = None
     columns: Mapping[str, str] = field(default_factory=dict, repr=False)
-    saved_toml: str | None = field(default=None, repr=False)
+    saved: Saved | None = field(default=None, repr=False)
+    lookalikes: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -108,6 +112,10 @@ class Stars:
     def has(self, column: str) -> bool:
         """Whether any star has a value in this column."""
         return column in self.values
+
+    def is_same_field(self, other: "Stars") -> bool:
+        """Whether both are one reading of one input, whichever release each is taken to be of."""
+        return self.values is other.values
 
     @property
     def errors_lacking(self) -> list[str]:

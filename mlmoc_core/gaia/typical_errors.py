@@ -1,4 +1,4 @@
-"""Typical Gaia DR3 errors at a given magnitude."""
+"""Typical Gaia errors at a given magnitude."""
 
 import numpy as np
 
@@ -14,16 +14,22 @@ _VARIANCE_TERMS_UAS2, _REFERENCE_G_MAG, _BRIGHTEST_G_MAG = (40, 800, 30), 15, 13
 _MAS_PER_MODEL_UAS = 0.9e-3
 # The errors of pmra and pmdec in mas/yr, and of parallax, over that of parallax in mas.
 _AXIS_FACTORS = (1.05, 0.9, 1.0)
+# DR2's errors at these magnitudes (Lindegren et al. 2018), between which their logarithms are interpolated.
+_DR2_G_MAG = (15, 17, 20, 21)
+_DR2_PM_ERRORS_MAS_YR, _DR2_PARALLAX_ERRORS_MAS = (0.06, 0.2, 1.2, 3.0), (0.04, 0.1, 0.7, 2.0)
 # A radial velocity's error has this floor, reaches 1 km/s at this G, and grows by this many dex in a magnitude.
 _VELOCITY_FLOOR_KM_S, _VELOCITY_G_MAG, _VELOCITY_DEX_PER_MAG = 0.3, 12.5, 0.35
 
 
-def typical_errors(g_mag: np.ndarray) -> np.ndarray:
+def typical_errors(g_mag: np.ndarray, release: str | None = None) -> np.ndarray:
     """Errors of pmra and pmdec in mas/yr and of parallax in mas, as three columns.
 
-    The curve is a calibration floor, photon noise and background noise in quadrature. It gives a parallax error of
-    0.012 mas at G = 13, 0.13 at 18 and 0.55 at 20.
+    DR3's curve, which stands for any release but DR2, is a calibration floor, photon noise and background noise in
+    quadrature. It gives a parallax error of 0.012 mas at G = 13, 0.13 at 18 and 0.55 at 20.
     """
+    if release == "DR2":
+        curves = (_DR2_PM_ERRORS_MAS_YR, _DR2_PM_ERRORS_MAS_YR, _DR2_PARALLAX_ERRORS_MAS)
+        return np.exp(np.column_stack([np.interp(g_mag, _DR2_G_MAG, np.log(curve)) for curve in curves]))
     faintness = 10 ** (0.4 * (np.maximum(g_mag, _BRIGHTEST_G_MAG) - _REFERENCE_G_MAG))
     floor, photon, background = _VARIANCE_TERMS_UAS2
     parallax_mas = _MAS_PER_MODEL_UAS * np.sqrt(floor + photon * faintness + background * faintness**2)
@@ -41,7 +47,7 @@ def stated_or_typical_errors(stars: Stars, rows: np.ndarray) -> np.ndarray:
     unknown = np.isnan(errors)
     if not unknown.any():
         return errors
-    typical = typical_errors(np.nan_to_num(stars["phot_g_mean_mag"][rows], nan=_G_IF_UNKNOWN_MAG))
+    typical = typical_errors(np.nan_to_num(stars["phot_g_mean_mag"][rows], nan=_G_IF_UNKNOWN_MAG), stars.release)
     stated = (~unknown).sum(axis=1, keepdims=True)
     scale = np.where(stated > 0, np.nansum(errors / typical, axis=1, keepdims=True) / np.maximum(stated, 1), 1)
     return np.where(unknown, typical * scale, errors)

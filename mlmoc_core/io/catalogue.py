@@ -75,6 +75,11 @@ class Catalogue:
             str(self._frame["name"].iloc[row]), SkyPoint(ra_deg, dec_deg), tidal_deg, (pmra, pmdec, parallax)
         )
 
+    @property
+    def table(self) -> pd.DataFrame:
+        """The rows that it uses, from which it can be made again."""
+        return self._frame
+
     def separations_deg(self, point: SkyPoint) -> np.ndarray:
         """Each cluster's distance from a point."""
         return point.separation_deg(self.values[:, 0], self.values[:, 1])

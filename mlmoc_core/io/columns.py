@@ -8,6 +8,12 @@ import pandas as pd
 from mlmoc_core.gaia.stars import KINEMATICS, REQUIRED, UNITS
 from mlmoc_core.support.errors import ColumnError
 
+
+def _errors_of(*names: str) -> tuple[str, ...]:
+    forms = ("e_{}", "{}_error", "{}_err", "err_{}", "error_{}", "sigma_{}", "{}_sigma", "{}_unc")
+    return tuple(form.format(name) for name in names for form in forms)
+
+
 # Other names for each column, best first. Letter case and punctuation do not count.
 _ALIASES: dict[str, tuple[str, ...]] = {
     "source_id": ("Source", "GaiaDR3", "GaiaEDR3", "GaiaDR2", "gaia_id", "gaia_source_id", "gaia_dr3_source_id"),
@@ -18,21 +24,22 @@ _ALIASES: dict[str, tuple[str, ...]] = {
     "parallax": ("Plx", "parallax_mas"),
     "pmra": ("pm_ra_cosdec", "pmra_mas_yr"),
     "pmdec": ("pmDE", "pmdec_mas_yr"),
-    "parallax_error": ("e_Plx", "e_parallax", "parallax_err", "plx_err"),
-    "pmra_error": ("e_pmRA", "pmra_err"),
-    "pmdec_error": ("e_pmDE", "e_pmdec", "pmdec_err"),
+    "parallax_error": _errors_of("Plx", "parallax"),
+    "pmra_error": _errors_of("pmRA"),
+    "pmdec_error": _errors_of("pmDE", "pmdec"),
     "parallax_pmra_corr": ("PlxpmRAcor",),
     "parallax_pmdec_corr": ("PlxpmDEcor",),
     "pmra_pmdec_corr": ("pmRApmDEcor",),
-    "phot_g_mean_mag": ("Gmag", "G"),
-    "phot_bp_mean_mag": ("BPmag",),
-    "phot_rp_mean_mag": ("RPmag",),
-    "phot_g_mean_mag_error": ("e_Gmag",),
+    "phot_g_mean_mag": ("Gmag", "Gaia_G", "Gaia_Gmag", "phot_g_mag", "mag_G", "G"),
+    "phot_bp_mean_mag": ("BPmag", "G_BP", "G_BPmag", "Gaia_BP", "Gaia_BPmag", "phot_bp_mag", "mag_BP", "BP"),
+    "phot_rp_mean_mag": ("RPmag", "G_RP", "G_RPmag", "Gaia_RP", "Gaia_RPmag", "phot_rp_mag", "mag_RP", "RP"),
+    "bp_rp": ("G_BP-G_RP", "BPmag-RPmag", "BP-RP_mag"),
+    "phot_g_mean_mag_error": _errors_of("Gmag", "G"),
     "phot_g_mean_flux": ("FG",),
     "phot_g_mean_flux_error": ("e_FG",),
     "phot_g_mean_flux_over_error": ("RFG",),
     "radial_velocity": ("RV", "dr2_radial_velocity", "RVDR2"),
-    "radial_velocity_error": ("e_RV", "dr2_radial_velocity_error", "e_RVDR2"),
+    "radial_velocity_error": _errors_of("RV", "radial_velocity", "dr2_radial_velocity", "RVDR2"),
     "astrometric_params_solved": ("astrometric_params", "Solved"),
     "nu_eff_used_in_astrometry": ("nueff",),
     "pseudocolour": ("pscol",),
@@ -42,21 +49,26 @@ MAPPABLE = ("source_id", "designation", *UNITS)
 
 # Two rival columns for one of these would give two different member lists.
 _DECISIVE = (*KINEMATICS, "phot_g_mean_mag")
+# Other surveys have a g band too, so these names yield to any other.
+_UNSURE = {"g", "magg"}
 _BRACKETED_END = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]$")
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
+    """Without case, punctuation or a unit in brackets."""
     return re.sub(r"[^a-z0-9]", "", _BRACKETED_END.sub("", name.strip()).lower())
 
 
 _KNOWN = {
-    _plain(alias): (name, rank) for name in MAPPABLE for rank, alias in enumerate((name, *_ALIASES.get(name, ())))
+    plain_name(alias): (name, rank)
+    for name in MAPPABLE
+    for rank, alias in reversed(list(enumerate((name, *_ALIASES.get(name, ())))))
 }
 
 
 def gaia_names(names: Iterable[str]) -> set[str]:
     """The Gaia quantities that these column names stand for."""
-    return {_KNOWN[plain][0] for plain in map(_plain, names) if plain in _KNOWN}
+    return {_KNOWN[plain][0] for plain in map(plain_name, names) if plain in _KNOWN}
 
 
 def units_in_names(names: Iterable[str]) -> dict[str, str]:
@@ -73,13 +85,14 @@ def match_columns(
     chosen = {name: _given_column(name, column, available) for name, column in (given or {}).items()}
     rivals: dict[str, list[tuple[int, bool, str]]] = {}
     for column in available:
-        name, rank = _KNOWN.get(_plain(column), (None, 0))
+        name, rank = _KNOWN.get(plain_name(column), (None, 0))
         if name and name not in chosen and column not in chosen.values():
             rivals.setdefault(name, []).append((rank, column != name, column))
 
     ambiguous = []
     for name, found in rivals.items():
         best, *others = [column for *_, column in sorted(found) if frame[column].notna().any()] or [found[0][-1]]
+        others = [other for other in others if plain_name(other) not in _UNSURE - {plain_name(best)}]
         if name in _DECISIVE and any(not frame[best].equals(frame[other]) for other in others):
             ambiguous.append((name, [best, *others]))
         else:

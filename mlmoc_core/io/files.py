@@ -1,5 +1,6 @@
 """Read a star table from a file, whatever its extension."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +12,9 @@ from mlmoc_core.io.raw import RawTable, check_size
 from mlmoc_core.io.tables import stars_from_raw
 from mlmoc_core.support.errors import MlmocError, naming
 
-# Default row limits of VizieR, the Gaia archive, astroquery and TOPCAT, and a full spreadsheet.
-_ROW_LIMITS = (50, 100, 200, 500, 1000, 2000, 9999, 10_000, 20_000, 50_000, 65_535, 100_000, 1_048_575, 3_000_000)
+# Row limits of VizieR and of spreadsheets. Those of the archives and of TOP are round numbers.
+_ROW_LIMITS = (50, 100, 200, 500, 999, 9999, 65_535, 99_999, 999_999, 1_048_575)
+_ROUND_NUMBER = re.compile(r"[1-9][05]00+")
 
 
 def read_stars(path: str | Path, columns: Mapping[str, str] | None = None) -> Stars:
@@ -21,8 +23,8 @@ def read_stars(path: str | Path, columns: Mapping[str, str] | None = None) -> St
     Parameters
     ----------
     path : str or pathlib.Path
-        CSV or other text, ECSV, FITS, VOTable, Parquet or the Gaia archive's JSON, gzipped or not. Its format is
-        told from its content.
+        CSV or other text, ECSV, FITS, VOTable, Parquet, IPAC, a CDS table, .xlsx or the Gaia archive's JSON. It may
+        be gzipped, or alone in a zip archive. Its format is told from its content.
     columns : mapping, optional
         Columns that have neither ESA's nor VizieR's name, such as ``{"ra": "alpha"}``.
 
@@ -79,7 +81,7 @@ def _star_table(tables: list[RawTable], columns: Mapping[str, str]) -> RawTable:
 def _truncation_notes(table: RawTable) -> list[str]:
     if table.overflow:
         return ["The file is cut off: the server marked it OVERFLOW. Stars are missing, perhaps in patches of sky."]
-    if len(table.frame) in _ROW_LIMITS and not table.simulated:
+    if (len(table.frame) in _ROW_LIMITS or _ROUND_NUMBER.fullmatch(str(len(table.frame)))) and not table.simulated:
         return [
             f"The file looks cut off: it has exactly {len(table.frame):,} rows, a usual download limit. Stars may be"
             " missing, perhaps in patches of sky."

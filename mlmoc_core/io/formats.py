@@ -3,111 +3,78 @@
 astropy takes a third of a second to load, so only the readers that need it import it.
 """
 
-import gzip
-import io
 import json
 import re
 import warnings
-import zlib
 from collections.abc import Callable
+from importlib import import_module
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet
 
 from mlmoc_core.io.cells import as_series
-from mlmoc_core.io.raw import RawTable, check_size, distinct_names, from_astropy
+from mlmoc_core.io.packed import ZIP_START, read_workbook, unpacked
+from mlmoc_core.io.parquet import read_parquet
+from mlmoc_core.io.raw import RawTable, check_size, distinct_names
 from mlmoc_core.io.text import read_text
 from mlmoc_core.support.errors import MlmocError
 
-# Where a Parquet file written by mlmoc keeps its metadata, as JSON.
-PARQUET_METADATA_KEY = b"mlmoc"
+Reader = Callable[[bytes], list[RawTable]]
+
+# Enough for the description that comes before the rows of a wide table.
+_HEAD_BYTES = 200_000
+# Keywords, then up to four lines of names, types, units and nulls between bars, and then rows without bars.
+_IPAC = re.compile(r"(\\.*\n|\r?\n)*+(\|.*\n){1,4}+[^|\n]++(\n|$)")
+_OTHER_KINDS = {
+    b"\xd0\xcf\x11\xe0": "an old Excel workbook (.xls). Save the sheet as .xlsx or CSV",
+    b"BZh9": "packed with bzip2. Unpack it first",
+    b"\xfd7zXZ": "packed with xz. Unpack it first",
+    b"7z\xbc\xaf": "a 7-Zip archive. Unpack it first",
+    b"\x89HDF": "an HDF5 file. Save the table as FITS or Parquet",
+    b"%PDF": "a PDF, not a table",
+}
 
 
 def read_tables(data: bytes) -> list[RawTable]:
-    """Every table in a file's bytes, gzipped or not."""
-    if data.startswith(b"\x1f\x8b"):
-        data = _gunzip(data)
+    """Every table in a file's bytes, packed or not."""
+    data = unpacked(data)
     check_size(size_bytes=len(data))
     if not data or data.isspace():
         raise MlmocError("It is empty.")
-    kind, reader = _reader_for(data[:4096].decode("utf-8-sig", errors="replace").lstrip())
+    kind, reader = _reader_for(data[:_HEAD_BYTES])
     try:
         with warnings.catch_warnings(action="ignore"):  # astropy remarks on every unit that it does not know
             return reader(data)
-    except MlmocError:
+    except (MlmocError, MemoryError):
         raise
     except Exception as error:  # each library has errors of its own for a damaged file
         reason = " ".join(str(error).split())[:160]
         raise MlmocError(f"It looks like {kind}, but is damaged or cut off ({reason}).") from error
 
 
-def _reader_for(start: str) -> tuple[str, Callable[[bytes], list[RawTable]]]:
+def _reader_for(head: bytes) -> tuple[str, Reader]:
+    if other := next((kind for mark, kind in _OTHER_KINDS.items() if head.startswith(mark)), None):
+        raise MlmocError(f"It is {other}.")
+    if head.startswith(ZIP_START):
+        return "a workbook", read_workbook
+    if head.startswith(b"PAR1"):
+        return "Parquet", read_parquet
+    start = head.decode("utf-8-sig", errors="replace").lstrip()
     if start.startswith("SIMPLE  ="):
-        return "FITS", _read_fits
-    if start.startswith("PAR1"):
-        return "Parquet", _read_parquet
+        return "FITS", import_module("mlmoc_core.io.astropy_readers").read_fits
     if start.startswith("# %ECSV"):
-        return "ECSV", _read_ecsv
+        return "ECSV", import_module("mlmoc_core.io.astropy_readers").read_ecsv
     if re.match(r"(\[\s*)?\{\s*\"", start):
         return "JSON", _read_json
     if re.match(r"<(!doctype )?html", start, re.IGNORECASE):
         raise MlmocError("It is a web page, not a table. The download may have failed.")
     if re.match(r"<(\?xml|!|(\w+:)?VOTABLE)", start):
-        return "a VOTable", _read_votable
-    if start.startswith("PK\x03\x04"):
-        raise MlmocError("It is a zip archive or a spreadsheet workbook. Unpack it, or save the sheet as CSV.")
+        return "a VOTable", import_module("mlmoc_core.io.votable").read_votable
+    if re.search(r"(?im)^Byte-by-byte Description", start):
+        return "a CDS table", import_module("mlmoc_core.io.astropy_readers").read_machine_readable
+    if _IPAC.match(start):
+        return "an IPAC table", import_module("mlmoc_core.io.astropy_readers").read_ipac
     return "a text table", read_text
-
-
-def _gunzip(data: bytes) -> bytes:
-    try:
-        # The size is counted first, so that a file past the limit is never held in memory.
-        with gzip.open(io.BytesIO(data)) as stream:
-            while stream.read(1 << 24):
-                check_size(size_bytes=stream.tell())
-        return gzip.decompress(data)
-    except (OSError, EOFError, zlib.error) as error:
-        raise MlmocError("It is gzipped, but damaged or cut off.") from error
-
-
-def _read_votable(data: bytes) -> list[RawTable]:
-    from mlmoc_core.io.votable import read_votable
-
-    return read_votable(data)
-
-
-def _read_fits(data: bytes) -> list[RawTable]:
-    from astropy.io import fits
-    from astropy.table import Table
-
-    with fits.open(io.BytesIO(data)) as hdus:
-        found = [hdu for hdu in hdus if isinstance(hdu, fits.BinTableHDU | fits.TableHDU)]
-        for hdu in found:
-            check_size(rows=hdu.header["NAXIS2"])
-        return [from_astropy(Table.read(hdu, unit_parse_strict="silent")) for hdu in found]
-
-
-def _read_ecsv(data: bytes) -> list[RawTable]:
-    from astropy.table import Table
-
-    check_size(rows=data.count(b"\n") - data.count(b"\n#") - 1)
-    return [from_astropy(Table.read(data.decode("utf-8-sig", errors="replace").splitlines(), format="ascii.ecsv"))]
-
-
-def _read_parquet(data: bytes) -> list[RawTable]:
-    file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
-    layout = file.metadata
-    stored_bytes = sum(layout.row_group(group).total_byte_size for group in range(layout.num_row_groups))
-    # A constant column takes almost no room in the file, but four bytes a cell or more in memory.
-    check_size(rows=layout.num_rows, size_bytes=max(stored_bytes, 4 * layout.num_rows * layout.num_columns))
-    table = file.read()
-    meta = json.loads((table.schema.metadata or {}).get(PARQUET_METADATA_KEY, "{}"))
-    units = {
-        field.name: field.metadata[b"unit"].decode() for field in table.schema if b"unit" in (field.metadata or {})
-    }
-    frame = pd.DataFrame(dict(zip(distinct_names(table.column_names), map(as_series, table.columns), strict=True)))
-    return [RawTable(frame, units, tuple(map(str, json.loads(meta.get("NOTES", "[]"))))).described_by(meta)]
 
 
 def _read_json(data: bytes) -> list[RawTable]:

@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlmoc_core.io.cells import as_cells, as_series
+from mlmoc_core.io.columns import plain_name
+from mlmoc_core.io.raw import release_at
 
 _SMALLEST_GAIA_ID = 2**32
 _LARGEST_EXACT_FLOAT = {4: 2**24, 8: 2**53}
@@ -89,4 +91,7 @@ def _release(frame: pd.DataFrame, columns: Mapping[str, str]) -> str | None:
     clues = [str(cell) for column in id_columns for cell in frame[column].dropna()[:1]] + id_columns
     if found := re.search(r"E?DR\d", " ".join(clues).upper()):
         return found[0]
-    return "DR2" if "ref_epoch" in frame and frame["ref_epoch"].eq(2015.5).any() else None
+    if "tentative_parallax_bias" in columns:
+        return "DR4"
+    epochs = (frame[column].dropna() for column in frame if plain_name(column) in ("refepoch", "epoch"))
+    return next((release_at(column.iloc[0]) for column in epochs if len(column)), None)

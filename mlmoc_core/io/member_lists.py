@@ -11,7 +11,9 @@ from mlmoc_core.io.cells import as_cells
 from mlmoc_core.io.columns import gaia_names, match_columns, units_in_names
 from mlmoc_core.io.files import read_file
 from mlmoc_core.io.formats import read_tables
+from mlmoc_core.io.galactic import with_equatorial_positions
 from mlmoc_core.io.ids import read_ids
+from mlmoc_core.io.packed import unpacked
 from mlmoc_core.io.raw import RawTable
 from mlmoc_core.io.values import read_values
 from mlmoc_core.support.errors import MlmocError, naming
@@ -61,7 +63,7 @@ def read_member_list(path: str | Path, min_probability: float = 0.0) -> MemberLi
 def member_list_from_bytes(data: bytes, name: str, min_probability: float = 0.0) -> MemberList:
     """As `read_member_list`, for a file that is already in memory."""
     with naming(name):
-        tables = _ids_alone(data) or read_tables(data) or [RawTable(pd.DataFrame())]
+        tables = _ids_alone(data := unpacked(data)) or read_tables(data) or [RawTable(pd.DataFrame())]
         return member_list(max(tables, key=lambda table: len(gaia_names(table.frame))), name, min_probability)
 
 
@@ -75,7 +77,7 @@ def _ids_alone(data: bytes) -> list[RawTable]:
 
 def member_list(raw: RawTable, name: str, min_probability: float = 0.0) -> MemberList:
     """As `read_member_list`, for a table that has been read."""
-    if (frame := raw.frame).empty:
+    if (frame := with_equatorial_positions(raw, {}).frame).empty:
         raise MlmocError("It lists no star.")
     columns = match_columns(
         frame[[c for c in frame if gaia_names([c]) & {"source_id", "designation", "ra", "dec"}]], required=()

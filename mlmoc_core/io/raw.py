@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from mlmoc_core.gaia.releases import RELEASES
-from mlmoc_core.io.saved import Saved
+from mlmoc_core.support.decoding import decoded
+from mlmoc_core.support.errors import MlmocError
 
 if TYPE_CHECKING:
     from astropy.table import Table
-from mlmoc_core.support.errors import MlmocError
 
 Units = Mapping[str, str]
 Metadata = Mapping[str, str | int | bool]
@@ -33,7 +33,7 @@ class RawTable:
     simulated: bool = False
     release: str | None = None
     expected: tuple[float, float, float] | None = None
-    saved: Saved | None = None
+    analysis_json: str | None = None
 
     def described_by(self, metadata: Mapping[str, object]) -> "RawTable":
         """With what a file's metadata says of where the table came from. The keys are those that mlmoc writes."""
@@ -45,7 +45,7 @@ class RawTable:
             simulated=str(metadata.get("SIMULATE")) == "True",
             release=release if release in RELEASES else _release_queried(query),
             expected=(float(means[1]), float(means[2]), float(means[3])) if means else None,
-            saved=Saved.from_json(str(metadata["ANALYSIS"])) if "ANALYSIS" in metadata else None,
+            analysis_json=str(metadata["ANALYSIS"]) if "ANALYSIS" in metadata else None,
         )
 
 
@@ -53,6 +53,12 @@ def _release_queried(query: str) -> str | None:
     """The release whose table of stars a query names, if it names just one."""
     named = [name for name, release in RELEASES.items() if release.table in query.lower()]
     return named[0] if len(named) == 1 else None
+
+
+def release_at(epoch: object) -> str | None:
+    """The release whose positions are at an epoch such as 2015.5 or J2015.5, if there is just one."""
+    found = [name for name, release in RELEASES.items() if str(epoch).lstrip("J").rstrip("0") == str(release.epoch_yr)]
+    return found[0] if len(found) == 1 else None
 
 
 def check_size(*, rows: int = 0, size_bytes: int = 0) -> None:
@@ -96,4 +102,4 @@ def from_astropy(table: "Table") -> RawTable:
 
 
 def _decoded(cell: object) -> str:
-    return cell.decode(errors="replace").rstrip() if isinstance(cell, bytes) else str(cell)
+    return decoded(cell).rstrip() if isinstance(cell, bytes) else str(cell)

@@ -1,28 +1,59 @@
-"""What a saved analysis holds besides its stars."""
+"""A `Saved` as the JSON in a saved analysis. Each of its tables goes in as Parquet, in base64."""
 
+import base64
 import json
-from dataclasses import dataclass
 
+from mlmoc_core.gaia.saved import Saved
+from mlmoc_core.io.parquet import read_parquet
 from mlmoc_core.support.errors import MlmocError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_READABLE_VERSIONS = (1, 2)
+_TABLE_COLUMNS = {
+    "verdicts": {"row", "member", "probability"},
+    "comparison": {"row", "member"},
+    "isochrones": {"log_age", "metallicity", "g_mag", "bp_mag", "rp_mag", "stars_below", "on_main_sequence"},
+    "catalogue": set(),
+}
 
 
-@dataclass(frozen=True)
-class Saved:
-    """The field's name, its columns by Gaia name, the reader's notes, and the settings."""
+def saved_json(saved: Saved) -> str:
+    """In the present format."""
+    tables = {name: base64.b64encode(table.to_parquet(index=False)).decode() for name, table in saved.tables.items()}
+    return json.dumps(
+        {
+            "format_version": FORMAT_VERSION,
+            "mlmoc_version": saved.version,
+            "name": saved.name,
+            "columns": saved.columns,
+            "notes": saved.notes,
+            "settings": saved.settings_toml,
+            "details": dict(saved.details),
+            "tables": tables,
+        }
+    )
 
-    name: str
-    columns: dict[str, str]
-    notes: tuple[str, ...]
-    settings_toml: str
 
-    @classmethod
-    def from_json(cls, text: str) -> "Saved":
-        """From the metadata of a saved analysis."""
-        saved = json.loads(text)
-        if (version := saved["format_version"]) != FORMAT_VERSION:
+def saved_from_json(text: str, n_rows: int) -> Saved:
+    """In any format so far, for an input table of this length."""
+    try:
+        fields = json.loads(text)
+        if (version := fields["format_version"]) not in _READABLE_VERSIONS:
             raise MlmocError(f"The analysis has format version {version!r}, which this mlmoc cannot read. Upgrade it.")
-        columns = {str(quantity): str(column) for quantity, column in saved["columns"].items()}
-        notes = tuple(map(str, saved["notes"]))
-        return cls(str(saved["name"]), columns, notes, str(saved["settings"]))
+        saved = Saved(
+            str(fields["name"]),
+            {str(quantity): str(column) for quantity, column in fields["columns"].items()},
+            tuple(map(str, fields["notes"])),
+            str(fields["settings"]),
+            str(fields.get("mlmoc_version", "")),
+            {name: read_parquet(base64.b64decode(data))[0].frame for name, data in fields.get("tables", {}).items()},
+            {str(name): str(detail) for name, detail in fields.get("details", {}).items()},
+        )
+        for name, table in saved.tables.items():
+            if not _TABLE_COLUMNS[name] <= set(table):
+                raise KeyError(name)
+            if "row" in _TABLE_COLUMNS[name] and not table["row"].between(0, n_rows - 1).all():
+                raise MlmocError("It is a saved analysis, but lacks some of the rows that it was saved with.")
+    except (ValueError, KeyError, TypeError, AttributeError, OSError) as error:
+        raise MlmocError("It is a saved analysis, but what it stores beside the stars is damaged.") from error
+    return saved

@@ -1,6 +1,7 @@
 """From a table with any column names to a star table."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,8 +9,11 @@ import pandas as pd
 
 from mlmoc_core.gaia.stars import REQUIRED, UNITS, Stars
 from mlmoc_core.io.columns import match_columns, units_in_names
+from mlmoc_core.io.galactic import with_equatorial_positions
 from mlmoc_core.io.ids import read_ids
+from mlmoc_core.io.lookalikes import is_lookalike_note, lookalike_note, lookalikes
 from mlmoc_core.io.raw import RawTable, check_size, distinct_names, from_astropy
+from mlmoc_core.io.saved import saved_from_json
 from mlmoc_core.io.values import read_values
 from mlmoc_core.support.errors import MlmocError
 
@@ -47,9 +51,11 @@ def stars_from_table(
 
 def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None = None) -> Stars:
     """Give a table's columns their meaning, and check their values."""
-    frame, saved = raw.frame, raw.saved
-    check_size(rows=len(frame))
-    matched = match_columns(frame, {**(saved.columns if saved else {}), **(columns or {})})
+    check_size(rows=len(raw.frame))
+    saved = saved_from_json(raw.analysis_json, len(raw.frame)) if raw.analysis_json else None
+    given = {**(saved.columns if saved else {}), **(columns or {})}
+    raw = with_equatorial_positions(raw, given)
+    frame, matched = raw.frame, match_columns(raw.frame, given)
     if frame.empty:
         raise MlmocError("It has column names but no rows.")
     units = units_in_names(matched.values()) | raw.units
@@ -68,20 +74,40 @@ def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None =
         frame = frame.set_axis(distinct_names(renamed), axis=1)
         del matched["source_id"]
     if saved:
-        name, notes = saved.name, list(saved.notes)
+        name, notes = saved.name, [note for note in saved.notes if not is_lookalike_note(note)]
+    if alike := lookalikes(frame, matched, set(values)):
+        notes.append(lookalike_note(alike))
 
-    origin = (
-        raw.release or ids.release,
-        raw.query,
-        raw.simulated,
-        raw.expected,
-        matched,
-        saved.settings_toml if saved else None,
+    stars = Stars(
+        name,
+        frame,
+        units,
+        values,
+        ids.source_id,
+        repeated,
+        tuple(notes),
+        release=raw.release or ids.release,
+        query=raw.query,
+        simulated=raw.simulated,
+        expected=raw.expected,
+        columns=matched,
+        saved=saved,
+        lookalikes=alike,
     )
-    stars = Stars(name, frame, units, values, ids.source_id, repeated, tuple(notes), *origin)
     if not len(stars.usable_rows):
         raise MlmocError("No star in it has a position, a proper motion and a parallax.")
     return stars
+
+
+def with_lookalikes(stars: Stars) -> Stars:
+    """The same input, read with the columns that looked like missing ones."""
+    origin = {name: getattr(stars, name) for name in ("query", "simulated", "release", "expected")}
+    # Only the notes on the file itself would be lost by reading its table again.
+    again = stars_from_raw(
+        RawTable(stars.table, dict(stars.table_units), **origin), stars.name, {**stars.columns, **stars.lookalikes}
+    )
+    kept = (note for note in stars.notes if not is_lookalike_note(note))
+    return replace(again, notes=tuple(dict.fromkeys([*kept, *again.notes])), saved=stars.saved)
 
 
 def _repeats(values: Mapping[str, np.ndarray], source_id: pd.Series | None) -> np.ndarray:

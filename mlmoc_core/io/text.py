@@ -13,6 +13,7 @@ import pyarrow.csv
 from mlmoc_core.io.cells import NULL_WORDS, as_numbers, as_series, without_nulls
 from mlmoc_core.io.columns import gaia_names
 from mlmoc_core.io.raw import RawTable, check_size, distinct_names
+from mlmoc_core.support.decoding import decoded
 from mlmoc_core.support.errors import MlmocError
 
 _SEPARATORS = (",", "\t", ";", "|", " ")
@@ -34,13 +35,13 @@ class _Header:
 
 def read_text(data: bytes) -> list[RawTable]:
     """Every table in a text file."""
+    check_size(rows=max(data.count(b"\n"), data.count(b"\r")) - _HEAD_LINES)
     if b"\0" in data[:_HEAD_BYTES]:
         raise MlmocError(
             "It is not a table in a format that mlmoc reads. If it is text in UTF-16, save it as CSV in UTF-8."
         )
-    check_size(rows=max(data.count(b"\n"), data.count(b"\r")) - _HEAD_LINES)
     if not data.isascii():  # which saves two copies of a large file
-        data = data.decode("utf-8-sig", errors="replace").encode()
+        data = decoded(data).encode()
     overflow = b"#INFO" in data and re.search(rb"#INFO[^\n]*(OVERFLOW|truncated)", data) is not None
     # VizieR opens each table of a download with this line.
     blocks = re.split(rb"\n#Table[\t ]", data) if b"\n#Table" in data else [data]

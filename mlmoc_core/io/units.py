@@ -8,6 +8,7 @@ from mlmoc_core.gaia.stars import UNITS
 from mlmoc_core.support.errors import MlmocError
 
 _UNIT_WORDS = {"degrees": "deg", "year": "yr", "milliarcsec": "mas", "radians": "rad", "hours": "h", "sec": "s"}
+_UNIT_WORDS |= {"mags": "mag", "magnitude": "mag", "magnitudes": "mag", "millimag": "mmag"}
 
 
 def parse_unit(text: str) -> u.UnitBase | None:
@@ -26,6 +27,8 @@ def unit_factor(name: str, column: str, stated: str, notes: list[str]) -> float:
     wanted = UNITS[name]
     for spelling in (stated, stated.lower()):
         unit = parse_unit(spelling)
+        if isinstance(unit, u.MagUnit):  # such as mag(AB), which adds only a zero point
+            unit = unit.function_unit
         if name == "ra" and unit == u.hour:
             unit = u.hourangle
         if unit is not None and unit.is_equivalent(wanted):

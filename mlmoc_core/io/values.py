@@ -11,6 +11,9 @@ from mlmoc_core.io.cells import as_cells, as_numbers
 from mlmoc_core.support.errors import MlmocError
 
 _PLACEHOLDERS = (999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 9999.999, 99999, 999999)
+_PLACEHOLDER_MAG = 50
+# Gaia's error in G is a few hundredths of a magnitude at worst. Where most are above this, they are in mmag.
+_MOST_G_ERROR_MAG, _MAG_PER_MMAG = 0.15, 1e-3
 # Rounding makes a few radial velocities exactly 0. More than this number, and this share of the others, are gaps.
 _MOST_TRUE_ZEROS, _MOST_ZERO_SHARE = 2, 0.1
 _SEXAGESIMAL = r"^([-+]?)(\d{1,2})[\s:hd°]+(\d{1,2})[\s:m'′]+(\d{1,2}(?:\.\d*)?)[s\"″]?$"
@@ -27,9 +30,9 @@ def read_values(
         if name not in UNITS:
             continue
         numbers, unit = _floats(frame[column], name, units.get(column))
-        blank = _is_placeholder(numbers, name)
+        factor = _unit_factor(name, column, unit, notes) if unit else _unstated_factor(name, column, numbers, notes)
+        blank = _is_placeholder(numbers, name, factor)
         placeholders += int(blank.sum())
-        factor = _unit_factor(name, column, unit, notes)
         values[name] = np.where(blank, np.nan, numbers) * factor
     if placeholders:
         notes.append(f"Placeholder values, such as -999 or a magnitude of 99, read as missing: {placeholders:,}.")
@@ -61,13 +64,13 @@ def _floats(column: pd.Series, name: str, unit: str | None) -> tuple[np.ndarray,
     raise MlmocError(f"The column {column.name} holds {cells[row][:40]!r} in row {row + 1}, which is not a number.")
 
 
-def _is_placeholder(numbers: np.ndarray, name: str) -> np.ndarray:
+def _is_placeholder(numbers: np.ndarray, name: str, factor: float) -> np.ndarray:
     if "flux" in name or name == "r_med_geo":
         return numbers <= 0
     size = np.abs(numbers)
     blank = (size >= 1e8) | np.isin(np.minimum(size, 1e8).astype("float32"), np.array(_PLACEHOLDERS, "float32"))
     if UNITS[name] == "mag":
-        blank |= size >= 50
+        blank |= size * factor >= _PLACEHOLDER_MAG
     if name == "radial_velocity" and (numbers == 0).sum() > max(_MOST_TRUE_ZEROS, _MOST_ZERO_SHARE * (size > 0).sum()):
         blank |= numbers == 0
     if name.endswith("_error") and UNITS[name] != "mag":
@@ -75,8 +78,18 @@ def _is_placeholder(numbers: np.ndarray, name: str) -> np.ndarray:
     return blank
 
 
-def _unit_factor(name: str, column: str, stated: str | None, notes: list[str]) -> float:
-    if not stated or stated == UNITS[name] or UNITS[name] in ("", "mag"):
+def _unstated_factor(name: str, column: str, numbers: np.ndarray, notes: list[str]) -> float:
+    errors = numbers[(numbers > 0) & (numbers < _PLACEHOLDER_MAG)] if name == "phot_g_mean_mag_error" else numbers[:0]
+    if not len(errors) or np.median(errors) < _MOST_G_ERROR_MAG:
+        return 1.0
+    notes.append(f"The errors in the column {column} are too large to be in mag, and are taken as mmag.")
+    return _MAG_PER_MMAG
+
+
+def _unit_factor(name: str, column: str, stated: str, notes: list[str]) -> float:
+    if not UNITS[name]:  # a ratio, a flag, or a flux, of which only ratios are used
+        return 0.01 if stated in ("%", "percent") else 1.0
+    if stated == UNITS[name]:
         return 1.0
     from mlmoc_core.io.units import unit_factor  # astropy is slow to load, and most files need no conversion
 
@@ -100,7 +113,10 @@ def _blank_filled_astrometry(values: dict[str, np.ndarray], notes: list[str]) ->
     triples = pd.DataFrame({name: values[name] for name in KINEMATICS})
     pmra, pmdec, parallax = (values[name] for name in KINEMATICS)
     filled = (pmra == pmdec) & (pmra == parallax) & np.isin(pmra, (0, -99, 99, -99.9, 99.9, -99.99, 99.99))
-    counts = triples[~filled & triples["pmra"].duplicated(keep=False)].value_counts()
+    # Copies of one star share its position too, and count once.
+    shared = triples[~filled & triples["pmra"].duplicated(keep=False)]
+    places = {name: values[name][shared.index] for name in ("ra", "dec") if name in values}
+    counts = shared[~shared.assign(**places).duplicated()].value_counts()
     commonest, runner_up = [*counts.iloc[:2], 0, 0][:2]
     if max(10, 5 * runner_up) <= commonest < triples[~filled].count().min():
         filled |= (triples == counts.index[0]).all(axis=1).to_numpy()

@@ -6,7 +6,7 @@ from xml.parsers import expat
 
 from astropy.io import votable
 
-from mlmoc_core.io.raw import RawTable, check_size, from_astropy
+from mlmoc_core.io.raw import RawTable, check_size, from_astropy, release_at
 from mlmoc_core.support.errors import MlmocError
 
 
@@ -23,7 +23,9 @@ def read_votable(data: bytes) -> list[RawTable]:
     # ESA's archive writes the query as an INFO's text, and leaves its value empty.
     metadata = {remark.name: remark.value or getattr(remark, "content", None) for remark in reversed(remarks)}
     tables = [from_astropy(table.to_table(use_names_over_ids=True)) for table in document.iter_tables()]
-    return [replace(table, overflow="OVERFLOW" in statuses).described_by(metadata) for table in tables]
+    tables = [replace(table, overflow="OVERFLOW" in statuses).described_by(metadata) for table in tables]
+    at_epoch = next(filter(None, (release_at(system.epoch) for system in document.iter_coosys())), None)
+    return [replace(table, release=table.release or at_epoch) for table in tables]
 
 
 def _refuse_links(data: bytes) -> None:

@@ -9,7 +9,7 @@ import pyarrow.parquet
 
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.cells import csv_rows
-from mlmoc_core.io.formats import PARQUET_METADATA_KEY
+from mlmoc_core.io.parquet import PARQUET_METADATA_KEY
 from mlmoc_core.io.raw import Metadata, RawTable, Units
 from mlmoc_core.support.version import VERSION
 

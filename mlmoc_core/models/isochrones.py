@@ -19,6 +19,7 @@ MAX_BYTES = 100_000_000
 # The bright blue passband of DR2 stands in where a file has two.
 _COLUMNS = ("mh", "logage", "int_imf", "label", "gmag", "g_bpmag", "g_rpmag")
 _ALIASES = {"g_bpbrmag": "g_bpmag", "g_fsbmag": "gmag", "g_bp_fsbmag": "g_bpmag", "g_rp_fsbmag": "g_rpmag"}
+_BANDS = ["g_mag", "bp_mag", "rp_mag"]
 _MAIN_SEQUENCE, _EARLY_AGB = 1, 7
 
 
@@ -53,6 +54,25 @@ class Isochrones:
     def nearest(self, log_age: float, metallicity: float) -> Track:
         """In metallicity first, and then in age."""
         return min(self.tracks, key=lambda t: (abs(t.metallicity - metallicity), abs(t.log_age - log_age)))
+
+    def as_table(self) -> pd.DataFrame:
+        """A row for each point of each track, as `from_table` reads it."""
+        parts = []
+        for track in self.tracks:
+            values = {name: value for name, value in vars(track).items() if name != "magnitudes"}
+            parts.append(pd.DataFrame(values | dict(zip(_BANDS, track.magnitudes, strict=True))))
+        return pd.concat(parts, ignore_index=True)
+
+    @classmethod
+    def from_table(cls, name: str, table: pd.DataFrame) -> "Isochrones":
+        """The inverse of `as_table`."""
+        tracks = (
+            Track(
+                age, mh, part[_BANDS].to_numpy().T, part["stars_below"].to_numpy(), part["on_main_sequence"].to_numpy()
+            )
+            for (mh, age), part in table.groupby(["metallicity", "log_age"])
+        )
+        return cls(name, tuple(tracks))
 
 
 def read_isochrones(path: str | Path) -> Isochrones:

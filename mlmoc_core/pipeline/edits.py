@@ -52,6 +52,7 @@ def with_edit(settings: Settings, stars: Stars, rows: np.ndarray, member: bool |
         A copy with those edits.
     """
     keys = set(star_keys(stars, rows))
-    added = set(settings.added) | keys if member is True else set(settings.added) - keys
-    removed = set(settings.removed) | keys if member is False else set(settings.removed) - keys
+    added, removed = set(settings.added) - keys, set(settings.removed) - keys
+    if member is not None:
+        (added if member else removed).update(keys)
     return settings.updated({"added": list(added), "removed": list(removed)})

@@ -238,4 +238,8 @@ class Result:
         n_strays = len(self.settings.added) + len(self.settings.removed) - sum(map(len, self.edited_rows))
         if n_strays > 0:
             notes.append(f"Hand edits that name no star with astrometry in this field: {n_strays:,}.")
+        saved = self.stars.saved
+        may_differ = saved and (saved.member_rows is None or any(saved.difference(self.member_rows)))
+        if saved and may_differ and self.settings == Settings.saved_with(self.stars):
+            notes.append(saved.describe(self.member_rows))
         return tuple(notes)

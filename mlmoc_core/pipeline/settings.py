@@ -15,6 +15,7 @@ from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Diagram, Edits
 from mlmoc_core.pipeline.version_1 import from_version_1
 from mlmoc_core.search.settings import PRIORS, Search
 from mlmoc_core.support.declarations import AUTOMATIC, AnyGroup, Declaration, SettingGroup, Value
+from mlmoc_core.support.decoding import decoded
 from mlmoc_core.support.errors import MlmocError, naming
 
 if TYPE_CHECKING:
@@ -127,7 +128,7 @@ class Settings:
     @classmethod
     def saved_with(cls, stars: "Stars") -> "Settings | None":
         """The settings of the saved analysis that these stars were read from; None for any other stars."""
-        return None if stars.saved_toml is None else cls().updated_from_toml(stars.saved_toml)
+        return None if stars.saved is None else cls().updated_from_toml(stars.saved.settings_toml)
 
     @property
     def method_class(self) -> type[Method]:
@@ -280,7 +281,7 @@ class Settings:
 def settings_from_bytes(data: bytes, name: str, base: Settings) -> Settings:
     """``base`` with the settings that a TOML file of this name holds."""
     with naming(name):
-        return base.updated_from_toml(data.decode("utf-8-sig", errors="replace"))
+        return base.updated_from_toml(decoded(data))
 
 
 def _name_in(key: str) -> str:

@@ -41,6 +41,7 @@ class Pipeline:
         self._select = lru_cache(4)(partial(apply_cuts, stars))
         self._fit = lru_cache(6)(lambda method, task: method.fit(task))
         self._methods: dict[type[Method], Method] = {}
+        self._as_release = lru_cache(2)(lambda release: Pipeline(replace(stars, release=release), use_processes))
 
     def run(self, settings: Settings | None = None) -> Result:
         """Find the cluster and its members.
@@ -61,13 +62,21 @@ class Pipeline:
         """
         settings = settings or Settings.saved_with(self.stars) or Settings()
         settings.check()
+        if (other := self.for_release(settings)) is not self:
+            return other.run(settings)
         task = self.task(settings)
         with one_thread():
             fit = self._fit(self.method(settings.method_class), task)
         return Result(self.stars, settings, task.location, fit, partial(self._reference, task, fit))
 
+    def for_release(self, settings: Settings) -> "Pipeline":
+        """This pipeline or, where the settings choose another release, one whose stars are of that release."""
+        return self if settings.gaia_release in (None, self.stars.release) else self._as_release(settings.gaia_release)
+
     def task(self, settings: Settings) -> Task:
         """What the method that these settings name would be given: the search's outcome, and the stars to fit."""
+        if (other := self.for_release(settings)) is not self:
+            return other.task(settings)
         search, method = settings.group(Search), settings.method_class
         with one_thread():
             location = self._locate(self._survey(search.search_g_mag, search.min_significance_sigma), search)
@@ -90,6 +99,7 @@ class Pipeline:
         """A pipeline that shares this one's search, but whose runs do not push this one's fits out of the cache."""
         branch = Pipeline(self.stars, self.use_processes)
         branch._survey, branch._locate = self._survey, self._locate
+        branch._as_release = lru_cache(2)(lambda release: self._as_release(release).branch())
         return branch
 
     def _reference(self, task: Task, fit: Fit) -> Fit:

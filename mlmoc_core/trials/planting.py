@@ -44,7 +44,7 @@ def recovery(
         A row for each band of G: g_mag, n_planted and n_listed over all trials, and the fractions recovered and
         contamination.
     """
-    watch, stars = watch or Watch(), pipeline.stars
+    watch, stars = watch or Watch(), pipeline.for_release(settings).stars
     found = pipeline.branch().run(settings.defaults_of(ErrorAware.name))
     if (clump := found.fit.cluster) is None:
         raise MlmocError("There is no cluster to imitate.")
@@ -76,17 +76,7 @@ def _planted(rng: np.random.Generator, stars: Stars, rows: np.ndarray, clump: Cl
     sample = sample_of(stars, places, clump.centre)
     true = model.draw(rng, sample).T
     true[:, :2] = np.einsum("nji,nj->ni", carry_matrices(*stars.positions_deg(places), clump.centre), true[:, :2])
-    widening = (
-        np.where(
-            rng.random(
-                (len(rows), 1)
-            )  # This share of the planted stars is this many times noisier, as unresolved binaries are.
-            < _BINARY_SHARE,
-            _BINARY_WIDENING,
-            1,
-        )
-        * model.error_scale
-    )
+    widening = model.error_scale * np.where(rng.random((len(rows), 1)) < _BINARY_SHARE, _BINARY_WIDENING, 1)
     seen = rng.normal(true, widening * stated_or_typical_errors(stars, rows))
 
     changes = dict(zip(("ra", "dec", *KINEMATICS), (*stars.positions_deg(places), *seen.T), strict=True))

@@ -1,11 +1,14 @@
+import errno
 import json
 import socket
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
 from astropy.table import Table
 
 from mlmoc_app.cli.main import main
+from mlmoc_core.support.errors import as_sentence
 
 
 @pytest.fixture
@@ -96,3 +99,21 @@ def test_a_saved_analysis_runs_with_its_settings_columns_and_edits(small, file, 
     assert run(tmp_path / "work.mlmoc", "--out", tmp_path / "again.csv") == 0
     assert (tmp_path / "again.csv").read_bytes() == (tmp_path / "first.csv").read_bytes()
     assert pd.read_csv(tmp_path / "again.csv").query("tier == 'added'")["source_id"].tolist() == [outsider]
+
+
+def test_no_cluster_and_a_cds_table_is_no_error(small, file, tmp_path, capsys):
+    small.table.query("simulated_cluster == 0").to_csv(file, index=False)
+    assert run(file, "--mrt", tmp_path / "m.txt") == 0
+    said = capsys.readouterr()
+    assert "No significant cluster" in said.out
+    assert "m.txt is not written" in said.err
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"), [(MemoryError(), "not enough memory"), (OSError(errno.ENOSPC, "No space"), "disk is full")]
+)
+def test_a_machine_that_runs_short_gets_a_sentence(file, monkeypatch, capsys, error, cause):
+    monkeypatch.setattr("mlmoc_app.cli.outputs.say", Mock(side_effect=error))
+    assert run(file) == 1
+    assert cause in capsys.readouterr().err
+    assert cause in str(as_sentence(error))

@@ -2,7 +2,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from mlmoc_app.server.transfers import MAX_UPLOAD_BYTES
-from mlmoc_core import SimulatedCluster, find_members, simulate_field, write_stars
+from mlmoc_core import Settings, SimulatedCluster, compare, find_members, save_analysis, simulate_field, write_stars
 
 
 def test_an_upload_replaces_the_field_and_its_limits(ui, tmp_path):
@@ -58,3 +58,25 @@ def test_an_empty_field_says_so(ui, empty_file):
     ui.upload(empty_file)
     expect(ui.page.locator(".verdict")).to_contain_text("No significant cluster")
     assert ui.n_members == 0
+
+
+def test_a_column_that_looks_like_g_is_offered(ui, small, tmp_path):
+    small.table.rename(columns={"phot_g_mean_mag": "g_corrected"}).to_csv(path := tmp_path / "mine.csv", index=False)
+    ui.upload(path)
+    ui.open_card("cluster")
+    expect(offer := ui.page.locator("[data-action=use_lookalikes]")).to_have_text("Use g_corrected as phot_g_mean_mag")
+    ui.click("[data-action=use_lookalikes]")
+    expect(offer).to_have_count(0)
+    assert ui.n_members == find_members(small).n_members
+
+
+def test_a_saved_analysis_brings_its_comparison_and_its_stored_list(ui, small, tmp_path):
+    result = find_members(small)
+    save_analysis(result, path := tmp_path / "a.mlmoc", compare(result, find_members(small, Settings(method="mlmoc"))))
+    ui.upload(path)
+    ui.open_card("checks", "compare")
+    expect(ui.page.locator("#comparison")).to_contain_text("With ML-MOC")
+    ui.type("max_g_mag", 16)
+    ui.open_card("export")
+    expect(ui.page.locator("#stored")).to_contain_text(f"0 new, {result.n_members - ui.n_members} dropped")
+    assert len(pd.read_csv(ui.download("[data-action=stored]", tmp_path))) == result.n_members

@@ -9,6 +9,7 @@ from importlib import import_module
 
 import mlmoc_core
 from mlmoc_core import ColumnError, MlmocError
+from mlmoc_core.support.errors import shortage_behind
 
 # Each has a module of its name, with USAGE, add_flags and main. Only the one that is typed is loaded.
 COMMANDS = {
@@ -41,6 +42,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MlmocError as error:
         cure = " Name a column with --column, as in --column ra=NAME." if isinstance(error, ColumnError) else ""
         print(f"mlmoc: {error}{cure}", file=sys.stderr)
+        return 1
+    except (MemoryError, OSError) as error:
+        if not (shortage := shortage_behind(error)):
+            raise
+        print(f"mlmoc: {shortage}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return _INTERRUPTED

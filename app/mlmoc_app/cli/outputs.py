@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 import mlmoc_core as mlmoc  # whose names load on first use, so an output that is not asked for costs nothing
-from mlmoc_app.cli.reference_flags import VIZIER
+from mlmoc_app.cli.reference_flags import STORED, VIZIER
 from mlmoc_app.cli.target_flags import watch_from
 from mlmoc_app.cli.terminal import report, say
-from mlmoc_core import Pipeline, Result, Settings, Study, Watch, compare, found_in
+from mlmoc_core import MlmocError, Pipeline, Progress, Result, Settings, Study, Watch, compare, found_in, stored_in
 from mlmoc_core.analysis.comparison import Comparison
 from mlmoc_core.analysis.crossmatch import identify_members
 from mlmoc_core.export.parameters import latex_table, parameter_rows
@@ -22,15 +22,24 @@ _MOST_LISTED = 12
 
 def write_outputs(args: argparse.Namespace, pipeline: Pipeline, study: Study) -> None:
     """Print the answer, and write each file that the flags ask for."""
-    comparison = _comparison(args, pipeline, study.result) if args.compare else None
+    comparison = _comparison(args, pipeline, study.result)
     say(_as_lines(study, comparison))
+    if args.stored_members:
+        mlmoc.write_stored_members(study.result.stars, args.stored_members)
     _write(args, study, comparison)
     _trials(args, pipeline, study.result)
     if args.samp:
         say([f"Sent to {', '.join(mlmoc.send_members(study))}."])
 
 
-def _comparison(args: argparse.Namespace, pipeline: Pipeline, result: Result) -> Comparison:
+def _comparison(args: argparse.Namespace, pipeline: Pipeline, result: Result) -> Comparison | None:
+    stored = stored_in(result.stars)
+    if not args.compare:
+        return compare(result, stored.comparison) if stored and stored.comparison else None
+    if args.compare == STORED:
+        if stored is None:
+            raise MlmocError(f"--compare {STORED} needs a saved analysis that has stored its member list.")
+        return compare(result, stored.members)
     if args.compare in METHODS:
         return compare(result, pipeline.run(result.settings.defaults_of(args.compare)))
     if args.compare == VIZIER:
@@ -46,7 +55,7 @@ def _write(args: argparse.Namespace, study: Study, comparison: Comparison | None
     if args.summary:
         mlmoc.write_summary(study, args.summary)
     if args.save:
-        mlmoc.save_analysis(study.result, args.save)
+        mlmoc.save_analysis(study, args.save, comparison)
     if args.comparison and comparison:
         mlmoc.export.extras.comparison_export(comparison).write(args.comparison)
     if args.report:
@@ -55,7 +64,9 @@ def _write(args: argparse.Namespace, study: Study, comparison: Comparison | None
         mlmoc.export.figures.write_figures(study, args.figures, args.figure_format or "pdf")
     if args.latex:
         write_atomically(args.latex, latex_table(study).encode())
-    if args.mrt:
+    if args.mrt and not study.result.n_members:
+        report(Progress(f"There are no members, and CDS's format needs a row, so {args.mrt} is not written."))
+    elif args.mrt:
         write_atomically(args.mrt, mlmoc.export.mrt.mrt_bytes(study))
 
 
@@ -90,6 +101,8 @@ def _as_lines(study: Study, comparison: Comparison | None) -> list[str]:
         "Stars left:",
         *(f"  {s.n_stars:>10,}  {s.label}{' (skipped)' if s.skipped else ''}" for s in result.steps),
     ]
+    if (saved := result.stars.saved) and (described := saved.describe(result.member_rows)) not in study.notes:
+        lines.append(described)
     if comparison:
         lines.append(" ".join([f"Against {comparison.other.name}.", comparison.describe(), *comparison.other.notes]))
     return [*lines, *(f"Note: {note}" for note in study.notes)]

@@ -2,8 +2,9 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mlmoc_app.cli.reference_flags import VIZIER, add_reference_flags, catalogue_from, isochrones_from
+from mlmoc_app.cli.reference_flags import STORED, VIZIER, add_reference_flags, catalogue_from, isochrones_from
 from mlmoc_app.cli.setting_flags import add_setting_flags, checked_settings_from
 from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, add_target_flags, target_from, watch_from
 from mlmoc_app.cli.terminal import flag_for, refuse_given
@@ -15,10 +16,15 @@ from mlmoc_core.methods.registry import METHODS
 from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, ISOCHRONE_SETTINGS
 from mlmoc_core.support.atomic import check_outputs
 
+if TYPE_CHECKING:
+    from mlmoc_core import Stored
+    from mlmoc_core.models.isochrones import Isochrones
+
 USAGE = "TARGET"
 _TABLES = {
     "out": "the members",
     "all_clusters": "the members of every cluster in the field",
+    "stored_members": "the members as a saved analysis stored them",
     "comparison": "the stars on either list of --compare",
     "stability": "the count and the means as the limits and windows vary",
     "test_field": "recovery and contamination of simulated clusters planted in this field",
@@ -30,7 +36,7 @@ _DOCUMENTS = {
     "report": ("FILE.html", "everything, in one page"),
     "latex": ("FILE.tex", "the parameters as a table"),
     "mrt": ("FILE.txt", "the members as a machine-readable table for CDS"),
-    "save": ("FILE.mlmoc", "the analysis: stars, settings and hand edits"),
+    "save": ("FILE.mlmoc", "the analysis: stars, settings, hand edits and members"),
 }
 
 
@@ -45,7 +51,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--figures", type=Path, metavar="DIR", help="the four-panel figure and each diagnostic")
     group.add_argument("--figure-format", choices=("pdf", "png"), help="[pdf]")
     group.add_argument("--samp", action="store_true", help="send the members to TOPCAT or Aladin")
-    parser.add_argument("--compare", metavar="WITH", help="a method, a settings .toml, a member list, or vizier")
+    parser.add_argument("--compare", metavar="WITH", help="a method, a settings .toml, a member list, vizier or stored")
     parser.add_argument("--compare-from", type=float, metavar="P", help="that list's least probability [0]")
     add_reference_flags(parser)
     add_target_flags(parser)
@@ -61,21 +67,28 @@ def main(args: argparse.Namespace) -> None:
     _refuse_idle_flags(args, target)
     if target.is_remote:
         checked_settings_from(args, None, also_for)  # a bad setting is refused before a download
-    if (isochrones := isochrones_from(args)) is None:
-        refuse_given(args, ISOCHRONE_SETTINGS, "with --isochrones")
+        _isochrones(args, None)
 
     from mlmoc_app.cli.outputs import write_outputs
-    from mlmoc_core import Pipeline, Study
+    from mlmoc_core import Pipeline, Study, stored_in
 
     pipeline = Pipeline(target.open(watch_from(args)))
+    stored = stored_in(pipeline.stars)
+    isochrones = _isochrones(args, stored)
     result = pipeline.run(checked_settings_from(args, Settings.saved_with(pipeline.stars), also_for))
-    write_outputs(args, pipeline, Study(result, isochrones, catalogue_from(args)))
+    write_outputs(args, pipeline, Study(result, isochrones, catalogue_from(args, stored)))
+
+
+def _isochrones(args: argparse.Namespace, stored: "Stored | None") -> "Isochrones | None":
+    if (isochrones := isochrones_from(args, stored)) is None:
+        refuse_given(args, ISOCHRONE_SETTINGS, "with --isochrones")
+    return isochrones
 
 
 def _refuse_idle_flags(args: argparse.Namespace, target: Target) -> None:
     if args.comparison and not args.compare:
         raise MlmocError("--comparison needs --compare, to say what with.")
-    if not args.compare or args.compare in METHODS or args.compare.lower().endswith(".toml"):
+    if not args.compare or args.compare in (*METHODS, STORED) or args.compare.lower().endswith(".toml"):
         refuse_given(args, ["compare_from"], "where --compare names a member list")
     if args.compare_from is not None and not 0 <= args.compare_from <= 1:
         raise MlmocError("--compare-from is a probability, from 0 to 1.")

@@ -19,6 +19,9 @@ _MOST_LISTED = 40
 class Notes(Card):
     name, tab, title, starts_open = "notes", "cluster", "Notes", True
 
+    def on_use_lookalikes(self) -> None:
+        self.session.use_lookalikes()
+
 
 class Parameters(MeasuredCard, SettingsPart):
     name, tab, title, starts_open = "parameters", "cluster", "Parameters", True

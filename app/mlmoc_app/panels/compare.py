@@ -7,7 +7,7 @@ from typing import Any
 from mlmoc_app.panels.card import Card
 from mlmoc_app.state.opener import Upload
 from mlmoc_app.state.session import Session
-from mlmoc_core import MlmocError, Result, Settings, Watch, published_members
+from mlmoc_core import MlmocError, Result, Settings, Watch, compare, published_members
 from mlmoc_core.analysis.comparison import Comparison, ReferenceList, matched, verdict_on
 from mlmoc_core.export.extras import comparison_export
 from mlmoc_core.io.member_lists import member_list_from_bytes
@@ -45,7 +45,7 @@ class Compare(Card):
     def on_published(self) -> None:
         pipeline, settings, least = self.session.field.pipeline, self.session.settings, self._min_probability
         self._start(
-            lambda watch: matched(pipeline.stars, published_members(pipeline.run(settings), least, watch)),
+            lambda watch: compare(result := pipeline.run(settings), published_members(result, least, watch)).other,
             self.on_published,
         )
 
@@ -53,7 +53,7 @@ class Compare(Card):
         if upload.name.lower().endswith(".toml"):
             self._with_settings(settings_from_bytes(upload.data, upload.name, Settings()), upload.name)
             return
-        stars, least = self.session.field.pipeline.stars, self._min_probability
+        stars, least = self.session.field.pipeline.for_release(self.session.settings).stars, self._min_probability
         self._start(
             lambda _: matched(stars, member_list_from_bytes(upload.data, upload.name, least)),
             partial(self.received, upload),

@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any
 
 from mlmoc_app.panels.card import Card
-from mlmoc_core import MlmocError, Result, Study, send_members
-from mlmoc_core.export.field import analysis_bytes
+from mlmoc_core import MlmocError, Result, Study, send_members, stored_in
 from mlmoc_core.export.members import members_export
 from mlmoc_core.export.mrt import mrt_bytes
 from mlmoc_core.export.parameters import latex_table
 from mlmoc_core.export.report import report_bytes
+from mlmoc_core.export.saving import analysis_bytes, stored_export
 from mlmoc_core.export.summary import summary_bytes
 from mlmoc_core.io.format_names import FORMATS
 
@@ -70,7 +70,15 @@ class Keep(Card):
     name, tab, title, starts_open = "keep", "export", "Keep your work", True
 
     def on_analysis(self) -> None:
-        self.session.download("analysis.mlmoc", lambda study: analysis_bytes(study.result))
+        comparison = self.session.comparison
+        self.session.download("analysis.mlmoc", lambda study: analysis_bytes(study, comparison))
+
+    def on_stored(self) -> None:
+        self.session.download("stored_members.csv", lambda study: stored_export(study.result.stars).to_bytes("csv"))
+
+    def on_compare_stored(self) -> None:
+        if stored := stored_in(self.session.field.pipeline.stars):
+            self.session.field.comparison_with = stored.members
 
     def on_settings(self) -> None:
         self.session.download("settings.toml", lambda study: study.result.settings.to_toml().encode())

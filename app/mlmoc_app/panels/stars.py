@@ -15,7 +15,7 @@ class Selection(Part):
 
     def values(self, result: Result) -> dict[str, Any]:
         field = self.session.field
-        rows = field.selected_rows if field.pipeline.stars is result.stars else field.selected_rows[:0]
+        rows = field.selected_rows if field.pipeline.stars.is_same_field(result.stars) else field.selected_rows[:0]
         return {
             "n_selected": len(rows),
             "n_members": int(result.member[rows].sum()),

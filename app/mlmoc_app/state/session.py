@@ -9,10 +9,11 @@ import numpy as np
 
 from mlmoc_app.state.jobs import Job, Jobs
 from mlmoc_app.state.site import Site
-from mlmoc_core import MlmocError, Pipeline, Result, Settings, Study, Watch, with_edit
+from mlmoc_core import MlmocError, Pipeline, Result, Settings, Study, Watch, stored_in, with_edit
 from mlmoc_core.analysis.comparison import Comparison, ReferenceList
 from mlmoc_core.analysis.isochrone import Overlay
 from mlmoc_core.io.catalogue import Catalogue
+from mlmoc_core.io.tables import with_lookalikes
 from mlmoc_core.models.isochrones import Isochrones
 from mlmoc_core.pipeline.groups import Edits
 from mlmoc_core.support.watch import Progress
@@ -65,7 +66,7 @@ class Session:
     @property
     def comparison(self) -> Comparison | None:
         result, other = self.result, self.field.comparison_with
-        return Comparison(result, other) if result and other and other.stars is result.stars else None
+        return Comparison(result, other) if result and other and other.stars.is_same_field(result.stars) else None
 
     def fail(self, error: MlmocError) -> None:
         self.error = str(error)
@@ -115,7 +116,25 @@ class Session:
         self.jobs.drop("run")
         self.jobs.drop("overlay")
         self.field, self.settings = FieldState(pipeline, origin, np.array([], int), []), settings
+        if stored := stored_in(pipeline.stars):
+            self.field.comparison_with = stored.comparison
+            if pipeline is not self.site.pipeline:  # for which the command line has chosen already
+                self.isochrones, self.catalogue = (
+                    stored.isochrones or self.isochrones,
+                    stored.catalogue or self.catalogue,
+                )
         self.use(settings)
+
+    def use_lookalikes(self) -> None:
+        """Read the field again, with the columns that looked like missing ones."""
+        stars = self.field.pipeline.stars
+        origin = {**self.field.origin, **{f"column_{name}": column for name, column in stars.lookalikes.items()}}
+        self.start(
+            "open",
+            f"Reading {stars.name}",
+            lambda _: Pipeline(with_lookalikes(stars), use_processes=True),
+            lambda pipeline: self.switch_to(pipeline, origin, self.settings),
+        )
 
     def change(self, changes: Mapping[str, object]) -> None:
         self.use(self.settings.updated(changes))

@@ -44,7 +44,7 @@ class LinkedViews:
 
     def update(self) -> None:
         study, field = self._session.study, self._session.field
-        if study is None or study.result.stars is not field.pipeline.stars:
+        if study is None or not study.result.stars.is_same_field(field.pipeline.stars):
             return
         self._updating = True
         try:
@@ -92,7 +92,7 @@ class LinkedViews:
         self._result = result
 
     def _selected(self, indices: list[int]) -> None:
-        if not self._updating and self._result and self._result.stars is self._session.field.pipeline.stars:
+        if not self._updating and self._result and self._result.stars.is_same_field(self._session.field.pipeline.stars):
             self._session.field.selected_rows = self._points.rows_at(indices)
             self._session.on_page(lambda: None)
 

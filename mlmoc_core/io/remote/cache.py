@@ -14,7 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from mlmoc_core.io.files import read_file
-from mlmoc_core.io.formats import PARQUET_METADATA_KEY, read_tables
+from mlmoc_core.io.formats import read_tables
+from mlmoc_core.io.parquet import PARQUET_METADATA_KEY
 from mlmoc_core.io.raw import RawTable
 from mlmoc_core.io.writers import provenance, table_bytes
 from mlmoc_core.support.atomic import write_atomically

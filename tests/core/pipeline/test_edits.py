@@ -19,5 +19,11 @@ def test_edits_are_marked_and_survive_other_settings_and_row_order(small, droppe
     assert with_edit(settings, stars, np.r_[inside, outside], None) == Settings(method="mlmoc")
 
 
+def test_an_edit_takes_numpys_truth_values(small):
+    rows = np.arange(2)
+    assert len(with_edit(Settings(), small, rows, np.True_).added) == 2
+    assert len(with_edit(Settings(), small, rows, np.False_).removed) == 2
+
+
 def test_an_edit_that_names_no_star_is_noted(small):
     assert "name no star" in find_members(small, Settings().updated({"added": [12345, "x y"]})).notes[-1]

@@ -1,0 +1,76 @@
+"""What a saved analysis stored of its result, and the data that were in use with it."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from mlmoc_core.analysis.comparison import ReferenceList
+from mlmoc_core.gaia.saved import Saved
+from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.io.catalogue import Catalogue
+from mlmoc_core.models.isochrones import Isochrones
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """What a saved analysis stored, which no later method changes. `stored_in` makes it."""
+
+    _stars: Stars
+    _saved: Saved
+
+    @property
+    def version(self) -> str:
+        """Of the mlmoc that saved it."""
+        return self._saved.version
+
+    @property
+    def members(self) -> ReferenceList:
+        """The member list as it was saved, for `compare`. Its ``member_rows`` are rows of the input."""
+        rows = np.asarray(self._saved.member_rows)
+        return ReferenceList("the stored list", self._stars, rows, rows[:0])
+
+    @cached_property
+    def isochrones(self) -> Isochrones | None:
+        """For a `Study`, if any were in use."""
+        table = self._saved.tables.get("isochrones")
+        return None if table is None else Isochrones.from_table(self._saved.details.get("isochrones", ""), table)
+
+    @cached_property
+    def catalogue(self) -> Catalogue | None:
+        """For a `Study`, if one was in use."""
+        table = self._saved.tables.get("catalogue")
+        return None if table is None else Catalogue(table)
+
+    @cached_property
+    def comparison(self) -> ReferenceList | None:
+        """The other list, for `compare`, if one was in use."""
+        if (table := self._saved.tables.get("comparison")) is None:
+            return None
+        name, n_absent, notes = json.loads(self._saved.details["comparison"])
+        rows, member = table["row"].to_numpy(int), table["member"].to_numpy(bool)
+        return ReferenceList(name, self._stars, rows[member], rows[~member], n_absent, tuple(notes))
+
+
+def stored_in(stars: Stars) -> Stored | None:
+    """What the saved analysis that these stars were read from has stored.
+
+    Parameters
+    ----------
+    stars : Stars
+
+    Returns
+    -------
+    Stored or None
+        None for any other stars, and for an analysis in format version 1, which stored no list.
+    """
+    return Stored(stars, stars.saved) if stars.saved and stars.saved.member_rows is not None else None
+
+
+def comparison_to_store(other: ReferenceList) -> tuple[pd.DataFrame, str]:
+    """The table and the details that `Stored.comparison` reads."""
+    rows = np.r_[other.member_rows, other.non_member_rows]
+    table = pd.DataFrame({"row": rows, "member": np.arange(len(rows)) < len(other.member_rows)})
+    return table, json.dumps([other.name, other.n_absent, other.notes])

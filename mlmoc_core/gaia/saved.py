@@ -1,0 +1,59 @@
+"""What a saved analysis holds besides its stars."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Saved:
+    """The field's name, its columns by Gaia name, the reader's notes, the settings, and what was found with them.
+
+    Attributes
+    ----------
+    version
+        Of the mlmoc that saved it. Format version 1 has neither this nor any table.
+    tables
+        ``verdicts`` has the member table's own columns, and the ``row`` of the input, for each star that was a
+        member or had a chance of being one. The others are what was in use: ``isochrones``, ``catalogue`` and
+        ``comparison``.
+    details
+        What goes with those tables, such as the names of their files.
+    """
+
+    name: str
+    columns: dict[str, str]
+    notes: tuple[str, ...]
+    settings_toml: str
+    version: str = ""
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    details: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def member_rows(self) -> np.ndarray | None:
+        """The stored list, as rows of the input; None if it has none."""
+        if (verdicts := self.tables.get("verdicts")) is None:
+            return None
+        return verdicts["row"].to_numpy(int)[verdicts["member"].to_numpy(bool)]
+
+    def difference(self, member_rows: np.ndarray) -> tuple[int, int]:
+        """How many of these members are not on the stored list, and how many on that list are not among them."""
+        stored = self.member_rows
+        if stored is None:
+            return 0, 0
+        return len(np.setdiff1d(member_rows, stored)), len(np.setdiff1d(stored, member_rows))
+
+    def describe(self, member_rows: np.ndarray) -> str:
+        """How these members stand to the stored list, in a sentence or two."""
+        if (stored := self.member_rows) is None:
+            return "The analysis was saved without its member list, so this list is found anew, and may differ."
+        n_new, n_dropped = self.difference(member_rows)
+        saved = f"the {len(stored):,} members that mlmoc {self.version} saved"
+        if not n_new + n_dropped:
+            return f"This list is the same as {saved}."
+        return (
+            f"This list differs from {saved} by {n_new + n_dropped:,} stars: {n_new:,} new, {n_dropped:,} dropped."
+            " The stored list can still be exported."
+        )

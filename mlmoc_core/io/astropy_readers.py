@@ -1,0 +1,53 @@
+"""The formats that astropy reads: FITS, ECSV, IPAC and CDS's machine-readable tables."""
+
+import io
+import re
+from dataclasses import replace
+
+from astropy.io import fits
+from astropy.table import Table
+
+from mlmoc_core.io.raw import RawTable, check_size, from_astropy
+from mlmoc_core.support.decoding import decoded
+from mlmoc_core.support.errors import MlmocError
+
+# Gaia's bulk files write a missing value as null, though ECSV asks for an empty cell.
+_ECSV_NULLS = [(word, "0") for word in ("", "null", "NULL")]
+
+
+def read_fits(data: bytes) -> list[RawTable]:
+    """Each table in the file."""
+    with fits.open(io.BytesIO(data)) as hdus:
+        found = [hdu for hdu in hdus if isinstance(hdu, fits.BinTableHDU | fits.TableHDU)]
+        for hdu in found:
+            check_size(rows=hdu.header["NAXIS2"])
+        return [from_astropy(Table.read(hdu, unit_parse_strict="silent")) for hdu in found]
+
+
+def read_ecsv(data: bytes) -> list[RawTable]:
+    """Its one table."""
+    return [from_astropy(Table.read(_lines(data), format="ascii.ecsv", fill_values=_ECSV_NULLS))]
+
+
+def read_ipac(data: bytes) -> list[RawTable]:
+    """Its one table."""
+    return [from_astropy(Table.read(_lines(data), format="ascii.ipac", guess=False))]
+
+
+def read_machine_readable(data: bytes) -> list[RawTable]:
+    """The table under a byte-by-byte description, which may name the release of its ids."""
+    lines = _lines(data)
+    if lines[-1].startswith(("(End)", "-----")):
+        raise MlmocError(
+            "It describes a CDS table, as a ReadMe does, but holds no rows. Download the table as VOTable."
+        )
+    table = Table.read(lines, format="ascii.mrt", guess=False)
+    about = " ".join(column.description or "" for column in table.itercols())
+    release = re.search(r"Gaia (E?DR\d) source", about)
+    raw = from_astropy(table).described_by({"RELEASE": release and release[1]})
+    return [replace(raw, simulated=any(line.startswith("Table:") and "(simulated)" in line for line in lines))]
+
+
+def _lines(data: bytes) -> list[str]:
+    check_size(rows=data.count(b"\n") - data.count(b"\n#") - 1)
+    return decoded(data).rstrip("\r\n").splitlines()

@@ -1,0 +1,14 @@
+"""Bytes to text."""
+
+from mlmoc_core.support.errors import MlmocError
+
+
+def decoded(data: bytes) -> str:
+    """UTF-8, with or without its mark. Any guess at another encoding could garble names in silence."""
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise MlmocError(
+            f"Its text is not UTF-8 (line {line:,}), but perhaps UTF-16 or a Windows encoding. Save it as UTF-8."
+        ) from None
