@@ -66,12 +66,10 @@ class Isochrones:
     @classmethod
     def from_table(cls, name: str, table: pd.DataFrame) -> "Isochrones":
         """The inverse of `as_table`."""
-        tracks = (
-            Track(
-                age, mh, part[_BANDS].to_numpy().T, part["stars_below"].to_numpy(), part["on_main_sequence"].to_numpy()
-            )
-            for (mh, age), part in table.groupby(["metallicity", "log_age"])
-        )
+        tracks = []
+        for (metallicity, log_age), part in table.groupby(["metallicity", "log_age"]):
+            columns = (part[name].to_numpy().T for name in (_BANDS, "stars_below", "on_main_sequence"))
+            tracks.append(Track(log_age, metallicity, *columns))
         return cls(name, tuple(tracks))
 
 

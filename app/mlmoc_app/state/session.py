@@ -119,10 +119,8 @@ class Session:
         if stored := stored_in(pipeline.stars):
             self.field.comparison_with = stored.comparison
             if pipeline is not self.site.pipeline:  # for which the command line has chosen already
-                self.isochrones, self.catalogue = (
-                    stored.isochrones or self.isochrones,
-                    stored.catalogue or self.catalogue,
-                )
+                self.isochrones = stored.isochrones or self.isochrones
+                self.catalogue = stored.catalogue or self.catalogue
         self.use(settings)
 
     def use_lookalikes(self) -> None:

@@ -108,12 +108,8 @@ class Scatter:
         """A lasso or a box that holds no member is after field stars, few of which are points."""
         session, field, result, axes = self._session, self._session.field, self._session.result, self._axes
         drawn = field.selected_rows
-        if not (
-            event.final
-            and event.geometry["type"] != "point"
-            and result
-            and result.stars.is_same_field(field.pipeline.stars)
-        ):
+        is_current = result is not None and result.stars.is_same_field(field.pipeline.stars)
+        if not (event.final and event.geometry["type"] != "point" and result and is_current):
             return
 
         def select(rows: np.ndarray) -> None:

@@ -103,7 +103,7 @@ def test_other_fields_have_no_stored_list(flags, tmp_path, monkeypatch, capsys):
 
 
 def test_an_analysis_with_no_members_opens(small, tmp_path):
-    save_analysis(find_members(small, Settings(pmra_mas_yr=40)), tmp_path / "a.mlmoc")
+    save_analysis(find_members(small, Settings(prior_pmra_mas_yr=40)), tmp_path / "a.mlmoc")
     write_stored_members(read_stars(tmp_path / "a.mlmoc"), tmp_path / "m.csv")
     assert pd.read_csv(tmp_path / "m.csv").empty
 
