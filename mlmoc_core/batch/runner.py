@@ -1,24 +1,26 @@
 """Run a batch on Dask. Workers get descriptions of targets, and send back a summary and a member table."""
 
-import logging
 import os
 import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
-from distributed import Client, KilledWorker, LocalCluster, as_completed, secede
+from distributed import Client, KilledWorker, as_completed, secede
 
 from mlmoc_core.analysis.study import Study
-from mlmoc_core.batch.folder import Folder, Record
+from mlmoc_core.batch.catalogue import catalogue_of
+from mlmoc_core.batch.folder import Folder
 from mlmoc_core.batch.jobs import BatchJob, jobs_for
+from mlmoc_core.batch.records import Record
+from mlmoc_core.batch.stamps import Stamp
 from mlmoc_core.batch.targets import Target
+from mlmoc_core.batch.workers import connect, uninterrupted
 from mlmoc_core.export.members import members_export
 from mlmoc_core.export.summary import summarise
 from mlmoc_core.gaia.stars import Stars
@@ -26,7 +28,6 @@ from mlmoc_core.io.format_names import FORMATS
 from mlmoc_core.io.request import Request
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.pipeline.stages import find_members
-from mlmoc_core.support.atomic import check_outputs
 from mlmoc_core.support.errors import MlmocError, as_sentence
 from mlmoc_core.support.watch import DEADLINE_S, Progress, Watch
 
@@ -34,31 +35,10 @@ from mlmoc_core.support.watch import DEADLINE_S, Progress, Watch
 _MOST_DEFAULT_WORKERS = 8
 # The archive asks for few queries at once.
 DEFAULT_DOWNLOADS = 2
-_CONNECT_S = 10
 _CATALOGUE_EVERY_S = 10.0
 
-Outcome = tuple[dict[str, Any] | None, bytes | None, str]
-
-
-@contextmanager
-def connect(scheduler: str | None, workers: int) -> Iterator[Client]:
-    """To a running scheduler, or to this many processes that listen on loopback alone."""
-    if scheduler:
-        try:
-            client = Client(scheduler, timeout=_CONNECT_S, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise MlmocError(f"Cannot reach a Dask scheduler at {scheduler}.") from error
-        with client:
-            yield client
-        return
-    private = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
-    with (
-        LocalCluster(
-            n_workers=workers, threads_per_worker=1, memory_limit=0, silence_logs=logging.CRITICAL, **private
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
+# A job's record, and its member table if it succeeded.
+Outcome = tuple[Record, bytes | None]
 
 
 def run_batch(
@@ -84,7 +64,7 @@ def run_batch(
     targets : sequence of str, pathlib.Path or Request
         Files, names of clusters, positions, or tables of targets.
     out : str or pathlib.Path
-        The folder for the member tables and ``catalogue.csv``.
+        The folder for the member tables and ``catalogue.csv``. What earlier batches left there is kept.
     settings : Settings or callable, optional
         By default each target's saved settings, or else the defaults. A function is given a target's saved settings,
         or None, and gives those to use.
@@ -108,10 +88,13 @@ def run_batch(
     Returns
     -------
     pandas.DataFrame
-        The catalogue, with a row for each target. A target that fails is recorded there, and raises nothing.
+        The catalogue's row for each of these targets, in their order. One that fails has the ``status`` "failed",
+        and raises nothing.
     """
     if isinstance(targets, str | Path):
         raise MlmocError("Give the targets as a list, even if there is only one.")
+    if len(targets) == 0:
+        raise MlmocError("Give at least one target.")
     if workers is not None and scheduler:
         raise MlmocError("The number of workers has no effect with a scheduler, which has its own.")
     if file_format not in FORMATS:
@@ -123,8 +106,14 @@ def run_batch(
     jobs = jobs_for([Target(request, columns or {}, tap_url) for request in requests], choose, file_format)
     if not any(job.target.is_remote for job in jobs) and any(each != Request(each.target) for each in requests):
         raise MlmocError("A radius, a release and query cuts apply to downloads, and this batch has none.")
+    if tap_url and not any(job.target.is_remote for job in jobs):
+        raise MlmocError("A server (tap_url) applies to downloads, and this batch has none.")
+    if columns and not any(job.target.path for job in jobs):
+        raise MlmocError("Names of columns apply to files, and this batch has none.")
     client = partial(connect, scheduler, workers or min(os.cpu_count() or 1, _MOST_DEFAULT_WORKERS))
-    return _run_jobs(jobs, Folder(Path(out)), client, _Downloads(downloads, deadline_s), report)
+    folder = Folder(Path(out))
+    with folder.locked(report):
+        return _run_jobs(jobs, folder, client, _Downloads(downloads, deadline_s), report)
 
 
 @dataclass(frozen=True)
@@ -141,31 +130,47 @@ def _run_jobs(
     report: Callable[[Progress], None],
 ) -> pd.DataFrame:
     """Do the jobs that the folder does not yet hold. The client is connected only if there are any."""
-    if folder.path.is_dir():
-        check_outputs(folder.outputs(jobs), [job.target.path for job in jobs])
-    records = {job.stem: record for job in jobs if (record := folder.done(job))}
+    jobs, waiting = folder.enter(jobs)
+    stems = {job.stem for job in jobs}
+    records = {stem: folder.records[stem] for stem in stems - {job.stem for job in waiting}}
     if records:
-        report(Progress(f"{len(records):,} of {len(jobs):,} targets are done already"))
-    table, written_s = folder.write_catalogue(jobs, records), time.monotonic()
-    if not (waiting := [job for job in jobs if job.stem not in records]):
-        return table
-    fingerprints = {job.stem: job.fingerprint for job in waiting}
+        report(Progress(f"{len(records):,} of {len(stems):,} targets are done already"))
+    folder.write_catalogue()
+    if not waiting:
+        return catalogue_of(jobs, records)
+    written_s = time.monotonic()
     try:
         with client() as connected:
-            for job, (summary, members, error) in _outcomes(connected, waiting, downloads):
-                records[job.stem] = Record(job, fingerprints[job.stem], summary, error)
-                folder.keep(records[job.stem], members)
-                told = error if summary is None else f"{summary['verdict']} Members: {summary['n_members']:,}."
-                report(Progress(f"[{len(records)}/{len(jobs)}] {job.label}: {told}", len(records) / len(jobs)))
+            for outcome, members in _outcomes(connected, waiting, downloads):
+                with uninterrupted():
+                    record = records[outcome.job.stem] = _kept(folder, outcome, members)
+                report(Progress(f"[{len(records)}/{len(stems)}] {_told(record)}", len(records) / len(stems)))
                 if time.monotonic() - written_s > _CATALOGUE_EVERY_S:
-                    folder.write_catalogue(jobs, records)
+                    with suppress(MlmocError):  # it may be open in a spreadsheet; the last write says so if it still is
+                        folder.write_catalogue()
                     written_s = time.monotonic()
-    finally:
-        table = folder.write_catalogue(jobs, records)
-    return table
+    except BaseException:
+        with uninterrupted(), suppress(MlmocError):  # the first error is the one to tell
+            folder.write_catalogue()
+        raise
+    folder.write_catalogue()
+    return catalogue_of(jobs, records)
 
 
-def _outcomes(client: Client, jobs: Sequence[BatchJob], downloads: _Downloads) -> Iterator[tuple[BatchJob, Outcome]]:
+def _kept(folder: Folder, record: Record, members: bytes | None) -> Record:
+    try:
+        return folder.keep(record, members)
+    except MlmocError as error:
+        raise MlmocError(f"{error} What was finished is kept. Put that right, and run again to resume.") from error
+
+
+def _told(record: Record) -> str:
+    if record.summary is None:
+        return f"{record.job.label}: {record.error}"
+    return f"{record.job.label}: {record.summary['verdict']} Members: {record.summary['n_members']:,}."
+
+
+def _outcomes(client: Client, jobs: Sequence[BatchJob], downloads: _Downloads) -> Iterator[Outcome]:
     """Files all go at once. A download starts only when another ends, and holds no worker's CPU slot."""
     remote, running, ended = deque(job for job in jobs if job.target.is_remote), {}, as_completed(loop=client.loop)
 
@@ -187,9 +192,9 @@ def _outcomes(client: Client, jobs: Sequence[BatchJob], downloads: _Downloads) -
                 submit(_download, remote.popleft(), downloads.deadline_s)
             continue
         try:
-            yield job, future.result()
+            yield future.result()
         except KilledWorker:
-            yield job, (None, None, "Every worker that tried it died. It may need more memory.")
+            yield Record(job, None, "Every worker that tried it died. It may need more memory."), None
         except Exception as error:  # what Dask raises for a lost scheduler, or a worker without mlmoc
             raise MlmocError(f"The Dask cluster failed ({type(error).__name__}). Run again to resume.") from error
 
@@ -204,9 +209,10 @@ def _download(job: BatchJob, deadline_s: float) -> Stars | str:
 
 def _analyse(job: BatchJob, downloaded: Stars | str | None = None) -> Outcome:
     if isinstance(downloaded, str):
-        return None, None, downloaded
+        return Record(job, None, downloaded), None
     try:
+        stamp = Stamp.of(job.target.path) if job.target.path else None  # first, so that a later change is seen
         study = Study(find_members(job.target.open() if downloaded is None else downloaded, job.settings))
-        return summarise(study), members_export(study).to_bytes(job.file_format), ""
+        return Record(job, summarise(study), stamp=stamp), members_export(study).to_bytes(job.file_format)
     except Exception as error:
-        return None, None, str(as_sentence(error))
+        return Record(job, None, str(as_sentence(error))), None

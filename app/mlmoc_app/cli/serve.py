@@ -2,15 +2,21 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import mlmoc_core
 from mlmoc_app.cli.reference_flags import add_reference_flags, catalogue_from, isochrones_from
 from mlmoc_app.cli.setting_flags import add_setting_flags, checked_settings_from
 from mlmoc_app.cli.target_flags import REQUEST_FLAGS, add_target_flags, target_from, watch_from
-from mlmoc_app.cli.terminal import refuse_given
-from mlmoc_core import Settings
+from mlmoc_app.cli.terminal import refuse_given, report
+from mlmoc_core import MlmocError, Progress, Settings
+from mlmoc_core.batch.targets import DEMO
 from mlmoc_core.pipeline.settings import declarations
 from mlmoc_core.support.watch import DEADLINE_S
+
+if TYPE_CHECKING:
+    from mlmoc_core import Stars
+    from mlmoc_core.batch.records import Record
 
 USAGE = "[TARGET]"
 
@@ -36,13 +42,17 @@ def main(args: argparse.Namespace) -> None:
     from mlmoc_app.state.site import Listening, Site
     from mlmoc_core.batch.folder import Folder
 
-    batch = None
+    batch, warning = None, ""
     if (folder := Folder(Path(args.target))).holds_a_batch:  # any other folder may be named after its cluster
         its_own = "to one target: those of a batch keep the settings that they were run with"
         refuse_given(args, [*declarations(), "preset", "settings", "column", *REQUEST_FLAGS], its_own)
         batch = folder.finished()
-        job = batch[0].job
-        stars, settings, origin = job.target.open(watch_from(args)), job.settings, {"entry": job.stem}
+        if opened := _first_that_opens(batch, args):
+            record, stars = opened
+            settings, origin = record.job.settings, {"entry": record.job.stem}
+        else:  # the catalogue is still worth seeing, and a page needs some stars
+            stars, settings, origin = mlmoc_core.simulate_field(), Settings(), {"target": DEMO}
+            warning = "No target of this batch could be opened, so a simulated field is shown in their place."
     else:
         if (target := target_from(args)).is_remote:
             checked_settings_from(args, None)  # a bad setting is refused before a download
@@ -61,7 +71,23 @@ def main(args: argparse.Namespace) -> None:
         catalogue_from(args),
         batch or (),
         args.deadline_s or DEADLINE_S,
+        warning,
     )
     from mlmoc_app.server.serve import serve  # the UI libraries take seconds to load, so errors come first
 
     serve(site, listening, open_browser=not args.no_browser)
+
+
+def _first_that_opens(batch: "tuple[Record, ...]", args: argparse.Namespace) -> "tuple[Record, Stars] | None":
+    """Files may have been moved since the batch ran, and downloads may have left the cache."""
+    archive_failed = False
+    for record in batch:
+        is_remote = record.job.target.is_remote
+        if record.summary is None or (is_remote and archive_failed):  # each try could last until the deadline
+            continue
+        try:
+            return record, record.open(watch_from(args))
+        except MlmocError as error:
+            report(Progress(f"{record.job.label}: {error}"))
+            archive_failed |= is_remote
+    return None

@@ -52,6 +52,7 @@ class Opener:
             origin, settings = read_link(link) if link else (dict(site.origin), site.settings)
             if origin in ({}, site.origin):
                 session.switch_to(site.pipeline, site.origin, settings)
+                session.error = site.warning
                 return
             self._linked = origin, settings
             if "upload" in origin:
@@ -86,10 +87,10 @@ class Opener:
         )
 
     def entry(self, stem: str, settings: Settings | None = None) -> None:
-        job = next((record.job for record in self._session.site.batch if record.job.stem == stem), None)
-        if job is None:
+        record = next((record for record in self._session.site.batch if record.job.stem == stem), None)
+        if record is None:
             raise MlmocError(f"This server has no batch with a target {stem}.")
-        self._open(f"Opening {job.label}", job.target.open, {"entry": stem}, settings or job.settings)
+        self._open(f"Opening {record.job.label}", record.open, {"entry": stem}, settings or record.job.settings)
 
     def upload(self, upload: Upload, columns: Mapping[str, str] | None = None) -> None:
         """A table of stars, a saved analysis or a settings file."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mlmoc_app.state.memory import MemoryLimit
 from mlmoc_core import Pipeline, Settings
-from mlmoc_core.batch.folder import Record
+from mlmoc_core.batch.records import Record
 from mlmoc_core.io.catalogue import Catalogue
 from mlmoc_core.models.isochrones import Isochrones
 from mlmoc_core.support.watch import DEADLINE_S
@@ -26,7 +26,8 @@ class Listening:
 
 @dataclass
 class Site:
-    """Tabs open on ``pipeline`` with ``settings``. ``origin`` says in a link where those stars came from.
+    """Tabs open on ``pipeline`` with ``settings``. ``origin`` says in a link where those stars came from,
+    and ``warning`` why they are not those that were asked for.
 
     On a ``shared`` server nothing that one tab does is kept for another, and nothing goes to the server's desktop.
     """
@@ -41,3 +42,4 @@ class Site:
     catalogue: Catalogue | None = None
     batch: tuple[Record, ...] = ()
     deadline_s: float = DEADLINE_S
+    warning: str = ""

@@ -1,0 +1,77 @@
+"""Start Dask's processes, or reach a running cluster, and end quietly on Ctrl-C."""
+
+import logging
+import multiprocessing
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from distributed import Client, LocalCluster
+
+from mlmoc_core.support.errors import MlmocError
+
+_CONNECT_S = 10
+
+
+@contextmanager
+def connect(scheduler: str | None, workers: int) -> Iterator[Client]:
+    """To a running scheduler, or to this many processes that listen on loopback alone."""
+    stack = ExitStack()
+    try:
+        with uninterrupted():  # Dask cannot close what it has only half started
+            client = _remote(scheduler, stack) if scheduler else _local(workers, stack)
+        yield client
+    finally:
+        with uninterrupted():
+            stack.close()
+
+
+def _remote(scheduler: str, stack: ExitStack) -> Client:
+    try:
+        return stack.enter_context(Client(scheduler, timeout=_CONNECT_S, set_as_default=False))
+    except (OSError, ValueError) as error:
+        raise MlmocError(f"Cannot reach a Dask scheduler at {scheduler}.") from error
+
+
+def _local(workers: int, stack: ExitStack) -> Client:
+    private = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    try:
+        with _children_deaf_to_interrupts():
+            cluster = LocalCluster(
+                n_workers=workers, threads_per_worker=1, memory_limit=0, silence_logs=logging.CRITICAL, **private
+            )
+    except (OSError, RuntimeError) as error:  # Dask wraps the system's error, such as a full temporary folder
+        raise MlmocError(f"Cannot start the worker processes: {error.__cause__ or error}") from error
+    return stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold back Ctrl-C until the block has ended."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
+        yield  # only the main thread is interrupted, and a handler from outside Python could not be put back
+        return
+    pressed = threading.Event()
+    usual = signal.signal(signal.SIGINT, lambda *_: pressed.set())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        if pressed.is_set():
+            signal.raise_signal(signal.SIGINT)
+
+
+@contextmanager
+def _children_deaf_to_interrupts() -> Iterator[None]:
+    """A terminal sends Ctrl-C to the workers too, and each would print a traceback. They inherit a blocked signal."""
+    if not hasattr(signal, "pthread_sigmask"):  # Windows
+        yield
+        return
+    # The first lock starts a helper process of Python's, which unblocks the signal. So have that done beforehand.
+    multiprocessing.get_context("spawn").Lock()
+    usual = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual)
