@@ -1,11 +1,15 @@
 import json
+import os
+import re
 import signal
 import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 from distributed import Client
 
@@ -124,3 +128,33 @@ def test_a_kill_in_mid_run_still_ends_in_the_whole_catalogue(fields, tmp_path, v
     rows = catalogue(out)
     assert dict(zip(rows["target"], rows["n_members"], strict=True)) == fields
     assert [len(pd.read_csv(out / name)) for name in rows["members_file"]] == list(fields.values())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("moment", ["start", "middle"])
+def test_ctrl_c_keeps_what_is_finished_and_says_how_to_resume(fields, tmp_path, moment):
+    call = [MLMOC, "batch", *fields, "--out", str(out := tmp_path / "out"), "--workers", "1"]
+    with subprocess.Popen(call, stderr=subprocess.PIPE, text=True, start_new_session=True) as running:
+        while running.poll() is None:
+            has_worker = any("spawn_main" in " ".join(p.cmdline()) for p in psutil.Process(running.pid).children())
+            if has_worker if moment == "start" else any(out.glob("records/*.json")):
+                break
+            time.sleep(0.2)
+        os.killpg(running.pid, signal.SIGINT)  # as a terminal does: to the workers too
+        *progress, last = running.communicate(timeout=120)[1].splitlines()
+    assert running.returncode == 130
+    assert [line for line in progress if not re.match(r"\[\d+/16\] ", line)] == []
+    assert "Run the same command to resume" in last
+    done = catalogue(out).query("status == 'ok'")
+    assert (moment == "middle") <= len(done) == len(list(out.glob("*_members.csv"))) < len(fields)
+
+
+@pytest.mark.slow
+def test_two_commands_at_once_in_one_folder_both_end_in_the_catalogue(fields, tmp_path):
+    first, second = list(fields)[:2]
+    (twin := tmp_path / Path(first).name).write_bytes(Path(second).read_bytes())
+    out = tmp_path / "out"
+    running = [subprocess.Popen([MLMOC, "batch", file, "--out", out, "--workers", "1"]) for file in (first, twin)]
+    assert [each.wait(120) for each in running] == [0, 0]
+    found = {row.target: len(pd.read_csv(out / row.members_file)) for row in catalogue(out).itertuples()}
+    assert found == {first: fields[first], str(twin): fields[second]}

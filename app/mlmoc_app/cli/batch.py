@@ -1,6 +1,7 @@
 """``mlmoc batch``."""
 
 import argparse
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -36,18 +37,22 @@ def _count(text: str) -> int:
 def main(args: argparse.Namespace) -> None:
     requests = [request_from(args, text) for text in args.target]
     _refuse_idle_flags(args, [Target(request) for request in requests])
-    table = mlmoc_core.run_batch(
-        requests,
-        args.out,
-        partial(settings_from, args),
-        workers=args.workers,
-        scheduler=args.scheduler,
-        file_format=args.format,
-        columns=dict(args.column),
-        tap_url=args.tap_url,
-        report=report,
-        **{name: value for name in ("downloads", "deadline_s") if (value := getattr(args, name))},
-    )
+    try:
+        table = mlmoc_core.run_batch(
+            requests,
+            args.out,
+            partial(settings_from, args),
+            workers=args.workers,
+            scheduler=args.scheduler,
+            file_format=args.format,
+            columns=dict(args.column),
+            tap_url=args.tap_url,
+            report=report,
+            **{name: value for name in ("downloads", "deadline_s") if (value := getattr(args, name))},
+        )
+    except KeyboardInterrupt:
+        print(f"Stopped. What was finished is kept in {args.out}. Run the same command to resume.", file=sys.stderr)
+        raise
     failed = table[table["status"] == "failed"]
     say([f"{len(table) - len(failed):,} of {len(table):,} targets are done. See {args.out / 'catalogue.csv'}."])
     if len(failed):
