@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import mlmoc_core
-from mlmoc_app.cli.setting_flags import add_setting_flags, settings_from
+from mlmoc_app.cli.setting_flags import add_setting_flags, checked_settings_from, settings_from
 from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, REQUEST_FLAGS, add_target_flags, request_from
 from mlmoc_app.cli.terminal import refuse_given, report, say
 from mlmoc_core import MlmocError
@@ -35,13 +35,17 @@ def _count(text: str) -> int:
 
 
 def main(args: argparse.Namespace) -> None:
+    from mlmoc_core.batch.table import is_table_of_targets
+
     requests = [request_from(args, text) for text in args.target]
-    _refuse_idle_flags(args, [Target(request) for request in requests])
+    targets = [Target(request) for request in requests]
+    has_table = any(map(is_table_of_targets, targets))
+    _refuse_idle_flags(args, targets, has_table)
     try:
         table = mlmoc_core.run_batch(
             requests,
             args.out,
-            partial(settings_from, args),
+            partial(settings_from if has_table else checked_settings_from, args),  # a row may choose another method
             workers=args.workers,
             scheduler=args.scheduler,
             file_format=args.format,
@@ -59,13 +63,11 @@ def main(args: argparse.Namespace) -> None:
         raise MlmocError(f"{len(failed):,} failed. The first is {failed['target'].iloc[0]}: {failed['error'].iloc[0]}")
 
 
-def _refuse_idle_flags(args: argparse.Namespace, targets: list[Target]) -> None:
-    from mlmoc_core.batch.table import is_table_of_targets
-
+def _refuse_idle_flags(args: argparse.Namespace, targets: list[Target], has_table: bool) -> None:
     refuse_given(args, [*ISOCHRONE_SETTINGS, *DRAWING_SETTINGS], "where a diagram is drawn, and a batch draws none")
     if args.scheduler:
         refuse_given(args, ["workers"], "without --scheduler")
-    if not any(target.is_remote or is_table_of_targets(target) for target in targets):
+    if not has_table and not any(target.is_remote for target in targets):
         refuse_given(args, [*REQUEST_FLAGS, "tap_url", "deadline_s", "downloads"], FOR_DOWNLOADS)
     if not any(target.path for target in targets):
         refuse_given(args, ["column"], "to files")
