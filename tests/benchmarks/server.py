@@ -1,5 +1,6 @@
 """Batches, tabs and uploads."""
 
+import shutil
 import subprocess
 import time
 
@@ -12,7 +13,8 @@ from tests.conftest import DATA
 
 def batch(options):
     """`mlmoc batch` on the real fields, eight times over"""
-    files, alone_s = sorted((DATA / "fields").iterdir()) * 8, None
+    originals, alone_s = sorted((DATA / "fields").iterdir()), None
+    files = [shutil.copy(file, options.folder / f"{n}_{file.name}") for n in range(8) for file in originals]
     for workers in (1, 2):
         started = time.perf_counter()
         call = [MLMOC, "batch", *files, "--out", options.folder / f"batch{workers}", "--workers", str(workers)]

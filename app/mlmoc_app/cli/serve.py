@@ -59,6 +59,7 @@ def main(args: argparse.Namespace) -> None:
         stars = target.open(watch_from(args))
         settings = checked_settings_from(args, Settings.saved_with(stars))
         origin = request_origin(target.request) if target.path is None else {"file": stars.name}
+    stored = mlmoc_core.stored_in(stars)
     listening = Listening(args.address, args.port, tuple(args.allow_host), args.users)
     site = Site(
         mlmoc_core.Pipeline(stars, use_processes=True),
@@ -67,8 +68,8 @@ def main(args: argparse.Namespace) -> None:
         listening.is_shared,
         MemoryLimit(args.memory_gb),
         args.tap_url,
-        isochrones_from(args),
-        catalogue_from(args),
+        isochrones_from(args, stored),
+        catalogue_from(args, stored),
         batch or (),
         args.deadline_s or DEADLINE_S,
         warning,
