@@ -3,8 +3,10 @@
 import json
 from pathlib import Path
 
+from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.format_names import format_of
+from mlmoc_core.io.meanings import field_annotations
 from mlmoc_core.io.saved import FORMAT_VERSION
 from mlmoc_core.io.writers import provenance, table_bytes
 from mlmoc_core.pipeline.result import Result
@@ -19,9 +21,11 @@ def write_stars(stars: Stars, path: str | Path) -> None:
     stars : Stars
     path : str or pathlib.Path
         Its extension sets the format: .csv, .ecsv, .fits, .vot or .parquet. All but CSV carry the units, the
-        release and the query.
+        release and the query. A VOTable also has UCDs, descriptions and the epoch.
     """
-    write_atomically(Path(path), table_bytes(stars.table, stars.table_units, provenance(stars), format_of(Path(path))))
+    annotations = field_annotations(stars, RELEASES.get(stars.release or "", RELEASES[DEFAULT_RELEASE]))
+    data = table_bytes(stars.table, stars.table_units, provenance(stars), format_of(Path(path)), annotations)
+    write_atomically(Path(path), data)
 
 
 def analysis_bytes(result: Result) -> bytes:

@@ -9,6 +9,7 @@ from astropy.table import MaskedColumn, Table
 from astropy.utils.exceptions import AstropyWarning
 
 from mlmoc_core.io.cells import csv_rows
+from mlmoc_core.io.meanings import Annotations
 from mlmoc_core.io.raw import Metadata, Units, distinct_names
 from mlmoc_core.io.units import parse_unit
 from mlmoc_core.io.votable_writer import votable_bytes
@@ -18,10 +19,14 @@ _VOTABLE_TYPES = {"int8": "int16", "uint16": "int32", "uint32": "int64", "uint64
 _VOTABLE_TYPES |= {"Int8": "Int16", "UInt16": "Int32", "UInt32": "Int64", "UInt64": "str"}
 
 
-def astropy_bytes(frame: pd.DataFrame, units: Units, metadata: Metadata, file_format: str) -> bytes:
+def astropy_bytes(
+    frame: pd.DataFrame, units: Units, metadata: Metadata, file_format: str, annotations: Annotations | None = None
+) -> bytes:
     """A table as ecsv, fits or vot."""
     with warnings.catch_warnings(action="ignore", category=AstropyWarning):
-        return {"ecsv": _ecsv, "fits": _fits, "vot": _votable}[file_format](frame, units, metadata)
+        if file_format == "vot":
+            return _votable(frame, units, metadata, annotations)
+        return {"ecsv": _ecsv, "fits": _fits}[file_format](frame, units, metadata)
 
 
 def _is_text(column: pd.Series) -> bool:
@@ -66,6 +71,6 @@ def _fits(frame: pd.DataFrame, units: Units, metadata: Metadata) -> bytes:
     return file.getvalue()
 
 
-def _votable(frame: pd.DataFrame, units: Units, metadata: Metadata) -> bytes:
+def _votable(frame: pd.DataFrame, units: Units, metadata: Metadata, annotations: Annotations | None) -> bytes:
     frame = frame.astype({n: _VOTABLE_TYPES[str(c.dtype)] for n, c in frame.items() if str(c.dtype) in _VOTABLE_TYPES})
-    return votable_bytes(_astropy(frame, units, {}), metadata)
+    return votable_bytes(_astropy(frame, units, {}), metadata, annotations)

@@ -8,24 +8,48 @@ import numpy as np
 from astropy.io import votable
 from astropy.table import Table
 
+from mlmoc_core.io.meanings import Annotations
 from mlmoc_core.io.raw import Metadata
 
 # How each of VOTable's types lies in the stream. Text is in UTF-16, with two bytes to a character.
 _LAYOUTS = {"unsignedByte": "u1", "short": ">i2", "int": ">i4", "long": ">i8", "float": ">f4", "double": ">f8"}
 _STREAM = re.compile(rb'(<STREAM encoding="base64">).*?(</STREAM>)', re.DOTALL)
+_TABLE_ID, _FRAME_ID = "mlmoc_table", "mlmoc_frame"
+# Characters in a line of the stream. With e-mail's 76, breaking the lines takes longer than packing the rows.
+_LINE_LENGTH = 4096
 
 
-def votable_bytes(table: Table, metadata: Metadata) -> bytes:
+def votable_bytes(table: Table, metadata: Metadata, annotations: Annotations | None = None) -> bytes:
     """With the metadata as INFO elements."""
     document = votable.from_table(table[:1])
     fields = document.get_first_table().fields
     for field in fields:
         if field.datatype == "bit":  # whose place in its byte readers disagree on
             field.datatype = "boolean"
+    if annotations:
+        _annotate(document, annotations)
     document.infos.extend(votable.tree.Info(name=key, value=str(value)) for key, value in metadata.items())
     document.to_xml(file := io.BytesIO(), tabledata_format="binary2")
-    stream = base64.encodebytes(_rows(table, fields)) if len(table) else b""
-    return _STREAM.sub(lambda found: found[1] + b"\n" + stream + found[2], file.getvalue(), count=1)
+    stream = _base64_lines(_rows(table, fields)) if len(table) else b""
+    return _STREAM.sub(lambda found: b"\n".join([found[1], stream, found[2]]), file.getvalue(), count=1)
+
+
+def _base64_lines(data: bytes) -> bytes:
+    text = base64.b64encode(data)
+    return b"\n".join(text[start : start + _LINE_LENGTH] for start in range(0, len(text), _LINE_LENGTH))
+
+
+def _annotate(document: votable.tree.VOTableFile, annotations: Annotations) -> None:
+    """Without a frame Aladin takes the positions to be of the year 2000, and without UCDs it guesses the columns."""
+    frame = votable.tree.CooSys(ID=_FRAME_ID, system="ICRS", epoch=f"J{annotations.epoch_yr:.1f}")
+    document.resources[0].coordinate_systems.append(frame)
+    table = document.get_first_table()
+    table.ID, table.name = _TABLE_ID, annotations.name
+    table.description = "".join(filter(str.isprintable, annotations.description))  # XML has no control characters
+    for field in table.fields:
+        if meaning := annotations.columns.get(field.name):
+            field.ucd, field.description = meaning.ucd or None, meaning.description
+            field.ref = _FRAME_ID if meaning.at_epoch else None
 
 
 def _rows(table: Table, fields: list[votable.tree.Field]) -> bytes:

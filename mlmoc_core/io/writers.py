@@ -10,6 +10,7 @@ import pyarrow.parquet
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.cells import csv_rows
 from mlmoc_core.io.formats import PARQUET_METADATA_KEY
+from mlmoc_core.io.meanings import Annotations
 from mlmoc_core.io.raw import Metadata, RawTable, Units
 from mlmoc_core.support.version import VERSION
 
@@ -32,15 +33,17 @@ def provenance(source: Stars | RawTable) -> dict[str, str | int | bool]:
     }
 
 
-def table_bytes(frame: pd.DataFrame, units: Units, metadata: Metadata, file_format: str) -> bytes:
-    """A table in one of the `FORMATS`."""
+def table_bytes(
+    frame: pd.DataFrame, units: Units, metadata: Metadata, file_format: str, annotations: Annotations | None = None
+) -> bytes:
+    """A table in one of the `FORMATS`. Only a VOTable has a place for the ``annotations``."""
     if file_format == "csv":
         return _csv(frame)
     if file_format == "parquet":
         return _parquet(frame, units, metadata)
     from mlmoc_core.io.astropy_writers import astropy_bytes  # astropy is slow to load
 
-    return astropy_bytes(frame, units, metadata, file_format)
+    return astropy_bytes(frame, units, metadata, file_format, annotations)
 
 
 def _csv(frame: pd.DataFrame) -> bytes:
