@@ -13,6 +13,9 @@ from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
 
+# How the name of a member list starts, if it is theirs.
+PUBLISHED_LIST_PREFIX = "Hunt & Reffert's "
+
 # Two lists of one cluster agree in proper motion to this much, which allows for another release; and to this speed.
 _PM_TOLERANCE_MAS_YR, _SPEED_TOLERANCE_KM_S = 0.2, 0.7
 # Away from the published centre, perspective adds to that. This is a usual radial velocity.
@@ -96,4 +99,4 @@ def published_members(result: Result, min_probability: float = 0.0, watch: Watch
     if (match := identify_members(hunt_reffert(watch=watch), result)) is None:
         raise MlmocError("Hunt & Reffert have no cluster with these members' place, motion, parallax and size.")
     table = hunt_reffert_members(match.published, watch)
-    return member_list(table, f"Hunt & Reffert's {match.published.label}", min_probability)
+    return member_list(table, PUBLISHED_LIST_PREFIX + match.published.label, min_probability)

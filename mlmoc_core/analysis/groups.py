@@ -59,17 +59,23 @@ class Found:
         parallax = float(np.clip(parallax, *declarations()["prior_parallax_mas"].bounds or ()))
         return settings.pointed_at(pmra, pmdec, parallax, round(self.centre.ra_deg, 4), round(self.centre.dec_deg, 4))
 
+    @property
+    def identity_and_kind(self) -> str:
+        """The `identity`, with the type of a matching entry where the catalogue gives one."""
+        return self.match.published.label_and_kind if self.match else self.identity
+
     def describe(self) -> str:
         """One line for the terminal."""
         pmra, pmdec, parallax = self.mean
         status = "not tested"
         if self.sigma is not None:
             status = f"{self.sigma:.1f}σ" if self.validated else f"{self.sigma:.1f}σ, not validated"
+        count = "" if self.n_stars is None else f"{self.n_stars:,} stars "
         text = (
-            f"{self.label}{'*' if self.chosen else ''}: {self.n_stars or 0:,} stars at ({pmra:.3f}, {pmdec:.3f})"
+            f"{self.label}{'*' if self.chosen else ''}: {count}at ({pmra:.3f}, {pmdec:.3f})"
             f" mas/yr, {parallax:.3f} mas; {status}"
         )
-        return f"{text}; {self.identity}" if self.identity else text
+        return f"{text}; {self.identity_and_kind}" if self.identity else text
 
 
 def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:

@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from mlmoc_core.analysis.crossmatch import Match, identify_members
 from mlmoc_core.analysis.distance import Distance, cluster_distance
 from mlmoc_core.analysis.isochrone import Overlay, StartingFit, overlay, starting_fit
 from mlmoc_core.analysis.king import King, fit_king
@@ -22,6 +23,7 @@ from mlmoc_core.analysis.segregation import Segregation, mass_segregation
 from mlmoc_core.analysis.sequence import PhotometricFlags, photometric_flags
 from mlmoc_core.analysis.velocities import Velocities, radial_velocities
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE
+from mlmoc_core.gaia.stars import safe_stem
 from mlmoc_core.io.catalogue import Catalogue
 from mlmoc_core.models.isochrones import Isochrones
 from mlmoc_core.pipeline.groups import Diagram
@@ -51,6 +53,34 @@ class Study:
     def of(cls, subject: "Result | Study") -> "Study":
         """A `Study` as it is, or a new one of a `Result`."""
         return subject if isinstance(subject, Study) else cls(subject)
+
+    @cached_property
+    def match(self) -> Match | None:
+        """The catalogue's entry that the members agree with. One that is only near does not count."""
+        return identify_members(self.catalogue, self.result) if self.catalogue else None
+
+    @property
+    def name(self) -> str:
+        """The cluster's name where there is a `match`, and else the field's."""
+        if self.match is None:
+            return self.result.stars.name
+        # The default simulation copies M67, and must not pass for it.
+        return f"Simulated {self.match.published.label}" if self.result.stars.simulated else self.match.published.label
+
+    @property
+    def name_and_kind(self) -> str:
+        """The `name`, with a match's type where the catalogue gives one: "NGC 188 (open cluster)"."""
+        return f"{self.name} ({self.match.published.kind})" if self.match and self.match.published.kind else self.name
+
+    @property
+    def title(self) -> str:
+        """The `name_and_kind`, with the field that it is from: "NGC 188 (open cluster) in ngc188.csv"."""
+        return f"{self.name_and_kind} in {self.result.stars.name}" if self.match else self.name
+
+    @property
+    def file_stem(self) -> str:
+        """The `name`, fit to start the name of a file."""
+        return safe_stem(self.name)
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +15,23 @@ from mlmoc_core.io.raw import RawTable
 from mlmoc_core.io.remote.cache import cached, kept
 from mlmoc_core.io.remote.cds import vizier_table
 from mlmoc_core.sky.geometry import SkyPoint
+from mlmoc_core.support.citations import Citation
 from mlmoc_core.support.errors import MlmocError, naming
 from mlmoc_core.support.watch import Watch
+
+HUNT_REFFERT = Citation("Hunt & Reffert 2024", "A&A, 686, A42 (the catalogue of clusters)")
 
 _VIZIER = "J/A+A/686/A42"
 _NUMBERS = ("RA_ICRS", "DE_ICRS", "rt", "pmRA", "pmDE", "Plx")
 _MEMBER_COLUMNS = ("GaiaDR3", "RA_ICRS", "DE_ICRS", "pmRA", "pmDE", "Prob")
+# The letters of their column Type.
+_KINDS = {
+    "o": "open cluster",
+    "m": "moving group",
+    "g": "globular cluster",
+    "d": "too distant to classify",
+    "r": "rejected",
+}
 _SHORT_FORMS = {
     "be": "berkeley",
     "mel": "melotte",
@@ -33,17 +44,28 @@ _SHORT_FORMS = {
 
 @dataclass(frozen=True)
 class Published:
-    """``mean`` is pmra and pmdec in mas/yr, and parallax in mas."""
+    """``mean`` is pmra and pmdec in mas/yr, and parallax in mas. ``kind`` is its type in words, or empty if unknown."""
 
     name: str
     centre: SkyPoint
     tidal_radius_deg: float
     mean: tuple[float, float, float]
+    kind: str = ""
 
     @property
     def label(self) -> str:
         """Its name as people write it."""
-        return self.name.replace("_", " ")
+        return _one_line(self.name.replace("_", " "))
+
+    @property
+    def label_and_kind(self) -> str:
+        """Such as "NGC 188 (open cluster)", so that a moving group is not taken for one."""
+        return f"{self.label} ({self.kind})" if self.kind else self.label
+
+
+def _one_line(text: str) -> str:
+    """A cell may hold line breaks and control characters, which a terminal or a file's header would act on."""
+    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
 
 
 def plain_name(name: str) -> str:
@@ -54,7 +76,7 @@ def plain_name(name: str) -> str:
 
 
 class Catalogue:
-    """Needs the columns Name, RA_ICRS, DE_ICRS, rt (degrees), pmRA, pmDE and Plx, and uses AllNames if present."""
+    """Needs the columns Name, RA_ICRS, DE_ICRS, rt (degrees), pmRA, pmDE and Plx. AllNames and Type are optional."""
 
     def __init__(self, frame: pd.DataFrame) -> None:
         frame = frame.rename(columns=str.lower)
@@ -71,9 +93,10 @@ class Catalogue:
 
     def __getitem__(self, row: int) -> Published:
         ra_deg, dec_deg, tidal_deg, pmra, pmdec, parallax = self.values[row].tolist()
-        return Published(
-            str(self._frame["name"].iloc[row]), SkyPoint(ra_deg, dec_deg), tidal_deg, (pmra, pmdec, parallax)
-        )
+        entry = self._frame.iloc[row]
+        stated = "" if pd.isna(entry.get("type")) else _one_line(str(entry["type"]))
+        kind = _KINDS.get(stated.lower(), stated)
+        return Published(str(entry["name"]), SkyPoint(ra_deg, dec_deg), tidal_deg, (pmra, pmdec, parallax), kind)
 
     def separations_deg(self, point: SkyPoint) -> np.ndarray:
         """Each cluster's distance from a point."""
@@ -113,7 +136,8 @@ def hunt_reffert(path: str | Path | None = None, watch: Watch | None = None) -> 
     if path is not None:
         return catalogue_from_bytes(read_file(Path(path)), Path(path).name)
     table, columns = f"{_VIZIER}/clusters", ("Name", "AllNames", *_NUMBERS)
-    return Catalogue(cached("catalogues", table, lambda: vizier_table(table, columns, watch or Watch())).frame)
+    fetch = partial(vizier_table, table, columns, watch or Watch(), optional=["Type"])
+    return Catalogue(cached("catalogues", table, fetch).frame)
 
 
 def cached_hunt_reffert() -> Catalogue | None:

@@ -16,12 +16,17 @@ _TRIES = 3
 _SIMBAD_LIMIT_S = 15.0
 
 
-def vizier_table(catalogue: str, columns: Sequence[str], watch: Watch, **constraints: str) -> RawTable:
-    """Every matching row. astroquery's own cache is off, as it keeps the empty reply of an overloaded server."""
+def vizier_table(
+    catalogue: str, columns: Sequence[str], watch: Watch, optional: Sequence[str] = (), **constraints: str
+) -> RawTable:
+    """Every matching row, with those of the ``optional`` columns that the table has.
+
+    astroquery's own cache is off, as it keeps the empty reply of an overloaded server.
+    """
     from astroquery.vizier import Vizier
 
     def ask() -> RawTable:
-        client = Vizier(columns=list(columns), row_limit=-1, timeout=(3, watch.silence_s))
+        client = Vizier(columns=[*columns, *optional], row_limit=-1, timeout=(3, watch.silence_s))
         response = client.query_constraints_async(catalog=catalogue, cache=False, **constraints)
         response.raise_for_status()
         tables = read_tables(response.content)
