@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from mlmoc_core.analysis.comparison import Comparison
+from mlmoc_core.analysis.crossmatch import Match
 from mlmoc_core.analysis.groups import found_in
 from mlmoc_core.analysis.study import Study
-from mlmoc_core.export.members import Export, export_rows, members_export
+from mlmoc_core.export.members import Export, export_rows
+from mlmoc_core.io.catalogue import Catalogue
 from mlmoc_core.io.writers import provenance
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.pipeline.stages import Pipeline
@@ -69,7 +71,7 @@ def embedding_export(result: Result, embedding: Embedding) -> Export:
     return export_rows(Study(result), np.flatnonzero(np.isfinite(x)), {"umap_1": x, "umap_2": y})
 
 
-def all_clusters_export(pipeline: Pipeline, result: Result) -> Export:
+def all_clusters_export(pipeline: Pipeline, result: Result, catalogue: Catalogue | None = None) -> Export:
     """The members of every significant cluster, each fitted in turn, with its number as ``cluster``.
 
     Parameters
@@ -77,18 +79,29 @@ def all_clusters_export(pipeline: Pipeline, result: Result) -> Export:
     pipeline : Pipeline
     result : Result
         A run of that pipeline, whose settings are used.
+    catalogue : Catalogue, optional
+        From `hunt_reffert`. It adds ``cluster_name`` and ``cluster_type``, which are empty where no entry matches.
 
     Returns
     -------
     Export
         Its ``frame`` is the table, and its ``write(path)`` writes that.
     """
-    pipeline, export = pipeline.branch(), members_export(result)
-    frames = [export.frame[:0].assign(cluster=0)]
-    for found in found_in(result):
+
+    def members(own: Result, label: int, match: Match | None) -> Export:
+        cells: dict[str, int | str] = {"cluster": label}
+        if catalogue:
+            cells["cluster_name"] = match.published.label if match else ""
+            cells["cluster_type"] = match.published.kind if match else ""
+        columns = {name: pd.Series([cell]).repeat(len(own.stars)).array for name, cell in cells.items()}
+        return export_rows(Study(own), np.flatnonzero(own.member), columns)
+
+    pipeline, export = pipeline.branch(), members(result, 0, None)
+    frames = [export.frame[:0]]
+    for found in found_in(result, catalogue):
         if found.validated:
             own = result if found.chosen else pipeline.run(found.choose(result.settings.for_another_field()))
-            frames.append(members_export(own).frame.assign(cluster=found.label))
+            frames.append(members(own, found.label, found.match).frame)
     frame = pd.concat(frames, ignore_index=True)
     # A flag that only some of the clusters have would otherwise become a column of objects.
     return replace(export, frame=frame.astype({"rv_outlier": "boolean"} if "rv_outlier" in frame else {}))

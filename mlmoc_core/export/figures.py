@@ -29,6 +29,7 @@ FIGURE_FORMATS = ("pdf", "png")
 _COLUMN_IN, _PAGE_IN = 3.46, 7.1
 # Margins as shares of a figure. Matplotlib's automatic layout would double the time that it takes to draw.
 _CHART_MARGINS = {"left": 0.17, "right": 0.96, "bottom": 0.16, "top": 0.96}
+_TITLED_CHART_MARGINS = _CHART_MARGINS | {"top": 0.91}
 _OVERVIEW_MARGINS = {"left": 0.085, "right": 0.89, "bottom": 0.07, "top": 0.945, "wspace": 0.25, "hspace": 0.2}
 _COLOUR_BAR = (0.91, 0.28, 0.015, 0.45)
 _TONES, _FIELD = ("#414487", "#d55e00"), "#c4c9d1"
@@ -61,7 +62,8 @@ def figure_files(subject: Result | Study, file_format: str = "pdf") -> dict[str,
     """
     study = Study.of(subject)
     charts = {name: chart for name, make in CHARTS.items() if (chart := make(study))}
-    return {"overview": overview(study, file_format)} | {n: chart_bytes(c, file_format) for n, c in charts.items()}
+    files = {name: chart_bytes(chart, file_format, _cluster_title(study)) for name, chart in charts.items()}
+    return {"overview": overview(study, file_format)} | files
 
 
 def write_figures(subject: Result | Study, folder: str | Path, file_format: str = "pdf") -> None:
@@ -76,6 +78,7 @@ def write_figures(subject: Result | Study, folder: str | Path, file_format: str 
     file_format : str
         ``"pdf"`` or ``"png"``.
     """
+    # Not after the cluster: a script must find the files whether or not a catalogue is at hand.
     stem = Study.of(subject).result.stars.file_stem
     for name, data in figure_files(subject, file_format).items():
         write_atomically(Path(folder, f"{stem}_{name}.{file_format}"), data, make_folder=True)
@@ -90,14 +93,20 @@ def _canvas(width_in: float, height_in: float, file_format: str, file: io.BytesI
         figure.savefig(file, format=file_format)
 
 
+def _cluster_title(study: Study) -> str:
+    """Empty for a cluster with no name, as a file's name has no place in a paper's figure."""
+    return study.name_and_kind if study.match else ""
+
+
 def _label(panel: Axes, x_label: str, y_label: str) -> None:
     panel.set(xlabel=with_symbols(x_label), ylabel=with_symbols(y_label))
 
 
-def chart_bytes(chart: Chart, file_format: str) -> bytes:
+def chart_bytes(chart: Chart, file_format: str, title: str = "") -> bytes:
     """One diagnostic plot, a journal column wide."""
     with _canvas(_COLUMN_IN, 2.7, file_format, file := io.BytesIO()) as figure:
-        panel = figure.subplots(gridspec_kw=_CHART_MARGINS)
+        panel = figure.subplots(gridspec_kw=_TITLED_CHART_MARGINS if title else _CHART_MARGINS)
+        panel.set_title(title, fontsize="medium", pad=4, parse_math=False)  # a $ in a name is no formula
         for layer in chart.layers:
             x, y, colour = np.asarray(layer.x), np.asarray(layer.y), _TONES[layer.tone]
             if layer.kind == "bars":
@@ -185,8 +194,8 @@ def overview(study: Study, file_format: str) -> bytes:
         if len(members):
             figure.colorbar(dots, figure.add_axes(_COLOUR_BAR), label=result.score_name).ax.set_ylim(0, 1)
         applies = {"Simulated data": stars.simulated, "No confirmed cluster": not result.detected}
-        if caveats := [caveat for caveat in applies if applies[caveat]]:
-            figure.suptitle(". ".join(caveats))
+        caveats = [caveat for caveat in applies if applies[caveat]]
+        figure.suptitle(". ".join(filter(None, [_cluster_title(study), *caveats])), parse_math=False)
     return file.getvalue()
 
 

@@ -10,10 +10,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mlmoc_core.analysis.study import Study
+from mlmoc_core.export.meanings import own_meanings
 from mlmoc_core.export.summary import summarise
 from mlmoc_core.gaia.constants import HIGH_RUWE
-from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.format_names import format_of
+from mlmoc_core.io.meanings import GAIA_MEANINGS, Annotations, Meaning, input_meanings, position_epoch_yr, with_main
 from mlmoc_core.io.raw import Metadata
 from mlmoc_core.io.writers import provenance, table_bytes
 from mlmoc_core.pipeline.result import Result
@@ -28,10 +29,11 @@ class Export:
     frame: pd.DataFrame
     units: Mapping[str, str]
     metadata: Metadata
+    annotations: Annotations | None = None
 
     def to_bytes(self, file_format: str) -> bytes:
         """As ``"csv"``, ``"ecsv"``, ``"fits"``, ``"vot"`` or ``"parquet"``."""
-        return table_bytes(self.frame, self.units, self.metadata, file_format)
+        return table_bytes(self.frame, self.units, self.metadata, file_format, self.annotations)
 
     def write(self, path: str | Path) -> None:
         """As .csv, .ecsv, .fits, .vot or .parquet. All but CSV carry the units, the settings and the version."""
@@ -80,10 +82,15 @@ def members_export(subject: Result | Study, all_stars: bool = False) -> Export:
 
 def export_rows(study: Study, rows: np.ndarray | slice, more: Mapping[str, ArrayLike] | None = None) -> Export:
     """These rows of the member table. ``more`` adds columns, with a value for every row of the input."""
-    summary = summarise(study)
+    result, stars, summary = study.result, study.result.stars, summarise(study)
     settings = summary.pop("settings")
-    metadata = provenance(study.result.stars) | {"SETTINGS": json.dumps(settings), "SUMMARY": json.dumps(summary)}
-    return Export(*_beside_input(study.result.stars, verdict_columns(study) | dict(more or {}), rows), metadata)
+    metadata = provenance(stars) | {"SETTINGS": json.dumps(settings), "SUMMARY": json.dumps(summary)}
+    if study.match:
+        metadata["OBJECT"] = study.name
+    frame, units, meanings = _beside_input(result, verdict_columns(study) | dict(more or {}), rows)
+    description = f"Membership of {study.title}"
+    annotations = Annotations(study.file_stem, description, position_epoch_yr(stars, result.release), meanings)
+    return Export(frame, units, metadata, annotations)
 
 
 def verdict_columns(study: Study) -> dict[str, ArrayLike]:
@@ -111,11 +118,13 @@ def verdict_columns(study: Study) -> dict[str, ArrayLike]:
 
 
 def _beside_input(
-    stars: Stars, trailing: Mapping[str, ArrayLike], rows: np.ndarray | slice
-) -> tuple[pd.DataFrame, dict[str, str]]:
+    result: Result, trailing: Mapping[str, ArrayLike], rows: np.ndarray | slice
+) -> tuple[pd.DataFrame, dict[str, str], dict[str, Meaning]]:
+    """The input between mlmoc's own columns, with the unit and the meaning of each column."""
+    stars = result.stars
     leading = {"source_id": stars.source_id, "ra": stars["ra"], "dec": stars["dec"]}
     own = pd.DataFrame({name: column for name, column in {**leading, **trailing}.items() if column is not None})
-    table, units = stars.table, dict(stars.table_units)
+    table, units, meanings = stars.table, dict(stars.table_units), input_meanings(stars)
     for name in own.columns.intersection(table.columns):
         if name in leading and _same(table[name], own[name]):
             table = table.drop(columns=name)
@@ -125,8 +134,14 @@ def _beside_input(
             renamed += "_"
         table = table.rename(columns={name: renamed})
         units[renamed] = units.pop(name, "")
+        meanings[renamed] = meanings.pop(name)
     parts = [part.iloc[rows] for part in (own.filter(leading), table, own.filter(trailing))]
-    return pd.concat(parts, axis=1).reset_index(drop=True), units | {"ra": "deg", "dec": "deg"}
+    frame = pd.concat(parts, axis=1).reset_index(drop=True)
+
+    main = {name: name for name in leading if name in own}
+    meanings |= {name: GAIA_MEANINGS[name] for name in main}
+    meanings |= {name: meaning for name, meaning in own_meanings(result.method_class).items() if name in trailing}
+    return frame, units | {"ra": "deg", "dec": "deg"}, with_main(meanings, {**stars.columns, **main})
 
 
 def _same(given: pd.Series, own: pd.Series) -> bool:

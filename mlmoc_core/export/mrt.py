@@ -1,6 +1,7 @@
 """The members as a machine-readable table, for a journal or CDS."""
 
 import io
+import math
 import warnings
 
 import numpy as np
@@ -9,22 +10,25 @@ from astropy.table import MaskedColumn, Table
 
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.export.members import verdict_columns
-from mlmoc_core.gaia.stars import UNITS
+from mlmoc_core.gaia.stars import UNITS, Stars
+from mlmoc_core.io.meanings import GAIA_MEANINGS, position_epoch_yr
 from mlmoc_core.support.errors import MlmocError
 
+# Each column's label, and its decimals. The last is a hundredth or less of the smallest errors in Gaia DR3, which are
+# near 0.01 mas (3e-9 deg), 0.01 mas/yr, 0.0001 mag and 0.1 km/s.
 _MEASURED = {
-    "ra": ("RAdeg", "Right ascension (ICRS)"),
-    "dec": ("DEdeg", "Declination (ICRS)"),
-    "parallax": ("Plx", "Parallax, with no zero-point correction"),
-    "parallax_error": ("e_Plx", "Error of Plx"),
-    "pmra": ("pmRA", "Proper motion in RA, times cos Dec"),
-    "pmra_error": ("e_pmRA", "Error of pmRA"),
-    "pmdec": ("pmDE", "Proper motion in Dec"),
-    "pmdec_error": ("e_pmDE", "Error of pmDE"),
-    "phot_g_mean_mag": ("Gmag", "Gaia G magnitude"),
-    "bp_rp": ("BP-RP", "Gaia colour"),
-    "radial_velocity": ("RV", "Radial velocity"),
-    "ruwe": ("RUWE", "Renormalised unit weight error"),
+    "ra": ("RAdeg", 11),
+    "dec": ("DEdeg", 11),
+    "parallax": ("Plx", 4),
+    "parallax_error": ("e_Plx", 4),
+    "pmra": ("pmRA", 4),
+    "pmra_error": ("e_pmRA", 4),
+    "pmdec": ("pmDE", 4),
+    "pmdec_error": ("e_pmDE", 4),
+    "phot_g_mean_mag": ("Gmag", 6),
+    "bp_rp": ("BP-RP", 6),
+    "radial_velocity": ("RV", 3),
+    "ruwe": ("RUWE", 3),
 }
 _VERDICTS = {
     "tier": ("Tier", "high, moderate, or added by hand"),
@@ -35,7 +39,11 @@ _VERDICTS = {
     "blue_straggler_candidate": ("BSS", "1 for a blue-straggler candidate"),
     "binary_candidate": ("Bin", "1 for a photometric binary candidate"),
 }
-_MOST_DECIMALS = 20
+# For a probability, and for any other number that a method adds.
+_SCORE_DECIMALS = 4
+# Where a file's errors are unusually small, decimals are added until the smallest has this many figures.
+_ERROR_FIGURES = 2
+_MOST_DECIMALS = 11
 
 
 def mrt_bytes(study: Study) -> bytes:
@@ -48,34 +56,37 @@ def mrt_bytes(study: Study) -> bytes:
     Returns
     -------
     bytes
-        Each column has as many decimals as it needs to read back exactly.
+        Values are rounded far below their errors, and have no more decimals than the input gave.
     """
     result, stars = study.result, study.result.stars
     if not result.n_members:
         raise MlmocError("There are no members to write.")
     rows, table, formats = np.flatnonzero(result.member), Table(), {}
+    epoch_yr, release = position_epoch_yr(stars, result.release), result.settings.gaia_release or stars.release
     if stars.source_id is not None and (ids := stars.source_id.iloc[rows]).notna().any():
-        about = (
-            "Simulated identifier" if stars.simulated else f"Gaia {stars.release or ''} source_id".replace("  ", " ")
-        )
+        about = "Simulated identifier" if stars.simulated else f"Gaia {release or ''} source_id".replace("  ", " ")
         table["Source"] = MaskedColumn(ids.to_numpy("int64", na_value=0), mask=ids.isna(), description=about)
     columns = {name: stars[name] for name in _MEASURED} | verdict_columns(study)
     method = result.method_class
     score = "Prob" if method.gives_probabilities else method.score_name, method.score_description
     own = {column.name: (column.cds_label, column.description) for column in method.columns}
-    names = {**_MEASURED, "probability": score, **own, **_VERDICTS}
+    measured = {name: (label, GAIA_MEANINGS[name].description) for name, (label, _) in _MEASURED.items()}
+    names = {**measured, "probability": score, **own, **_VERDICTS}
     for name, (label, about) in names.items():
         values = np.asarray(columns.get(name, np.full(len(stars), np.nan)))[rows]
         if (missing := pd.isna(values)).all():
             continue
         if values.dtype.kind == "f":
-            formats[label] = f".{_decimals(values[~missing])}f"
+            decimals = min(_decimals_given(values[~missing]), _decimals_needed(name, stars, rows))
+            formats[label] = f".{decimals}f"
+        if name in ("ra", "dec"):
+            about += f" at Ep={epoch_yr:.1f}"
         values = values.astype({"f": float, "O": str}.get(values.dtype.kind, int))
         table[label] = MaskedColumn(values, mask=missing, unit=UNITS.get(name) or None, description=about)
 
     with warnings.catch_warnings(action="ignore"):
         table.write(text := io.StringIO(), format="ascii.mrt", formats=formats)
-    title = f"Members of {stars.name}"
+    title = f"Members of {study.title}"
     if stars.simulated:
         title += " (simulated)"
     if not result.detected:
@@ -83,6 +94,19 @@ def mrt_bytes(study: Study) -> bytes:
     return text.getvalue().replace("Table:", f"Table: {' '.join(title.split())}", 1).encode("ascii", errors="replace")
 
 
-def _decimals(values: np.ndarray) -> int:
+def _decimals_needed(name: str, stars: Stars, rows: np.ndarray) -> int:
+    """Enough that rounding loses nothing that was measured. A value and its error get the same number."""
+    if name not in _MEASURED:
+        return _SCORE_DECIMALS
+    _, decimals = _MEASURED[name]
+    error_name = f"{name.removesuffix('_error')}_error"
+    if stars.has(error_name) and (errors := stars[error_name][rows][stars[error_name][rows] > 0]).size:
+        first_figure = math.ceil(-math.log10(errors.min()))
+        decimals = max(decimals, first_figure + _ERROR_FIGURES - 1)
+    return min(decimals, _MOST_DECIMALS)
+
+
+def _decimals_given(values: np.ndarray) -> int:
+    """Enough to write these exactly. More would only pad a rounded input with zeros."""
     longest = max(len(np.format_float_positional(value).partition(".")[2]) for value in values)
-    return min(max(longest, 1), _MOST_DECIMALS)
+    return max(longest, 1)

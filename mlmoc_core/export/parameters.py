@@ -90,8 +90,8 @@ def latex_table(subject: Result | Study) -> str:
         A LaTeX ``table`` that needs no package.
     """
     study = Study.of(subject)
-    stars = study.result.stars
-    caption = f"Parameters of {'the simulated cluster in ' if stars.simulated else ''}{stars.name}."
+    simulated = "the simulated cluster in " if study.result.stars.simulated and not study.match else ""
+    caption = f"Parameters of {simulated}{study.title}."
     caption += " A second error is systematic. Spreads are 1.4826 median absolute deviations."
     if not study.result.detected:
         caption += f" {study.result.verdict}"

@@ -1,9 +1,12 @@
 """A methods paragraph written from the settings in use, and what to cite for it."""
 
+from mlmoc_core.analysis.comparison import Comparison
 from mlmoc_core.analysis.isochrone import ISOCHRONE_CITATIONS
 from mlmoc_core.analysis.registry import QUANTITIES
 from mlmoc_core.analysis.study import Study
+from mlmoc_core.export.credits import uses_hunt_reffert
 from mlmoc_core.gaia.releases import MISSION, RELEASES
+from mlmoc_core.io.catalogue import HUNT_REFFERT
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.support.citations import Citation
 from mlmoc_core.support.version import VERSION
@@ -13,15 +16,27 @@ def methods_paragraph(study: Study) -> str:
     """The data, the selection and each measurement, as a paper would state them."""
     measured = [each.sentence(study) for each in QUANTITIES.values() if each.estimate(study)]
     overlay = [study.overlay.methods_text] if study.overlay else []
-    return " ".join(filter(None, [*_data(study.result), *_selection(study.result), *measured, *overlay]))
+    return " ".join(
+        filter(None, [*_data(study.result), *_selection(study.result), _identity(study), *measured, *overlay])
+    )
 
 
-def citations(study: Study) -> list[Citation]:
-    """What the method rests on, and every other paper that the `methods_paragraph` names."""
+def citations(study: Study, comparison: Comparison | None = None) -> list[Citation]:
+    """What the method rests on, every other paper that the `methods_paragraph` names, and any catalogue in use."""
     method, paragraph = study.result.method_class, methods_paragraph(study)
     known = [MISSION, *(release.citation for release in RELEASES.values() if release.citation), *method.citations]
     known += [*(each for quantity in QUANTITIES.values() for each in quantity.citations), *ISOCHRONE_CITATIONS]
-    return [each for each in dict.fromkeys(known) if each.name in paragraph or each in method.citations]
+    cited = [each for each in dict.fromkeys(known) if each.name in paragraph or each in method.citations]
+    return [*cited, HUNT_REFFERT] if uses_hunt_reffert(study, comparison) else cited
+
+
+def _identity(study: Study) -> str:
+    if study.match is None:
+        return ""
+    return (
+        f"In position, proper motion, parallax and size the members match {study.match.published.label_and_kind} in"
+        f" the catalogue of {HUNT_REFFERT}."
+    )
 
 
 def _data(result: Result) -> list[str]:

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from mlmoc_core.analysis.comparison import Comparison
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.export.charts import CHARTS
+from mlmoc_core.export.credits import GAIA_CREDITS_URL
 from mlmoc_core.export.parameters import parameter_rows
 from mlmoc_core.export.prose import citations, methods_paragraph
 from mlmoc_core.export.summary import summarise
@@ -34,7 +35,8 @@ def report_bytes(subject: Result | Study, comparison: Comparison | None = None) 
         captions={name: chart.caption for name, make in CHARTS.items() if (chart := make(study))},
         comparison=comparison,
         paragraph=methods_paragraph(study),
-        citations=citations(study),
+        citations=citations(study, comparison),
+        gaia_credits_url=GAIA_CREDITS_URL,
         versions={"Python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
     )
     return page.encode()

@@ -29,7 +29,7 @@ def send_members(subject: Result | Study) -> list[str]:
     from pyvo import samp
 
     study = Study.of(subject)
-    name = f"{study.result.stars.file_stem}_members"
+    name = f"{study.file_stem}_members"
     # Left on, this option makes the library call an outside host to learn the machine's name.
     with samp.conf.set_temp("use_internet", False), warnings.catch_warnings(action="ignore"):
         client = samp.SAMPIntegratedClient(name="mlmoc", addr="127.0.0.1", callable=False)

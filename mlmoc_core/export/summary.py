@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from mlmoc_core.analysis.crossmatch import Match, identify_members
+from mlmoc_core.analysis.crossmatch import Match
 from mlmoc_core.analysis.groups import Found, found_in, noise_share
 from mlmoc_core.analysis.registry import QUANTITIES
 from mlmoc_core.analysis.study import Study
@@ -35,6 +35,7 @@ def summarise(subject: Result | Study) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         "mlmoc_version": VERSION,
         "input": stars.name,
+        "cluster_name": study.name if study.match else None,
         "simulated": stars.simulated,
         "release": stars.release,
         "query": stars.query,
@@ -45,7 +46,7 @@ def summarise(subject: Result | Study) -> dict[str, Any]:
         **_quantities(study),
         "n_members": result.n_members,
         **_isochrone(study),
-        "match": study.catalogue and _match(identify_members(study.catalogue, result)),
+        "match": _match(study.match),
         "groups" if result.method_class.makes_groups else "clusters": [
             _found(f) for f in found_in(result, study.catalogue)
         ],
@@ -106,7 +107,8 @@ def _match(match: Match | None) -> dict[str, Any] | None:
         "residual": match.residual.tolist(),
     }
     named = {kind: dict(zip(KINEMATICS, numbers, strict=True)) for kind, numbers in values.items()}
-    return {"name": match.published.label, "separation_deg": match.separation_deg, **named}
+    published = match.published
+    return {"name": published.label, "type": published.kind or None, "separation_deg": match.separation_deg, **named}
 
 
 def summary_bytes(subject: Result | Study) -> bytes:

@@ -59,7 +59,9 @@ class Found(MeasuredCard):
 
     def on_export(self) -> None:
         pipeline = self.session.field.pipeline
-        self.session.download("clusters.csv", lambda study: all_clusters_export(pipeline, study.result).to_bytes("csv"))
+        self.session.download(
+            "clusters.csv", lambda study: all_clusters_export(pipeline, study.result, study.catalogue).to_bytes("csv")
+        )
 
 
 class Isochrone(Card, SettingsPart):

@@ -81,5 +81,5 @@ def _zipped_figures(file_format: str, study: Study) -> bytes:
 
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         for name, data in figure_files(study, file_format).items():
-            archive.writestr(f"{study.result.stars.file_stem}_{name}.{file_format}", data)
+            archive.writestr(f"{study.file_stem}_{name}.{file_format}", data)
     return file.getvalue()

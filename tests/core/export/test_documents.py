@@ -13,7 +13,9 @@ from mlmoc_core import MlmocError, Settings, Study, find_members, send_members, 
 from mlmoc_core.export.mrt import mrt_bytes
 from mlmoc_core.export.parameters import latex_table
 from mlmoc_core.export.report import report_bytes
+from mlmoc_core.io.catalogue import Catalogue
 from mlmoc_core.methods.registry import METHODS
+from tests.simulated import catalogue
 
 NAME = r"<script>x</script> 50% \input{y} & co_1"
 
@@ -25,14 +27,42 @@ def study(small):
     return Study(find_members(stars, with_edit(Settings(), stars, outsider, True)))
 
 
-def test_the_table_for_cds_reads_back_exactly(study):
-    table, result = Table.read(mrt_bytes(study).decode(), format="ascii.mrt"), study.result
+@pytest.mark.parametrize("reader", ["ascii.mrt", "ascii.cds"])
+def test_the_table_for_cds_reads_back_far_within_the_errors(study, reader):
+    table, result = Table.read(mrt_bytes(study).decode(), format=reader), study.result
     assert table["Source"].tolist() == result.stars.source_id[result.member].tolist()
-    for label, column in {"RAdeg": "ra", "Plx": "parallax", "pmRA": "pmra", "RV": "radial_velocity"}.items():
-        np.testing.assert_array_equal(np.ma.filled(table[label], np.nan), result.stars[column][result.member])
-    assert table["Prob"].tolist() == result.probability[result.member].tolist()
+    within = {("RAdeg", "ra"): 1e-11, ("Plx", "parallax"): 1e-4, ("RV", "radial_velocity"): 1e-3}
+    for (label, column), limit in within.items():
+        expected = result.stars[column][result.member]
+        np.testing.assert_allclose(np.ma.filled(table[label], np.nan), expected, rtol=0, atol=limit)
+    np.testing.assert_allclose(table["Prob"], result.probability[result.member], rtol=0, atol=1e-4)
     assert (table["Tier"] == "added").sum() == 1
     assert table["pmRA"].unit == "mas/yr"
+
+
+def cds_decimals(study):
+    columns = re.findall(r" F\d+\.(\d+) +\S+ +(\S+)", mrt_bytes(study).decode())
+    return {label: int(decimals) for decimals, label in columns}
+
+
+def test_the_table_for_cds_has_sensible_digits(study):
+    expected = {"RAdeg": 11, "Plx": 4, "e_Plx": 4, "pmRA": 4, "Gmag": 6, "RUWE": 3, "Prob": 4, "ProbK": 4}
+    assert expected.items() <= cds_decimals(study).items()
+
+
+def test_its_digits_follow_small_errors_and_do_not_pad_a_rounded_input(small):
+    table = small.table.assign(pmra_error=small.table["pmra_error"].mask(small.table.index % 10 == 0, 3.21e-5))
+    decimals = cds_decimals(Study(find_members(stars_from_table(table.round({"phot_g_mean_mag": 2})))))
+    assert (decimals["pmRA"], decimals["e_pmRA"], decimals["pmDE"], decimals["Gmag"]) == (6, 6, 4, 2)
+
+
+@pytest.mark.parametrize(("release", "epoch"), [("DR3", "2016.0"), ("DR2", "2015.5")])
+def test_the_table_for_cds_has_the_epoch(study, release, epoch):
+    result = find_members(study.result.stars, Settings().updated({"gaia_release": release}))
+    table = Table.read(mrt_bytes(Study(result)).decode(), format="ascii.mrt")
+    assert table["RAdeg"].description.endswith(f"Ep={epoch}")
+    assert table["DEdeg"].description.endswith(f"Ep={epoch}")
+    assert table["Source"].description == f"Gaia {release} source_id"
 
 
 def test_the_latex_table_has_the_values_and_keeps_a_name_as_text(study):
@@ -68,20 +98,21 @@ def test_a_report_on_an_empty_field_says_so(small):
 
 
 def test_members_reach_a_program_on_a_real_samp_hub(study, tmp_path, monkeypatch, cache_folder):
+    study = Study(study.result, catalogue=Catalogue(catalogue(study.result.stars)))
     monkeypatch.setenv("SAMP_HUB", f"std-lockurl:{(tmp_path / 'lock').as_uri()}")
     with pytest.raises(MlmocError, match="No SAMP hub"):
         send_members(study)
     with samp.conf.set_temp("use_internet", False):
         hub = samp.SAMPHubServer(addr="127.0.0.1", web_profile=False, lockfile=str(tmp_path / "lock"))
         hub.start()
-        viewer, urls, arrived = samp.SAMPIntegratedClient(name="viewer", addr="127.0.0.1"), [], threading.Event()
+        viewer, sent, arrived = samp.SAMPIntegratedClient(name="viewer", addr="127.0.0.1"), [], threading.Event()
         try:
             with pytest.raises(MlmocError, match="No program"):
                 send_members(study)
             viewer.connect()
             viewer.bind_receive_notification(
                 "table.load.votable",
-                lambda key, sender, kind, params, extra: (urls.append(params["url"]), arrived.set()),
+                lambda key, sender, kind, params, extra: (sent.append(params), arrived.set()),
             )
             assert send_members(study) == ["viewer"]
             assert arrived.wait(30)
@@ -89,4 +120,6 @@ def test_members_reach_a_program_on_a_real_samp_hub(study, tmp_path, monkeypatch
         finally:
             hub.stop()
     result = study.result
-    assert Table.read(urlsplit(urls[0]).path)["source_id"].tolist() == result.stars.source_id[result.member].tolist()
+    table = Table.read(urlsplit(sent[0]["url"]).path)
+    assert table["source_id"].tolist() == result.stars.source_id[result.member].tolist()
+    assert (sent[0]["name"], table["ra"].meta["ucd"]) == ("Mock_1_members", "pos.eq.ra;meta.main")

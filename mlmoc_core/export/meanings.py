@@ -1,0 +1,38 @@
+"""What the columns that mlmoc adds to a table mean."""
+
+from mlmoc_core.gaia.constants import HIGH_RUWE
+from mlmoc_core.io.meanings import Meaning
+from mlmoc_core.methods.method import Method
+
+_OF_EVERY_METHOD = {
+    "member": Meaning("meta.code.member", "True for a member"),
+    "tier": Meaning(
+        "meta.code.class",
+        "high or moderate for a member, field for a non-member, excluded if not judged; added or removed by hand",
+    ),
+    "high_ruwe": Meaning("meta.code.qual", f"True if RUWE is above {HIGH_RUWE:g}"),
+    "rv_outlier": Meaning("meta.code", "True for a member whose radial velocity is unlike the cluster's"),
+    "off_sequence": Meaning("meta.code", "True for a member far from the main sequence"),
+    "unreliable_colour": Meaning("meta.code.qual", "True for a member whose BP or RP is unreliable"),
+    "white_dwarf_candidate": Meaning("meta.code.class", "True for a member that looks like a white dwarf"),
+    "blue_straggler_candidate": Meaning("meta.code.class", "True for a member that looks like a blue straggler"),
+    "binary_candidate": Meaning("meta.code.multip", "True for a member that looks like a photometric binary"),
+    "listed_by": Meaning("meta.code.member", "Which of the two lists has the star: both, only_ours or only_theirs"),
+    "kept_share": Meaning("stat.value;arith.ratio", "Share of the runs of a scan in which the star is a member"),
+    "umap_1": Meaning("stat.param", "First coordinate in a UMAP embedding"),
+    "umap_2": Meaning("stat.param", "Second coordinate in a UMAP embedding"),
+    "cluster": Meaning("meta.id.parent", "Number of the star's cluster in this field"),
+    "cluster_name": Meaning("meta.id.parent", "Name of the star's cluster in the catalogue, where it matches an entry"),
+    "cluster_type": Meaning("src.class", "What the catalogue takes that cluster to be"),
+}
+# A method describes its own columns. These are the UCDs of the built-in methods' ones.
+_METHOD_UCDS = {"probability_no_position": "stat.probability", "group": "meta.id.parent"}
+
+
+def own_meanings(method: type[Method]) -> dict[str, Meaning]:
+    """By column name, for a table that this method's result is in."""
+    score = Meaning("stat.probability" if method.gives_probabilities else "stat.weight", method.score_description)
+    declared = {
+        column.name: Meaning(_METHOD_UCDS.get(column.name, ""), column.description) for column in method.columns
+    }
+    return {"probability": score, **_OF_EVERY_METHOD, **declared}
