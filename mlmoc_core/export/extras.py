@@ -97,12 +97,13 @@ def all_clusters_export(pipeline: Pipeline, result: Result, catalogue: Catalogue
         return export_rows(Study(own), np.flatnonzero(own.member), columns)
 
     pipeline, export = pipeline.branch(), members(result, 0, None)
-    frames = [export.frame[:0]]
+    frames = []
     for found in found_in(result, catalogue):
         if found.validated:
             own = result if found.chosen else pipeline.run(found.choose(result.settings.for_another_field()))
             frames.append(members(own, found.label, found.match).frame)
-    frame = pd.concat(frames, ignore_index=True)
+    # An empty part would leave an empty chunk in each column of text, for which Arrow's CSV writer emits stray bytes.
+    frame = pd.concat([part for part in frames if len(part)] or [export.frame[:0]], ignore_index=True)
     # A flag that only some of the clusters have would otherwise become a column of objects.
     return replace(export, frame=frame.astype({"rv_outlier": "boolean"} if "rv_outlier" in frame else {}))
 

@@ -130,7 +130,9 @@ def test_neighbours_carry_their_own_names():
     result = pipeline.run()
     chosen, known, _ = sorted(found_in(result), key=lambda found: not found.chosen)
     catalogue = Catalogue(pd.DataFrame([entry(chosen, "A_1", "o"), entry(known, "B_2", "g")], columns=COLUMNS))
-    frame = all_clusters_export(pipeline, result, catalogue).frame
+    export = all_clusters_export(pipeline, result, catalogue)
+    frame = pd.read_csv(io.BytesIO(export.to_bytes("csv")), keep_default_na=False)
+    assert frame["source_id"].tolist() == export.frame["source_id"].tolist()
     names = set(zip(frame["cluster_name"], frame["cluster_type"], strict=True))
     assert names == {("A 1", "open cluster"), ("B 2", "globular cluster"), ("", "")}
     assert set(frame.query("cluster_name == 'B 2'")["cluster"]) == {known.label}
