@@ -59,11 +59,6 @@ class Found:
         parallax = float(np.clip(parallax, *declarations()["prior_parallax_mas"].bounds or ()))
         return settings.pointed_at(pmra, pmdec, parallax, round(self.centre.ra_deg, 4), round(self.centre.dec_deg, 4))
 
-    @property
-    def identity_and_kind(self) -> str:
-        """The `identity`, with the type of a matching entry where the catalogue gives one."""
-        return self.match.published.label_and_kind if self.match else self.identity
-
     def describe(self) -> str:
         """One line for the terminal."""
         pmra, pmdec, parallax = self.mean
@@ -75,7 +70,8 @@ class Found:
             f"{self.label}{'*' if self.chosen else ''}: {count}at ({pmra:.3f}, {pmdec:.3f})"
             f" mas/yr, {parallax:.3f} mas; {status}"
         )
-        return f"{text}; {self.identity_and_kind}" if self.identity else text
+        identity = self.match.published.label_and_kind if self.match else self.identity
+        return f"{text}; {identity}" if identity else text
 
 
 def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:
