@@ -65,11 +65,13 @@ class Found:
         status = "not tested"
         if self.sigma is not None:
             status = f"{self.sigma:.1f}σ" if self.validated else f"{self.sigma:.1f}σ, not validated"
+        count = "" if self.n_stars is None else f"{self.n_stars:,} stars "
         text = (
-            f"{self.label}{'*' if self.chosen else ''}: {self.n_stars or 0:,} stars at ({pmra:.3f}, {pmdec:.3f})"
+            f"{self.label}{'*' if self.chosen else ''}: {count}at ({pmra:.3f}, {pmdec:.3f})"
             f" mas/yr, {parallax:.3f} mas; {status}"
         )
-        return f"{text}; {self.identity}" if self.identity else text
+        identity = self.match.published.label_and_kind if self.match else self.identity
+        return f"{text}; {identity}" if identity else text
 
 
 def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:

@@ -14,6 +14,7 @@ from mlmoc_core.io.files import read_file
 from mlmoc_core.io.request import QueryCuts, Request
 from mlmoc_core.io.typed import query_cut, radius_deg
 from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.support.decoding import decoded
 from mlmoc_core.support.errors import MlmocError, naming
 
 _HEADER = re.compile(r"(?im)^(?:[^\n\r]*[,;|\t])? *\"?target\"? *(?:[,;|\t\r]|$)")
@@ -48,14 +49,9 @@ def read_targets(table: Target, base: Settings) -> Iterator[tuple[str, Target, S
 
 
 def _text(data: bytes) -> str:
-    advice = "Save it as CSV in UTF-8."
     if b"\0" in data:
-        raise MlmocError(f"It is not text in UTF-8, and may be in UTF-16. {advice}")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = len(error.object[: error.end].splitlines())
-        raise MlmocError(f"Line {line} is not text in UTF-8. {advice}") from None
+        raise MlmocError("Its text is not UTF-8, but perhaps UTF-16. Save it as UTF-8.")
+    return decoded(data)
 
 
 def _cells(text: str) -> list[dict[str, str]]:

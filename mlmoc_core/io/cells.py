@@ -52,9 +52,9 @@ def csv_rows(frame: pd.DataFrame) -> bytes:
     # Arrow quotes every text or none.
     needs_quotes = any(pc.any(pc.match_substring_regex(column, r'[",\r\n]')).as_py() for column in texts)
     options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="needed" if needs_quotes else "none")
-    pyarrow.csv.write_csv(
-        pa.table(columns, list(map(str, range(len(columns))))), file := pa.BufferOutputStream(), options
-    )
+    # Given a column that starts with an empty chunk, Arrow writes stray bytes from its memory.
+    table = pa.table(columns, list(map(str, range(len(columns))))).combine_chunks()
+    pyarrow.csv.write_csv(table, file := pa.BufferOutputStream(), options)
     return file.getvalue().to_pybytes()
 
 

@@ -8,7 +8,7 @@ def decoded(data: bytes) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        line = len(error.object[: error.end].splitlines())
         raise MlmocError(
             f"Its text is not UTF-8 (line {line:,}), but perhaps UTF-16 or a Windows encoding. Save it as UTF-8."
         ) from None
