@@ -102,8 +102,7 @@ def all_clusters_export(pipeline: Pipeline, result: Result, catalogue: Catalogue
         if found.validated:
             own = result if found.chosen else pipeline.run(found.choose(result.settings.for_another_field()))
             frames.append(members(own, found.label, found.match).frame)
-    # An empty part would leave an empty chunk in each column of text, for which Arrow's CSV writer emits stray bytes.
-    frame = pd.concat([part for part in frames if len(part)] or [export.frame[:0]], ignore_index=True)
+    frame = pd.concat(frames or [export.frame[:0]], ignore_index=True)
     # A flag that only some of the clusters have would otherwise become a column of objects.
     return replace(export, frame=frame.astype({"rv_outlier": "boolean"} if "rv_outlier" in frame else {}))
 

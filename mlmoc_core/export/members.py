@@ -13,10 +13,12 @@ from mlmoc_core.analysis.study import Study
 from mlmoc_core.export.meanings import own_meanings
 from mlmoc_core.export.summary import summarise
 from mlmoc_core.gaia.constants import HIGH_RUWE
+from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.format_names import format_of
 from mlmoc_core.io.meanings import GAIA_MEANINGS, Annotations, Meaning, input_meanings, position_epoch_yr, with_main
 from mlmoc_core.io.raw import Metadata
 from mlmoc_core.io.writers import provenance, table_bytes
+from mlmoc_core.methods.method import Method
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.pipeline.tiers import Tier
 from mlmoc_core.support.atomic import write_atomically
@@ -87,7 +89,7 @@ def export_rows(study: Study, rows: np.ndarray | slice, more: Mapping[str, Array
     metadata = provenance(stars) | {"SETTINGS": json.dumps(settings), "SUMMARY": json.dumps(summary)}
     if study.match:
         metadata["OBJECT"] = study.name
-    frame, units, meanings = beside_input(result, verdict_columns(study) | dict(more or {}), rows)
+    frame, units, meanings = beside_input(stars, result.method_class, verdict_columns(study) | dict(more or {}), rows)
     description = f"Membership of {study.title}"
     annotations = Annotations(study.file_stem, description, position_epoch_yr(stars, result.release), meanings)
     return Export(frame, units, metadata, annotations)
@@ -118,10 +120,9 @@ def verdict_columns(study: Study) -> dict[str, ArrayLike]:
 
 
 def beside_input(
-    result: Result, trailing: Mapping[str, ArrayLike], rows: np.ndarray | slice
+    stars: Stars, method: type[Method], trailing: Mapping[str, ArrayLike], rows: np.ndarray | slice
 ) -> tuple[pd.DataFrame, dict[str, str], dict[str, Meaning]]:
     """The input between mlmoc's own columns, with the unit and the meaning of each column."""
-    stars = result.stars
     leading = {"source_id": stars.source_id, "ra": stars["ra"], "dec": stars["dec"]}
     own = pd.DataFrame({name: column for name, column in {**leading, **trailing}.items() if column is not None})
     table, units, meanings = stars.table, dict(stars.table_units), input_meanings(stars)
@@ -140,7 +141,7 @@ def beside_input(
 
     main = {name: name for name in leading if name in own}
     meanings |= {name: GAIA_MEANINGS[name] for name in main}
-    meanings |= {name: meaning for name, meaning in own_meanings(result.method_class).items() if name in trailing}
+    meanings |= {name: meaning for name, meaning in own_meanings(method).items() if name in trailing}
     return frame, units | {"ra": "deg", "dec": "deg"}, with_main(meanings, {**stars.columns, **main})
 
 

@@ -11,11 +11,14 @@ from mlmoc_core.analysis.stored import comparison_to_store
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.export.members import Export, beside_input, verdict_columns
 from mlmoc_core.export.summary import summarise
+from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
 from mlmoc_core.gaia.saved import Saved
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.io.meanings import Annotations, position_epoch_yr
 from mlmoc_core.io.saved import saved_json
 from mlmoc_core.io.writers import provenance, table_bytes
 from mlmoc_core.pipeline.result import Result
+from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.version import VERSION
@@ -72,12 +75,14 @@ def write_stored_members(stars: Stars, path: str | Path) -> None:
 
 def stored_export(stars: Stars) -> Export:
     """What `write_stored_members` writes."""
-    if stars.saved is None:
+    if stars.saved is None or (settings := Settings.saved_with(stars)) is None:
         raise MlmocError(f"{stars.name} is not a saved analysis, so it has no stored list.")
     if (rows := stars.saved.member_rows) is None:
         raise MlmocError("The analysis was saved by an mlmoc that stored no member list.")
     verdicts = stars.saved.tables["verdicts"].set_index("row")
     own = verdicts.reindex(range(len(stars)))  # the gaps that this leaves are in rows that are not written
-    frame, units = beside_input(stars, {name: own[name].array for name in own}, rows)
+    frame, units, meanings = beside_input(stars, settings.method_class, {name: own[name].array for name in own}, rows)
     made_by = {"CREATOR": f"mlmoc {stars.saved.version}", "SETTINGS": stars.saved.details.get("settings", "")}
-    return Export(frame.astype(dict(verdicts.dtypes)), units, provenance(stars) | made_by)
+    epoch_yr = position_epoch_yr(stars, RELEASES.get(stars.release or "", RELEASES[DEFAULT_RELEASE]))
+    annotations = Annotations(stars.file_stem, f"The stored members of {stars.name}", epoch_yr, meanings)
+    return Export(frame.astype(dict(verdicts.dtypes)), units, provenance(stars) | made_by, annotations)

@@ -100,8 +100,8 @@ class Catalogue:
 
     @property
     def table(self) -> pd.DataFrame:
-        """The rows that it uses, from which it can be made again."""
-        return self._frame
+        """The rows and columns that it uses, from which it can be made again."""
+        return self._frame.filter([name.lower() for name in ("Name", "AllNames", "Type", *_NUMBERS)])
 
     def separations_deg(self, point: SkyPoint) -> np.ndarray:
         """Each cluster's distance from a point."""

@@ -9,8 +9,8 @@ import pyarrow.parquet
 
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.cells import csv_rows
-from mlmoc_core.io.parquet import PARQUET_METADATA_KEY
 from mlmoc_core.io.meanings import Annotations
+from mlmoc_core.io.parquet import PARQUET_METADATA_KEY
 from mlmoc_core.io.raw import Metadata, RawTable, Units
 from mlmoc_core.support.version import VERSION
 

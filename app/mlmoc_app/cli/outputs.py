@@ -9,7 +9,6 @@ from mlmoc_app.cli.target_flags import watch_from
 from mlmoc_app.cli.terminal import report, say
 from mlmoc_core import MlmocError, Pipeline, Progress, Result, Settings, Study, Watch, compare, found_in, stored_in
 from mlmoc_core.analysis.comparison import Comparison
-from mlmoc_core.analysis.crossmatch import identify_members
 from mlmoc_core.export.parameters import latex_table, parameter_rows
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.io.files import read_file
@@ -27,7 +26,7 @@ def write_outputs(args: argparse.Namespace, pipeline: Pipeline, study: Study) ->
     if args.stored_members:
         mlmoc.write_stored_members(study.result.stars, args.stored_members)
     _write(args, study, comparison)
-    _trials(args, pipeline, study.result)
+    _trials(args, pipeline, study)
     if args.samp:
         say([f"Sent to {', '.join(mlmoc.send_members(study))}."])
 
@@ -70,10 +69,11 @@ def _write(args: argparse.Namespace, study: Study, comparison: Comparison | None
         write_atomically(args.mrt, mlmoc.export.mrt.mrt_bytes(study))
 
 
-def _trials(args: argparse.Namespace, pipeline: Pipeline, result: Result) -> None:
+def _trials(args: argparse.Namespace, pipeline: Pipeline, study: Study) -> None:
+    result = study.result
     settings, watch = result.settings, Watch(report, deadline_s=float("inf"))
     if args.all_clusters:
-        mlmoc.export.extras.all_clusters_export(pipeline, result).write(args.all_clusters)
+        mlmoc.export.extras.all_clusters_export(pipeline, result, study.catalogue).write(args.all_clusters)
     if args.stability:
         mlmoc.export.extras.plain_export(result, mlmoc.stability(pipeline, settings, watch)).write(args.stability)
     if args.test_field:
@@ -88,15 +88,16 @@ def _trials(args: argparse.Namespace, pipeline: Pipeline, result: Result) -> Non
 
 def _as_lines(study: Study, comparison: Comparison | None) -> list[str]:
     result = study.result
-    lines = [f"{result.stars.name}: {result.verdict}"]
+    lines = [f"{study.title}: {result.verdict}"]
     lines += [f"  {row.label:<28}{row.text} {row.unit}".rstrip() for row in parameter_rows(study)]
-    if study.catalogue and (match := identify_members(study.catalogue, result)):
-        lines.append(f"It is {match.published.label} of Hunt & Reffert, {match.separation_deg:.3f} deg away:")
+    if match := study.match:
+        lines.append(f"It is {match.published.label_and_kind} of Hunt & Reffert, {match.separation_deg:.3f} deg away:")
         values = zip(KINEMATICS, match.measured, match.published.mean, match.residual, strict=True)
         lines += ["  {:<10}median {:9.3f}   published {:9.3f}   residual {:+.3f}".format(*row) for row in values]
-    if result.method_class.makes_groups:
-        lines.append("Groups:")
-        lines += [f"  {found.describe()}" for found in found_in(result, study.catalogue)[:_MOST_LISTED]]
+    listed = found_in(result, study.catalogue)[:_MOST_LISTED]
+    if result.method_class.makes_groups or len(listed) > 1:
+        lines.append("Groups:" if result.method_class.makes_groups else "Clusters:")
+        lines += [f"  {found.describe()}" for found in listed]
     lines += [
         "Stars left:",
         *(f"  {s.n_stars:>10,}  {s.label}{' (skipped)' if s.skipped else ''}" for s in result.steps),

@@ -151,6 +151,7 @@ class Session:
         def study() -> Study:
             measured = Study(pipeline.run(settings), isochrones, catalogue)
             _ = measured.quick_notes, measured.quality, measured.photometric_flags  # here, not on the page's thread
+            _ = measured.match
             return measured
 
         return study
@@ -178,5 +179,10 @@ class Session:
 
     def download(self, suffix: str, make: Callable[[Study], bytes]) -> None:
         """A file made from the settings as they stand, even if the views have not caught up with them."""
-        study, name = self._study_now(), f"{self.field.pipeline.stars.file_stem}_{suffix}"
-        self.submit(f"download {suffix}", lambda: (name, make(study())), self.downloads.append, f"Writing {name}")
+        study_now = self._study_now()
+
+        def named_file() -> tuple[str, bytes]:
+            study = study_now()
+            return f"{study.file_stem}_{suffix}", make(study)
+
+        self.submit(f"download {suffix}", named_file, self.downloads.append, f"Writing {suffix}")

@@ -21,7 +21,7 @@ def test_utf_8_keeps_its_letters(labels, encoding):
 
 @pytest.mark.parametrize(
     ("encoding", "cause"),
-    [("cp1252", "Line 3 is not text in UTF-8"), ("utf-16", "may be in UTF-16"), ("utf-16-be", "may be in UTF-16")],
+    [("cp1252", r"not UTF-8 \(line 3\)"), ("utf-16", "perhaps UTF-16"), ("utf-16-be", "perhaps UTF-16")],
 )
 def test_another_encoding_is_refused_by_name(labels, encoding, cause):
     with pytest.raises(MlmocError, match=cause):

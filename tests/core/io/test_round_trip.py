@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from mlmoc_core import read_stars, stars_from_table, write_stars
 from mlmoc_core.io.format_names import FORMATS
+from mlmoc_core.io.writers import table_bytes
 from tests.seeded import seeded
 
 
@@ -59,3 +60,9 @@ def test_a_table_comes_back_from_every_format(tmp_path_factory, extension, table
     assert back.table["remark"].tolist() == table["remark"].tolist()
     for name in table.columns.drop(["source_id", "remark"]):
         np.testing.assert_array_equal(back[name], table[name], err_msg=name)
+
+
+def test_a_table_joined_from_an_empty_part_and_another_is_written_cleanly():
+    part = pd.DataFrame({"name": ["a", "b"], "value": [1.5, 2.5]})
+    joined = pd.concat([part[:0], part], ignore_index=True)
+    assert table_bytes(joined, {}, {}, "csv") == b"name,value\na,1.5\nb,2.5\n"
