@@ -12,7 +12,9 @@ from mlmoc_core.support.decoding import decoded
 from mlmoc_core.support.errors import MlmocError
 
 # Gaia's bulk files write a missing value as null, though ECSV asks for an empty cell.
-_ECSV_NULLS = [(word, "0") for word in ("", "null", "NULL")]
+_ECSV_NULLS = ["", "null", "NULL"]
+_ECSV_WITH_COMMAS = re.compile(rb"\n# delimiter: *['\"]?,")
+_COMMENT_AFTER_A_ROW = re.compile(rb"\n[^#\n].*\n\s*#")
 
 
 def read_fits(data: bytes) -> list[RawTable]:
@@ -26,7 +28,13 @@ def read_fits(data: bytes) -> list[RawTable]:
 
 def read_ecsv(data: bytes) -> list[RawTable]:
     """Its one table."""
-    return [from_astropy(Table.read(_lines(data), format="ascii.ecsv", fill_values=_ECSV_NULLS))]
+    _check_length(data)
+    if not data.isascii():  # which saves two copies of a large file
+        data = decoded(data).encode()
+    # Arrow is ten times faster, but cannot read cells that are lined up with spaces, nor comments among the rows.
+    is_plain = _ECSV_WITH_COMMAS.search(data) and not _COMMENT_AFTER_A_ROW.search(data)
+    engine = "pyarrow" if is_plain else "io.ascii"
+    return [from_astropy(Table.read(io.BytesIO(data), format="ecsv", engine=engine, null_values=_ECSV_NULLS))]
 
 
 def read_ipac(data: bytes) -> list[RawTable]:
@@ -48,6 +56,10 @@ def read_machine_readable(data: bytes) -> list[RawTable]:
     return [replace(raw, simulated=any(line.startswith("Table:") and "(simulated)" in line for line in lines))]
 
 
-def _lines(data: bytes) -> list[str]:
+def _check_length(data: bytes) -> None:
     check_size(rows=data.count(b"\n") - data.count(b"\n#") - 1)
+
+
+def _lines(data: bytes) -> list[str]:
+    _check_length(data)
     return decoded(data).rstrip("\r\n").splitlines()

@@ -60,6 +60,9 @@ def machine_readable(table):
 
 SAVED_AS = {
     "Gaia's bulk file": bulk_file,
+    "ECSV from Windows": lambda t: "\ufeff" + written(t, "ascii.ecsv", delimiter=",").replace("\n", "\r\n") + "\r\n",
+    "ECSV with spaces and nulls": lambda t: written(t, "ascii.ecsv").replace(' ""', "   null"),
+    "ECSV with a closing remark": lambda t: written(t, "ascii.ecsv", delimiter=",") + "# The end\n",
     "CDS": machine_readable,
     "IPAC": lambda t: written(t, "ascii.ipac"),
     "IPAC with keywords, from Windows": lambda t: ("\\fixlen = T\n\n" + written(t, "ascii.ipac")).replace("\n", "\r\n"),
