@@ -35,7 +35,7 @@ class Request:
     radius_deg : float, optional
         Of the cone, in degrees. By default the cluster's usual radius.
     release : str
-        ``"DR3"``, ``"EDR3"``, ``"DR2"``, or a table's name.
+        ``"DR3"``, ``"EDR3"``, ``"DR2"``, ``"DR4"``, or a table's name.
     cuts : mapping
         Any of ``max_g_mag``, ``min_parallax_mas``, ``max_parallax_mas``, ``min_parallax_over_error`` and ``max_ruwe``.
         They replace the cluster's usual cuts one by one, and None removes one.

@@ -1,8 +1,10 @@
 """A request to the Gaia archive, and its ADQL."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
 from mlmoc_core.io.request import QueryCuts
@@ -11,24 +13,30 @@ from mlmoc_core.support.errors import MlmocError
 
 MAX_RADIUS_DEG = 45.0
 
-# Those that the table has are fetched.
+# Those that the table has are fetched, so a column that a release renames is here under each of its names.
 COLUMNS = (
     "source_id", "ref_epoch", "ra", "dec", "parallax", "parallax_error", "pmra", "pmra_error", "pmdec", "pmdec_error",
     "parallax_pmra_corr", "parallax_pmdec_corr", "pmra_pmdec_corr", "ruwe", "phot_g_mean_mag", "phot_bp_mean_mag",
     "phot_rp_mean_mag", "bp_rp", "phot_g_mean_flux", "phot_g_mean_flux_error", "phot_g_mean_flux_over_error",
     "phot_bp_mean_flux_over_error", "phot_rp_mean_flux_over_error", "radial_velocity", "radial_velocity_error",
     "dr2_radial_velocity", "dr2_radial_velocity_error", "astrometric_params_solved", "nu_eff_used_in_astrometry",
-    "pseudocolour",
+    "pseudocolour", "astrometric_params", "tentative_parallax_bias",
 )  # fmt: skip
 
 
+# Each cut's column, and its condition.
 _CONDITIONS = {
-    "max_g_mag": ("phot_g_mean_mag", "g.phot_g_mean_mag < {!r}"),
-    "min_parallax_mas": ("parallax", "g.parallax > {!r}"),
-    "max_parallax_mas": ("parallax", "g.parallax < {!r}"),
-    "min_parallax_over_error": ("parallax_error", "g.parallax > {!r} * g.parallax_error"),
-    "max_ruwe": ("ruwe", "ruwe < {!r}"),
+    "max_g_mag": ("phot_g_mean_mag", "{column} < {value}"),
+    "min_parallax_mas": ("parallax", "{column} > {value}"),
+    "max_parallax_mas": ("parallax", "{column} < {value}"),
+    "min_parallax_over_error": ("parallax_error", "g.parallax > {value} * {column}"),
+    "max_ruwe": ("ruwe", "{column} < {value}"),
 }
+
+
+def adql_number(value: float) -> str:
+    """Every digit, and no exponent: AIP's parser rejects 1e-05."""
+    return np.format_float_positional(float(value), trim="0")
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,7 @@ class Cone:
     Attributes
     ----------
     release
-        "DR3", "EDR3", "DR2", or the name of a table with Gaia's column names.
+        "DR3", "EDR3", "DR2", "DR4", or the name of a table with Gaia's column names.
     may_shrink
         The radius is mlmoc's own choice, to be reduced if the cone holds too many stars.
     """
@@ -63,30 +71,33 @@ class Cone:
         return RELEASES[self.release].table if self.release in RELEASES else self.release
 
     @property
-    def extra_tables(self) -> tuple[tuple[str, str], ...]:
-        return RELEASES[self.release].extra_tables if self.release in RELEASES else ()
+    def extra_columns(self) -> tuple[tuple[str, tuple[str, ...]], ...]:
+        return RELEASES[self.release].extra_columns if self.release in RELEASES else ()
 
     @property
     def cut_columns(self) -> set[str]:
         return {_CONDITIONS[name][0] for name, value in vars(self.cuts).items() if value is not None}
 
-    def adql(self, columns: Sequence[str] | None, extras: Sequence[tuple[str, str]]) -> str:
-        """The query for these columns and joined tables or, with None, for the number of rows."""
+    def adql(self, columns: Sequence[str] | None, joined: Mapping[str, str]) -> str:
+        """The query for these columns or, with None, for the number of rows.
+
+        ``joined`` gives the table of each further column. Every column is named with its table, as AIP requires.
+        """
         if columns is None:
-            select, extras = ["COUNT(*) AS n_rows"], [extra for extra in extras if extra[1] in self.cut_columns]
-        else:
-            select = [*(f"g.{name}" for name in columns), *(f"x{n}.{name}" for n, (_, name) in enumerate(extras))]
-        joins = (
-            f"LEFT OUTER JOIN {table} AS x{n} ON x{n}.source_id = g.source_id" for n, (table, _) in enumerate(extras)
-        )
-        circle = ", ".join(repr(float(value)) for value in (self.centre.ra_deg, self.centre.dec_deg, self.radius_deg))
-        cuts = (_CONDITIONS[name][1].format(value) for name, value in vars(self.cuts).items() if value is not None)
-        return "\n".join(
-            [
-                f"SELECT {', '.join(select)}",
-                f"FROM {self.table} AS g",
-                *joins,
-                f"WHERE 1 = CONTAINS(POINT('ICRS', g.ra, g.dec), CIRCLE('ICRS', {circle}))",
-                *(f"AND {cut}" for cut in cuts),
-            ]
-        )
+            joined = {column: table for column, table in joined.items() if column in self.cut_columns}
+        aliases = {column: f"x{number}" for number, column in enumerate(joined)}
+
+        def qualified(column: str) -> str:
+            return f"{aliases.get(column, 'g')}.{column}"
+
+        select = "COUNT(*) AS n_rows" if columns is None else ", ".join(map(qualified, [*columns, *joined]))
+        lines = [f"SELECT {select}", f"FROM {self.table} AS g"]
+        for column, alias in aliases.items():
+            lines.append(f"LEFT OUTER JOIN {joined[column]} AS {alias} ON {alias}.source_id = g.source_id")
+        circle = ", ".join(map(adql_number, (self.centre.ra_deg, self.centre.dec_deg, self.radius_deg)))
+        lines.append(f"WHERE 1 = CONTAINS(POINT('ICRS', g.ra, g.dec), CIRCLE('ICRS', {circle}))")
+        for name, value in vars(self.cuts).items():
+            if value is not None:
+                column, condition = _CONDITIONS[name]
+                lines.append("AND " + condition.format(column=qualified(column), value=adql_number(value)))
+        return "\n".join(lines)

@@ -1,16 +1,21 @@
 """A whole cone from the Gaia archive, or an error."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import time
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
 import pandas as pd
 
 from mlmoc_core.gaia.releases import RELEASES
-from mlmoc_core.gaia.stars import REQUIRED
 from mlmoc_core.io.raw import MAX_ROWS, RawTable
-from mlmoc_core.io.remote.cone import COLUMNS, Cone
-from mlmoc_core.io.remote.tap import ServerError, TapServer, Unreachable
+from mlmoc_core.io.remote import servers
+from mlmoc_core.io.remote.cone import Cone
+from mlmoc_core.io.remote.holdings import Holdings, holdings
+from mlmoc_core.io.remote.pieces import Band, PieceSizes
+from mlmoc_core.io.remote.tap import NoTable, ServerError, Slow, TapServer, TimedOut, Unreachable
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import OFFLINE_ADVICE, Progress, Watch
 
@@ -21,57 +26,104 @@ SERVERS = (
     "https://gaia.aip.de/tap",
 )
 SENSIBLE_ROWS = 300_000
-_PIECE_ROWS = 40_000
 _BYTES_PER_CELL = 8
 
 
-def download(cone: Cone, servers: Sequence[str], watch: Watch) -> RawTable:
-    """From the first server that gives all of it. Rows from two servers are never mixed."""
-    failures: list[ServerError] = []
-    for url in servers:
+def download(cone: Cone, urls: Sequence[str], watch: Watch) -> RawTable:
+    """From the first server that gives all of it. Rows from two servers are never mixed.
+
+    The first of ``urls`` is the archive, and the rest are its mirrors. A server that fails is dropped. One that is
+    slow goes to the back of the line, and carries on from where it was when its turn comes again.
+    """
+    sizes, order = PieceSizes(), servers.in_order(urls)
+    line = deque(_Download(TapServer(url, watch), cone, sizes, watch) for url in order)
+    failures: dict[str, ServerError] = {}
+    while line:
+        current = line.popleft()
+        url = current.server.url
         try:
-            return _Download(TapServer(url, watch), cone, watch).run()
+            table = current.take_turn()
         except ServerError as failure:
-            failures.append(failure)
-    if all(isinstance(failure, Unreachable) for failure in failures):
-        raise MlmocError(f"Cannot reach the Gaia archive. {OFFLINE_ADVICE}")
-    raise MlmocError(f"The download failed, and nothing was kept. {' '.join(map(str, failures))}")
+            failures[url] = failure
+            # No mirror is worth a wait for a table that the archive itself lacks.
+            if isinstance(failure, Slow) and not isinstance(failures.get(urls[0]), NoTable):
+                line.append(current)
+                watch.report(Progress(f"{current.server.host} is slow; trying {line[0].server.host} next"))
+        else:
+            if url != order[0]:
+                servers.remember(url)
+            return table
+    raise MlmocError(_why_none(list(failures.values())))
 
 
-@dataclass(frozen=True)
-class _Band:
-    """Declinations from ``low_deg`` up to but not including ``high_deg``, so that bands share no star."""
-
-    low_deg: float
-    high_deg: float
-
-    @property
-    def adql(self) -> str:
-        return f"\nAND g.dec >= {self.low_deg!r} AND g.dec < {self.high_deg!r}"
+def _why_none(failures: list[ServerError]) -> str:
+    reached = [failure for failure in failures if not isinstance(failure, Unreachable)]
+    if not reached:
+        return f"Cannot reach the Gaia archive. {OFFLINE_ADVICE}"
+    reasons = " ".join(map(str, failures))
+    if all(isinstance(failure, NoTable) for failure in reached):
+        return reasons
+    return f"The download failed, and nothing was kept. {reasons}"
 
 
 class _Download:
-    def __init__(self, server: TapServer, cone: Cone, watch: Watch) -> None:
-        self._server, self._cone, self._watch = server, cone, watch
-        self._piece_rows = _PIECE_ROWS
+    """The work on one server. It keeps what it has been told, so that it can be broken off and taken up again."""
+
+    def __init__(self, server: TapServer, cone: Cone, sizes: PieceSizes, watch: Watch) -> None:
+        self.server, self._cone, self._sizes, self._watch = server, cone, sizes, watch
         self._notes: list[str] = []
-        watch.report(Progress(f"Asking {server.host} how many stars there are"))
-        offered = {name.lower() for name in server.query(f"SELECT TOP 1 * FROM {cone.table}", 2).frame}
-        self._columns = [name for name in COLUMNS if name in offered]
-        self._extras = [extra for extra in cone.extra_tables if self._has(*extra)]
-        if missing := {*REQUIRED, *cone.cut_columns} - offered - {column for _, column in self._extras}:
-            raise ServerError(f"{server.host}: The table {cone.table} has no {', '.join(sorted(missing))}.")
+        self._counts: dict[Band, int] = {}
+        self._wanted: list[tuple[Band, int]] = []  # bands yet to fetch, with their counts; the last is next
+        self._timed_out: set[Band] = set()
+        self._pieces: list[RawTable] = []
+        self._row_limit = MAX_ROWS
+        self._progress_s = time.monotonic()
 
-    def _has(self, table: str, column: str) -> bool:
-        try:
-            self._server.query(f"SELECT TOP 1 source_id, {column} FROM {table}", 2, tries=1)
-        except ServerError:
-            self._notes.append(f"{self._server.host} gave no table {table}, so the stars have no {column}.")
-            return False
-        return True
+    def take_turn(self) -> RawTable:
+        """The whole table. Raises `Slow` once the server has made no progress for as long as it is allowed."""
+        self._progress_s = time.monotonic()
+        while True:
+            try:
+                return self._carry_on()
+            except TimedOut:
+                is_stuck = time.monotonic() - self._progress_s >= self.server.patience_s
+                if not self._sizes.splitting_helps:
+                    self.server.allow_longer()
+                if is_stuck:
+                    raise
+            except Slow:  # there is nothing to split, so only waiting can help
+                self.server.allow_longer()
+                raise
 
-    def run(self) -> RawTable:
-        total = self._count()
+    @cached_property
+    def _holdings(self) -> Holdings:
+        self._watch.report(Progress(f"Asking {self.server.host} how many stars there are"))
+        return holdings(self.server, self._cone)
+
+    def _carry_on(self) -> RawTable:
+        total = self._total()
+        if not self._wanted:
+            self._wanted.append((Band.around(self._cone), total))
+            size_mb = max(total * len(self._holdings.columns) * _BYTES_PER_CELL / 1e6, 0.1)
+            self._watch.report(Progress(f"Downloading {total:,} stars, about {size_mb:,.1f} MB", 0))
+        while self._wanted:
+            band, n_rows = self._wanted[-1]
+            is_large = band in self._timed_out or n_rows > min(self._sizes.most_rows, self._row_limit)
+            if n_rows == 0:
+                self._wanted.pop()
+            elif is_large and band.can_halve and n_rows > 1:
+                south, north = band.halves()
+                n_south = self._count(south)
+                self._wanted[-1:] = [(north, n_rows - n_south), (south, n_south)]
+            elif self._fetch(band, n_rows):
+                self._wanted.pop()
+                done = sum(len(piece.frame) for piece in self._pieces)
+                self._watch.report(Progress(f"Downloaded {done:,} of {total:,} stars", done / total))
+        return self._table()
+
+    def _total(self) -> int:
+        """The number of stars in the cone, which is first shrunk if it may be and they are too many."""
+        total = self._count(Band.around(self._cone))
         while self._cone.may_shrink and total > SENSIBLE_ROWS:
             radius_deg = float(f"{0.95 * self._cone.radius_deg * math.sqrt(SENSIBLE_ROWS / total):.3g}")
             self._notes.append(
@@ -79,51 +131,61 @@ class _Download:
                 " Give a radius to fetch more."
             )
             self._cone = replace(self._cone, radius_deg=radius_deg)
-            total = self._count()
+            self._counts.clear()
+            total = self._count(Band.around(self._cone))
         if total == 0:
             raise MlmocError("The archive has no stars there that pass the cuts.")
         if total > MAX_ROWS:
             raise MlmocError(
                 f"The cone holds {total:,} stars; the limit is {MAX_ROWS:,}. Use a smaller radius or a cut."
             )
+        return total
 
-        cone, size_mb = self._cone, max(total * len(self._columns) * _BYTES_PER_CELL / 1e6, 0.1)
-        self._watch.report(Progress(f"Downloading {total:,} stars, about {size_mb:,.1f} MB", 0))
-        reach_deg, pieces, done = 1.001 * cone.radius_deg, [], 0
-        for piece in self._pieces(_Band(cone.centre.dec_deg - reach_deg, cone.centre.dec_deg + reach_deg), total):
-            pieces.append(piece.frame.rename(columns=str.lower))
-            done += len(piece.frame)
-            self._watch.report(Progress(f"Downloaded {done:,} of {total:,} stars", done / total))
-        frame = pd.concat(pieces)
-        frame = frame.sort_values([self._columns[0], "dec"], ignore_index=True)
-        return RawTable(
-            frame,
-            {name.lower(): unit for name, unit in piece.units.items()},
-            tuple(self._notes),
-            query=cone.adql(self._columns, self._extras),
-            release=cone.release if cone.release in RELEASES else None,
-        )
-
-    def _count(self, band: _Band | None = None) -> int:
-        reply = self._server.query(self._cone.adql(None, self._extras) + (band.adql if band else ""), 2).frame
+    def _count(self, band: Band) -> int:
+        if band in self._counts:
+            return self._counts[band]
+        if band.halvings < self._sizes.count_halvings:
+            return sum(map(self._count, band.halves()))
+        adql = self._cone.adql(None, self._holdings.joined) + band.adql
+        try:
+            reply = self.server.query(adql, 2, can_split=band.can_halve_count).frame
+        except TimedOut:
+            self._sizes.count_timed_out(band)
+            raise
         if reply.shape != (1, 1) or not str(reply.iat[0, 0]).isdigit():
-            raise ServerError(f"{self._server.host}: It did not count the rows, so a reply cannot be checked.")
-        return int(reply.iat[0, 0])
+            raise ServerError(f"{self.server.host}: It did not count the rows, so a reply cannot be checked.")
+        self._counts[band] = int(reply.iat[0, 0])
+        return self._counts[band]
 
-    def _pieces(self, band: _Band, n_rows: int) -> Iterator[RawTable]:
-        """Replies with just as many rows as the server counted. A band that is too large is halved."""
-        if n_rows == 0:
-            return
-        got = 0
-        if n_rows <= self._piece_rows:
-            piece = self._server.query(self._cone.adql(self._columns, self._extras) + band.adql, n_rows + 1)
-            if (got := len(piece.frame)) == n_rows:
-                yield piece
-                return
-            self._piece_rows = got  # the server's limit
-        if not 0 < self._piece_rows < n_rows or band.high_deg - band.low_deg < 1e-9:
-            raise ServerError(f"{self._server.host}: It counted {n_rows:,} rows but sent {got:,}.")
-        middle_deg = (band.low_deg + band.high_deg) / 2
-        n_south = self._count(south := _Band(band.low_deg, middle_deg))
-        yield from self._pieces(south, n_south)
-        yield from self._pieces(_Band(middle_deg, band.high_deg), n_rows - n_south)
+    def _fetch(self, band: Band, n_rows: int) -> bool:
+        """Keep a reply with just as many rows as the server counted. False if it was short, and must be split."""
+        can_split = band.can_halve and n_rows > 1
+        try:
+            piece = self.server.query(self._adql + band.adql, n_rows + 1, can_split=can_split)
+        except TimedOut:
+            self._timed_out.add(band)
+            self._sizes.piece_timed_out(n_rows)
+            raise
+        if (n_sent := len(piece.frame)) == n_rows:
+            self._pieces.append(piece)
+            self._sizes.piece_came(self.server.patience_s)
+            self._progress_s = time.monotonic()
+            return True
+        if not (can_split and 0 < n_sent < n_rows):
+            raise ServerError(f"{self.server.host}: It counted {n_rows:,} rows but sent {n_sent:,}.")
+        self._row_limit = n_sent
+        return False
+
+    @property
+    def _adql(self) -> str:
+        return self._cone.adql(self._holdings.columns, self._holdings.joined)
+
+    def _table(self) -> RawTable:
+        frame = pd.concat(piece.frame.rename(columns=str.lower) for piece in self._pieces)
+        return RawTable(
+            frame.sort_values([self._holdings.columns[0], "dec"], ignore_index=True),
+            {name.lower(): unit for name, unit in self._pieces[-1].units.items()},
+            (*self._holdings.notes, *self._notes),
+            query=self._adql,
+            release=self._cone.release if self._cone.release in RELEASES else None,
+        )

@@ -30,7 +30,6 @@ def test_a_passing_fault_ends_in_the_whole_field(server, small, fault):
 @pytest.mark.parametrize(
     ("fault", "reason"),
     [
-        ("stall", "stopped answering"),
         ("500", "status 500"),
         ("web page", "not a table"),
         ("rows then error", "reported an error"),
