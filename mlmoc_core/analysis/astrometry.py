@@ -14,10 +14,14 @@ _DECIMALS = 3
 
 
 def _how(study: "Study") -> str:
-    return (
+    text = (
         f"The centre is from mean shift, and mean values are weighted averages over the {len(study.means.rows):,} most"
         " reliable members."
     )
+    release = study.result.release
+    if release.floors_borrowed_from:
+        text += f" Their systematic errors are borrowed from {release.floors_borrowed_from} ({release.floor_citation})."
+    return text
 
 
 def _n_edited(study: "Study", which: int) -> int | None:

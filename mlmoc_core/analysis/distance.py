@@ -34,6 +34,8 @@ class Distance:
         With the systematic floor in its interval. None if the parallax is not above zero.
     bailer_jones_pc
         The mean of the file's own distances, where it has them.
+    n_without_own : int
+        How many of the stars had no zero point of their own, and took the release's constant.
     """
 
     parallax_mas: float
@@ -42,6 +44,7 @@ class Distance:
     per_star: bool
     distance_pc: Estimate | None
     bailer_jones_pc: float | None
+    n_without_own: int = 0
 
     @property
     def modulus_mag(self) -> float | None:
@@ -52,7 +55,7 @@ class Distance:
 def cluster_distance(stars: Stars, means: Means, release: Release) -> Distance:
     """From the mean parallax, less the same stars' mean zero point."""
     rows = means.rows
-    own_mas = _own_zero_points_mas(stars, rows) if release.has_zero_point_model else np.full(len(rows), np.nan)
+    own_mas = _own_zero_points_mas(stars, rows, release)
     known = np.isfinite(own_mas)
     zero_points_mas = np.where(known, own_mas, release.parallax_zero_point_mas)
     zero_point_mas = float(np.average(zero_points_mas, weights=means.parallax_weights))
@@ -64,10 +67,33 @@ def cluster_distance(stars: Stars, means: Means, release: Release) -> Distance:
         distance_pc = Estimate(1000 / mean_mas, 1000 / (mean_mas + total_mas), farthest_pc)
     published_pc = stars["r_med_geo"][rows]
     bailer_jones_pc = float(np.nanmean(published_pc)) if np.isfinite(published_pc).any() else None
-    return Distance(mean_mas, error_mas, zero_point_mas, bool(known.any()), distance_pc, bailer_jones_pc)
+    per_star, n_without_own = bool(known.any()), int((~known).sum())
+    return Distance(mean_mas, error_mas, zero_point_mas, per_star, distance_pc, bailer_jones_pc, n_without_own)
 
 
-def _own_zero_points_mas(stars: Stars, rows: np.ndarray) -> np.ndarray:
+def calibration_notes(distance: Distance, release: Release, name: str) -> list[str]:
+    """What the release called ``name`` lacks for this distance, and what was done instead."""
+    notes, column = [], release.parallax_bias_column
+    if column and not distance.per_star:
+        notes.append(f"The members have no {column}, so no zero point is applied to their {name} parallaxes.")
+    elif column and distance.n_without_own:
+        notes.append(f"Members in the means with no {column}, and so no zero point: {distance.n_without_own:,}.")
+    if lender := release.floors_borrowed_from:
+        notes.append(
+            f"mlmoc has no systematic floors for {name}, so the errors use {lender}'s:"
+            f" {release.parallax_floor_mas:.3f} mas and {release.pm_floor_mas_yr:.3f} mas/yr."
+        )
+    return notes
+
+
+def _own_zero_points_mas(stars: Stars, rows: np.ndarray, release: Release) -> np.ndarray:
+    """NaN where a star has none."""
+    if release.parallax_bias_column:
+        return stars[release.parallax_bias_column][rows]
+    return _modelled_zero_points_mas(stars, rows) if release.has_zero_point_model else np.full(len(rows), np.nan)
+
+
+def _modelled_zero_points_mas(stars: Stars, rows: np.ndarray) -> np.ndarray:
     """Lindegren et al. (2021). NaN where a star lacks the inputs or is outside the model's range."""
     names = ("phot_g_mean_mag", "nu_eff_used_in_astrometry", "pseudocolour", "astrometric_params_solved")
     g_mag, nu_eff, pseudocolour, solved = (stars[name][rows] for name in names)
@@ -95,15 +121,25 @@ def _how(study: "Study") -> str:
     distance, release = study.distance, study.result.release
     if distance is None or study.result.stars.simulated:
         return "The distance is from their mean parallax."
-    zero_point = "each star's zero point" if distance.per_star else f"a zero point of {distance.zero_point_mas:.3f} mas"
+    borrowed = f", borrowed from {release.floors_borrowed_from}" if release.floors_borrowed_from else ""
     return (
-        f"The distance is from their mean parallax, after subtracting {zero_point} ({release.zero_point_citation}); its"
-        f" interval includes a systematic floor of {release.parallax_floor_mas:.3f} mas ({release.floor_citation})."
+        f"The distance is from their mean parallax, {_how_corrected(distance, release)}; its interval includes a"
+        f" systematic floor of {release.parallax_floor_mas:.3f} mas{borrowed} ({release.floor_citation})."
     )
 
 
+def _how_corrected(distance: Distance, release: Release) -> str:
+    if column := release.parallax_bias_column:
+        if not distance.per_star:
+            return "with no correction for a zero point"
+        return f"after subtracting each star's {column}" + (" where it has one" if distance.n_without_own else "")
+    zero_point = "each star's zero point" if distance.per_star else f"a zero point of {distance.zero_point_mas:.3f} mas"
+    return f"after subtracting {zero_point} ({release.zero_point_citation})"
+
+
 def _how_bailer_jones(study: "Study") -> str:
-    return f"We also give their mean geometric distance ({RELEASES[study.result.release_name].distance_citation})."
+    citation = RELEASES[study.result.release_name].distance_citation
+    return f"We also give their mean geometric distance ({citation or 'as in the input table'})."
 
 
 _CITATIONS = tuple(

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from mlmoc_core.analysis.distance import Distance, cluster_distance
+from mlmoc_core.analysis.distance import Distance, calibration_notes, cluster_distance
 from mlmoc_core.analysis.isochrone import Overlay, StartingFit, overlay, starting_fit
 from mlmoc_core.analysis.king import King, fit_king
 from mlmoc_core.analysis.profile import Rings, member_rings
@@ -67,6 +67,10 @@ class Study:
             notes.append(
                 f"The file does not say its release, so the distance uses the zero point of {DEFAULT_RELEASE}."
             )
+            if stars.has("tentative_parallax_bias"):
+                notes.append("It has DR4's tentative_parallax_bias. Set gaia_release to DR4 to subtract that instead.")
+        if self.distance:
+            notes += calibration_notes(self.distance, result.release, result.release_name)
         return tuple(notes)
 
     @property
