@@ -5,7 +5,6 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import pandas as pd
 
@@ -71,6 +70,7 @@ class _Download:
 
     def __init__(self, server: TapServer, cone: Cone, sizes: PieceSizes, watch: Watch) -> None:
         self.server, self._cone, self._sizes, self._watch = server, cone, sizes, watch
+        self._known_holdings: Holdings | None = None
         self._notes: list[str] = []
         self._counts: dict[Band, int] = {}
         self._wanted: list[tuple[Band, int]] = []  # bands yet to fetch, with their counts; the last is next
@@ -95,10 +95,13 @@ class _Download:
                 self.server.allow_longer()
                 raise
 
-    @cached_property
+    @property
     def _holdings(self) -> Holdings:
-        self._watch.report(Progress(f"Asking {self.server.host} how many stars there are"))
-        return holdings(self.server, self._cone)
+        # Not a cached_property: in Python 3.11 that has one lock, so a stall here would hold up every other download.
+        if self._known_holdings is None:
+            self._watch.report(Progress(f"Asking {self.server.host} how many stars there are"))
+            self._known_holdings = holdings(self.server, self._cone)
+        return self._known_holdings
 
     def _carry_on(self) -> RawTable:
         total = self._total()

@@ -84,7 +84,9 @@ class PieceSizes:
     def piece_timed_out(self, n_rows: int) -> None:
         self._timed_out_rows.append(n_rows)
         if self.splitting_helps:
-            self._resize(n_rows // _PIECE_SHRINKAGE)
+            # The first piece may have been a whole small cone, far below the limit that was set.
+            too_many = n_rows if len(self._timed_out_rows) == 1 else self.most_rows
+            self._resize(too_many // _PIECE_SHRINKAGE)
         else:  # a server that is slow at any size would never get through many small pieces
             self._resize(self._timed_out_rows[0] // 2)
 

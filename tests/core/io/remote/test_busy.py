@@ -1,7 +1,9 @@
 """Queues, time-outs and slow servers."""
 
+import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -95,6 +97,19 @@ def test_pieces_grow_again_after_a_passing_time_out():
     assert sizes.most_rows == 5000
     sizes.piece_came(patience_s=0)
     assert sizes.most_rows == 10_000
+
+
+def test_a_stalled_download_does_not_hold_up_another(server, mirror, small, monkeypatch):
+    monkeypatch.setattr(tap, "PATIENCE_S", 10)
+    server.probe_faults, is_asking = ["stall"], threading.Event()
+    stalled_watch = Watch(lambda _: is_asking.set())
+    with ThreadPoolExecutor() as pool:
+        pool.submit(fetch_stars, "M67", server.url, stalled_watch)
+        is_asking.wait(5)
+        try:
+            assert fetch_ids(mirror.url, deadline_s=8) == small.source_id.tolist()
+        finally:
+            stalled_watch.cancel()
 
 
 def test_only_the_deadline_ends_the_wait_for_slow_servers(server, mirror, cache_folder):
