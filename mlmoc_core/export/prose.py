@@ -43,8 +43,9 @@ def _data(result: Result) -> list[str]:
     stars, source = result.stars, f"Gaia [name the release] sources ({MISSION})"
     if stars.simulated:
         source = "simulated stars"
-    elif (release := result.settings.gaia_release or stars.release) in RELEASES:
-        source = f"Gaia {release} sources ({MISSION}; {RELEASES[release].citation})"
+    elif stars.release in RELEASES:
+        cited = "; ".join(str(each) for each in (MISSION, RELEASES[stars.release].citation) if each)
+        source = f"Gaia {stars.release} sources ({cited})"
     sentences = [
         f"We used {len(stars.usable_rows):,} {source} with five-parameter astrometry, within {stars.radius_deg:.2f}° of"
         f" RA {stars.centre.ra_deg:.3f}°, Dec {stars.centre.dec_deg:+.3f}°."

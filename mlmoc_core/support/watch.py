@@ -45,7 +45,8 @@ class Watch:
     deadline_s : float
         For the whole of the work, in seconds from when the watch is made.
     silence_s : float
-        How long a server may say nothing before the request is tried again.
+        How long a server may say nothing before the request is tried again. The Gaia archive gets at most 20 s at
+        first, and longer if every server is slow.
     back_off_s : float
         The first pause between tries. Each further one is twice as long.
     """

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from mlmoc_core import Request, Watch, fetch_stars, find_members, stars_from_table
+from mlmoc_core import Request, SimulatedCluster, Watch, fetch_stars, find_members, simulate_field, stars_from_table
 from mlmoc_core.io.remote.tap import TapServer
 from mlmoc_core.sky.geometry import SkyPoint
 from tests.conftest import needs
@@ -39,8 +39,8 @@ def load(folder, schema, table, rows):
 
 
 @pytest.fixture(scope="module")
-def rows(field):
-    return field("m67.csv").table[COLUMNS]
+def rows():
+    return simulate_field([SimulatedCluster(1500)]).table[COLUMNS]
 
 
 @pytest.fixture(scope="module")
