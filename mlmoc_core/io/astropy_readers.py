@@ -28,13 +28,14 @@ def read_fits(data: bytes) -> list[RawTable]:
 
 def read_ecsv(data: bytes) -> list[RawTable]:
     """Its one table."""
+    # Arrow is five times faster, but cannot read cells that are lined up with spaces, nor comments among the rows.
+    if not _ECSV_WITH_COMMAS.search(data) or _COMMENT_AFTER_A_ROW.search(data):
+        nulls = [(word, "0") for word in _ECSV_NULLS]
+        return [from_astropy(Table.read(_lines(data), format="ascii.ecsv", fill_values=nulls))]
     _check_length(data)
     if not data.isascii():  # which saves two copies of a large file
         data = decoded(data).encode()
-    # Arrow is ten times faster, but cannot read cells that are lined up with spaces, nor comments among the rows.
-    is_plain = _ECSV_WITH_COMMAS.search(data) and not _COMMENT_AFTER_A_ROW.search(data)
-    engine = "pyarrow" if is_plain else "io.ascii"
-    return [from_astropy(Table.read(io.BytesIO(data), format="ecsv", engine=engine, null_values=_ECSV_NULLS))]
+    return [from_astropy(Table.read(io.BytesIO(data), format="ecsv", engine="pyarrow", null_values=_ECSV_NULLS))]
 
 
 def read_ipac(data: bytes) -> list[RawTable]:

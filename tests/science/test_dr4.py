@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mlmoc_core import Study, find_members, stars_from_table
+from mlmoc_core import Settings, Study, find_members, stars_from_table
 from mlmoc_core.export.prose import methods_paragraph
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
 
