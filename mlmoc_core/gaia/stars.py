@@ -132,7 +132,7 @@ class Stars:
 
     def kinematics(self, rows: np.ndarray, at: SkyPoint | None = None) -> np.ndarray:
         """pmra, pmdec and parallax of these rows as three columns, with motions carried to ``at`` if it is given."""
-        values = np.column_stack([self[name][rows] for name in KINEMATICS])
+        values = np.array([self[name][rows] for name in KINEMATICS]).T  # by columns, which is how they are used
         if at is not None:
             values[:, :2] = np.einsum("nij,nj->ni", carry_matrices(*self.positions_deg(rows), at), values[:, :2])
         return values

@@ -100,9 +100,15 @@ def ball_at(sample: SearchSample, places: np.ndarray, among: np.ndarray, widest_
     return _best_ball(sample.around(centre, mean[2], among), mean, np.zeros(2), widest_deg)
 
 
-def _within(kinematics: np.ndarray, mean: np.ndarray, pm_radius_mas_yr: float, reach_mas: float) -> np.ndarray:
+def _gaps(kinematics: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far each row is from the mean in proper motion, and in parallax."""
     pmra, pmdec, parallax = (column - middle for column, middle in zip(kinematics.T, mean, strict=True))
-    return (pmra**2 + pmdec**2 <= pm_radius_mas_yr**2) & (np.abs(parallax) <= reach_mas)
+    return np.sqrt(pmra**2 + pmdec**2), np.abs(parallax)
+
+
+def _within(kinematics: np.ndarray, mean: np.ndarray, pm_radius_mas_yr: float, reach_mas: float) -> np.ndarray:
+    pm_gap, parallax_gap = _gaps(kinematics, mean)
+    return (pm_gap <= pm_radius_mas_yr) & (parallax_gap <= reach_mas)
 
 
 def _ball_sizes(parallax_mas: float) -> tuple[np.ndarray, np.ndarray]:
@@ -133,7 +139,7 @@ def _best_ball(around: Neighbourhood, mean: np.ndarray, offset_deg: np.ndarray, 
     apart_deg = around.apart_deg(offset_deg)
     sky_bin = _bins(sky_radii, apart_deg)
     slab = np.flatnonzero(np.abs(kinematics[:, 2] - mean[2]) <= reaches[-1])
-    pm_gap, parallax_gap = np.hypot(*(kinematics[slab, :2] - mean[:2]).T), np.abs(kinematics[slab, 2] - mean[2])
+    pm_gap, parallax_gap = _gaps(kinematics.take(slab, axis=0), mean)
     bins = (_bins(pm_radii, pm_gap), _bins(reaches, parallax_gap), sky_bin[slab])
     shape = (len(pm_radii) + 1, len(reaches), len(sky_radii) + 1)
     counts = np.bincount(np.ravel_multi_index(bins, shape), minlength=np.prod(shape))
@@ -185,7 +191,7 @@ def _as_bulk(around: Neighbourhood, ball: Ball) -> Ball:
     if is_crowd.any():
         area_shares = Footprint(around.offsets_deg).shares_within(offset_deg, radii_deg)
         crowded = float(crowding(both, bulk.sum(), area_shares)[is_crowd].max())
-    pm_gap, parallax_gap = np.hypot(*(kinematics[:, :2] - mean[:2]).T), np.abs(kinematics[:, 2] - mean[2])
+    pm_gap, parallax_gap = _gaps(kinematics, mean)
     pm_radii, reaches = _ball_sizes(mean[2])
     thin = thinness(kinematics[pm_gap <= pm_radii[-1], 2], mean[2])
     if max(crowded, thin) <= max(ball.concentration, ball.coldness):

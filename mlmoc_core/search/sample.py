@@ -100,7 +100,9 @@ class SearchSample:
 
     def offsets_deg(self, point: SkyPoint, places: np.ndarray) -> np.ndarray:
         """Of these stars, to the east and north of a point, in an orthographic projection."""
-        return np.degrees(self.directions[places] @ np.stack(east_north(point.ra_deg, point.dec_deg), axis=-1))
+        return np.degrees(
+            self.directions.take(places, axis=0) @ np.stack(east_north(point.ra_deg, point.dec_deg), axis=-1)
+        )
 
     def middle_of(self, places: np.ndarray) -> tuple[np.ndarray, SkyPoint]:
         """The median kinematics and position of these stars."""
@@ -116,7 +118,7 @@ class SearchSample:
         reach = self._whole_reach_mas_yr if near.all() else reach_mas_yr(self.kinematics[near, :2])
         return Neighbourhood(
             origin=point,
-            kinematics=self.kinematics[places],
+            kinematics=self.kinematics.T.take(places, axis=1).T,
             offsets_deg=self.offsets_deg(point, places),
             field_radius_deg=max(min(self.field_radius_deg, radius_deg), 1e-4),
             reach_mas_yr=reach,

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull, QhullError
 
 _ROUGH_HULL_POINTS = 400
+# Stands for an angle of zero where that would be divided by.
+_TINY_RAD = 1e-30
 
 
 def unit_vectors(ra_deg: ArrayLike, dec_deg: ArrayLike) -> np.ndarray:
@@ -49,10 +51,14 @@ class SkyPoint:
 
     def offsets_deg(self, ra_deg: ArrayLike, dec_deg: ArrayLike) -> np.ndarray:
         """Offsets to the east and to the north, on the last axis."""
-        vectors = unit_vectors(ra_deg, dec_deg)
-        across = vectors @ np.stack(east_north(self.ra_deg, self.dec_deg), axis=-1)
-        angle = np.arctan2(np.linalg.norm(across, axis=-1), vectors @ unit_vectors(self.ra_deg, self.dec_deg))
-        return np.degrees(across / np.sinc(angle / np.pi)[..., None])
+        return self.offsets_of_vectors_deg(unit_vectors(ra_deg, dec_deg))
+
+    def offsets_of_vectors_deg(self, vectors: np.ndarray) -> np.ndarray:
+        """As `offsets_deg`, for `unit_vectors`."""
+        east, north = (vectors @ axis for axis in east_north(self.ra_deg, self.dec_deg))
+        sine = np.maximum(np.sqrt(east**2 + north**2), _TINY_RAD)
+        scale = np.degrees(np.arctan2(sine, vectors @ unit_vectors(self.ra_deg, self.dec_deg))) / sine
+        return np.stack([east * scale, north * scale], axis=-1)
 
     def separation_deg(self, ra_deg: ArrayLike, dec_deg: ArrayLike) -> np.ndarray:
         """The angle from here to each position."""
@@ -77,15 +83,17 @@ class SkyPoint:
         return SkyPoint(*map(float, self.positions_deg(offset_deg)))
 
 
-def mean_position(ra_deg: ArrayLike, dec_deg: ArrayLike) -> SkyPoint:
-    """The direction of the mean unit vector."""
-    return SkyPoint(*map(float, ra_dec_deg(unit_vectors(ra_deg, dec_deg).mean(axis=0))))
+def _around_mean(ra_deg: ArrayLike, dec_deg: ArrayLike) -> tuple[SkyPoint, np.ndarray]:
+    """The direction of the mean unit vector, and the offsets from it in degrees."""
+    vectors = unit_vectors(ra_deg, dec_deg)
+    mean = SkyPoint(*map(float, ra_dec_deg(np.ones(len(vectors)) @ vectors)))
+    return mean, mean.offsets_of_vectors_deg(vectors)
 
 
 def median_position(ra_deg: ArrayLike, dec_deg: ArrayLike) -> SkyPoint:
     """The median along each axis of a flat map, which outliers do not pull."""
-    mean = mean_position(ra_deg, dec_deg)
-    return mean.shifted(np.median(mean.offsets_deg(ra_deg, dec_deg), axis=0))
+    mean, offsets = _around_mean(ra_deg, dec_deg)
+    return mean.shifted(np.median(offsets, axis=0))
 
 
 def hull_of(offsets: np.ndarray) -> tuple[np.ndarray, ConvexHull]:
@@ -103,8 +111,7 @@ def hull_of(offsets: np.ndarray) -> tuple[np.ndarray, ConvexHull]:
 
 def footprint_centre(ra_deg: ArrayLike, dec_deg: ArrayLike) -> SkyPoint:
     """The centroid of the area that the stars cover, which a cluster or a density gradient does not pull."""
-    mean = mean_position(ra_deg, dec_deg)
-    offsets = mean.offsets_deg(ra_deg, dec_deg)
+    mean, offsets = _around_mean(ra_deg, dec_deg)
     try:
         corners = hull_of(offsets)[0]
     except QhullError:  # too few stars to cover an area

@@ -55,11 +55,10 @@ def beside_fastmp(options):
     for file in pd.read_csv(DATA / "cases.csv").query("kind == 'real'")["file"]:
         row = {}
         for method in METHODS:
-            stars, settings = read_stars(DATA / file), Settings().updated({"method": method})
-            if not rows:
-                Pipeline(stars).run(settings)  # imports are not counted, for fastMP either
-            started = time.process_time()
-            Pipeline(stars).run(settings)
+            for _ in range(2):  # as for fastMP, the second pass is timed. It reuses nothing that the first worked out
+                stars = read_stars(DATA / file)
+                started = time.process_time()
+                Pipeline(stars).run(Settings(method=method))
             row[method] = time.process_time() - started
         if options.fastmp_python:
             row["fastMP"] = _fastmp_s(options, stars)

@@ -6,7 +6,6 @@ The constants were tuned on simulated clusters planted among real field stars.
 import math
 
 import numpy as np
-from scipy.ndimage import map_coordinates
 
 from mlmoc_core.methods.error_aware.file_cuts import FileCuts
 
@@ -50,25 +49,33 @@ class FieldDensity:
         3 x n offsets from the cluster, in its standard deviations, of the stars within `REACH`.
     band
         Each star's band.
+    places
+        Those of the stars at which the density is wanted.
     open_share
         From `open_shares`, so that a cut in parallax or motion does not pass for empty space.
     coldest_sigmas
         In each band, the least spread of a field population's motions, in the cluster's standard deviations.
     """
 
-    def __init__(self, sigmas: np.ndarray, band: np.ndarray, open_share: np.ndarray, coldest_sigmas: np.ndarray):
-        self._band, self._open = band, open_share
-        self._place = np.clip((sigmas + REACH) / _CELL - 0.5, 0, _CELLS - 1.001)
-        self._cell = np.ravel_multi_index((band, *np.rint(self._place).astype(int)), open_share.shape)
+    def __init__(
+        self,
+        sigmas: np.ndarray,
+        band: np.ndarray,
+        places: np.ndarray,
+        open_share: np.ndarray,
+        coldest_sigmas: np.ndarray,
+    ) -> None:
+        self._open = open_share
+        position = np.clip((sigmas + REACH) / _CELL - 0.5, 0, _CELLS - 1.001)
+        self._cell = np.ravel_multi_index((band, *np.rint(position).astype(int)), open_share.shape)
+        self._around = _surrounding_cells(position[:, places], band[places], open_share.shape)
         least_width = np.maximum(_WIDTH_PER_COLDEST_FIELD * coldest_sigmas, _PILOT_WIDTH)
         self._pilot_kernels = _kernels(least_width)
         # A kernel fades out as it goes from that width to 0.6 of it.
-        self._allowed = np.clip(1 + 2 * np.log(_WIDTHS[:, None] / least_width), 0, 1).astype("float32")[
-            ..., None, None, None
-        ]
+        self._allowed = np.clip(1 + 2 * np.log(_WIDTHS[:, None] / least_width), 0, 1).astype("float32")
 
-    def at(self, places: np.ndarray, weight: np.ndarray) -> np.ndarray:
-        """Field stars per cubed standard deviation at these of the stars, given each star's chance of being one."""
+    def at_places(self, weight: np.ndarray) -> np.ndarray:
+        """Field stars per cubed standard deviation, given each star's chance of being one."""
         counts = np.bincount(self._cell, weight, self._open.size).reshape(self._open.shape).astype("float32")
         held, density = _smoothed(counts), self._pilot(counts)
         # Smoothing flattens peaks and slopes. A second pass, over what the first got wrong, restores them.
@@ -79,11 +86,14 @@ class FieldDensity:
             density = np.multiply(correction, density, out=correction)
 
         # Blend the two widths between which a kernel comes to hold enough stars.
-        enough = np.log(np.clip(held[:-1], *_BLENDED_STARS) / _BLENDED_STARS[0]) * self._allowed[:-1]
-        log_density = np.log(density[-1])
-        for narrower in range(len(_WIDTHS) - 2, -1, -1):
-            log_density += enough[narrower] * (np.log(density[narrower]) - log_density)
-        return np.exp(map_coordinates(log_density, [self._band[places], *self._place[:, places]], order=1)) / _CELL**3
+        cells, corners, shares = self._around
+        held, log_densities = (each.reshape(len(_WIDTHS), -1).take(cells, axis=1) for each in (held, density))
+        allowed = self._allowed[:-1, cells // _CELLS**3]
+        enough = np.log(np.clip(held[:-1], *_BLENDED_STARS) / _BLENDED_STARS[0]) * allowed
+        *narrower, log_density = np.log(log_densities)
+        for share, log_narrower in zip(enough[::-1], narrower[::-1], strict=True):
+            log_density += share * (log_narrower - log_density)
+        return np.exp((log_density[corners] * shares).sum(axis=0)) / _CELL**3
 
     def _pilot(self, counts: np.ndarray) -> np.ndarray:
         """Stars per cell if the three axes were independent. It follows a peak that is too sparse for a kernel."""
@@ -94,6 +104,25 @@ class FieldDensity:
             seen, expected = (np.einsum("bij,bj->bi", self._pilot_kernels, each) for each in (seen, expected))
             pilot *= np.expand_dims((seen + _STEADYING_STARS) / (expected + _STEADYING_STARS), other_axes)
         return pilot * (total[..., None, None] / (self._open * pilot).sum(axis=(1, 2, 3), keepdims=True))
+
+
+def _surrounding_cells(position: np.ndarray, band: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+    """For linear interpolation, which needs only a small part of the grid.
+
+    Returns
+    -------
+    The cells that are needed; as 8 x n, which of those surround each position; and the share that each one has.
+    """
+    lower = position.astype(int)
+    x, y, z = np.stack([1 - (position - lower), position - lower], axis=1)
+    shares = (x[:, None, None] * y[:, None] * z).reshape(8, -1)
+    steps = np.ravel_multi_index(tuple(np.indices((2, 2, 2)).reshape(3, 8, 1)), shape[1:])
+    corners = np.ravel_multi_index((band, *lower), shape) + steps
+    is_needed = np.zeros(math.prod(shape), bool)
+    is_needed[corners] = True
+    cells, number = np.flatnonzero(is_needed), np.zeros(len(is_needed), int)
+    number[cells] = np.arange(len(cells))
+    return cells, number[corners], shares
 
 
 def open_shares(cuts: FileCuts, predicted: np.ndarray, scale: np.ndarray, error_mas: np.ndarray) -> np.ndarray:

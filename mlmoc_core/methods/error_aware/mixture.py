@@ -160,6 +160,7 @@ class ClusterMixture:
         field = FieldDensity(
             (near.residual / units)[:, gridded],
             self._band[gridded],
+            places,
             open_shares(self._cuts, predicted, scale, self._typical_error_mas),
             coldest_field_mas_yr(self.model.motion.parallax_mas) / scale[:2].mean(axis=0),
         )
@@ -171,7 +172,7 @@ class ClusterMixture:
             self.model = self.model.refit(sample, offsets, odds * field_weight[places], survival.variance_kept)
             offsets = self.model.offsets(sample)
             if step % _STEPS_PER_FIELD == 0:
-                field_density = field.at(places, field_weight) / volume
+                field_density = field.at_places(field_weight) / volume
             kinematics = self.model.density(offsets) / field_density
             for _ in range(_QUICK_STEPS):
                 probability = odds / (1 + odds + rivals)
