@@ -1,6 +1,9 @@
 """Work in helper processes, for code that holds Python's lock or cannot be interrupted."""
 
+import atexit
+import threading
 from collections.abc import Callable
+from concurrent.futures import Executor
 from typing import Any, TypeVar
 
 from mlmoc_core.support.watch import Watch
@@ -13,6 +16,11 @@ _IDLE_S = 120
 
 Runner = Callable[..., Any]
 
+# One pool of several processes would use them in turn, and each would take a second to start.
+_idle_helpers: list[Executor] = []
+atexit.register(_idle_helpers.clear)  # loky prints an error if one outlives its own module
+_free_places = threading.Semaphore(_MOST_PROCESSES)
+
 
 def run_here(function: Callable[..., T], *arguments: object) -> T:
     """Call a function in this process."""
@@ -20,10 +28,23 @@ def run_here(function: Callable[..., T], *arguments: object) -> T:
 
 
 def run_apart(function: Callable[..., T], *arguments: object) -> T:
-    """Call a function in a shared pool of processes, which starts afresh if the system has killed one."""
+    """Call a function in a helper process: the one that worked last if it is free, as that has loaded the libraries."""
     import loky
 
-    return loky.get_reusable_executor(_MOST_PROCESSES, timeout=_IDLE_S).submit(function, *arguments).result()
+    with _free_places:
+        try:
+            helper = _idle_helpers.pop()
+        except IndexError:
+            helper = loky.ProcessPoolExecutor(1, timeout=_IDLE_S)
+        try:
+            outcome = helper.submit(function, *arguments)
+        except loky.BrokenProcessPool:  # the system killed it, in its last job or since
+            helper = loky.ProcessPoolExecutor(1, timeout=_IDLE_S)
+            outcome = helper.submit(function, *arguments)
+        try:
+            return outcome.result()
+        finally:
+            _idle_helpers.append(helper)
 
 
 def run_until_cancelled(watch: Watch, function: Callable[..., T], *arguments: object) -> T:

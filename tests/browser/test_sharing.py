@@ -2,6 +2,7 @@ import json
 import socket
 import time
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -128,3 +129,14 @@ def test_a_batch_is_a_table_and_a_map_that_open_each_cluster_with_its_settings(o
         page.page.click("text=Catalogue")
         page.click("#catalogue button[data-name=demo]")
         expect(page.page.locator("#true")).to_contain_text("Simulation:")
+
+
+def test_a_server_with_helper_processes_stops_cleanly(file, open_page, capfd):
+    with served(file, "--method", "hdbscan") as (url, server):
+        assert open_page(url).n_members
+        helpers = psutil.Process(server.pid).children()
+        server.terminate()
+        assert server.wait(30) == 0
+    assert helpers
+    assert all(helper.status() == psutil.STATUS_ZOMBIE for helper in psutil.wait_procs(helpers, 10)[1])
+    assert "Traceback" not in capfd.readouterr().err

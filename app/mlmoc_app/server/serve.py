@@ -88,7 +88,7 @@ def serve(site: Site, listening: Listening, open_browser: bool) -> None:
     signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGINT))  # so that `docker stop` is as clean as Ctrl+C
     server.io_loop.start()
     for helper in multiprocessing.active_children():
-        helper.kill()
+        helper.terminate()
 
 
 def _users(path: Path) -> dict[str, str]:
