@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any, TypeVar
 
+from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
 
 T = TypeVar("T")
@@ -13,6 +14,7 @@ T = TypeVar("T")
 _MOST_PROCESSES = 4
 # An idle helper ends after this long, also where its parent was killed.
 _IDLE_S = 120
+_HELPER_DIED = "The process that did this work was stopped. It may have needed more memory."
 
 Runner = Callable[..., Any]
 
@@ -43,6 +45,8 @@ def run_apart(function: Callable[..., T], *arguments: object) -> T:
             outcome = helper.submit(function, *arguments)
         try:
             return outcome.result()
+        except loky.BrokenProcessPool as error:
+            raise MlmocError(_HELPER_DIED) from error
         finally:
             _idle_helpers.append(helper)
 
@@ -54,5 +58,7 @@ def run_until_cancelled(watch: Watch, function: Callable[..., T], *arguments: ob
     pool = loky.ProcessPoolExecutor(1, timeout=_IDLE_S)
     try:
         return watch.call(pool.submit(function, *arguments).result)
+    except loky.BrokenProcessPool as error:
+        raise MlmocError(_HELPER_DIED) from error
     finally:
         pool.shutdown(kill_workers=True)

@@ -1,8 +1,8 @@
 import os
 
 import pytest
-from loky import BrokenProcessPool
 
+from mlmoc_core import MlmocError
 from mlmoc_core.support.processes import run_apart
 
 
@@ -13,6 +13,6 @@ def test_one_job_after_another_goes_to_the_same_helper():
 
 
 def test_a_helper_that_dies_is_replaced():
-    with pytest.raises(BrokenProcessPool):
+    with pytest.raises(MlmocError, match="more memory"):
         run_apart(os._exit, 1)
     assert run_apart(abs, -2) == 2
