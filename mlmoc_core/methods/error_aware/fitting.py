@@ -75,9 +75,12 @@ def fit_error_aware(stars: Stars, clump: Clump, clusters: tuple[Clump, ...], rad
     rows, _ = limits.apply(stars, stars.usable_rows, clump.centre)
     if len(rows) < FEWEST_SAMPLE_STARS:
         return Fit(failure=TOO_FEW)
-    mixtures = [ClusterMixture(stars, rows, each) for each in (clump, *_rivals(clump, clusters, radius_deg))]
+    clumps = [clump, *_rivals(clump, clusters, radius_deg)]
+    mixtures = [ClusterMixture(stars, rows, each) for each in clumps]
+    # The turns do not depend on which cluster was chosen, or two neighbours could each claim the same star.
+    turns = sorted(range(len(clumps)), key=lambda number: -clumps[number].evidence.sigma)
     for _ in range(_ROUNDS):
-        for mixture in mixtures:
+        for mixture in (mixtures[number] for number in turns):
             mixture.improve(sum((other.odds for other in mixtures if other is not mixture), np.zeros(len(rows))))
 
     own, probability = mixtures[0], _share([each.odds for each in mixtures])
