@@ -119,7 +119,7 @@ def _blank_filled_astrometry(values: dict[str, np.ndarray], notes: list[str]) ->
     counts = shared[~shared.assign(**places).duplicated()].value_counts()
     commonest, runner_up = [*counts.iloc[:2], 0, 0][:2]
     if max(10, 5 * runner_up) <= commonest < triples[~filled].count().min():
-        filled |= (triples == counts.index[0]).all(axis=1).to_numpy()
+        filled |= (triples.to_numpy() == counts.index[0]).all(axis=1)
     if filled.any():
         for name in KINEMATICS:
             values[name][filled] = np.nan
