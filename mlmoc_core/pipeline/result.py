@@ -10,7 +10,7 @@ from mlmoc_core.gaia.releases import DEFAULT_RELEASE, IDEAL, RELEASES, Release
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.methods.fit import Fit, Step
 from mlmoc_core.methods.method import Levels, Method
-from mlmoc_core.pipeline.edits import rows_of
+from mlmoc_core.pipeline.edits import rows_of, with_edit
 from mlmoc_core.pipeline.means import Means, cluster_means, densest_point
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.pipeline.tiers import Tier, assign_tiers
@@ -114,6 +114,36 @@ class Result:
     def n_before_edits(self) -> int:
         """The number of members that the method gave."""
         return int((self._judged_tiers >= Tier.MODERATE).sum())
+
+    @cached_property
+    def member_before_edits(self) -> np.ndarray:
+        """True for each member that the method gave."""
+        member = np.zeros(len(self.stars), bool)
+        member[self._candidate_rows] = self._judged_tiers >= Tier.MODERATE
+        return member
+
+    def moving(self, rows: np.ndarray, member: bool | None, settings: Settings | None = None) -> Settings:
+        """Settings that move stars by hand. Unlike `with_edit`, this marks no star whose membership stays the same.
+
+        Parameters
+        ----------
+        rows : numpy.ndarray
+            Row numbers in the input.
+        member : bool or None
+            True adds them, False removes them, and None leaves them to the method again.
+        settings : Settings, optional
+            To make the edits in, if not this result's own.
+
+        Returns
+        -------
+        Settings
+        """
+        settings, stars, rows = settings or self.settings, self.stars, np.asarray(rows, int)
+        undone = {True: settings.removed, False: settings.added, None: settings.added + settings.removed}[member]
+        settings = with_edit(settings, stars, np.intersect1d(rows, rows_of(stars, undone)), None)
+        if member is None:
+            return settings
+        return with_edit(settings, stars, rows[self.member_before_edits[rows] != member], member)
 
     @cached_property
     def edited_rows(self) -> tuple[np.ndarray, np.ndarray]:

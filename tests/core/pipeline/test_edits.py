@@ -27,3 +27,14 @@ def test_an_edit_takes_numpys_truth_values(small):
 
 def test_an_edit_that_names_no_star_is_noted(small):
     assert "name no star" in find_members(small, Settings().updated({"added": [12345, "x y"]})).notes[-1]
+
+
+def test_moving_marks_only_the_stars_whose_membership_changes(small):
+    result = find_members(small)
+    inside, outside = result.member_rows[:3], np.flatnonzero(~result.member)[:2]
+    both = np.r_[inside, outside]
+    removed = find_members(small, result.moving(both, False))
+    assert [sorted(rows) for rows in removed.edited_rows] == [[], sorted(inside)]
+    added = find_members(small, removed.moving(both, True))
+    assert [sorted(rows) for rows in added.edited_rows] == [sorted(outside), []]
+    assert added.moving(both, None) == Settings()
