@@ -13,6 +13,7 @@ from mlmoc_core.pipeline.result import Result
 # Each colour's label, and its weights on G, BP and RP.
 COLOURS = {"bp_rp": ("BP − RP", (0, 1, -1)), "g_rp": ("G − RP", (1, 0, -1)), "bp_g": ("BP − G", (-1, 1, 0))}
 _BANDS = ("phot_g_mean_mag", "phot_bp_mean_mag", "phot_rp_mean_mag")
+_SKY = ("east", "north")
 
 
 class _Frame(NamedTuple):
@@ -25,12 +26,12 @@ class _Frame(NamedTuple):
 # All were chosen by eye.
 _FIELD_FRAME = _Frame(0.02, 0.15)
 _MEMBER_FRAMES = {
-    **dict.fromkeys(("east", "north"), _Frame(0.005, 0.4)),
+    **dict.fromkeys(_SKY, _Frame(0.005, 0.4)),
     **dict.fromkeys(KINEMATICS, _Frame(0.01, 0.6)),
     "colour": _Frame(0.0, 0.06),
     "magnitude": _Frame(0.0, 0.06),
 }
-_SKY_MARGIN, _WINDOW_MARGIN = 0.02, 0.15
+_EDGE_MARGIN, _WINDOW_MARGIN = 0.02, 0.15
 _FEWEST_FRAMED, _MOST_FRAMED = 5, 20_000
 
 
@@ -45,6 +46,10 @@ class Span(NamedTuple):
         margin = share * max(self.high - self.low, 1e-3)
         return Span(self.low - margin, self.high + margin)
 
+    def joined(self, other: "Span") -> "Span":
+        """The shortest range that holds both."""
+        return Span(min(self.low, other.low), max(self.high, other.high))
+
 
 @dataclass(frozen=True, eq=False)
 class Axis:
@@ -58,7 +63,10 @@ class Axis:
         """The range of these rows, without this share at each end."""
         values = self.values[rows]
         values = values[np.isfinite(values)]
-        return Span(*np.quantile(values, [tail, 1 - tail]).tolist()) if len(values) else Span(0, 1)
+        if not len(values):
+            return Span(0, 1)
+        ends = np.quantile(values, [tail, 1 - tail]) if tail else (values.min(), values.max())
+        return Span(*map(float, ends))
 
 
 @dataclass(frozen=True)
@@ -104,20 +112,31 @@ def astrometric_axes(stars: Stars) -> dict[str, Axis]:
     }
 
 
-def framing(result: Result, axes: dict[str, Axis]) -> dict[str, Span]:
-    """The range of each axis that shows the members with some field around them, or else the field."""
-    usable, members, box = result.stars.usable_rows, result.member_rows, result.fit.box
-    everyone = usable[:: 1 + len(usable) // _MOST_FRAMED]
-    spans = {name: axis.span(everyone, _FIELD_FRAME.tail).padded(_FIELD_FRAME.margin) for name, axis in axes.items()}
-    whole_sky = {name: axes[name].span(everyone).padded(_SKY_MARGIN) for name in ("east", "north")}
-    spans |= whole_sky
+def field_spans(stars: Stars, axes: dict[str, Axis]) -> dict[str, Span]:
+    """The range of each axis that shows most of the field, and all of its sky."""
+    usable = stars.usable_rows
+    some = usable[:: 1 + len(usable) // _MOST_FRAMED]
+    spans = {name: axis.span(some, _FIELD_FRAME.tail).padded(_FIELD_FRAME.margin) for name, axis in axes.items()}
+    return spans | {name: axes[name].span(some).padded(_EDGE_MARGIN) for name in _SKY}
+
+
+def framing(result: Result, axes: dict[str, Axis], field: dict[str, Span] | None = None) -> dict[str, Span]:
+    """The range of each axis that shows every member with some field around them, or else the field.
+
+    ``field`` saves working out the `field_spans` again.
+    """
+    field, members, box = field or field_spans(result.stars, axes), result.member_rows, result.fit.box
+    spans = dict(field)
     if len(members) >= _FEWEST_FRAMED:
         spans |= {
             name: axes[name].span(members, tail).padded(margin) for name, (tail, margin) in _MEMBER_FRAMES.items()
         }
-        for name, whole in whole_sky.items():
-            spans[name] = Span(max(spans[name].low, whole.low), min(spans[name].high, whole.high))
+        for name in _SKY:
+            spans[name] = Span(max(spans[name].low, field[name].low), min(spans[name].high, field[name].high))
     if box is not None:
         for name, low, high in zip(KINEMATICS, box.low.tolist(), box.high.tolist(), strict=True):
             spans[name] = Span(low, high).padded(_WINDOW_MARGIN)
+    for name, axis in axes.items():
+        if np.isfinite(axis.values[members]).any():
+            spans[name] = spans[name].joined(axis.span(members).padded(_EDGE_MARGIN))
     return spans
