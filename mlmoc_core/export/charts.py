@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from mlmoc_core.analysis.planes import DiagramAxes
 from mlmoc_core.analysis.study import Study
+from mlmoc_core.pipeline.settings import declarations
 
 # Stars with a lower score would dwarf the rest of the histogram.
 _LEAST_SCORE, _SCORE_BARS = 0.01, 20
@@ -17,13 +19,18 @@ _LONGEST_ERROR_SHARE, _FIRST_RADIUS_SHARE = 0.8, 0.7
 # Velocities are shown out to this many times the gap that holds this share of them, and at least this far.
 _VELOCITY_BARS, _VELOCITY_GAPS, _VELOCITY_SHARE, _LEAST_REACH_KM_S = 30, 4, 0.8, 5
 _BAR_MAG = 0.5
+# An isochrone is drawn this far to the red of the members.
+_COLOUR_MARGIN_MAG = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """``bars`` have edges as ``x``. ``rules`` are upright lines at ``x``. ``tone`` picks one of two colours."""
+    """``bars`` have edges as ``x``, ``rules`` are upright lines at ``x``, and ``dots`` are small ``points``.
 
-    kind: Literal["bars", "line", "points", "rules"]
+    ``tone`` picks one of two colours.
+    """
+
+    kind: Literal["bars", "line", "points", "dots", "rules"]
     x: ArrayLike
     y: ArrayLike = ()
     label: str = ""
@@ -33,13 +40,14 @@ class Layer:
 
 @dataclass(frozen=True)
 class Chart:
-    """A plot as plain data. Its layers are drawn in order."""
+    """A plot as plain data. Its layers are drawn in order. With ``downward``, y rises as magnitudes do."""
 
     caption: str
     x_label: str
     y_label: str
     layers: tuple[Layer, ...]
     logarithmic: bool = False
+    downward: bool = False
 
 
 def _histogram(values: np.ndarray, edges: np.ndarray, label: str = "", tone: int = 0) -> Layer:
@@ -139,6 +147,34 @@ def recovery(table: pd.DataFrame) -> Chart:
         for kind in ("line", "points")
     )
     return Chart("Simulated members planted in this field, and found again.", "G (mag)", "Share", layers)
+
+
+def stability(table: pd.DataFrame) -> dict[str, Chart]:
+    """The outcome of the trial of that name: for each setting that it varied, the count of members against it."""
+    n_as_run, charts = table["n_members"].iloc[0], {}
+    for name, runs in table[1:].groupby("setting", sort=False):
+        declared, values = declarations()[str(name)], runs["value"].to_numpy()
+        layers = (
+            Layer("line", values[[0, -1]], [n_as_run] * 2, "As run", tone=1),
+            *(Layer(kind, values, runs["n_members"], "Rerun") for kind in ("line", "points")),
+        )
+        caption = f"Members against the {declared.label.lower()}."
+        charts[str(name)] = Chart(caption, f"{declared.label} ({declared.unit})", "Members", layers)
+    return charts
+
+
+def isochrone(study: Study) -> Chart | None:
+    """The members' colour-magnitude diagram, with the isochrone if there is one."""
+    diagram, rows = DiagramAxes.of(study), study.result.member_rows
+    colour, magnitude = diagram.axes(study.result.stars).values()
+    if not np.isfinite(colour.values[rows] + magnitude.values[rows]).any():
+        return None
+    layers = [Layer("dots", colour.values[rows], magnitude.values[rows], "Members")]
+    if overlay := study.overlay:
+        x, y = diagram.place(overlay.magnitudes)
+        shown = (y < np.nanmax(magnitude.values[rows])) & (x < np.nanmax(colour.values[rows]) + _COLOUR_MARGIN_MAG)
+        layers.append(Layer("line", np.where(shown, x, np.nan), np.where(shown, y, np.nan), "Isochrone", tone=1))
+    return Chart("", colour.label, magnitude.label, tuple(layers), downward=True)
 
 
 CHARTS: dict[str, Callable[[Study], Chart | None]] = {

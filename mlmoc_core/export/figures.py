@@ -115,9 +115,12 @@ def chart_bytes(chart: Chart, file_format: str, title: str = "") -> bytes:
                 panel.plot(x, y, color=colour, linewidth=1.2, label=layer.label)
             elif layer.kind == "points":
                 panel.errorbar(x, y, layer.error, fmt="o", markersize=3, linewidth=0.7, color=colour, label=layer.label)
+            elif layer.kind == "dots":
+                panel.scatter(x, y, 2, colour, linewidths=0, label=layer.label)
             else:
                 for place in x:
                     panel.axvline(place, color=colour, linestyle="--", linewidth=0.9)
+        panel.yaxis.set_inverted(chart.downward)
         if chart.logarithmic:
             panel.set(xscale="log", yscale="log")
             for axis in (panel.xaxis, panel.yaxis):
