@@ -49,9 +49,7 @@ class Stored:
         """The other list, for `compare`, if one was in use."""
         if (table := self._saved.tables.get("comparison")) is None:
             return None
-        name, n_absent, notes = json.loads(self._saved.details["comparison"])
-        rows, member = table["row"].to_numpy(int), table["member"].to_numpy(bool)
-        return ReferenceList(name, self._stars, rows[member], rows[~member], n_absent, tuple(notes))
+        return comparison_from_stored(table, self._saved.details["comparison"], self._stars)
 
 
 def stored_in(stars: Stars) -> Stored | None:
@@ -70,7 +68,14 @@ def stored_in(stars: Stars) -> Stored | None:
 
 
 def comparison_to_store(other: ReferenceList) -> tuple[pd.DataFrame, str]:
-    """The table and the details that `Stored.comparison` reads."""
+    """The table and the details that `comparison_from_stored` reads."""
     rows = np.r_[other.member_rows, other.non_member_rows]
     table = pd.DataFrame({"row": rows, "member": np.arange(len(rows)) < len(other.member_rows)})
     return table, json.dumps([other.name, other.n_absent, other.notes])
+
+
+def comparison_from_stored(table: pd.DataFrame, details: str, stars: Stars) -> ReferenceList:
+    """The reverse of `comparison_to_store`."""
+    name, n_absent, notes = json.loads(details)
+    rows, member = table["row"].to_numpy(int), table["member"].to_numpy(bool)
+    return ReferenceList(name, stars, rows[member], rows[~member], n_absent, tuple(notes))
