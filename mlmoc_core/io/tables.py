@@ -99,15 +99,23 @@ def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None =
     return stars
 
 
-def with_lookalikes(stars: Stars) -> Stars:
-    """The same input, read with the columns that looked like missing ones."""
-    origin = {name: getattr(stars, name) for name in ("query", "simulated", "release", "expected")}
+def with_columns(stars: Stars, columns: Mapping[str, str]) -> Stars:
+    """The same input, read with these columns in place of those that were taken for the same Gaia names."""
+    kept = {name: column for name, column in stars.columns.items() if column not in columns.values()}
+    again = _read_again(stars, kept | dict(columns))
     # Only the notes on the file itself would be lost by reading its table again.
-    again = stars_from_raw(
-        RawTable(stars.table, dict(stars.table_units), **origin), stars.name, {**stars.columns, **stars.lookalikes}
-    )
-    kept = (note for note in stars.notes if not is_lookalike_note(note))
-    return replace(again, notes=tuple(dict.fromkeys([*kept, *again.notes])), saved=stars.saved)
+    on_the_columns = _read_again(stars, stars.columns).notes
+    on_the_file = (note for note in stars.notes if note not in on_the_columns)
+    return replace(again, notes=tuple(dict.fromkeys([*on_the_file, *again.notes])), saved=stars.saved)
+
+
+def _read_again(stars: Stars, columns: Mapping[str, str]) -> Stars:
+    origin = {name: getattr(stars, name) for name in ("query", "simulated", "release", "expected")}
+    units = dict(stars.table_units)
+    for name, column in stars.columns.items():
+        if columns.get(name) != column and units.get(column) == UNITS.get(name):
+            units.pop(column, None)  # it may have had this unit only for being taken for that quantity
+    return stars_from_raw(RawTable(stars.table, units, **origin), stars.name, columns)
 
 
 def _repeats(values: Mapping[str, np.ndarray], source_id: pd.Series | None) -> np.ndarray:

@@ -72,7 +72,8 @@ class Dashboard:
 
     def wait_for_start(self):
         self.page.wait_for_selector(".verdict")
-        self.page.wait_for_function(f"{_MODEL}('sky image').data.image.length")
+        if self.page.is_visible(".views"):
+            self.page.wait_for_function(f"{_MODEL}('sky image').data.image.length")
         self.settle()
 
     def settle(self):
@@ -93,7 +94,14 @@ class Dashboard:
         return self.page.evaluate(f"() => {{ const m = {_MODEL}('{name}'); return {expression}; }}")
 
     def column(self, name):
+        if name == "source_id":
+            halves = zip(self.column("id_high"), self.column("id_low"), strict=True)
+            return [str(high * 2**32 + low) for high, low in halves]
         return self.model("points", f"Array.from(m.data.{name})")
+
+    @property
+    def n_selected(self):
+        return int(self.page.inner_text("#n-selected").split()[0].replace(",", ""))
 
     @property
     def selected(self):
@@ -124,41 +132,103 @@ class Dashboard:
         self.page.mouse.click(*self.pixel(view, x, y))
         self.settle()
 
+    def button(self, selector):
+        """A widget's class, such as ".undo", finds the button that it holds."""
+        return self.page.locator(f"{selector} button").first
+
     def click(self, selector):
-        self.page.click(selector)
+        self.button(selector).click()
         self.settle()
+
+    def choose_method(self, label):
+        self.page.locator(".method").get_by_role("button", name=label).click()
+        self.settle()
+
+    def entry(self, setting):
+        """A setting's box or switch."""
+        return self.page.locator(f".control-{setting} .entry input")
+
+    def handle(self, setting):
+        return self.page.locator(f".control-{setting} [role=slider]")
 
     def slide(self, setting, share):
         """Drag a slider to this share of its track, and give the value it lands on."""
-        slider = self.page.locator(f"#control-{setting} [type=range]")
-        slider.scroll_into_view_if_needed()
-        box = slider.bounding_box()
-        self.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        handle = self.handle(setting)
+        handle.scroll_into_view_if_needed()
+        track = self.page.locator(f".control-{setting} .noUi-base").bounding_box()
+        handle.hover()
         self.page.mouse.down()
-        self.page.mouse.move(box["x"] + share * box["width"], box["y"] + box["height"] / 2, steps=5)
+        self.page.mouse.move(track["x"] + share * track["width"], track["y"] + track["height"] / 2, steps=5)
         self.page.mouse.up()
         self.settle()
-        return float(slider.input_value())
+        return float(self.entry(setting).input_value())
+
+    def start_typing(self, setting, value):
+        self.entry(setting).fill(str(value))
+        self.entry(setting).press("Enter")
 
     def type(self, setting, value):
-        self.page.fill(f"#{setting}", str(value))
-        self.page.press(f"#{setting}", "Enter")
+        self.start_typing(setting, value)
         self.settle()
 
-    def open_card(self, tab, card=None):
-        self.page.click(f"[role=tab][data-tab={tab}]")
-        if card and self.page.get_attribute(f"#card-{card}", "open") is None:
-            self.page.click(f"#card-{card} > summary")
+    def tick(self, setting):
+        self.entry(setting).click()
         self.settle()
 
-    def upload(self, path, selector="#open-file"):
+    @property
+    def rows(self):
+        """Those of the star table that are in sight."""
+        return self.page.locator(".stars .tabulator-row")
+
+    def turn_table(self, page):
+        """To the "first", "next" or "last" page, if it is not there already."""
+        if turns := (button := self.page.locator(f".stars [data-page={page}]")).is_enabled():
+            button.click()
+            self.settle()
+        return turns
+
+    def listed_ids(self):
+        """From every page of the star table."""
+        ids = []
+        while not ids or self.turn_table("next"):
+            ids += self.rows.locator("[tabulator-field=source_id]").all_inner_texts()
+        return ids
+
+    def n_listed(self):
+        on_a_page = self.rows.count()
+        self.turn_table("last")
+        return (int(self.page.inner_text(".stars .tabulator-page.active")) - 1) * on_a_page + self.rows.count()
+
+    def click_row(self, number=0):
+        self.rows.nth(number).click()
+        self.settle()
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+        self.settle()
+
+    @property
+    def error(self):
+        return self.page.locator(".error")
+
+    def open_page(self, title):
+        self.page.locator(".pages").get_by_role("button", name=title).click()
+        self.settle()
+
+    def choose_file(self, path, lane="open"):
+        with self.page.expect_file_chooser() as waiting:
+            self.button(f".{lane}-file").click()
+        waiting.value.set_files(path)
+
+    def upload(self, path, lane="open"):
         with self.page.expect_response(lambda response: response.request.method == "POST"):
-            self.page.set_input_files(selector, path)
+            self.choose_file(path, lane)
         self.settle()
 
     def download(self, selector, folder):
         with self.page.expect_download() as waiting:
-            self.page.click(selector)
+            self.button(selector).click()
         path = folder / waiting.value.suggested_filename
         waiting.value.save_as(path)
         return path

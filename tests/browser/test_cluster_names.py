@@ -7,11 +7,11 @@ from tests.simulated import catalogue
 
 def test_a_catalogue_names_the_page_and_the_downloads(ui, stars, tmp_path):
     catalogue(stars).assign(Type="m").to_csv(path := tmp_path / "published.csv", index=False)
-    ui.open_card("cluster", "found")
-    ui.upload(path, "#catalogue-file")
-    expect(ui.page.locator("#card-found")).to_contain_text("Type: moving group.")
+    ui.open_page("Cluster")
+    ui.upload(path, "catalogue")
+    expect(ui.page.locator(".card-found")).to_contain_text("Type: moving group.")
     expect(ui.page.locator(".field-name")).to_have_text("Mock 1 (moving group) in cluster.csv")
-    ui.open_card("export")
-    assert ui.download("[data-action=members]", tmp_path).name == "Mock_1_members.csv"
-    figures = zipfile.ZipFile(ui.download("[data-action=figures][data-name=pdf]", tmp_path))
+    ui.open_page("Export")
+    assert ui.download(".members", tmp_path).name == "Mock_1_members.csv"
+    figures = zipfile.ZipFile(ui.download(".figures-pdf", tmp_path))
     assert "Mock_1_overview.pdf" in figures.namelist()

@@ -11,9 +11,9 @@ def test_sliders_rerun_the_pipeline_and_automatic_comes_back(ui, stars):
     assert ui.model("window", "m.right - m.left") == pytest.approx(width)
     expected = find_members(stars, Settings().updated({"pm_window_mas_yr": width}))
     assert ui.n_members == expected.n_members != automatic
-    ui.click("#control-pm_window_mas_yr [data-action=restore]")
+    ui.click(".control-pm_window_mas_yr .restore")
     assert ui.n_members == automatic
-    assert float(ui.page.input_value("#pm_window_mas_yr")) > width
+    assert float(ui.entry("pm_window_mas_yr").input_value()) > width
 
 
 def test_a_threshold_sends_little(ui):
@@ -27,14 +27,14 @@ def test_a_threshold_sends_little(ui):
 def test_a_bad_value_is_a_sentence_and_the_result_stays(ui):
     members = ui.n_members
     ui.type("member_probability", 7)
-    expect(ui.page.locator("[data-part=activity] .error")).to_contain_text("must be a number from 0.01 to 1")
+    expect(ui.error).to_contain_text("must be a number from 0.01 to 1")
     assert ui.n_members == members
 
 
 def test_one_click_gives_one_download(ui, tmp_path):
-    ui.download("header [data-action=members]", tmp_path)
-    ui.open_card("export")
-    ui.download("[data-action=settings]", tmp_path)
+    ui.download(".download", tmp_path)
+    ui.open_page("Export")
+    ui.download(".settings", tmp_path)
     ui.settle()
     assert len(ui.downloads) == len(set(ui.downloads)) == 2
 
@@ -44,9 +44,9 @@ def test_the_download_equals_a_run_with_the_downloaded_settings(ui, cluster_file
     ui.slide("max_g_mag", 0.6)
     ui.slide("member_probability", 0.8)
     assert 0 < ui.n_members < automatic
-    members = ui.download("header [data-action=members]", tmp_path)
-    ui.open_card("export")
-    settings = ui.download("[data-action=settings]", tmp_path)
+    members = ui.download(".download", tmp_path)
+    ui.open_page("Export")
+    settings = ui.download(".settings", tmp_path)
     out = tmp_path / "run.csv"
     assert main(["run", str(cluster_file), "--settings", str(settings), "--out", str(out)]) == 0
     assert members.name == "cluster_members.csv"
@@ -54,7 +54,7 @@ def test_the_download_equals_a_run_with_the_downloaded_settings(ui, cluster_file
     assert len(out.read_text().splitlines()) == ui.n_members + 1
 
     tuned = ui.n_members
-    ui.click("[data-name=default]")
+    ui.click(".preset-default")
     assert ui.n_members == automatic
     ui.upload(settings)
     assert ui.n_members == tuned

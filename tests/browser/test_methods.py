@@ -10,70 +10,70 @@ def run(stars, **changes):
 
 
 def test_the_method_switch_an_hdbscan_slider_and_choosing_a_group(ui, stars, tmp_path):
-    ui.click("[data-part=method] [data-name=mlmoc]")
+    ui.choose_method("ML-MOC")
     assert ui.n_members == run(stars, method="mlmoc").n_members
-    ui.click("[data-part=method] [data-name=hdbscan]")
+    ui.choose_method("HDBSCAN")
     assert ui.n_members == run(stars, method="hdbscan").n_members
     size = ui.slide("min_cluster_size", 0.3)
     expected = run(stars, method="hdbscan", min_cluster_size=size)
     assert ui.n_members == expected.n_members
     expect(ui.page.locator(".legend")).to_contain_text("noise")
 
-    ui.open_card("cluster", "found")
+    ui.open_page("Cluster")
     catalogue(stars).to_csv(path := tmp_path / "clusters.csv", index=False)
-    ui.upload(path, "#catalogue-file")
+    ui.upload(path, "catalogue")
     expect(ui.page.locator(".group.chosen")).to_contain_text(CLUSTER_NAME)
-    ui.click(".group [data-action=choose]")
+    ui.page.get_by_role("button", name="Choose").first.click()
+    ui.settle()
     expect(ui.page.locator(".verdict")).to_contain_text("Unconfirmed")
     expect(ui.page.locator(".group.chosen")).to_contain_text("not validated")
     assert ui.n_members == len(expected.fit.groups[1].rows)
 
 
 def test_a_comparison_is_counted_drawn_and_exported(ui, stars, tmp_path):
-    ui.open_card("checks", "compare")
-    ui.click("#card-compare [data-name=mlmoc]")
+    ui.open_page("Checks")
+    ui.click(".with-mlmoc")
     ours = run(stars)
     expected = compare(ours, run(stars, method="mlmoc"))
     counts = [len(expected.both), len(expected.only_ours), len(expected.only_theirs)]
     expect(ui.page.locator("#comparison")).to_contain_text(expected.describe())
     drawn = pd.DataFrame({name: ui.column(name) for name in ("mark", "shade")})
     assert drawn.query("mark != 1").groupby("shade").size().tolist() == counts
-    table = pd.read_csv(ui.download("#card-compare [data-action=export]", tmp_path))
+    table = pd.read_csv(ui.download(".card-compare .export", tmp_path))
     assert table.groupby("listed_by").size().tolist() == counts
 
     is_true = stars.table["simulated_cluster"] == 1
     stars.table[is_true][["ra", "dec"]].to_csv(path := tmp_path / "published.csv", index=False)
-    ui.upload(path, "#compare-file")
-    expect(ui.page.locator("#card-compare")).to_contain_text("Matched by position")
+    ui.upload(path, "compare")
+    expect(ui.page.locator(".card-compare")).to_contain_text("Matched by position")
     expect(ui.page.locator("#comparison")).to_contain_text(f"In both: {(ours.member & is_true).sum():,}")
 
 
 def test_a_cell_of_the_scan_applies_its_values(ui):
-    ui.open_card("checks", "scan")
-    ui.click("#card-scan [data-action=start]")
-    cell = ui.page.locator(".heat button").nth(8)
-    count = int(cell.inner_text())
+    ui.open_page("Checks")
+    ui.click(".card-scan .start")
+    cell = ui.page.locator(".cell").nth(8)
+    count = int(cell.locator("button").inner_text())
     cell.click()
     ui.settle()
     assert ui.n_members == count
-    assert cell.get_attribute("data-name").split()[0] == ui.page.input_value("#min_cluster_size")
+    assert f"cell-{ui.entry('min_cluster_size').input_value()}-" in cell.get_attribute("class")
 
 
 def test_umap_runs_apart_and_is_linked(ui, small, tmp_path):
     small.table.to_csv(path := tmp_path / "small.csv", index=False)
     ui.upload(path)
     members = ui.n_members
-    ui.open_card("checks", "umap")
-    ui.page.click("#card-umap [data-action=start]")
-    ui.page.fill("#member_probability", "0.999")
-    ui.page.press("#member_probability", "Enter")
+    ui.open_page("Checks")
+    ui.button(".card-umap .start").click()
+    ui.start_typing("member_probability", "0.999")
     expect(ui.page.locator("#n-members")).not_to_have_text(str(members))
-    expect(ui.page.locator(".task")).to_be_visible()
-    expect(ui.page.locator("#card-umap [data-action=export]")).to_be_visible(timeout=600_000)
-    ui.click("#control-member_probability [data-action=restore]")
+    expect(ui.page.locator(".card-umap .task")).to_be_visible()
+    expect(ui.button(".card-umap .export")).to_be_enabled(timeout=600_000)
+    ui.click(".control-member_probability .restore")
     assert ui.n_members == members
 
-    ui.page.locator("#embedding").scroll_into_view_if_needed()
+    ui.page.locator(".embedding").scroll_into_view_if_needed()
     points = pd.DataFrame({name: ui.column(name) for name in ("umap_1", "umap_2", "mark")})
     (left, right), (low, high) = (
         points.query("mark == 3")[name].quantile([0.15, 0.85]) for name in ("umap_1", "umap_2")
@@ -85,11 +85,11 @@ def test_umap_runs_apart_and_is_linked(ui, small, tmp_path):
 
 def test_the_two_probabilities_and_the_reasons_for_one_star(ui, stars):
     expect(ui.page.locator("#expected")).to_contain_text("% pure")
-    ui.click("#ignore_position")
+    ui.tick("ignore_position")
     assert ui.n_members == run(stars, ignore_position=True).n_members != run(stars).n_members
-    ui.click("tr[data-index] td")
+    ui.click_row()
     expect(ui.page.locator("#star")).to_contain_text("σ from the cluster in pmra")
-    assert "sim-coo?Coord=13" in ui.page.get_attribute("tr[data-index] a", "href")
+    assert "sim-coo?Coord=13" in ui.page.get_attribute("#star a", "href")
 
 
 def test_the_photometry_switch_is_live_and_odd_colours_are_marked(ui, stars):
@@ -97,7 +97,7 @@ def test_the_photometry_switch_is_live_and_odd_colours_are_marked(ui, stars):
     assert len(flagged["off_sequence"]) > 0
     assert ui.model("flagged", "m.data.marker.filter((each) => each == 'x').length") == len(flagged["off_sequence"])
     expect(ui.page.locator(".legend")).to_contain_text("white dwarf candidate")
-    ui.click("#use_photometry")
+    ui.tick("use_photometry")
     assert ui.n_members == run(stars, use_photometry=True).n_members != run(stars).n_members
-    ui.click("tr[data-index] td")
+    ui.click_row()
     expect(ui.page.locator("#star")).to_contain_text("Its colour multiplies its odds")

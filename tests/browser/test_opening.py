@@ -14,9 +14,9 @@ def test_an_upload_replaces_the_field_and_its_limits(ui, tmp_path):
     assert ui.n_members == find_members(near).n_members
     left, right, *_ = ui.zoom_of("motion")
     assert left < 20 < right
-    ui.open_card("export")
-    ui.page.select_option("[data-action=format]", "parquet")
-    table = pd.read_parquet(ui.download("[data-action=all_stars]", tmp_path))
+    ui.open_page("Export")
+    ui.page.select_option(".format select", label="Parquet")
+    table = pd.read_parquet(ui.download(".all-stars", tmp_path))
     assert (len(table), table["member"].sum()) == (len(near), ui.n_members)
 
 
@@ -36,20 +36,20 @@ def test_bad_files_are_refused_and_the_last_result_stays(ui, tmp_path):
     members = ui.n_members
     (empty := tmp_path / "empty.csv").touch()
     ui.upload(empty)
-    expect(ui.page.locator("[data-part=activity] .error")).to_contain_text("Cannot use empty.csv. It is empty.")
+    expect(ui.error).to_contain_text("Cannot use empty.csv. It is empty.")
     with (huge := tmp_path / "huge.csv").open("wb") as file:
         file.truncate(MAX_UPLOAD_BYTES + 1)
-    ui.page.set_input_files("#open-file", huge)
-    expect(ui.page.locator("[data-part=activity] .error")).to_contain_text("larger than 500 MB")
+    ui.choose_file(huge)
+    expect(ui.error).to_contain_text("larger than 500 MB")
     assert ui.n_members == members
 
 
 def test_unknown_columns_can_be_mapped(ui, small, tmp_path):
     small.table.rename(columns={"ra": "alpha", "dec": "<b>delta"}).to_csv(path := tmp_path / "mine.csv", index=False)
     ui.upload(path)
-    ui.page.select_option("#column-ra", "alpha")
-    ui.page.select_option("#column-dec", "<b>delta")
-    ui.click("text=Use these columns")
+    ui.page.select_option(".column-ra select", "alpha")
+    ui.page.select_option(".column-dec select", "<b>delta")
+    ui.click(".use-columns")
     expect(ui.page.locator(".field-name")).to_contain_text("mine.csv")
     assert ui.n_members == find_members(small).n_members
 
@@ -63,10 +63,10 @@ def test_an_empty_field_says_so(ui, empty_file):
 def test_a_column_that_looks_like_g_is_offered(ui, small, tmp_path):
     small.table.rename(columns={"phot_g_mean_mag": "g_corrected"}).to_csv(path := tmp_path / "mine.csv", index=False)
     ui.upload(path)
-    ui.open_card("cluster")
-    expect(offer := ui.page.locator("[data-action=use_lookalikes]")).to_have_text("Use g_corrected as phot_g_mean_mag")
-    ui.click("[data-action=use_lookalikes]")
-    expect(offer).to_have_count(0)
+    ui.open_page("Cluster")
+    expect(offer := ui.button(".use-lookalikes")).to_have_text("Use g_corrected as phot_g_mean_mag")
+    ui.click(".use-lookalikes")
+    expect(offer).to_be_hidden()
     assert ui.n_members == find_members(small).n_members
 
 
@@ -74,9 +74,9 @@ def test_a_saved_analysis_brings_its_comparison_and_its_stored_list(ui, small, t
     result = find_members(small)
     save_analysis(result, path := tmp_path / "a.mlmoc", compare(result, find_members(small, Settings(method="mlmoc"))))
     ui.upload(path)
-    ui.open_card("checks", "compare")
+    ui.open_page("Checks")
     expect(ui.page.locator("#comparison")).to_contain_text("With ML-MOC")
     ui.type("max_g_mag", 16)
-    ui.open_card("export")
+    ui.open_page("Export")
     expect(ui.page.locator("#stored")).to_contain_text(f"0 new, {result.n_members - ui.n_members} dropped")
-    assert len(pd.read_csv(ui.download("[data-action=stored]", tmp_path))) == result.n_members
+    assert len(pd.read_csv(ui.download(".stored", tmp_path))) == result.n_members

@@ -13,8 +13,8 @@ def archive(small):
 
 
 def find(dashboard, text):
-    dashboard.page.fill("#target", text)
-    dashboard.page.press("#target", "Enter")
+    dashboard.page.fill(".target input", text)
+    dashboard.page.press(".target input", "Enter")
 
 
 def test_a_name_is_fetched_shown_with_its_query_and_listed(archive, open_page, small):
@@ -24,14 +24,14 @@ def test_a_name_is_fetched_shown_with_its_query_and_listed(archive, open_page, s
     find(dashboard, "ngc2682")
     expect(page.locator(".field-name")).to_contain_text("M67 (Gaia DR3)")
     assert dashboard.n_members == find_members(small).n_members
-    dashboard.open_card("cluster", "notes")
+    dashboard.open_page("Cluster")
     expect(page.locator("#query")).to_contain_text("FROM gaiadr3.gaia_source")
 
     find(dashboard, "demo")
     expect(page.locator(".field-name")).to_contain_text("Simulated")
     asked = len(archive[0].requests)
-    page.click("text=Options")
-    dashboard.click("#kept button")
+    dashboard.click(".options")
+    dashboard.click(".kept")
     expect(page.locator(".field-name")).to_contain_text("M67")
     assert len(archive[0].requests) == asked
 
@@ -41,7 +41,7 @@ def test_a_stalled_download_shows_its_size_and_can_be_cancelled(archive, open_pa
     archive[0].faults = ["stall"]
     find(dashboard, "132.85 11.81")
     expect(dashboard.page.locator(".busy")).to_contain_text("stars, about")
-    dashboard.click("#cancel")
+    dashboard.click(".cancel-open")
     expect(dashboard.page.locator(".field-name")).to_contain_text("Simulated")
 
 
@@ -50,5 +50,5 @@ def test_the_deadline_of_the_server_ends_a_search_that_stalls(open_page, small, 
         script.faults = ["stall"]
         dashboard = open_page(url)
         find(dashboard, "M67")
-        expect(dashboard.page.locator("[data-part=activity] .error")).to_contain_text("not done in 2 s")
+        expect(dashboard.error).to_contain_text("not done in 2 s")
         expect(dashboard.page.locator(".field-name")).to_contain_text("Simulated")

@@ -22,7 +22,7 @@ def test_a_link_reproduces_the_view_and_a_bad_one_is_a_sentence(ui, open_page, c
     ui.type("max_g_mag", 16.5)
     assert open_page(ui.page.url).n_members == ui.n_members
     bad = open_page(f"{cluster_url}#max_g_mag=<b>")
-    expect(bad.page.locator("[data-part=activity] .error")).to_contain_text("not '<b>'")
+    expect(bad.error).to_contain_text("not '<b>'")
     assert bad.n_members > ui.n_members
 
 
@@ -32,11 +32,11 @@ def test_an_upload_outlives_the_server_and_stays_in_its_own_browser(open_page, f
     with served(port=port) as (url, _):
         mine = open_page(url)
         mine.upload(file)
-        mine.click("tr[data-index] td")
-        mine.click("[data-name=remove]")
+        mine.click_row()
+        mine.click(".remove")
         members = mine.n_members
         other = open_page(mine.page.url)
-        expect(other.page.locator("[data-part=activity] .error")).to_contain_text("this browser does not hold")
+        expect(other.error).to_contain_text("this browser does not hold")
         expect(other.page.locator(".field-name")).to_contain_text("Simulated")
         other.upload(file)
         assert other.n_members == members
@@ -72,10 +72,10 @@ def test_a_dropped_connection_loses_nothing(open_page, cluster_url, file):
 
 def test_a_saved_analysis_opens_with_the_same_members(ui, open_page, cluster_url, tmp_path):
     ui.type("radius_arcmin", 20)
-    ui.click("tr[data-index] td")
-    ui.click("[data-name=remove]")
-    ui.open_card("export")
-    saved, members = ui.download("[data-action=analysis]", tmp_path), ui.download("header .primary", tmp_path)
+    ui.click_row()
+    ui.click(".remove")
+    ui.open_page("Export")
+    saved, members = ui.download(".analysis", tmp_path), ui.download(".download", tmp_path)
     other = open_page(cluster_url)
     other.upload(saved)
     assert other.n_members == ui.n_members
@@ -88,8 +88,7 @@ def test_ten_tabs_get_their_own_results(open_page, small, file):
         limits = [14 + 0.5 * number for number in range(10)]
         tabs = [open_page(url) for _ in limits]
         for tab, limit in zip(tabs, limits, strict=True):
-            tab.page.fill("#max_g_mag", str(limit))
-            tab.page.press("#max_g_mag", "Enter")
+            tab.start_typing("max_g_mag", str(limit))
         for tab, limit in zip(tabs, limits, strict=True):
             expected = find_members(small, Settings().updated({"max_g_mag": limit})).n_members
             expect(tab.page.locator("#n-members")).to_have_text(str(expected))
@@ -107,13 +106,15 @@ def test_a_shared_server_asks_for_a_login_and_lists_no_ones_downloads(browser, s
                 page.fill("[name=password]", password)
                 page.click("button")
             expect(page.locator(".verdict")).to_contain_text("Cluster found")
-            expect(page.locator("#kept")).to_have_count(0)
+            page.click(".options button")
+            expect(page.locator(".option-radius")).to_be_visible()
+            expect(page.locator(".kept button")).to_have_count(0)
 
 
 def test_a_path_from_the_browser_is_not_read(open_page, cluster_url, file):
     for key in ("file", "entry"):
         page = open_page(f"{cluster_url}#{key}={file}")
-        expect(page.page.locator("[data-part=activity] .error")).to_be_visible()
+        expect(page.error).to_be_visible()
         expect(page.page.locator(".field-name")).to_contain_text("cluster.csv")
 
 
@@ -122,12 +123,12 @@ def test_a_batch_is_a_table_and_a_map_that_open_each_cluster_with_its_settings(o
     main(["batch", str(table), "--out", str(tmp_path / "out"), "--workers", "1"])
     with served(tmp_path / "out") as (url, _):
         page = open_page(url)
-        expect(page.page.locator("#catalogue")).to_contain_text("No such file")
-        expect(page.page.locator("#catalogue circle")).to_have_count(2)
-        page.click("#catalogue circle[data-name=mine]")
+        expect(page.page.locator(".card-batch")).to_contain_text("No such file")
+        assert page.model("clusters", "m.data.stem") == ["demo", "mine"]
+        page.click_at("sky map", *page.model("clusters", "[m.data.x[1], m.data.y[1]]"))
         assert page.n_members == find_members(small, Settings().updated({"max_g_mag": 16})).n_members
-        page.page.click("text=Catalogue")
-        page.click("#catalogue button[data-name=demo]")
+        page.open_page("Catalogue")
+        page.page.locator(".card-batch .tabulator-row", has_text="demo").click()
         expect(page.page.locator("#true")).to_contain_text("Simulation:")
 
 

@@ -12,7 +12,7 @@ VIEWS = ("sky", "motion", "parallax", "cmd")
 def test_four_views_open_on_the_cluster(ui, stars):
     assert ui.n_members == find_members(stars).n_members
     for view in VIEWS:
-        expect(ui.page.locator(f"#{view}")).to_be_in_viewport(ratio=1)
+        expect(ui.page.locator(f".tile.{view}")).to_be_in_viewport(ratio=1)
     east, west, south, north = ui.zoom_of("sky")
     width, height = ui.model("sky", "[m.inner_width, m.inner_height]")
     assert (east - west) / width == pytest.approx((north - south) / height, rel=0.01)
@@ -29,8 +29,7 @@ def test_a_lasso_and_a_parallax_range_select_the_stars_in_them(ui):
     near = (abs(colour - 1.45) < 0.58) & (abs(magnitude - 10.5) < 1.58)
     assert inside.sum() > 10
     assert set(np.flatnonzero(inside)) <= set(ui.selected) <= set(np.flatnonzero(near))
-    expect(ui.page.locator("#n-selected")).to_contain_text(f"{len(ui.selected)} selected")
-    expect(ui.page.locator("#table")).to_have_attribute("data-count", str(len(ui.selected)))
+    assert ui.n_selected == len(ui.selected) + ui.model("marked", "m.data.size.length") == ui.n_listed()
     assert ui.model("picked bars", "m.data.top.reduce((a, b) => a + b)") > 10
 
     ui.drag("parallax", [(1.2, 50), (2.0, 50)])
@@ -38,22 +37,22 @@ def test_a_lasso_and_a_parallax_range_select_the_stars_in_them(ui):
     assert parallax[ui.selected].min() == pytest.approx(1.2, abs=0.04)
     assert parallax[ui.selected].max() == pytest.approx(2.0, abs=0.05)
 
-    ui.click("[data-action=clear]")
+    ui.click(".deselect")
     assert ui.selected == []
-    expect(ui.page.locator("#table")).to_have_attribute("data-count", str(ui.n_members))
+    assert ui.n_listed() == ui.n_members
 
 
 def test_a_lasso_with_no_member_in_it_picks_field_stars_that_can_be_added(ui, stars):
     members, drawn = ui.n_members, set(ui.column("source_id"))
     ui.drag("cmd", [(0.4, 17), (1, 17), (1, 18), (0.4, 18), (0.4, 17)])
     expect(ui.page.locator("#n-selected")).to_contain_text(re.compile(r"^\d{3} selected, 0 of them"))
-    picked = set(np.array(ui.column("source_id"))[ui.selected])
+    picked = set(ui.listed_ids())
     off_centre = np.maximum(abs(stars["bp_rp"] - 0.7) / 0.3, abs(stars["phot_g_mean_mag"] - 17.5) / 0.5)
     inside, near = (set(stars.source_id[stars.is_usable & (off_centre < reach)].astype(str)) for reach in (0.8, 1.2))
     assert inside <= picked <= near
     assert len(picked - drawn) > 20
-    expect(ui.page.locator("#table")).to_have_attribute("data-count", str(len(picked)))
-    ui.click("[data-name=add]")
+    assert ui.n_selected == len(picked)
+    ui.click(".add")
     assert ui.n_members == members + len(picked)
 
 
@@ -62,9 +61,9 @@ def test_hover_and_the_table_show_exact_ids_and_the_table_sorts(ui, stars):
     row = result.member_rows[np.nanargmin(stars["phot_g_mean_mag"][result.member_rows])]
     ui.page.mouse.move(*ui.pixel("cmd", stars["bp_rp"][row], stars["phot_g_mean_mag"][row]))
     expect(ui.page.locator(".bk-tooltip-content")).to_contain_text(str(stars.source_id[row]))
-    ui.click("th[data-column=magnitude]")
-    expect(ui.page.locator("tr[data-index]").first).to_contain_text(str(stars.source_id[row]))
-    ui.click("tr[data-index] td")
+    ui.page.click(".stars .tabulator-col[tabulator-field=phot_g_mean_mag]")
+    expect(ui.rows.first).to_contain_text(str(stars.source_id[row]))
+    ui.click_row()
     assert [ui.column("source_id")[index] for index in ui.selected] == [str(stars.source_id[row])]
 
 
@@ -84,15 +83,16 @@ def test_zoom_and_selection_survive_a_rerun(ui):
     assert picked <= set(np.array(ui.column("source_id"))[ui.selected])
 
 
-def test_a_click_in_proper_motion_points_the_method(ui):
+def test_the_tool_for_looking_elsewhere_points_the_method(ui):
     found = ui.n_members
+    ui.click(".point")
     ui.click_at("motion", -8, 0)
     expect(ui.page.locator(".verdict")).to_contain_text("No significant cluster at the given values")
     assert ui.n_members == 0
-    ui.click("[data-action=unpoint]")
+    ui.click(".unpoint")
     assert ui.n_members == found
 
 
 def test_the_histogram_of_probabilities_is_a_click_away(ui):
-    ui.open_card("checks")
-    expect(ui.page.locator("#card-probabilities canvas").first).to_be_visible()
+    ui.open_page("Checks")
+    expect(ui.page.locator(".card-probabilities canvas").first).to_be_visible()

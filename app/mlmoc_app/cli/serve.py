@@ -40,6 +40,7 @@ def main(args: argparse.Namespace) -> None:
     from mlmoc_app.state.link import request_origin
     from mlmoc_app.state.memory import MemoryLimit
     from mlmoc_app.state.site import Listening, Site
+    from mlmoc_app.state.upload import content_of
     from mlmoc_core.batch.folder import Folder
 
     batch, warning = None, ""
@@ -58,7 +59,8 @@ def main(args: argparse.Namespace) -> None:
             checked_settings_from(args, None)  # a bad setting is refused before a download
         stars = target.open(watch_from(args))
         settings = checked_settings_from(args, Settings.saved_with(stars))
-        origin = request_origin(target.request) if target.path is None else {"file": stars.name}
+        path = target.path
+        origin = request_origin(target.request) if path is None else {"file": stars.name, "content": content_of(path)}
     stored = mlmoc_core.stored_in(stars)
     listening = Listening(args.address, args.port, tuple(args.allow_host), args.users)
     site = Site(
@@ -73,6 +75,7 @@ def main(args: argparse.Namespace) -> None:
         batch or (),
         args.deadline_s or DEADLINE_S,
         warning,
+        asks_for_login=args.users is not None,
     )
     from mlmoc_app.server.serve import serve  # the UI libraries take seconds to load, so errors come first
 

@@ -1,66 +1,106 @@
-"""A folding part in the side tabs, worked out only while it is in sight."""
+"""A titled part of a page, worked out only while that page is in sight."""
 
+from dataclasses import dataclass
 from typing import Any
 
-import panel as pn
+import param
 
-from mlmoc_app.panels.base import Part
-from mlmoc_app.state.session import Session
-from mlmoc_app.views.chart import draw_chart
-from mlmoc_app.views.theme import diagnostic_theme
-from mlmoc_core import Result, Study
-from mlmoc_core.export.charts import Chart
+from mlmoc_app.state.opener import Opener
+from mlmoc_app.state.references import References
+from mlmoc_app.state.state import State
+from mlmoc_app.views.chart import ChartView
+from mlmoc_app.views.points import Points
+from mlmoc_app.widgets.markup import tag
+from mlmoc_app.widgets.part import Part
+from mlmoc_app.widgets.stock import Text, stack
+from mlmoc_core import Study
+from mlmoc_core.export.charts import CHARTS, Chart
 
-# Cards wait for a slider to rest, so that they never slow it.
-_QUIET_S = 0.3
+
+@dataclass(frozen=True)
+class Tools:
+    """What the cards of one page may call on."""
+
+    state: State
+    opener: Opener
+    references: References
+    points: Points
 
 
 class Card(Part):
-    tab: str
+    """A subclass gives its `parts`, and keeps them up to date in `refresh`.
+
+    Attributes
+    ----------
+    key
+        Names it in styles and tests.
+    columns
+        How many of the page's three it takes.
+    """
+
+    key: str
     title: str
-    starts_open = False
-    has_plot = False
+    columns = 1
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self.plot = (
-            pn.pane.HoloViews(sizing_mode="stretch_width", linked_axes=False, margin=0) if self.has_plot else None
-        )
-        self._drawn: tuple[Chart | None, bool] = None, False
+    def __init__(self, tools: Tools, page: str) -> None:
+        super().__init__(tools.state)
+        self.tools, self._page = tools, page
+        styles = {"gap": "8px", "grid-column": f"span {self.columns}"}
+        self.layout = stack(Text(tag("h2", self.title)), *self.parts(), name=f"card card-{self.key}", styles=styles)
+        self._refresh_in_sight()
 
-    def draw(self, chart: Chart | None) -> None:
-        dark = self.session.dark
-        if self.plot is not None and (chart is not self._drawn[0] or dark != self._drawn[1]):
-            self._drawn = chart, dark
-            self.plot.param.update(object=chart and draw_chart(chart, dark), theme=diagnostic_theme(dark))
+    def parts(self) -> list[Any]:
+        raise NotImplementedError
+
+    def refresh(self, study: Study) -> None:
+        """Called whenever something that a card might show has changed."""
+
+    @param.depends(
+        *(f"state.{name}" for name in ("page", "study", "overlay", "reference", "trials", "tasks", "dark")), watch=True
+    )
+    def _refresh_in_sight(self) -> None:
+        if self.state.page == self._page and self.state.study:
+            self.refresh(self.state.study)
 
 
 class MeasuredCard(Card):
-    """Shows what `measure` finds, as ``found`` in the template."""
+    """What `measure` finds in a thread, `present` shows."""
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self.found: Any = None
-        self._asked: Study | None = None
-        self._answered = False
+    # It waits this long for a slider to rest, so as never to slow one.
+    rests_s = 0.3
+    _measured: Study | None = None
+    _quiet_s = 0.0
 
     def measure(self, study: Study) -> Any:
-        """Runs in a thread."""
         raise NotImplementedError
 
-    def update(self) -> None:
-        study = self.session.study
-        if self.shown and study is not None and study is not self._asked:
-            self._asked = study
-            self.session.submit(self.name, lambda: self.measure(study), self._show, quiet_s=_QUIET_S * self._answered)
-        elif not self.shown and study is not self._asked:  # what it holds is stale, and would keep old stars alive
-            self.found, self._asked, self._answered = None, None, False
+    def present(self, found: Any) -> None:
+        raise NotImplementedError
 
-    def _show(self, found: Any) -> None:
-        self.found, self._answered = found, True
+    def refresh(self, study: Study) -> None:
+        if study is not self._measured:
+            self._measured = study
+            self.state.submit(f"card {self.key}", lambda: self.measure(study), self.present, quiet_s=self._quiet_s)
+            self._quiet_s = self.rests_s
 
-    def html(self) -> str | None:
-        return super().html() if self._answered else ""
+    @param.depends("state.page", "state.dark", watch=True)
+    def _measure_at_once(self) -> None:
+        """What it holds may be stale, and would keep old stars alive."""
+        self._measured, self._quiet_s = None, 0.0
+        self._refresh_in_sight()
 
-    def values(self, result: Result) -> dict[str, Any]:
-        return {"found": self.found}
+
+class ChartCard(MeasuredCard):
+    """``key`` is the chart's, and ``lacking`` says why there may be none."""
+
+    lacking = "There are too few members."
+
+    def parts(self) -> list[Any]:
+        self.view = ChartView(self.state, self.key, self.lacking)
+        return [self.view]
+
+    def measure(self, study: Study) -> Chart | None:
+        return CHARTS[self.key](study)
+
+    def present(self, found: Chart | None) -> None:
+        self.view.draw(found)

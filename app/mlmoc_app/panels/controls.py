@@ -1,144 +1,141 @@
-"""The settings, as sliders and fields made from their declarations."""
+"""A setting's widgets, made from its declaration."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mlmoc_app.panels.base import Part
-from mlmoc_app.state.session import Session
-from mlmoc_core import Result, Settings
-from mlmoc_core.analysis.quality import true_quality
-from mlmoc_core.methods.registry import METHODS
-from mlmoc_core.methods.settings import Cuts, LimitSettings
-from mlmoc_core.pipeline.groups import Diagram, Edits
-from mlmoc_core.pipeline.settings import PRESETS, declarations, own_settings
-from mlmoc_core.search.settings import Search
-from mlmoc_core.support.declarations import Declaration, Value
+import panel as pn
+import param
 
-_SECTIONS = ("thresholds", "windows", "search", "tuning")
-# A window's slider reaches this many of the cluster's standard deviations, and at least this far.
-_SLIDER_SPREADS, _LEAST_PM_SLIDER_MAS_YR, _LEAST_PARALLAX_SLIDER_MAS = 40, 15, 8
+from mlmoc_app.state.state import State
+from mlmoc_app.widgets.document import make_prompt
+from mlmoc_app.widgets.markup import hint
+from mlmoc_app.widgets.part import Part
+from mlmoc_app.widgets.stock import Text, frame, show, stack, widget
+from mlmoc_core import MlmocError, Result
+from mlmoc_core.pipeline.settings import declarations
+from mlmoc_core.support.declarations import AUTOMATIC, Value
 
+Range = tuple[float, float]
 
-def section_settings(settings: Settings) -> dict[str, list[str]]:
-    """For each section of the sidebar, the names of the settings that it shows with this method."""
-    method, idle = settings.method_class, settings.idle_settings()
-    # A switch that decides who is a member stands with the thresholds.
-    first = [n for n in method.main_settings if n in method.thresholds.declarations() or declarations()[n].is_switch]
-    return {
-        "thresholds": first,
-        "windows": [*(name for name in method.main_settings if name not in first), *LimitSettings.declarations()],
-        "search": [*Search.declarations()],
-        "tuning": [
-            *Cuts.declarations(),
-            *(name for name in own_settings(method) if name not in method.main_settings and name not in idle),
-        ],
-    }
+# A slider's steps add up with rounding errors, which this many decimals leave out.
+_DECIMALS = 6
 
 
 @dataclass(frozen=True)
-class Control:
-    """``value`` is the one in use, or None where mlmoc needs none. ``slider`` is its range, if it has one."""
+class Offer:
+    """The settings to show, the value that mlmoc chose for any that is automatic, and the range of each slider."""
 
-    name: str
-    declaration: Declaration
-    value: Value
-    is_default: bool
-    slider: tuple[float, float] | None
+    names: Sequence[str]
+    chosen: Mapping[str, Value]
+    ranges: Mapping[str, Range]
 
 
-def controls(
-    session: Session, names: Sequence[str], chosen: Mapping[str, Value], sliders: Mapping[str, tuple[float, float]]
-) -> list[Control]:
-    given = session.settings.as_dict()
-    return [
-        Control(
-            name,
-            declarations()[name],
-            chosen.get(name) if given[name] is None else given[name],
-            given[name] == declarations()[name].default,
-            sliders.get(name),
+class Control(Part):
+    """One setting: a switch, a choice, or a number with or without a slider; and a button that restores it."""
+
+    def __init__(self, state: State, setting: str, has_slider: bool) -> None:
+        super().__init__(state)
+        self.setting, self._about = setting, declarations()[setting]
+        self._offer = Offer((), {}, {})
+        self._reach: Range | None = None
+        self.restore = self.button("", "restore", lambda: self._set(self._about.default), "link")
+        self.entry, kind = self._new_entry()
+        self.on_input(self.entry, self._set)
+        self.slider = self._new_slider() if has_slider else None
+        parts = [self.entry, *([self.slider] if self.slider else []), self.restore]
+        self.layout = frame(
+            *parts,
+            Text(hint(self._about.help)),
+            name=f"control-{setting} {'sliding' if has_slider else kind}",
+            look="control",
+            sizing_mode="stretch_width",
         )
-        for name in names
-    ]
 
-
-class SettingsPart(Part):
-    """Answers the controls of ``controls.html``."""
-
-    def on_set(self, name: str, value: object) -> None:
-        self.session.change({name: value})
-
-    def on_restore(self, name: str) -> None:
-        self.session.change({name: declarations()[name].default})
-
-
-class Section(SettingsPart):
-    """Each section is sent alone, so that moving a slider sends little."""
-
-    template = "section"
-
-    def __init__(self, session: Session, name: str) -> None:
-        super().__init__(session)
-        self.name = name
-
-    def values(self, result: Result) -> dict[str, Any]:
-        session, study, rated = self.session, self.session.study, self.name == "thresholds"
-        chosen = result.chosen if result.method == session.settings.method else {}
-        return {
-            "controls": controls(
-                session, section_settings(session.settings)[self.name], chosen, _slider_ranges(result)
-            ),
-            "expected": study.quality if study and rated else None,
-            "actual": true_quality(result) if rated else None,
+    def _new_entry(self) -> tuple[Any, str]:
+        about = self._about
+        options: dict[str, Any] = {
+            "label": about.label,
+            "sizing_mode": "stretch_width",
+            "width": None,
+            "look": "setting",
         }
+        if about.is_switch:
+            return widget(pn.widgets.Checkbox, "entry", **options), "switch"
+        if about.choices:
+            return widget(pn.widgets.Select, "entry", options=list(about.choices), **options), "choice"
+        options["label"] += f" ({about.unit})" if about.unit else ""
+        return widget(
+            pn.widgets.FloatInput, "entry", value=None, step=about.step, placeholder="none", **options
+        ), "number"
+
+    def _new_slider(self) -> pn.widgets.FloatSlider:
+        slider = widget(
+            pn.widgets.FloatSlider,
+            "slider",
+            look="slider",
+            label=self._about.label,
+            step=self._about.step,
+            show_value=False,
+            tooltips=False,
+            sizing_mode="stretch_width",
+            width=None,
+        )
+        make_prompt(slider)
+        self.on_input(slider, lambda value: self._set(round(value, _DECIMALS)))
+        return slider
+
+    def _set(self, value: object) -> None:
+        try:
+            self.state.change({self.setting: self._about.default if value is None else value})
+        except MlmocError:
+            self.follow(self._offer)  # back to the value in use
+            raise
+
+    def follow(self, offer: Offer) -> None:
+        """Show the value in use."""
+        self._offer, about, given = offer, self._about, getattr(self.state.settings, self.setting)
+        value: Any = offer.chosen.get(self.setting) if given is None else given
+        is_default, is_automatic = given == about.default, about.default is None and self.slider is not None
+        label = ("auto" if is_default else "automatic") if is_automatic else "reset"
+        show(self.restore, label=label, disabled=is_default, visible=is_automatic or not is_default)
+        if about.is_switch:
+            show(self.entry, value=bool(value))
+        elif about.choices:
+            chosen = f" ({value})" if value and given is None else ""
+            automatic = {AUTOMATIC + chosen: AUTOMATIC} if about.default is None else {}
+            show(self.entry, options=automatic | {each: each for each in about.choices}, value=given or AUTOMATIC)
+        else:
+            show(self.entry, value=float(f"{value:.4g}") if given is None and value and not about.whole else value)
+        if self.slider is not None and (reach := offer.ranges.get(self.setting)):
+            self._follow_with_slider(self.slider, reach, reach[1] if value is None else value)
+
+    def _follow_with_slider(self, slider: pn.widgets.FloatSlider, reach: Range, value: float) -> None:
+        """A typed value beyond its range widens it. A drag never changes the range, which would move the handle."""
+        if reach != self._reach or not math.isclose(slider.value or 0, value):
+            self._reach, start = reach, min(reach[0], value)
+            show(slider, start=start, end=max(reach[1], value, start + slider.step), value=value)
 
 
-class MethodSwitch(Part):
-    """The method and the presets."""
+class Controls(Part):
+    """The controls of whichever settings ``offer`` names, given the state's result."""
 
-    name = "method"
+    def __init__(self, state: State, offer: Callable[[Result], Offer]) -> None:
+        super().__init__(state)
+        self._offer = offer
+        self.controls: dict[str, Control] = {}
+        self.layout = stack(styles={"gap": "6px"})
+        self._show()
 
-    def values(self, result: Result) -> dict[str, Any]:
-        settings = self.session.settings
-        return {"methods": METHODS, "preset": next((name for name in PRESETS if settings == self._preset(name)), None)}
-
-    def _preset(self, name: str) -> Settings:
-        settings = self.session.settings
-        kept = {"method": settings.method, **vars(settings.group(Edits)), **vars(settings.group(Diagram))}
-        return Settings.preset(name).updated(kept)
-
-    def on_method(self, name: str) -> None:
-        # A probability from one method means something else in another.
-        if name != self.session.settings.method:
-            self.session.change({"method": name, **dict.fromkeys(("member_probability", "moderate_probability"))})
-
-    def on_preset(self, name: str) -> None:
-        self.session.use(self._preset(name))
-
-    def on_unpoint(self) -> None:
-        self.session.use(self.session.settings.pointed_at())
-
-
-def control_sections(session: Session) -> list[Part]:
-    return [MethodSwitch(session), *(Section(session, name) for name in _SECTIONS)]
-
-
-def _slider_ranges(result: Result) -> dict[str, tuple[float, float]]:
-    """Ranges that suit the field. They must not depend on the sliders, or they would move under the mouse."""
-    stars, clump = result.stars, result.location.target
-    pm_spread, parallax_spread, size = (
-        (clump.spread[:2].max(), clump.spread[2], len(clump.rows)) if clump else (0, 0, 0)
-    )
-    method = result.method_class
-    names = (*method.main_settings, *method.thresholds.declarations())
-    return {name: bounds for name in names if (bounds := declarations()[name].bounds)} | {
-        "pm_window_mas_yr": (0.2, max(_LEAST_PM_SLIDER_MAS_YR, math.ceil(_SLIDER_SPREADS * pm_spread))),
-        "parallax_window_mas": (0.05, max(_LEAST_PARALLAX_SLIDER_MAS, math.ceil(_SLIDER_SPREADS * parallax_spread))),
-        "max_g_mag": (10, 22),
-        "radius_arcmin": (0.5, max(2, math.ceil(1.1 * 60 * stars.radius_deg))),
-        "min_cluster_size": (5, max(200, round(1.2 * size, -2))),
-        "min_samples": (1, 100),
-        "epsilon": (0, 1),
-    }
+    @param.depends("state.settings", "state.study", "state.overlay", watch=True)
+    def _show(self) -> None:
+        if (result := self.state.result) is None:
+            return
+        offer = self._offer(result)
+        for name in offer.names:
+            if name not in self.controls:
+                self.controls[name] = Control(self.state, name, name in offer.ranges)
+            self.controls[name].follow(offer)
+        if (layouts := [self.controls[name].layout for name in offer.names]) != self.layout.objects:
+            self.layout.objects = layouts

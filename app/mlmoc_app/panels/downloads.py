@@ -1,12 +1,18 @@
-"""The export tab."""
+"""The cards of the page of exports."""
 
 import io
 import zipfile
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import panel as pn
+
 from mlmoc_app.panels.card import Card
-from mlmoc_core import MlmocError, Result, Study, send_members, stored_in
+from mlmoc_app.state.state import State
+from mlmoc_app.widgets.markup import hint, tag
+from mlmoc_app.widgets.stock import Text, row, show, widget
+from mlmoc_core import Study, send_members
 from mlmoc_core.export.members import members_export
 from mlmoc_core.export.mrt import mrt_bytes
 from mlmoc_core.export.parameters import latex_table
@@ -16,75 +22,113 @@ from mlmoc_core.export.summary import summary_bytes
 from mlmoc_core.io.format_names import FORMATS
 
 
-class Tables(Card):
-    name, tab, title, starts_open = "tables", "export", "Tables", True
-    _format = "csv"
-    _sent_to: tuple[str, ...] = ()
+def download_table(state: State, all_stars: bool = False) -> None:
+    file_format = state.table_format
+    name = f"{'all' if all_stars else 'members'}.{file_format}"
+    state.make_download(name, lambda study: members_export(study, all_stars).to_bytes(file_format))
 
-    def values(self, result: Result) -> dict[str, Any]:
-        return {"formats": FORMATS, "chosen": self._format, "sent_to": self._sent_to}
 
-    def on_format(self, value: str) -> None:
-        self._format = value if value in FORMATS else self._format
+class ExportCard(Card):
+    def download(self, label: str, name: str, suffix: str, make: Callable[[Study], bytes]) -> Any:
+        """A button for one file."""
+        return self.button(label, name, partial(self.state.make_download, suffix, make))
 
-    def on_members(self) -> None:
-        file_format = self._format
-        self.session.download(f"members.{file_format}", lambda study: members_export(study).to_bytes(file_format))
 
-    def on_all_stars(self) -> None:
-        file_format = self._format
-        self.session.download(f"all.{file_format}", lambda study: members_export(study, True).to_bytes(file_format))
+class Tables(ExportCard):
+    key, title = "tables", "Tables"
 
-    def on_summary(self) -> None:
-        self.session.download("summary.json", summary_bytes)
+    def parts(self) -> list[Any]:
+        formats = {label: name for name, label in FORMATS.items()}
+        choice = widget(pn.widgets.Select, "format", "unlabelled", label="Format", options=formats, width=100)
+        self.on_input(choice, partial(setattr, self.state, "table_format"))
+        self._sent = Text()
+        about = "Every input column, with probability, member and tier. All but CSV carry units, settings and version."
+        # SAMP reaches only the server's own desktop.
+        samp = [] if self.state.site.shared else [self.button("Send to TOPCAT or Aladin", "samp", self._send)]
+        return [
+            row(
+                choice,
+                self.button("Members", "members", partial(download_table, self.state)),
+                self.button("All stars", "all-stars", partial(download_table, self.state, all_stars=True)),
+            ),
+            Text(hint(about)),
+            row(self.download("Summary (JSON)", "summary", "summary.json", summary_bytes), *samp),
+            self._sent,
+        ]
 
-    def on_samp(self) -> None:
-        if self.session.site.shared:
-            raise MlmocError("SAMP reaches only the server's own desktop, so a shared server does not offer it.")
-        if (study := self.session.study) is not None:
-            self._sent_to = ()
-            self.session.submit(
-                "samp", lambda: tuple(send_members(study)), partial(setattr, self, "_sent_to"), "Sending"
+    def _send(self) -> None:
+        study_to_come = self.state.study_to_come()
+        self._sent.write("")
+        self.state.submit(
+            "samp",
+            lambda: ", ".join(send_members(study_to_come())),
+            lambda programs: self._sent.write(hint(f"Sent to {programs}.")),
+            "Sending",
+        )
+
+
+class Paper(ExportCard):
+    key, title = "paper", "For a paper"
+
+    def parts(self) -> list[Any]:
+        figures = [
+            self.download(
+                f"Figures ({kind.upper()})", f"figures-{kind}", f"figures_{kind}.zip", partial(_figures, kind)
             )
+            for kind in ("pdf", "png")
+        ]
+        buttons = row(
+            self.button("Report (HTML)", "report", self._report),
+            *figures,
+            self.download("Parameters (LaTeX)", "latex", "parameters.tex", lambda study: latex_table(study).encode()),
+            self.download("Members for CDS", "mrt", "members_mrt.txt", mrt_bytes),
+        )
+        return [
+            buttons,
+            Text(hint("The report has the figures, the parameters, a methods paragraph and what to cite.")),
+        ]
+
+    def _report(self) -> None:
+        self.state.make_download("report.html", partial(report_bytes, comparison=self.state.comparison))
 
 
-class Paper(Card):
-    name, tab, title, starts_open = "paper", "export", "For a paper", True
+class Keep(ExportCard):
+    key, title = "keep", "Keep your work"
 
-    def on_report(self) -> None:
-        comparison = self.session.comparison
-        self.session.download("report.html", lambda study: report_bytes(study, comparison))
+    def parts(self) -> list[Any]:
+        self._stored = Text()
+        self._of_stored = row(
+            self.download("The stored list (CSV)", "stored", "stored_members.csv", _stored_members),
+            self.button("Show the difference", "compare-stored", self.tools.references.compare_with_stored),
+        )
+        about = hint(
+            "An analysis holds the stars, settings, hand edits and member list, with the isochrones, catalogue and"
+            " comparison in use. Drop either file here, or give it to",
+            tag("code", "mlmoc run") + ".",
+            "This page's address also reproduces the view.",
+        )
+        buttons = row(
+            self.button("Save the analysis", "analysis", self._analysis),
+            self.download(
+                "Settings (TOML)", "settings", "settings.toml", lambda s: s.result.settings.to_toml().encode()
+            ),
+        )
+        return [buttons, Text(about), self._stored, self._of_stored]
 
-    def on_figures(self, name: str) -> None:
-        file_format = "png" if name == "png" else "pdf"
-        self.session.download(f"figures_{file_format}.zip", partial(_zipped_figures, file_format))
+    def refresh(self, study: Study) -> None:
+        saved = study.result.stars.saved
+        self._stored.write(tag("p", saved.describe(study.result.member_rows), id="stored") if saved else "")
+        show(self._of_stored, visible=bool(saved and saved.member_rows is not None))
 
-    def on_latex(self) -> None:
-        self.session.download("parameters.tex", lambda study: latex_table(study).encode())
-
-    def on_mrt(self) -> None:
-        self.session.download("members_mrt.txt", mrt_bytes)
-
-
-class Keep(Card):
-    name, tab, title, starts_open = "keep", "export", "Keep your work", True
-
-    def on_analysis(self) -> None:
-        comparison = self.session.comparison
-        self.session.download("analysis.mlmoc", lambda study: analysis_bytes(study, comparison))
-
-    def on_stored(self) -> None:
-        self.session.download("stored_members.csv", lambda study: stored_export(study.result.stars).to_bytes("csv"))
-
-    def on_compare_stored(self) -> None:
-        if stored := stored_in(self.session.field.pipeline.stars):
-            self.session.field.comparison_with = stored.members
-
-    def on_settings(self) -> None:
-        self.session.download("settings.toml", lambda study: study.result.settings.to_toml().encode())
+    def _analysis(self) -> None:
+        self.state.make_download("analysis.mlmoc", partial(analysis_bytes, comparison=self.state.comparison))
 
 
-def _zipped_figures(file_format: str, study: Study) -> bytes:
+def _stored_members(study: Study) -> bytes:
+    return stored_export(study.result.stars).to_bytes("csv")
+
+
+def _figures(file_format: str, study: Study) -> bytes:
     from mlmoc_core.export.figures import figure_files  # Matplotlib is slow to load
 
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:

@@ -1,38 +1,69 @@
-"""What is always in sight: the verdict, the counts, the legend, errors and the busy indicator."""
+"""The strip at the top: the verdict, the counts and the notes, and the way to the other pages."""
 
-from typing import Any
+from collections.abc import Mapping
+from functools import partial
 
-from mlmoc_app.panels.base import Part
-from mlmoc_app.panels.opening import OpeningPart
-from mlmoc_app.views.painting import legend
-from mlmoc_core import Result
+import panel as pn
+import param
+from markupsafe import Markup
+
+from mlmoc_app.state.state import State
+from mlmoc_app.state.wording import in_the_pages_words
+from mlmoc_app.widgets.markup import joined, tag
+from mlmoc_app.widgets.part import Part
+from mlmoc_app.widgets.stock import Text, frame, show, widget
+from mlmoc_core import Study
 from mlmoc_core.export.parameters import parameter_rows
 
 
 class Status(Part):
-    name = "status"
+    """``pages`` has the title of each by its name, and ``notes_page`` names the one that has the notes in full."""
 
-    def values(self, result: Result) -> dict[str, Any]:
-        study = self.session.study
-        return {"headline": parameter_rows(study, headline=True) if study else []}
+    def __init__(self, state: State, pages: Mapping[str, str] | None = None, notes_page: str = "") -> None:
+        super().__init__(state)
+        self._headline, self._notes = Text("", "headline", look="status"), Text("", "notes", look="status")
+        parts: list[object] = [self._headline, self._notes]
+        self._to_notes = self.button("", "to-notes", partial(setattr, state, "page", notes_page), "link", visible=False)
+        options = {title: name for name, title in (pages or {}).items()}
+        self.pages = widget(pn.widgets.RadioButtonGroup, "pages", "tabs", look="button", options=options)
+        if pages:
+            self.on_input(self.pages, partial(setattr, state, "page"))
+            parts += [self._to_notes, self.pages]
+            self._show_page()
+        self._has_pages = bool(pages)
+        self.layout = frame(*parts, name="status", look="strip", sizing_mode="stretch_width")
+        self._show()
+
+    @param.depends("state.page", watch=True)
+    def _show_page(self) -> None:
+        show(self.pages, value=self.state.page)
+
+    @param.depends("state.study", "state.overlay", watch=True)
+    def _show(self) -> None:
+        if (study := self.state.study) is None:
+            return
+        notes = self.state.notes
+        self._headline.write(joined([_headline(study), _steps(study)]))
+        kind = "warn one-line" if self._has_pages else "warn"
+        self._notes.write(tag("p", *notes, kind=kind, title=" ".join(notes)))
+        show(self._to_notes, label=f"{len(notes)} note{'s' if notes[1:] else ''}", visible=bool(notes))
 
 
-class Legend(Part):
-    name = "legend"
+def _headline(study: Study) -> Markup:
+    result = study.result
+    figures = [tag("div", tag("dt", "Members"), tag("dd", f"{result.n_members:,}", id="n-members"))]
+    if result.means:
+        values = {f"{row.label} ({row.unit})": row.statistical_text for row in parameter_rows(study, headline=True)}
+        values["RA, Dec (deg)"] = f"{result.means.centre.ra_deg:.3f}, {result.means.centre.dec_deg:+.3f}"
+        figures += [tag("div", tag("dt", label), tag("dd", text)) for label, text in values.items()]
+    name = tag("p", study.title, kind="field-name one-line")
+    verdict = tag("p", in_the_pages_words(result.verdict), kind="verdict found" if result.detected else "verdict")
+    return tag("div", tag("div", name, verdict), tag("dl", *figures), kind="headline")
 
-    def values(self, result: Result) -> dict[str, Any]:
-        return {"legend": legend(self.session, result)}
 
-
-class Activity(OpeningPart):
-    name = "activity"
-
-    def html(self) -> str:
-        return self.render()
-
-    def on_cancel(self, name: str) -> None:
-        self.session.cancel(name)
-        self.opener.show_something()
-
-    def on_dismiss(self) -> None:
-        self.session.error = ""
+def _steps(study: Study) -> Markup:
+    steps = (
+        tag("li", step.label, tag("i", "skipped") if step.skipped else tag("b", f"{step.n_stars:,}"))
+        for step in study.result.steps
+    )
+    return tag("ol", *steps, **{"aria-label": "Stars left after each step"})

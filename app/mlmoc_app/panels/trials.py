@@ -1,110 +1,167 @@
 """Cards whose work is long, and starts with a button."""
 
+from functools import partial
 from typing import Any
 
+import pandas as pd
+import panel as pn
+
+from mlmoc_app.panels.activity import TaskBar
 from mlmoc_app.panels.card import Card
-from mlmoc_app.state.session import FieldState, Session
-from mlmoc_app.views.chart import chart_key
-from mlmoc_core import Pipeline, Result, Settings, Watch, embed, recovery, scan, stability
-from mlmoc_core.export import charts, extras
-from mlmoc_core.export.members import Export
+from mlmoc_app.state.trials import TRIALS, download_trial, outcome_of, start_trial
+from mlmoc_app.views.chart import ChartView
+from mlmoc_app.views.planes import Umap
+from mlmoc_app.widgets.markup import hint, table, tag
+from mlmoc_app.widgets.stock import Text, row, show, stack
+from mlmoc_core import Study
+from mlmoc_core.export import charts
+from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.methods.hdbscan import Hdbscan
 from mlmoc_core.pipeline.settings import declarations
+from mlmoc_core.trials.scan import Scan
+
+_SHIFTS = ("Δ pmra", "Δ pmdec", "Δ parallax")
+# The share of the heat map's colour in its palest and its darkest cell.
+_PALEST, _DARKEST = 0.1, 0.75
 
 
-class Trial(Card):
-    """Its outcome goes when other stars are opened, and is marked stale when the settings change."""
+class TrialCard(Card):
+    """``key`` names the trial. Its outcome is marked stale when the settings change."""
 
-    tab = "checks"
+    about: str
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self.outcome: Any = None
-        self._asked: tuple[FieldState, Settings] | None = None
+    @property
+    def title(self) -> str:  # type: ignore[override]
+        return TRIALS[self.key].title
 
-    def work(self, pipeline: Pipeline, settings: Settings, watch: Watch) -> Any:
+    def parts(self) -> list[Any]:
+        self._shown: Any = None
+        self.start = self.button("Run", "start", partial(start_trial, self.state, self.key))
+        self.downloads = [self.button("Download (CSV)", "export", partial(download_trial, self.state, self.key))]
+        self.downloads += self.more_downloads()
+        self.task, self._stale, self.outcome = TaskBar(self.state, self.key), Text(), stack()
+        return [Text(hint(self.about)), row(self.start, *self.downloads), self.task, self._stale, self.outcome]
+
+    def more_downloads(self) -> list[Any]:
+        return []
+
+    def views_of(self, outcome: Any) -> list[Any]:
         raise NotImplementedError
 
-    def export(self, result: Result, outcome: Any) -> Export:
-        return extras.plain_export(result, outcome)
-
-    def take(self, outcome: Any) -> None:
-        self.outcome = outcome
-
-    def update(self) -> None:
-        if self._asked and self._asked[0] is not self.session.field:
-            self._asked = None
-            self.take(None)
-
-    def values(self, result: Result) -> dict[str, Any]:
-        stale = self._asked is not None and self._asked[1] != self.session.settings
-        return {"outcome": self.outcome, "stale": stale, "running": self.name in self.session.tasks}
-
-    def on_start(self) -> None:
-        field, settings = self.session.field, self.session.settings
-
-        def done(outcome: Any) -> None:
-            self._asked = field, settings
-            self.take(outcome)
-
-        self.session.start(self.name, self.title, lambda watch: self.work(field.pipeline, settings, watch), done)
-
-    def on_export(self) -> None:
-        if (outcome := self.outcome) is not None:
-            self.session.download(f"{self.name}.csv", lambda study: self.export(study.result, outcome).to_bytes("csv"))
+    def refresh(self, study: Study) -> None:
+        run, outcome = self.state.trials.get(self.key), outcome_of(self.state, self.key)
+        show(self.start, disabled=self.key in self.state.tasks)
+        for button in self.downloads:
+            show(button, disabled=run is None)
+        is_stale = run and run.settings != study.result.settings
+        self._stale.write(
+            tag("p", "The settings have changed since this was run.", kind="help warn") if is_stale else ""
+        )
+        if outcome is not self._shown:
+            self._shown, self.outcome.objects = outcome, [] if outcome is None else self.views_of(outcome)
 
 
-class Stability(Trial):
-    name, title = "stability", "Stability"
-    work = staticmethod(stability)
+class Stability(TrialCard):
+    key, columns = "stability", 3
+    about = "Reruns with other limits and windows, one at a time. The tables show how far the means move."
 
-    def values(self, result: Result) -> dict[str, Any]:
-        return super().values(result) | {"declarations": declarations()}
+    def parts(self) -> list[Any]:
+        self.views: dict[str, ChartView] = {}
+        return super().parts()
 
-
-class Recovery(Trial):
-    name, title, has_plot = "recovery", "Test this field", True
-    work = staticmethod(recovery)
-    _chart: charts.Chart | None = None
-
-    def take(self, outcome: Any) -> None:
-        self.outcome, self._chart = outcome, None if outcome is None else charts.recovery(outcome)
-
-    def update(self) -> None:
-        super().update()
-        self.draw(self._chart)
-
-    def values(self, result: Result) -> dict[str, Any]:
-        return super().values(result) | {"key": chart_key(self._chart, self.session.dark)}
-
-    def on_figure(self) -> None:
-        from mlmoc_core.export.figures import chart_bytes
-
-        if chart := self._chart:
-            self.session.download("recovery.pdf", lambda _: chart_bytes(chart, "pdf"))
+    def views_of(self, outcome: pd.DataFrame) -> list[Any]:
+        columns = []
+        for name, chart in charts.stability(outcome).items():
+            if name not in self.views:
+                self.views[name] = ChartView(self.state, f"stability {name}", height_px=170)
+            self.views[name].draw(chart)
+            columns.append(stack(self.views[name], Text(_shifts(outcome, name))))
+        styles = {"display": "grid", "gap": "16px", "grid-template-columns": "repeat(auto-fit, minmax(340px, 1fr))"}
+        return [stack(*columns, styles=styles)]
 
 
-class Scan(Trial):
-    name, title = "scan", "Scan HDBSCAN's parameters"
-    work = staticmethod(scan)
-
-    def export(self, result: Result, outcome: Any) -> Export:
-        return extras.scan_export(result, outcome)
-
-    def take(self, outcome: Any) -> None:
-        self.outcome = self.session.field.scan = outcome
-
-    def on_apply(self, name: str) -> None:
-        size, min_samples = map(int, name.split())
-        self.session.change({"method": Hdbscan.name, "min_cluster_size": size, "min_samples": min_samples})
+def _shifts(runs: pd.DataFrame, setting: str) -> str:
+    base, rows = runs.iloc[0], [["as run", f"{runs['n_members'].iloc[0]:,}", "", "", ""]]
+    for _, run in runs[runs["setting"] == setting].iterrows():
+        shifts = [f"{run[name] - base[name]:+z.3f}" if run["n_members"] else "" for name in KINEMATICS]
+        rows.append([f"{run['value']:g} {declarations()[setting].unit}", f"{run['n_members']:,}", *shifts])
+    units = ("mas/yr", "mas/yr", "mas")
+    return table(rows, ["", "Members", *(tag("span", s, tag("small", u)) for s, u in zip(_SHIFTS, units, strict=True))])
 
 
-class Umap(Trial):
-    name, title = "umap", "UMAP view"
-    work = staticmethod(embed)
+class Recovery(TrialCard):
+    key = "recovery"
+    about = (
+        "Plants five simulated clusters like this one in your field, in place of its members, and looks for each with"
+        " your settings."
+    )
 
-    def export(self, result: Result, outcome: Any) -> Export:
-        return extras.embedding_export(result, outcome)
+    def more_downloads(self) -> list[Any]:
+        self.view = ChartView(self.state, self.key)
+        return [self.button("Figure", "figure", self._figure)]
 
-    def take(self, outcome: Any) -> None:
-        self.outcome = self.session.field.embedding = outcome
+    def views_of(self, outcome: pd.DataFrame) -> list[Any]:
+        self.view.draw(charts.recovery(outcome))
+        return [self.view]
+
+    def _figure(self) -> None:
+        from mlmoc_core.export.figures import chart_bytes  # Matplotlib is slow to load
+
+        if chart := self.view.chart:
+            self.state.make_download("recovery.pdf", lambda _: chart_bytes(chart, "pdf"))
+
+
+class ScanCard(TrialCard):
+    key = "scan"
+    about = (
+        f"Members for each “{declarations()['min_cluster_size'].label}” (across) and"
+        f" “{declarations()['min_samples'].label}” (down). Click a cell to use it. The download has each star's share"
+        " of the runs."
+    )
+
+    def parts(self) -> list[Any]:
+        self.cells: dict[tuple[int, int], Any] = {}
+        return super().parts()
+
+    def views_of(self, outcome: Scan) -> list[Any]:
+        grid, self.cells = outcome.grid, {}
+        fewest, most = grid.to_numpy().min(), grid.to_numpy().max()
+        items: list[Any] = [Text(tag("p", size, kind="help centred")) for size in ("", *grid.columns)]
+        for min_samples, counts in grid.iterrows():
+            items.append(Text(hint(min_samples), align="center"))
+            for size, count in counts.items():
+                depth = _PALEST + (_DARKEST - _PALEST) * (count - fewest) / (most - fewest or 1)
+                values = {"method": Hdbscan.name, "min_cluster_size": int(size), "min_samples": int(min_samples)}
+                cell = self.button(
+                    str(count),
+                    f"cell-{size}-{min_samples}",
+                    partial(self.state.change, values),
+                    "cell",
+                    styles={"--depth": f"{depth:.0%}"},
+                    sizing_mode="stretch_width",
+                )
+                items.append(self.cells.setdefault((int(size), int(min_samples)), cell))
+        columns = f"24px repeat({len(grid.columns)}, minmax(0, 1fr))"
+        return [stack(*items, styles={"display": "grid", "gap": "2px", "grid-template-columns": columns})]
+
+    def refresh(self, study: Study) -> None:
+        super().refresh(study)
+        used = study.result.settings
+        for values, cell in self.cells.items():
+            show(cell, color="primary" if values == (used.min_cluster_size, used.min_samples) else "default")
+
+
+class UmapCard(TrialCard):
+    key = "umap"
+    about = (
+        "A flat picture of what HDBSCAN clusters, linked to the other views. It never affects membership, and takes a"
+        " minute or two."
+    )
+    _view: pn.Column | None = None
+
+    def views_of(self, outcome: Any) -> list[Any]:
+        if self._view is None:
+            self._view = pn.Column(
+                Umap(self.tools.points), css_classes=["embedding"], height=340, sizing_mode="stretch_width"
+            )
+        return [self._view]

@@ -11,15 +11,13 @@ import threading
 from pathlib import Path
 from typing import Any
 
-import holoviews as hv
 import panel as pn
 from panel.io.server import get_server
 from threadpoolctl import threadpool_limits
 from tornado.web import StaticFileHandler
 
 from mlmoc_app.server import transfers
-from mlmoc_app.server.page import Page
-from mlmoc_app.state.memory import give_back
+from mlmoc_app.server.page import new_page
 from mlmoc_app.state.site import Listening, Site
 from mlmoc_app.views.backdrop import warm_up
 from mlmoc_assets import FOLDER
@@ -39,12 +37,12 @@ def serve(site: Site, listening: Listening, open_browser: bool) -> None:
             "basic_auth": _users(listening.users_file),
             "cookie_secret": secrets.token_urlsafe(),
             "login_template": str(FOLDER / "templates" / "login.html"),
+            "logout_template": str(FOLDER / "templates" / "logout.html"),
         }
     threadpool_limits(1)
     # Bokeh warns of each message that was on its way when a tab closed.
     logging.getLogger("bokeh.server.views.ws").setLevel(logging.ERROR)
-    hv.extension("bokeh")
-    hv.renderer("bokeh").webgl = False
+    pn.extension("tabulator")
     site.pipeline.run(site.settings)
     threading.Thread(target=warm_up, daemon=True).start()
     tidying = None
@@ -54,14 +52,14 @@ def serve(site: Site, listening: Listening, open_browser: bool) -> None:
         nonlocal tidying
         if tidying is not None:
             server.io_loop.remove_timeout(tidying)
-        tidying = server.io_loop.call_later(_TIDY_AFTER_S, give_back)
+        tidying = server.io_loop.call_later(_TIDY_AFTER_S, site.memory.give_back)
 
     def new_tab() -> pn.Template | pn.pane.Str:
         try:
             site.memory.check()
         except MlmocError as error:
             return pn.pane.Str(str(error))
-        return Page(pn.state.curdoc, site, tab_closed).template()
+        return new_page(pn.state.curdoc, site, tab_closed)
 
     own_names = ["localhost", "127.0.0.1"]
     if not _is_everywhere(address):

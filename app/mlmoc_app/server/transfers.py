@@ -1,15 +1,11 @@
 """Files in and out over plain HTTP, as the page's websocket is too slow for large ones."""
 
 import secrets
-from collections.abc import Callable
-from pathlib import PurePosixPath
 from weakref import WeakValueDictionary
 
 from tornado.web import HTTPError, RequestHandler, stream_request_body
 
 from mlmoc_app.state.memory import MemoryLimit
-from mlmoc_app.state.opener import Upload
-from mlmoc_core import MlmocError
 
 MAX_UPLOAD_BYTES = 500_000_000
 _CHUNK_BYTES = 1 << 22
@@ -20,8 +16,9 @@ _open: WeakValueDictionary[str, "Transfers"] = WeakValueDictionary()
 class Transfers:
     """One page's address for uploads and downloads. Only that page knows the token in it."""
 
-    def __init__(self, received: Callable[[str, Upload], None], memory: MemoryLimit) -> None:
-        self.received, self.memory = received, memory
+    def __init__(self, memory: MemoryLimit) -> None:
+        self.memory = memory
+        self.received: dict[str, bytes] = {}
         self.offered: dict[str, bytes] = {}
         self._token = secrets.token_urlsafe()
         self.url = f"files/{self._token}/"
@@ -33,8 +30,13 @@ class Transfers:
         self.offered[key] = data
         return self.url + key
 
+    def take(self, ticket: str) -> bytes | None:
+        """What was uploaded under this ticket, once."""
+        return self.received.pop(ticket, None)
+
     def close(self) -> None:
         _open.pop(self._token, None)
+        self.received.clear()
         self.offered.clear()
 
 
@@ -45,11 +47,8 @@ class _Handler(RequestHandler):
             raise HTTPError(404)
         if (size_bytes := int(self.request.headers.get("Content-Length", 0))) > MAX_UPLOAD_BYTES:
             raise HTTPError(413)
-        try:
-            if size_bytes:
-                transfers.memory.check(2 * size_bytes)
-        except MlmocError:
-            raise HTTPError(507) from None
+        if size_bytes and not transfers.memory.has_room(2 * size_bytes):
+            raise HTTPError(507)
         self.request.connection.set_max_body_size(MAX_UPLOAD_BYTES)  # type: ignore[union-attr]
         self._transfers = transfers
         self._chunks: list[bytes] = []
@@ -57,10 +56,8 @@ class _Handler(RequestHandler):
     def data_received(self, chunk: bytes) -> None:
         self._chunks.append(chunk)
 
-    def post(self, token: str, part: str) -> None:
-        name = PurePosixPath(self.get_query_argument("name", "")).name[:200] or "upload"
-        data, self._chunks = b"".join(self._chunks), []
-        self._transfers.received(part, Upload(name, data, self.get_query_argument("key", "")[:40]))
+    def post(self, token: str, ticket: str) -> None:
+        self._transfers.received[ticket], self._chunks = b"".join(self._chunks), []
 
     async def get(self, token: str, key: str) -> None:
         if (data := self._transfers.offered.pop(key, None)) is None:

@@ -1,1 +1,1 @@
-"""One tab's state, and what changes it."""
+"""What one page is working on, and all that changes it. Nothing here draws."""

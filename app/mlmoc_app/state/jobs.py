@@ -19,8 +19,8 @@ class Job:
     """
 
     work: Callable[[], Any]
-    done: Callable[[Any], None]
-    failed: Callable[[MlmocError], None]
+    done: Callable[[Any], object]
+    failed: Callable[[MlmocError], object]
     label: str = ""
     quiet_s: float = 0.0
 
@@ -77,14 +77,14 @@ class Jobs:
                 job = self._waiting.pop(lane)
             self._on_page(partial(self._deliver, lane, job, _outcome(job)))
 
-    def _deliver(self, lane: str, job: Job, outcome: Callable[[], None]) -> None:
+    def _deliver(self, lane: str, job: Job, outcome: Callable[[], object]) -> None:
         unfinished = self._unfinished.get(lane, [])
         if job in unfinished:
             self._unfinished[lane] = unfinished[unfinished.index(job) + 1 :]
             outcome()
 
 
-def _outcome(job: Job) -> Callable[[], None]:
+def _outcome(job: Job) -> Callable[[], object]:
     try:
         return partial(job.done, job.work())
     except Exception as error:

@@ -9,8 +9,8 @@ from mlmoc_core.io.typed import query_cut, radius_deg
 from mlmoc_core.pipeline.settings import FORMAT_VERSION
 from mlmoc_core.support.declarations import as_text
 
-_ORIGIN_KEYS = ("target", "radius", "release", "file", "upload", "entry")
-_ORIGIN_PREFIXES = ("query_", "column_")
+_ORIGIN_KEYS = ("target", "radius", "release", "file", "content", "upload", "entry")
+_QUERY, _COLUMN = _ORIGIN_PREFIXES = ("query_", "column_")
 
 
 def write_link(origin: Mapping[str, str], settings: Settings) -> str:
@@ -39,15 +39,33 @@ def request_origin(request: Request) -> dict[str, str]:
         origin["radius"] = repr(request.radius_deg)
     if request.release != DEFAULT_RELEASE:
         origin["release"] = request.release
-    return origin | {f"query_{name}": str(cut).lower() for name, cut in request.cuts.items()}
+    return origin | {f"{_QUERY}{name}": str(cut).lower() for name, cut in request.cuts.items()}
 
 
 def origin_request(origin: Mapping[str, str]) -> Request:
     """From a link, or from the search box, whose fields have the same names."""
-    cuts = {name: query_cut(text) for name, text in with_prefix(origin, "query_").items()}
+    cuts = {name: query_cut(text) for name, text in _with_prefix(origin, _QUERY).items()}
     release = origin.get("release", "").strip() or DEFAULT_RELEASE
     return Request(origin["target"], radius_deg(origin.get("radius", "")), release, cuts)
 
 
-def with_prefix(origin: Mapping[str, str], prefix: str) -> dict[str, str]:
+def columns_in(origin: Mapping[str, str]) -> dict[str, str]:
+    """The columns that the user chose, by Gaia name."""
+    return _with_prefix(origin, _COLUMN)
+
+
+def with_columns_in(origin: Mapping[str, str], columns: Mapping[str, str]) -> dict[str, str]:
+    source = {key: text for key, text in origin.items() if not key.startswith(_COLUMN)}
+    return source | {f"{_COLUMN}{name}": column for name, column in columns.items()}
+
+
+def is_same_source(linked: Mapping[str, str], origin: Mapping[str, str]) -> bool:
+    """Whether a link is to these stars. A file is known by its content, and by name only where the link has no more."""
+    for key in ("content", "file"):
+        if key in linked:
+            return linked[key] == origin.get(key)
+    return with_columns_in(linked, {}) == with_columns_in(origin, {})
+
+
+def _with_prefix(origin: Mapping[str, str], prefix: str) -> dict[str, str]:
     return {key.removeprefix(prefix): text for key, text in origin.items() if key.startswith(prefix) and text.strip()}

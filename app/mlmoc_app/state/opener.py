@@ -1,144 +1,276 @@
-"""Bring other stars into a session: from the archive, an upload, a batch, or a link to one of these."""
+"""Bring other stars into a page: from the archive, an upload, a batch, or a link to one of these."""
 
+import secrets
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from mlmoc_app.state.link import origin_request, read_link, request_origin, with_prefix, write_link
-from mlmoc_app.state.session import Session
-from mlmoc_core import ColumnError, MlmocError, Pipeline, Request, Settings, Stars, Watch, fetch_stars, simulate_field
+from mlmoc_app.state import keepsake
+from mlmoc_app.state.field import Field
+from mlmoc_app.state.link import (
+    columns_in,
+    is_same_source,
+    origin_request,
+    read_link,
+    request_origin,
+    with_columns_in,
+)
+from mlmoc_app.state.presets import carried_over
+from mlmoc_app.state.state import State, prepared_study
+from mlmoc_app.state.upload import Upload
+from mlmoc_core import (
+    ColumnError,
+    MlmocError,
+    Pipeline,
+    Request,
+    Settings,
+    Stars,
+    Watch,
+    fetch_stars,
+    simulate_field,
+    stored_in,
+)
 from mlmoc_core.batch.targets import DEMO
 from mlmoc_core.io.files import stars_from_bytes
+from mlmoc_core.io.tables import with_columns
 from mlmoc_core.pipeline.settings import settings_from_bytes
 
+OPEN = "open"
 # Reading a table takes about this many times its size, for a while.
 _MEMORY_PER_BYTE = 6
+# Back and Forward reach this many other fields at once. The rest are read again.
+_FIELDS_HELD = 2
 
 
 @dataclass(frozen=True)
-class Upload:
-    """``key`` is the name under which the browser keeps its own copy, to send again after a reload."""
+class Arrival:
+    """A link that the browser has come to, with the `keepsake` that it holds for that visit."""
+
+    origin: Mapping[str, str]
+    settings: Settings
+    visit: str
+    kept: bytes | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Unmapped:
+    """A table whose columns the user is asked about. With no ``upload``, it is that of the open field."""
 
     name: str
-    data: bytes
-    key: str
+    available: tuple[str, ...]
+    matched: Mapping[str, str]
+    upload: Upload | None = None
 
 
 class Opener:
-    """Attributes
+    """The field that is open stays until another has been read and run. Its work is then held for a return.
+
+    Parameters
     ----------
-    unmapped
-        An upload that waits for the user to say which column is which.
-    wanted_upload
-        The key of the upload that a link needs from the browser.
+    ask_browser_for
+        Asks for the copy of an upload with this key. The answer is a call of `upload` or of `lacking`.
     """
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self.unmapped: tuple[Upload, ColumnError] | None = None
-        self.wanted_upload = ""
-        self._linked: tuple[dict[str, str], Settings] | None = None
+    def __init__(self, state: State, ask_browser_for: Callable[[str], None]) -> None:
+        self._state, self._ask_browser_for = state, ask_browser_for
+        self._held: dict[str, dict[str, Any]] = {}
+        self._awaited: Arrival | None = None
+        # While this is true, the address is that of a link and the page still shows something else.
+        self.is_following = False
 
-    @property
-    def link(self) -> str | None:
-        """None while the address holds a link that has not opened, so that a reload can try it again."""
-        session = self._session
-        untouched = session.field.pipeline is session.site.pipeline and session.settings is session.site.settings
-        return None if self._linked and untouched else write_link(session.field.origin, session.settings)
-
-    def follow(self, link: str) -> None:
-        """Open the page. Where a link fails, the server's own field shows under the error."""
-        session, site = self._session, self._session.site
+    def follow(self, link: str, visit: str, kept: bytes | None = None) -> None:
+        """Open what the page's address names. Where that fails, the server's own field shows under the error."""
+        state, site = self._state, self._state.site
+        self._awaited, self.is_following = None, True
+        if work := state.work if visit == state.field.visit and state.study else self._held.get(visit):
+            self._switch_to(work)
+            return
         try:
-            origin, settings = read_link(link) if link else (dict(site.origin), site.settings)
-            if origin in ({}, site.origin):
-                session.switch_to(site.pipeline, site.origin, settings)
-                session.error = site.warning
-                return
-            self._linked = origin, settings
-            if "upload" in origin:
-                self.wanted_upload = origin["upload"]
-            elif "entry" in origin:
-                self.entry(origin["entry"], settings)
-            elif "target" in origin:
-                self.fetch(origin_request(origin), settings)
-            else:
-                raise MlmocError(
-                    f"The link is to the file {origin.get('file', '')}. Open it here, and its settings apply."
-                )
+            origin, settings = read_link(link) if link else ({}, site.settings)
+            self._open_link(Arrival(origin or site.origin, settings, visit, kept))
         except MlmocError as error:
             self.fail(error)
 
+    def _open_link(self, arrival: Arrival) -> None:
+        origin, site = arrival.origin, self._state.site
+        fields = [Field(site.pipeline, site.origin), self._state.field, *(w["field"] for w in self._held.values())]
+        # An upload in a link of version 1 has no content to know it by, but the browser knows its key.
+        if "upload" not in origin and (same := [each for each in fields if is_same_source(origin, each.origin)]):
+            read = next((each for each in same if columns_in(each.origin) == columns_in(origin)), same[0])
+            self._reopen(read, columns_in(origin), arrival)
+        elif "entry" in origin:
+            self.entry(origin["entry"], arrival)
+        elif "target" in origin:
+            self.fetch(origin_request(origin), arrival)
+        else:
+            self._awaited = arrival
+            self._ask_browser_for(origin.get("content", origin.get("upload", "")))
+
+    def lacking(self) -> None:
+        """The browser has no copy of the file that it was asked for."""
+        if self._awaited:
+            name = self._awaited.origin.get("file", "")
+            self.fail(
+                MlmocError(
+                    f"The link is to the file {name}, which this browser does not hold. Open it here, under any name,"
+                    " and its settings apply."
+                )
+            )
+
     def fail(self, error: MlmocError) -> None:
-        self.show_something()
-        self._session.fail(error)
+        self.cancel()
+        self._state.fail(error)
 
-    def show_something(self) -> None:
-        if self._session.study is None:
-            self._session.use(self._session.settings)
+    def cancel(self) -> None:
+        """Give up opening. If that was of a link, the address keeps it, so that a reload can try again."""
+        state, site = self._state, self._state.site
+        state.cancel(OPEN)
+        if self.is_following:
+            study = prepared_study(site.pipeline, site.settings, state.isochrones, state.catalogue)
+            stand_in = Field(site.pipeline, site.origin, is_stand_in=True)
+            self._switch_to({"field": stand_in, "settings": site.settings, "study": study})
 
-    def fetch(self, request: Request, settings: Settings | None = None) -> None:
+    def fetch(self, request: Request, arrival: Arrival | None = None) -> None:
         """The demo, or a field from the archive. Text from a browser is never taken for a path."""
         if request.target.strip().lower() == DEMO:
-            self._open("Simulating", lambda _: simulate_field(), {"target": DEMO}, settings)
-            return
-        tap_url = self._session.site.tap_url
-        self._open(
-            "Looking it up", lambda watch: fetch_stars(request, tap_url, watch), request_origin(request), settings
-        )
+            self._read("Simulating", lambda _: simulate_field(), {"target": DEMO}, arrival)
+        else:
+            tap_url = self._state.site.tap_url
+            self._read("Looking it up", lambda w: fetch_stars(request, tap_url, w), request_origin(request), arrival)
 
-    def entry(self, stem: str, settings: Settings | None = None) -> None:
-        record = next((record for record in self._session.site.batch if record.job.stem == stem), None)
+    def entry(self, stem: str, arrival: Arrival | None = None) -> None:
+        """A target of the batch."""
+        record = next((record for record in self._state.site.batch if record.job.stem == stem), None)
         if record is None:
             raise MlmocError(f"This server has no batch with a target {stem}.")
-        self._open(f"Opening {record.job.label}", record.open, {"entry": stem}, settings or record.job.settings)
+        arrival = arrival or Arrival({}, record.job.settings, secrets.token_hex())
+        self._read(f"Opening {record.job.label}", record.open, {"entry": stem}, arrival)
 
     def upload(self, upload: Upload, columns: Mapping[str, str] | None = None) -> None:
         """A table of stars, a saved analysis or a settings file."""
-        if upload.name.lower().endswith(".toml"):
-            self._session.use(settings_from_bytes(upload.data, upload.name, Settings()))
+        state, awaited = self._state, self._awaited
+        if upload.is_settings:
+            self.cancel()
+            state.use(settings_from_bytes(upload.data, upload.name, Settings()))
             return
-        origin, settings = self._linked or ({}, None)
-        if origin.get("upload") == upload.key or origin.get("file") == upload.name:
-            columns = columns or with_prefix(origin, "column_")
-        else:
-            settings = None
+
+        def read(_: Watch) -> tuple[Field, Arrival | None]:
+            self._make_room(_MEMORY_PER_BYTE * len(upload.data))
+            origin = {"file": upload.name, "content": upload.content}
+            arrival = awaited if awaited and is_same_source(awaited.origin, origin) else None
+            chosen = columns or (columns_in(arrival.origin) if arrival else {})
+            pipeline = Pipeline(stars_from_bytes(upload.data, upload.name, chosen), use_processes=True)
+            return Field(pipeline, with_columns_in(origin, chosen), ticket=upload.ticket), arrival
 
         def failed(error: MlmocError) -> None:
             self.fail(error)
-            if isinstance(error, ColumnError) and error.available:
-                self.unmapped = upload, error
+            if columns is None and isinstance(error, ColumnError) and error.available:
+                state.unmapped = Unmapped(upload.name, error.available, error.matched, upload)
 
-        origin = {"upload": upload.key, "file": upload.name} | {f"column_{n}": c for n, c in (columns or {}).items()}
-        self._session.site.memory.check(_MEMORY_PER_BYTE * len(upload.data))
-        self._open(
-            f"Reading {upload.name}",
-            lambda _: stars_from_bytes(upload.data, upload.name, columns),
-            origin,
-            settings,
-            failed,
-        )
+        if columns is None:
+            state.unmapped = None
+        self._open(f"Reading {upload.name}", read, failed)
+
+    def map_columns(self, unmapped: Unmapped, columns: Mapping[str, str]) -> None:
+        if unmapped.upload:
+            self.upload(unmapped.upload, columns)
+            return
+        now, settings = self._state.field, self._state.settings
+        changed = {name: column for name, column in columns.items() if now.stars.columns.get(name) != column}
+        self._reopen(now, columns_in(now.origin) | changed, Arrival({}, settings, secrets.token_hex()))
+
+    def open_table(self) -> Unmapped:
+        """The columns of the open field, to be mapped anew."""
+        stars = self._state.field.stars
+        return Unmapped(stars.name, tuple(stars.table.columns), stars.columns)
+
+    def use_lookalikes(self) -> None:
+        self.map_columns(self.open_table(), self._state.field.stars.lookalikes)
+
+    def _reopen(self, opened: Field, columns: Mapping[str, str], arrival: Arrival) -> None:
+        def read(_: Watch) -> tuple[Field, Arrival]:
+            pipeline = opened.pipeline
+            if columns != columns_in(opened.origin):
+                pipeline = Pipeline(with_columns(opened.stars, columns), use_processes=True)
+            return Field(pipeline, with_columns_in(opened.origin, columns)), arrival
+
+        self._open("Finding members", read)
+
+    def _read(
+        self, label: str, read: Callable[[Watch], Stars], origin: Mapping[str, str], arrival: Arrival | None
+    ) -> None:
+        columns = columns_in(arrival.origin) if arrival else {}
+
+        def field_read(watch: Watch) -> tuple[Field, Arrival | None]:
+            self._make_room()
+            stars = read(watch)
+            pipeline = Pipeline(with_columns(stars, columns) if columns else stars, use_processes=True)
+            return Field(pipeline, with_columns_in(origin, columns)), arrival
+
+        self._open(label, field_read)
 
     def _open(
         self,
         label: str,
-        read: Callable[[Watch], Stars],
-        origin: Mapping[str, str],
-        settings: Settings | None,
+        read: Callable[[Watch], tuple[Field, Arrival | None]],
         failed: Callable[[MlmocError], None] | None = None,
     ) -> None:
-        session = self._session
+        state, before = self._state, self._state.work
 
-        def work(watch: Watch) -> Stars:
-            session.site.memory.check()
-            stars = read(watch)
-            session.site.memory.check()
-            return stars
+        def work(watch: Watch) -> tuple[dict[str, Any], str]:
+            opened, arrival = read(watch)
+            self._make_room()
+            watch.check()
+            return self._first_work(opened, arrival, before)
 
-        def done(stars: Stars) -> None:
-            self._linked = None
-            carried = session.settings.for_another_field()
-            pipeline = Pipeline(stars, use_processes=True)
-            session.switch_to(pipeline, origin, settings or Settings.saved_with(stars) or carried)
+        def done(outcome: tuple[dict[str, Any], str]) -> None:
+            opened, warning = outcome
+            if self._awaited and self._awaited.visit == opened["field"].visit:
+                self._awaited = None
+            self._switch_to(opened)
+            state.error = warning
 
-        self.unmapped = None
-        session.start("open", label, work, done, failed or self.fail, may_download=True)
+        state.start(OPEN, label, work, done, failed or self.fail, may_download=True)
+
+    def _first_work(
+        self, opened: Field, arrival: Arrival | None, before: Mapping[str, Any]
+    ) -> tuple[dict[str, Any], str]:
+        """What a field opens with, and anything that the user must be told. It runs in a thread."""
+        site, stars, awaited = self._state.site, opened.stars, self._awaited
+        is_the_sites = opened.pipeline is site.pipeline
+        work = {name: before[name] for name in ("isochrones", "catalogue")}
+        warning = site.warning if is_the_sites else ""
+        if stored := stored_in(stars):
+            work["reference"] = stored.comparison
+            if not is_the_sites:  # for which the command line has chosen already
+                work |= {name: getattr(stored, name) or work[name] for name in ("isochrones", "catalogue")}
+        if arrival is None:
+            settings = Settings.saved_with(stars) or carried_over(before["settings"])
+            if awaited and awaited.origin.get("file") == opened.origin.get("file"):
+                warning = (
+                    f"This {stars.name} is not the file that the link was made with, so its settings do not apply."
+                )
+        else:
+            opened, settings = replace(opened, visit=arrival.visit), arrival.settings
+            try:
+                work |= keepsake.unpack(arrival.kept, stars) if arrival.kept else {}
+            except MlmocError as error:
+                warning = f"The browser's copy of the comparison, the catalogue and the trials cannot be used. {error}"
+        study = prepared_study(opened.pipeline, settings, work["isochrones"], work["catalogue"])
+        return work | {"field": opened, "settings": settings, "study": study}, warning
+
+    def _switch_to(self, work: Mapping[str, Any]) -> None:
+        state, self.is_following = self._state, False
+        if state.study is not None:
+            self._held[state.field.visit] = state.work
+        self._held.pop(work["field"].visit, None)
+        self._held = dict(list(self._held.items())[-_FIELDS_HELD:])
+        state.unmapped = None
+        state.switch_to(work)
+
+    def _make_room(self, more_bytes: float = 0) -> None:
+        memory = self._state.site.memory
+        if self._held and not memory.has_room(more_bytes):
+            self._held = {}
+            memory.give_back()
+        memory.check(more_bytes)

@@ -43,3 +43,4 @@ class Site:
     batch: tuple[Record, ...] = ()
     deadline_s: float = DEADLINE_S
     warning: str = ""
+    asks_for_login: bool = False

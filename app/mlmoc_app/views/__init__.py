@@ -1,1 +1,1 @@
-"""The four linked views, as Bokeh models that last as long as the page."""
+"""The plots: lasting Bokeh figures whose data are replaced."""

@@ -1,90 +1,142 @@
 """The histogram of parallaxes. Dragging over a range selects the stars in it."""
 
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
 import numpy as np
-from bokeh.events import SelectionGeometry
-from bokeh.models import BoxAnnotation, BoxSelectTool, ColumnDataSource, CustomJS
+import panel as pn
+import param
+from bokeh.events import Tap
+from bokeh.models import BoxAnnotation, BoxSelectTool, ColumnDataSource
 from bokeh.plotting import figure
 
-from mlmoc_app.state.session import Session
-from mlmoc_app.views.frame import ZOOM_QUIET_S, new_figure, on_zoom, set_frame, visible
-from mlmoc_app.views.painting import COLOURED, Painting
-from mlmoc_app.views.points import Points
-from mlmoc_app.views.theme import Palette
-from mlmoc_assets import callback
-from mlmoc_core import Result, Tier
+from mlmoc_app.state.state import NO_ROWS
+from mlmoc_app.views.picking import on_shape
+from mlmoc_app.views.scene import Scene, is_another_cluster
+from mlmoc_app.views.theme import palette, restyle
+from mlmoc_app.views.viewport import Viewport, new_figure
+from mlmoc_app.widgets.part import Part
+from mlmoc_core import Result
 from mlmoc_core.analysis.planes import Span
-from mlmoc_core.methods.fit import Fit
 
 _BINS = 90
+# In a crowded field the members would be lost at the foot of the other stars, so those are cut at this many times them.
+_TALLEST_OVER_MEMBERS = 4
+_HEADROOM = 1.05
 
 
-class ParallaxHistogram:
-    def __init__(self, session: Session, points: Points) -> None:
-        self._session = session
-        box = BoxSelectTool(dimensions="width", renderers=[])
-        self.figure: figure = new_figure("parallax", [box], dimensions="width")
+class ParallaxHistogram(Part):
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene.state)
+        self.scene = scene
+        self.figure: figure = new_figure("parallax", [BoxSelectTool(dimensions="width", renderers=[])], "width")
         self.figure.xaxis.axis_label = "Parallax (mas)"
+        self._viewport = Viewport(self.figure, lambda: self.state.later(self._zoomed))
         sides = {"left": "left", "right": "right", "top": "top", "line_color": None}
         empty: dict[str, list] = {"left": [], "right": [], "top": []}
         self._bars = ColumnDataSource(empty, name="parallax bars")
-        self._stacks = ColumnDataSource(empty | {"bottom": [], "colour": []})
-        # Counted in the browser, so that it follows a lasso at once.
-        picked = ColumnDataSource(empty, name="picked bars", syncable=False)
+        self._stacks = ColumnDataSource(empty | {"bottom": [], "colour": []}, name="parallax stacks")
+        self._picked_bars = ColumnDataSource(empty, name="picked bars")
         self._field = self.figure.quad(**sides, bottom=0, source=self._bars).glyph
         self.figure.quad(**sides, bottom="bottom", fill_color="colour", source=self._stacks)
-        self._picked = self.figure.quad(**sides, bottom=0, source=picked).glyph
+        self._picked = self.figure.quad(**sides, bottom=0, source=self._picked_bars).glyph
         self._window = BoxAnnotation(fill_alpha=0, line_alpha=1, line_dash="dashed", visible=False)
         self.figure.add_layout(self._window)
+        on_shape(self.figure, self.state, self._rows_in)
+        self.figure.on_event(Tap, lambda event: self.state.act(partial(self.clicked, event.x)))
 
-        sources = {"points": points.source, "bars": self._bars, "picked": picked}
-        self.figure.js_on_event(SelectionGeometry, CustomJS(args=sources, code=callback("select_range")))
-        count_picked = CustomJS(args=sources, code=callback("count_picked"))
-        points.source.selected.js_on_change("indices", count_picked)
-        self._bars.js_on_change("data", count_picked)
-        on_zoom([self.figure.x_range], lambda: session.submit("bins", bool, lambda _: self._bin(), "", ZOOM_QUIET_S))
-        self._fit: Fit | None = None
-        self._kinds: dict[str, np.ndarray] = {}
-        self._member_colour = ""
-        self._field_mas = np.array([])
+        self._shown: Result | None = None
+        self._span = Span(0, 1)
+        # The stars of the pale bars, and their parallaxes in order.
+        self._field_rows, self._field_mas = NO_ROWS, np.array([])
+        self.layout = pn.pane.Bokeh(self.figure, sizing_mode="stretch_both", margin=0)
+        self._recolour()
+        self._show()
 
-    def recolour(self, colours: Palette) -> None:
+    @param.depends("state.dark", watch=True)
+    def _recolour(self) -> None:
+        colours = palette(self.state.dark)
+        restyle(self.figure, self.state.dark)
         self._field.fill_color = (*colours.field, 0.3)
         self._picked.fill_color = colours.selected
         self._window.line_color = colours.window
-        self._member_colour = colours.member
 
-    def show(self, result: Result, painting: Painting, span: Span, reframe: bool) -> None:
-        stars, box = result.stars, result.fit.box
-        if result.fit is not self._fit:
-            self._fit, self._window.visible = result.fit, box is not None
+    @param.depends("state.study", "state.reference", "state.dark", watch=True)
+    def _show(self) -> None:
+        if (result := self.state.result) is None:
+            return
+        stars, box, before, self._shown = result.stars, result.fit.box, self._shown, result
+        if before is None or result.fit is not before.fit:
+            self._window.visible = box is not None
             if box is not None:
                 self._window.update(left=box.low[2], right=box.high[2])
             shown = stars.is_usable if box is None else stars.is_usable & box.holds_rows(stars, motion_only=True)
+            self._field_rows = np.flatnonzero(shown)
             self._field_mas = np.sort(stars["parallax"][shown])
             self.figure.yaxis.axis_label = "Stars" if box is None else "Stars in the motion window"
-        self._kinds = {self._member_colour: stars["parallax"][result.member_rows]}
-        if painting.categories:
-            coloured = (painting.mark >= Tier.MODERATE) | (painting.mark == COLOURED)
-            colours = np.array(painting.colours)[painting.shade]
-            parallax_mas = stars["parallax"][painting.rows]
-            self._kinds = {c: parallax_mas[coloured & (colours == c)] for c in dict.fromkeys(painting.colours)}
-        set_frame(self.figure.x_range, span, False, reframe)
+        members = self.scene.axes["parallax"].span(result.member_rows)
+        if move := is_another_cluster(result, before) or (result.n_members > 0 and self._viewport.hides(x=members)):
+            self._span = self.scene.spans["parallax"]
+        self._viewport.frame(self.scene.spans["parallax"], None, move)
         self._bin()
 
+    def _zoomed(self) -> None:
+        if not np.allclose(span := self._viewport.visible("x"), self._span):
+            self._span = span
+            self._bin()
+
+    @property
+    def _edges(self) -> np.ndarray:
+        return np.linspace(*self._span, _BINS + 1)
+
+    def _counts(self, rows: np.ndarray) -> np.ndarray:
+        return np.histogram(self.scene.result.stars["parallax"][rows], _BINS, self._span)[0]
+
     def _bin(self) -> None:
-        edges = np.linspace(*visible(self.figure.x_range), _BINS + 1)
+        edges, kinds = self._edges, self.scene.painting.kinds
         field = np.diff(np.searchsorted(self._field_mas, edges))
-        tops = np.cumsum(
-            [np.zeros(_BINS), *(np.histogram(values, edges)[0] for values in self._kinds.values())], axis=0
-        )
+        tops = np.cumsum([np.zeros(_BINS), *(self._counts(rows) for _, rows in kinds)], axis=0)
         kind, bar = np.nonzero(np.diff(tops, axis=0))
-        self._bars.data = _compact(left=edges[:-1], right=edges[1:], top=field)
+        _replace(self._bars, left=edges[:-1], right=edges[1:], top=field)
         stacked = _compact(left=edges[bar], right=edges[bar + 1], bottom=tops[kind, bar], top=tops[kind + 1, bar])
-        self._stacks.data = stacked | {"colour": np.array(list(self._kinds))[kind].tolist()}
-        # In a crowded field the members would be lost at the foot of the other stars.
-        tallest = min(field.max(), 4 * tops.max()) if tops.any() else field.max()
-        set_frame(self.figure.y_range, Span(0, 1.05 * max(tallest, tops.max(), 1)), False, True)
+        self._stacks.data = stacked | {"colour": [kinds[each][0] for each in kind]}
+        tallest = min(field.max(), _TALLEST_OVER_MEMBERS * tops.max()) if tops.any() else field.max()
+        self.figure.y_range.end = _HEADROOM * float(max(tallest, tops.max(), 1))
+        self._bin_selected()
+
+    @param.depends("state.selected", watch=True)
+    def _bin_selected(self) -> None:
+        if self.state.result:
+            edges, counts = self._edges, self._counts(self.state.selected)
+            bar = np.flatnonzero(counts)
+            _replace(self._picked_bars, left=edges[bar], right=edges[bar + 1], top=counts[bar])
+
+    def _counted_rows(self) -> np.ndarray:
+        return np.concatenate([self._field_rows, *(rows for _, rows in self.scene.painting.kinds)])
+
+    def _rows_in(self, geometry: Mapping[str, Any]) -> Callable[[], np.ndarray]:
+        rows, (low, high) = self._counted_rows(), sorted((geometry["x0"], geometry["x1"]))
+        parallax_mas = self.scene.result.stars["parallax"]
+        return lambda: rows[(parallax_mas[rows] >= low) & (parallax_mas[rows] <= high)]
+
+    def clicked(self, parallax_mas: float) -> None:
+        """Select the nearest star within a bar's width, and a member rather than another."""
+        if (result := self.state.result) is None:
+            return
+        for rows in (result.member_rows, self._counted_rows()):
+            gaps_mas = np.abs(result.stars["parallax"][rows] - parallax_mas)
+            if (gaps_mas <= (self._span.high - self._span.low) / _BINS).any():
+                self.state.pick(rows[[gaps_mas.argmin()]])
+                return
+        self.state.pick(NO_ROWS)
 
 
-def _compact(**columns: np.ndarray) -> dict[str, object]:
+def _compact(**columns: np.ndarray) -> dict[str, Any]:
     return {name: column.astype("float32") for name, column in columns.items()}
+
+
+def _replace(source: ColumnDataSource, **columns: np.ndarray) -> None:
+    data = _compact(**columns)
+    if not all(np.array_equal(column, source.data[name]) for name, column in data.items()):
+        source.data = data

@@ -1,14 +1,19 @@
 """The one table of drawn stars that every view shares, which is what links their selections."""
 
 import numpy as np
+import param
 from bokeh.models import ColumnDataSource, CustomJSTransform, LinearColorMapper
 from bokeh.transform import transform
 
-from mlmoc_app.views.painting import COLOURED, Painting
-from mlmoc_assets import callback
-from mlmoc_core import Result, Tier
+from mlmoc_app.state.state import NO_ROWS, State
+from mlmoc_app.views.painting import COLOURED
+from mlmoc_app.views.scene import Scene
+from mlmoc_assets import script
+from mlmoc_core import Stars, Tier
 from mlmoc_core.analysis.planes import Axis
 
+# Of the selected stars that are only in the image of the field, this many are marked. More would slow the canvas.
+MOST_MARKED = 3000
 _AXES = ("east", "north", "pmra", "pmdec", "parallax", "colour", "magnitude", "umap_1", "umap_2")
 _MARKS = {
     Tier.REMOVED: ("inverted_triangle", 7),
@@ -20,43 +25,86 @@ _MARKS = {
 }
 
 
-class Points:
-    def __init__(self) -> None:
-        names = (*_AXES, "source_id", "ra", "dec", "probability", "mark", "shade")
+class Points(param.Parameterized):
+    """``source`` has the stars of the scene's painting, and ``marked`` the selected ones that are not among them."""
+
+    state: param.Parameter[State] = param.Parameter()
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state=state)
+        self.scene = Scene(state)
+        names = (*_AXES, "id_high", "id_low", "ra", "dec", "probability", "mark", "shade")
         self.source = ColumnDataSource({name: [] for name in names}, name="points")
+        self.marked = ColumnDataSource({name: [] for name in (*_AXES, "size")}, name="marked")
         self._mapper = LinearColorMapper(["grey"], low=-0.5, high=0.5)
         markers, sizes = (
-            transform("mark", CustomJSTransform(args={"table": list(table)}, v_func=callback("by_mark")))
+            transform("mark", CustomJSTransform(args={"table": list(table)}, v_func=script("callbacks/by_mark")))
             for table in zip(*(_MARKS[tier] for tier in sorted(_MARKS)), strict=True)
         )
         self.style = {"marker": markers, "size": sizes, "fill_color": transform("shade", self._mapper)}
-        self.rows = np.array([], int)
+        self.rows, self._marked_rows = NO_ROWS, NO_ROWS
         self._axes: dict[str, Axis] = {}
+        self._selecting = False
+        self.source.selected.on_change("indices", lambda attr, old, new: self._selected_in_browser(new))
+        self._show()
 
-    def show(self, result: Result, axes: dict[str, Axis], painting: Painting) -> None:
+    @param.depends("state.study", "state.reference", "state.trials", "state.dark", "state.selected", watch=True)
+    def _show(self) -> None:
         """Only the columns that have changed are sent."""
-        stars, rows = result.stars, painting.rows
+        if (result := self.state.result) is None:
+            return
+        painting, axes = self.scene.painting, self.scene.axes
+        rows, on_other_axes = painting.rows, axes is not self._axes
         self._mapper.update(palette=painting.colours, high=len(painting.colours) - 0.5)
         columns = {
             "probability": result.score[rows].astype("float32"),
             "mark": painting.mark.astype("int8"),
             "shade": painting.shade.astype("uint8"),
         }
-        if axes is self._axes and np.array_equal(rows, self.rows):
-            data = self.source.data
-            if changed := {n: c for n, c in columns.items() if not np.array_equal(c, data[n], equal_nan=True)}:
-                data.update(changed)
-            return
-        # JavaScript would round a 19-digit number.
-        ids = [""] * len(rows) if stars.source_id is None else stars.source_id.iloc[rows].astype("str").fillna("")
-        columns |= {name: axes[name].values[rows].astype("float32") for name in _AXES}
-        self.rows, self._axes = rows, axes
-        self.source.data = {**columns, "source_id": list(ids), "ra": stars["ra"][rows], "dec": stars["dec"][rows]}
+        if on_other_axes or not np.array_equal(rows, self.rows):
+            self.rows, self._axes = rows, axes
+            self.source.data = columns | self._places(rows) | _identities(result.stars, rows)
+        elif changed := {
+            n: c for n, c in columns.items() if not np.array_equal(c, self.source.data[n], equal_nan=True)
+        }:
+            self.source.data.update(changed)
+        self._show_selection(on_other_axes)
 
-    def rows_at(self, indices: list[int]) -> np.ndarray:
-        return self.rows[[index for index in indices if 0 <= index < len(self.rows)]]
+    def _places(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """An axis that the scene lacks is all zeros, at a byte each."""
+        axes, absent = self._axes, np.zeros(len(rows), "int8")
+        return {name: axes[name].values[rows].astype("float32") if name in axes else absent for name in _AXES}
 
-    def select(self, rows: np.ndarray) -> None:
-        indices = np.flatnonzero(np.isin(self.rows, rows)).tolist()
+    def _show_selection(self, on_other_axes: bool) -> None:
+        selected = self.state.selected
+        indices = np.flatnonzero(np.isin(self.rows, selected)).tolist()
         if set(indices) != set(self.source.selected.indices):
+            self._selecting = True
             self.source.selected.indices = indices
+            self._selecting = False
+        others = np.setdiff1d(selected, self.rows, assume_unique=True)
+        others = others[:: 1 + (len(others) - 1) // MOST_MARKED] if len(others) else others
+        if on_other_axes or not np.array_equal(others, self._marked_rows):
+            self._marked_rows, size = others, 7 if len(selected) == 1 else 3
+            self.marked.data = self._places(others) | {"size": np.full(len(others), size, "int8")}
+
+    def _selected_in_browser(self, indices: list[int]) -> None:
+        """Escape empties them. Any other change is a lasso or a box, whose shape its view is about to be told."""
+        if not (indices or self._selecting):
+            self.state.pick(NO_ROWS)
+
+
+def _identities(stars: Stars, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """JavaScript would round a 19-digit number, so an id goes as two halves. Zero is none."""
+    ids = (
+        np.zeros(len(rows), "int64")
+        if stars.source_id is None
+        else stars.source_id.iloc[rows].to_numpy("int64", na_value=0)
+    )
+    high, low = np.divmod(ids, 2**32)
+    return {
+        "id_high": high.astype("int32"),
+        "id_low": low.astype("uint32"),
+        "ra": stars["ra"][rows],
+        "dec": stars["dec"][rows],
+    }

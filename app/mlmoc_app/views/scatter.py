@@ -1,36 +1,37 @@
 """A view of two quantities: the field as an image, and the drawn stars over it."""
 
-import numpy as np
-from bokeh.core.property.descriptors import UnsetValueError
-from bokeh.events import Reset, SelectionGeometry
+from functools import partial
+
+import panel as pn
+import param
+from bokeh.events import Tap
 from bokeh.models import (
     BoxSelectTool,
     ColumnDataSource,
-    CustomJS,
+    CustomJSHover,
     GlyphRenderer,
     HoverTool,
     LassoSelectTool,
     LinearColorMapper,
-    TapTool,
 )
 from bokeh.models import Scatter as Marker
 from bokeh.plotting import figure
 
-from mlmoc_app.state.session import Session
+from mlmoc_app.state.state import NO_ROWS
 from mlmoc_app.views.backdrop import density_image, star_frame
-from mlmoc_app.views.frame import ZOOM_QUIET_S, new_figure, on_zoom, set_frame, visible
-from mlmoc_app.views.picking import MOST_PICKED, rows_under
+from mlmoc_app.views.picking import on_shape, row_at, rows_under
 from mlmoc_app.views.points import Points
-from mlmoc_app.views.theme import Palette
-from mlmoc_assets import callback
+from mlmoc_app.views.scene import is_another_cluster
+from mlmoc_app.views.theme import Palette, palette, restyle
+from mlmoc_app.views.viewport import Viewport, new_figure
+from mlmoc_app.widgets.part import Part
+from mlmoc_assets import script
 from mlmoc_core import Result
-from mlmoc_core.analysis.planes import Axis, Span
+from mlmoc_core.analysis.planes import Axis
 
 _SCREEN_PX_PER_CELL = 1.5
-_MOST_CELLS = 600
+_FEWEST_CELLS, _MOST_CELLS = 8, 600
 _TOOLTIPS = [
-    ("source_id", "@source_id"),
-    ("Probability or strength", "@probability{0.000}"),
     ("RA, Dec", "@ra{0.00000}, @dec{+0.00000} deg"),
     ("pmra, pmdec", "@pmra{0.000}, @pmdec{0.000} mas/yr"),
     ("Parallax", "@parallax{0.000} mas"),
@@ -38,100 +39,120 @@ _TOOLTIPS = [
 ]
 
 
-class Scatter:
-    """Parameters
+class Scatter(Part):
+    """A subclass names its plane, and may add marks of its own.
+
+    Attributes
     ----------
     x, y
-        Columns of the points, and keys of the axes.
+        Columns of the points, and keys of the scene's axes.
     equal
-        Keep one scale on both axes.
-    tap_selects
-        Whether a click selects a star.
+        Whether both axes keep one scale.
     """
 
-    def __init__(
-        self, session: Session, points: Points, name: str, x: str, y: str, equal: bool = False, tap_selects: bool = True
-    ) -> None:
-        self._session, self._x, self._y = session, x, y
+    key: str
+    x: str
+    y: str
+    equal = False
+
+    def __init__(self, points: Points) -> None:
+        super().__init__(points.state)
+        self._points, self.scene = points, points.scene
         selectors = [LassoSelectTool(continuous=False), BoxSelectTool()]
-        selectors += [TapTool(visible=False, mode="replace")] if tap_selects else []
-        self.figure: figure = new_figure(name, selectors)
-        self._image = ColumnDataSource({key: [] for key in ("image", "x", "y", "dw", "dh")}, name=f"{name} image")
+        self.figure: figure = new_figure(self.key, selectors)
+        self._viewport = Viewport(self.figure, lambda: self.state.later(self._redraw), self.equal)
+        self._image = ColumnDataSource({key: [] for key in ("image", "x", "y", "dw", "dh")}, name=f"{self.key} image")
         self._greys = LinearColorMapper(["grey"], low=0, high=255)
         self.figure.image(source=self._image, color_mapper=self._greys)
-        self._stars = star_frame(points.rows, points.rows)
-        self._axes: tuple[Axis, ...] = ()
-
-        self._renderer = self._add_points(points)
-        renderers = [self._renderer]
-        self.figure.add_tools(HoverTool(renderers=renderers, tooltips=_TOOLTIPS, limit=1, visible=False))
+        self._marked = Marker(x=self.x, y=self.y, size="size", line_color=None, fill_alpha=0.7)
+        self.figure.add_glyph(points.marked, self._marked)
+        self._renderer = self._add_points()
+        self._hover = HoverTool(renderers=[self._renderer], limit=1, visible=False)
+        self._hover.formatters = {
+            "@id_low": CustomJSHover(args={"points": points.source}, code=script("callbacks/source_id"))
+        }
+        self.figure.add_tools(self._hover)
         for tool in selectors:
-            tool.renderers = renderers
+            tool.renderers = [self._renderer]
+        on_shape(
+            self.figure,
+            self.state,
+            lambda shape: partial(rows_under, shape, self._axes, self.scene.result.stars.is_usable),
+        )
+        self.figure.on_event(Tap, lambda event: self.state.act(partial(self.clicked, event.x, event.y)))
 
-        on_zoom([self.figure.x_range, self.figure.y_range], self._redraw)
-        self.figure.on_change("inner_width", lambda attr, old, new: self._redraw())
-        self.figure.on_event(SelectionGeometry, self._pick_field_stars)
-        if equal:
-            keep_equal = CustomJS(args={"plot": self.figure}, code=callback("equal_scales"))
-            for size in ("inner_width", "inner_height"):
-                self.figure.js_on_change(size, keep_equal)
-            for bounds in (self.figure.x_range, self.figure.y_range):
-                bounds.js_on_change("end", keep_equal)
-            self.figure.js_on_event(Reset, keep_equal)
+        self._field = star_frame(NO_ROWS, NO_ROWS)
+        self._axes: tuple[Axis, ...] = ()
+        self._shown: Result | None = None
+        self.add_marks()
+        self.layout = pn.pane.Bokeh(self.figure, sizing_mode="stretch_both", margin=0)
+        self._recolour()
+        self._show()
 
-    def _add_points(self, points: Points) -> GlyphRenderer:
+    def add_marks(self) -> None:
+        """Add what is drawn over the points."""
+
+    def show_marks(self, result: Result) -> None:
+        """Bring those marks up to date."""
+
+    def colour_marks(self, colours: Palette) -> None:
+        """Give them the page's colours."""
+
+    def clicked(self, x: float, y: float) -> None:
+        """Select the star at this place, or none."""
+        viewport = self._viewport
+        if self._shown and viewport.is_laid_out:
+            spans = [viewport.visible(axis) for axis in "xy"]
+            px_per_unit = [px / (span.high - span.low) for px, span in zip(viewport.size_px, spans, strict=True)]
+            self.state.pick(row_at((x, y), px_per_unit, self._axes, self._points.rows, self._shown.stars.usable_rows))
+
+    def _add_points(self) -> GlyphRenderer:
         """One renderer for every kind of star, as each would index all the points again at every change."""
-        style = {"x": self._x, "y": self._y, "line_color": None, **points.style}
+        style = {"x": self.x, "y": self.y, "line_color": None, **self._points.style}
         return self.figure.add_glyph(
-            points.source,
+            self._points.source,
             Marker(**style, fill_alpha=0.85),
             nonselection_glyph=Marker(**style, fill_alpha=0.15),
             selection_glyph=Marker(**style | {"size": 6}, line_width=1.5),
         )
 
-    def recolour(self, colours: Palette) -> None:
-        alphas = (0.24 + 0.4 * step / 254 for step in range(255))
-        self._greys.palette = [(0, 0, 0, 0.0), *((*colours.field, round(alpha, 3)) for alpha in alphas)]
-        self._renderer.selection_glyph.line_color = colours.selected
+    @param.depends("state.dark", watch=True)
+    def _recolour(self) -> None:
+        colours = palette(self.state.dark)
+        restyle(self.figure, self.state.dark)
+        self._greys.palette = colours.field_shades
+        self._renderer.selection_glyph.line_color = self._marked.fill_color = colours.selected
+        self.colour_marks(colours)
 
-    def show(self, result: Result, axes: dict[str, Axis], spans: dict[str, Span], reframe: bool) -> None:
-        x, y, plot = axes[self._x], axes[self._y], self.figure
-        if (x, y) != self._axes:
-            usable, self._axes, reframe = result.stars.is_usable, (x, y), True
-            self._stars = star_frame(x.values[usable], y.values[usable])
-            plot.xaxis.axis_label, plot.yaxis.axis_label = x.label, y.label
-            self._redraw()
-        set_frame(plot.x_range, spans[self._x], x.flipped, reframe)
-        set_frame(plot.y_range, spans[self._y], y.flipped, reframe)
-
-    def _pick_field_stars(self, event: SelectionGeometry) -> None:
-        """A lasso or a box that holds no member is after field stars, few of which are points."""
-        session, field, result, axes = self._session, self._session.field, self._session.result, self._axes
-        drawn = field.selected_rows
-        is_current = result is not None and result.stars.is_same_field(field.pipeline.stars)
-        if not (event.final and event.geometry["type"] != "point" and result and is_current):
+    @param.depends("state.study", "state.trials", watch=True)
+    def _show(self) -> None:
+        if (result := self.state.result) is None or self.x not in self.scene.axes:
             return
-
-        def select(rows: np.ndarray) -> None:
-            if field.selected_rows is drawn and len(rows) <= MOST_PICKED:
-                field.selected_rows = np.union1d(drawn, rows)
-
-        if not result.member[drawn].any():
-            session.submit("pick", lambda: rows_under(event.geometry, axes, result.stars.usable_rows), select)
+        x, y = self.scene.axes[self.x], self.scene.axes[self.y]
+        move, self._shown = is_another_cluster(result, self._shown), result
+        if (x, y) != self._axes:
+            usable, self._axes, move = result.stars.is_usable, (x, y), True
+            self._field = star_frame(x.values[usable], y.values[usable])
+            self.figure.xaxis.axis_label, self.figure.yaxis.axis_label = x.label, y.label
+            self.state.jobs.drop(f"{self.key} image")
+            self._image.data = {key: [] for key in self._image.data}  # the browser reports the move, for the next
+        elif result.n_members:
+            move |= self._viewport.hides(x=x.span(result.member_rows), y=y.span(result.member_rows))
+        x_span, y_span = self.scene.spans[self.x], self.scene.spans[self.y]
+        self._viewport.frame(x_span[::-1] if x.flipped else x_span, y_span[::-1] if y.flipped else y_span, move)
+        self._hover.tooltips = [("source_id", "@id_low{id}"), (result.score_name, "@probability{0.000}"), *_TOOLTIPS]
+        self.show_marks(result)
 
     def _redraw(self) -> None:
-        stars, plot = self._stars, self.figure
-        x, y = visible(plot.x_range), visible(plot.y_range)
-        try:
-            sizes_px = [plot.inner_width, plot.inner_height]
-        except UnsetValueError:  # the browser has not laid it out yet
-            return
-        width, height = (min(max(int(size / _SCREEN_PX_PER_CELL), 8), _MOST_CELLS) for size in sizes_px)
+        stars, x, y = self._field, self._viewport.visible("x"), self._viewport.visible("y")
+        width, height = (
+            min(max(int(size_px / _SCREEN_PX_PER_CELL), _FEWEST_CELLS), _MOST_CELLS)
+            for size_px in self._viewport.size_px
+        )
         place = {"x": [x.low], "y": [y.low], "dw": [x.high - x.low], "dh": [y.high - y.low]}
-        if x.high > x.low and y.high > y.low and min(sizes_px) > 0:
-            self._session.submit(
-                f"{plot.name} image",
+        if x.high > x.low and y.high > y.low:
+            self.state.submit(
+                f"{self.key} image",
                 lambda: place | {"image": [density_image(stars, x, y, width, height)]},
                 lambda data: self._image.update(data=data),
-                quiet_s=ZOOM_QUIET_S,
             )

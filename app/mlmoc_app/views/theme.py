@@ -1,12 +1,11 @@
 """Colours of the plots, for a light page and a dark one. All are safe for colour-blind readers."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from typing import Any
 
 from bokeh.models import Axis, Grid, Plot
 from bokeh.palettes import Viridis256
-from bokeh.themes import Theme
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,12 @@ class Palette:
     selected: str
     probability: tuple[str, ...]
     categories: tuple[str, ...]
+
+    @cached_property
+    def field_shades(self) -> tuple[str, ...]:
+        """For an image's levels from 0, which is clear, to 255."""
+        opacities = (0, *(round(255 * (0.24 + 0.4 * level / 254)) for level in range(255)))
+        return tuple(f"#{bytes((*self.field, opacity)).hex()}" for opacity in opacities)
 
 
 # Bokeh's marker, and the legend's sign, for each photometric flag.
@@ -66,8 +71,3 @@ def restyle(plot: Plot, dark: bool) -> None:
     for models, properties in zip(([plot], plot.axis, plot.grid), _styles(dark).values(), strict=True):
         for model in models:
             model.update(**properties)
-
-
-@cache
-def diagnostic_theme(dark: bool) -> Theme:
-    return Theme(json={"attrs": {kind.__name__: properties for kind, properties in _styles(dark).items()}})

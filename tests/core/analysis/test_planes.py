@@ -14,4 +14,4 @@ def test_the_frame_holds_every_member(any_field, method):
     axes = astrometric_axes(any_field) | DiagramAxes.of(Study(result)).axes(any_field)
     for name, span in framing(result, axes).items():
         values = axes[name].values[result.member_rows]
-        assert span.low < np.nanmin(values) <= np.nanmax(values) < span.high
+        assert not ((values <= span.low) | (values >= span.high)).any(), name

@@ -16,7 +16,7 @@ import pytest
 
 from mlmoc_app.cli.main import main
 from mlmoc_app.state.opener import Opener
-from mlmoc_app.state.session import Session
+from mlmoc_app.state.state import State
 from mlmoc_core import MlmocError, Request, Settings, SimulatedCluster, run_batch, simulate_field
 from mlmoc_core.batch import runner
 from mlmoc_core.batch.folder import Folder
@@ -265,11 +265,11 @@ def test_a_click_on_a_changed_file_opens_it_with_a_note(serve, tables):
     run_batch([A, B], OUT)
     tables[0].to_csv(B, index=False)
     for_the_page = queue.Queue()
-    session = Session(serve(), for_the_page.put)
-    Opener(session).entry("field-2")
-    while session.study is None:
+    state = State(serve(), for_the_page.put)
+    Opener(state, print).entry("field-2")
+    while state.study is None:
         for_the_page.get(timeout=60)()
-    assert "no longer matches its row" in " ".join(session.study.quick_notes)
+    assert "no longer matches its row" in " ".join(state.notes)
 
 
 def test_a_folder_of_version_1_accumulates_and_regains_the_rows_that_it_dropped():

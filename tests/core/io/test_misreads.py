@@ -24,7 +24,7 @@ from mlmoc_core import (
 from mlmoc_core.export.mrt import mrt_bytes
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors, typical_errors
 from mlmoc_core.io.files import stars_from_bytes
-from mlmoc_core.io.tables import with_lookalikes
+from mlmoc_core.io.tables import with_columns
 
 ERRORS = ["pmra_error", "pmdec_error", "parallax_error"]
 
@@ -75,7 +75,7 @@ def test_columns_that_only_look_right_are_offered_and_can_be_taken(table):
         "pmdec_error": "dpmdec",
     }
     assert "--column phot_g_mean_mag=g_corrected" in stars.notes[0]
-    mapped = with_lookalikes(stars)
+    mapped = with_columns(stars, stars.lookalikes)
     assert not mapped.notes
     assert find_members(mapped).member.tolist() == find_members(stars_from_table(table)).member.tolist()
 
@@ -167,3 +167,10 @@ def test_a_chosen_release_reaches_every_export(table, small, tmp_path):
     assert find_members(read_stars(tmp_path / "a.mlmoc")).stars.release == "DR2"
     assert pipeline.run().stars.release == "DR3"
     assert not len(compare(result, pipeline.run()).only_ours)
+
+
+def test_columns_can_be_exchanged_after_reading(table):
+    stars = stars_from_table(table)
+    mended = with_columns(stars, {"parallax": "pmra", "pmra": "parallax"})
+    assert (mended["parallax"] == stars["pmra"]).all()
+    assert (with_columns(mended, stars.columns)["parallax"] == stars["parallax"]).all()

@@ -1,0 +1,139 @@
+"""The linked views and their controls, for a notebook or a script of one's own."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import panel as pn
+from numpy.typing import ArrayLike
+
+from mlmoc_app.panels.activity import Busy, ErrorBar
+from mlmoc_app.panels.selection import StarPanel
+from mlmoc_app.panels.sidebar import Sidebar
+from mlmoc_app.panels.status import Status
+from mlmoc_app.state.memory import MemoryLimit
+from mlmoc_app.state.site import Site
+from mlmoc_app.state.state import State
+from mlmoc_app.views.linked import LinkedViews
+from mlmoc_app.views.points import Points
+from mlmoc_app.widgets.document import OnDocument
+from mlmoc_assets import style
+from mlmoc_core import MlmocError, Pipeline, Result, Settings, Stars, Study
+
+HEIGHT_PX = 720
+
+
+class Explorer(pn.viewable.Viewer):
+    """The linked views, the controls and the star table of one field. `explore` makes it.
+
+    Attributes
+    ----------
+    state : State
+        All that the views show, as a ``param.Parameterized``. Watch its ``study`` or its ``selected`` to act on them.
+    """
+
+    def __init__(self, stars: Stars, settings: Settings | None = None, height_px: int = HEIGHT_PX) -> None:
+        super().__init__()
+        self._height_px, self._lock = height_px, threading.RLock()
+        self._layouts: list[pn.viewable.Viewable] = []
+        settings = settings or Settings.saved_with(stars) or Settings()
+        self.state = State(Site(Pipeline(stars), settings, {}, False, MemoryLimit()), self._on_page())
+        self.state.param.update(study=self.state.study_to_come()(), dark=pn.config.theme == "dark")
+
+    @property
+    def settings(self) -> Settings:
+        """As the controls have them, with the hand edits. Setting them moves the controls."""
+        return self.state.settings
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        if not isinstance(settings, Settings):
+            raise MlmocError("Give Settings, such as view.settings.updated({'max_g_mag': 18}).")
+        self._now(partial(self.state.use, settings))
+
+    @property
+    def result(self) -> Result:
+        """The `Result` of `settings`. It is worked out now if the views have not caught up with them."""
+        return self.study.result
+
+    @property
+    def study(self) -> Study:
+        """The `Study` of `result`, with the cluster's parameters."""
+        study = self.state.study
+        return study if study and study.result.settings == self.settings else self.state.study_to_come()()
+
+    @property
+    def selected(self) -> np.ndarray:
+        """The selected stars, as row numbers in the input. Set it to row numbers, or to a mask."""
+        return self.state.selected.copy()
+
+    @selected.setter
+    def selected(self, rows: ArrayLike) -> None:
+        n_rows, given = len(self.state.field.stars), np.atleast_1d(rows)
+        if given.dtype == bool and given.shape == (n_rows,):
+            given = np.flatnonzero(given)
+        if given.size and not (given.dtype.kind in "iu" and 0 <= given.min() <= given.max() < n_rows):
+            raise MlmocError(f"Select row numbers from 0 to {n_rows - 1:,}, or give true or false for each row.")
+        self._now(partial(self.state.pick, given.astype(int)))
+
+    def __panel__(self) -> pn.viewable.Viewable:
+        """Made anew for each showing, as a Bokeh figure can be in only one document."""
+        state = self.state
+        with self._lock:
+            parts = (
+                Sidebar(state),
+                Status(state),
+                LinkedViews(Points(state)),
+                StarPanel(state),
+                Busy(state),
+                ErrorBar(state),
+            )
+        sheets = [style("colours"), style("explorer")]
+        classes = ["dark"] if state.dark else []
+        layout = pn.Column(
+            *parts, stylesheets=sheets, css_classes=classes, height=self._height_px, sizing_mode="stretch_width"
+        )
+        self._layouts.append(layout)
+        return layout
+
+    def _on_page(self) -> Callable[[Callable[[], None]], object]:
+        """Under ``panel serve`` a page has its document, and in a notebook the kernel's event loop."""
+        if (document := pn.state.curdoc) is not None and document.session_context:
+            document.on_session_destroyed(lambda _: self.state.close())
+            return OnDocument(document)
+        try:
+            loop = asyncio.get_running_loop()
+        except RuntimeError:
+            return self._now
+        return lambda step: loop.call_soon_threadsafe(self._now, step)
+
+    def _now(self, step: Callable[[], object]) -> None:
+        with self._lock:
+            step()
+            pn.io.push_notebook(*self._layouts)
+
+
+def explore(stars: Stars, settings: Settings | None = None, height_px: int = HEIGHT_PX) -> Explorer:
+    """Show a field's linked views and controls in Jupyter, or with ``.servable()`` under ``panel serve``.
+
+    Parameters
+    ----------
+    stars : Stars
+        The field.
+    settings : Settings, optional
+        To start from. By default those of a saved analysis, or else the defaults.
+    height_px : int
+        Its height in pixels.
+
+    Returns
+    -------
+    Explorer
+        Its ``result``, ``settings`` and ``selected`` follow what the user does, and the last two can be set.
+    """
+    if not isinstance(stars, Stars):
+        raise MlmocError("explore takes Stars, which read_stars, fetch_stars and stars_from_table make.")
+    # Inline, so that the notebook loads nothing from other hosts.
+    pn.extension("tabulator", inline=True)
+    return Explorer(stars, settings, height_px)

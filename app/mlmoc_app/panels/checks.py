@@ -1,0 +1,81 @@
+"""The checks that need no long run: probabilities, radial velocities, and another list of members."""
+
+from functools import partial
+from typing import Any
+
+import panel as pn
+
+from mlmoc_app.panels.activity import TaskBar
+from mlmoc_app.panels.card import Card, ChartCard
+from mlmoc_app.state.references import COMPARE
+from mlmoc_app.widgets.markup import hint, joined, tag
+from mlmoc_app.widgets.stock import Text, file_button, row, show, widget
+from mlmoc_core import MlmocError, Study
+from mlmoc_core.analysis.comparison import Comparison
+from mlmoc_core.export.extras import comparison_export
+from mlmoc_core.methods.registry import METHODS
+
+
+class Probabilities(ChartCard):
+    key, title = "probabilities", "Histogram of probabilities"
+    lacking = "No star has been given a probability."
+
+
+class Velocities(ChartCard):
+    key, title = "velocities", "Radial velocities"
+    lacking = "Fewer than three members have a radial velocity."
+
+
+class Compare(Card):
+    key, title = "compare", "Compare"
+
+    def parts(self) -> list[Any]:
+        references = self.tools.references
+        methods = [
+            self.button(method.label, f"with-{name}", partial(references.compare_with_method, name))
+            for name, method in METHODS.items()
+        ]
+        self.least = widget(pn.widgets.FloatInput, "least", "inline", label="from P =", value=0, step=0.1, width=120)
+        self.on_input(self.least, self._take_members_from)
+        self.ends = [
+            self.button("Download (CSV)", "export", self._export),
+            self.button("Stop comparing", "stop", references.stop_comparing),
+        ]
+        self.text = Text()
+        return [
+            Text(hint("With a method at its defaults, or with this list while you change the settings:")),
+            row(*methods, self.button("Keep this list", "keep", references.keep_this_list)),
+            Text(hint("With a published list, your own, or a settings file:")),
+            row(
+                self.button("Hunt & Reffert", "published", references.compare_with_published),
+                file_button("A file…", COMPARE),
+                self.least,
+            ),
+            row(*self.ends),
+            self.text,
+            TaskBar(self.state, COMPARE),
+        ]
+
+    def refresh(self, study: Study) -> None:
+        comparison, said = self.state.comparison, []
+        if comparison:
+            said = [
+                tag("p", tag("b", f"With {comparison.other.name}."), comparison.describe(), id="comparison"),
+                hint(*comparison.other.notes, "The page of stars shows all three kinds."),
+            ]
+        self.text.write(joined(said))
+        for button in self.ends:
+            show(button, disabled=comparison is None)
+
+    def _take_members_from(self, probability: float | None) -> None:
+        try:
+            self.tools.references.take_members_from(probability or 0)
+        except MlmocError:
+            show(self.least, value=self.tools.references.min_probability)
+            raise
+
+    def _export(self) -> None:
+        if other := self.state.reference:
+            self.state.make_download(
+                "comparison.csv", lambda study: comparison_export(Comparison(study.result, other)).to_bytes("csv")
+            )

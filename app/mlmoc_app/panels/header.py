@@ -1,0 +1,39 @@
+"""The bar at the top of the page."""
+
+from functools import partial
+
+import panel as pn
+
+from mlmoc_app.panels.activity import Busy, TaskBar
+from mlmoc_app.panels.columns import ColumnDialog
+from mlmoc_app.panels.downloads import download_table
+from mlmoc_app.panels.search import SearchBox
+from mlmoc_app.state.opener import OPEN, Opener
+from mlmoc_app.state.state import State
+from mlmoc_app.widgets.markup import tag
+from mlmoc_app.widgets.part import Part
+from mlmoc_app.widgets.stock import Text, file_button, row
+
+_SQUEEZED = {"min-width": "0", "align-items": "center"}
+
+
+class Header(Part):
+    """``user`` is whoever has signed in, if the server asks for that."""
+
+    def __init__(self, state: State, opener: Opener, user: str = "") -> None:
+        super().__init__(state)
+        self.search, self.columns = SearchBox(state, opener), ColumnDialog(state, opener)
+        parts = [
+            self.search,
+            file_button("Open a file…", OPEN),
+            self.columns.reopen,
+            self.columns,
+            pn.Row(
+                TaskBar(state, OPEN, opener.cancel), Busy(state, OPEN), sizing_mode="stretch_width", styles=_SQUEEZED
+            ),
+            self.button("Download members", "download", partial(download_table, state), "primary"),
+            self.button("◐", "theme", lambda: setattr(state, "dark", not state.dark), "glyph"),
+        ]
+        if user:
+            parts.append(Text(tag("a", "Sign out", href="logout", title=user, kind="one-line"), sizing_mode=None))
+        self.layout = row(*parts, name="header", styles={"gap": "8px", "align-items": "center"})

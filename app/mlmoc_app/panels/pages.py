@@ -1,0 +1,74 @@
+"""The full-width pages beside that of the stars."""
+
+from dataclasses import dataclass
+
+import panel as pn
+import param
+
+from mlmoc_app.panels import batch, checks, cluster, downloads, found, isochrone, trials
+from mlmoc_app.panels.card import Card, Tools
+from mlmoc_app.state.state import STARS_PAGE
+from mlmoc_app.widgets.part import Part
+from mlmoc_app.widgets.stock import frame, show
+
+NOTES_PAGE, BATCH_PAGE = "cluster", "catalogue"
+
+
+@dataclass(frozen=True)
+class Page:
+    """Its cards fill rows of three columns, in this order."""
+
+    title: str
+    cards: tuple[type[Card], ...]
+
+
+PAGES = {
+    NOTES_PAGE: Page(
+        "Cluster",
+        (
+            *(cluster.Parameters, cluster.Notes),
+            *(cluster.Profile, cluster.Luminosity, cluster.Segregation),
+            *(isochrone.Isochrone, found.FoundInField),
+        ),
+    ),
+    "checks": Page(
+        "Checks",
+        (
+            *(checks.Probabilities, checks.Velocities, checks.Compare),
+            *(trials.Recovery, trials.ScanCard, trials.UmapCard),
+            trials.Stability,
+        ),
+    ),
+    "export": Page("Export", (downloads.Tables, downloads.Paper, downloads.Keep)),
+    BATCH_PAGE: Page("Catalogue", (batch.Batch,)),
+}
+
+
+class Pages(Part):
+    """A page is made when it is first shown, so that a new tab waits for none."""
+
+    def __init__(self, tools: Tools) -> None:
+        super().__init__(tools.state)
+        self._tools = tools
+        self.cards: dict[str, Card] = {}
+        self._made: dict[str, pn.Column] = {}
+        self.layout = frame(name="other-pages", look="pages", sizing_mode="stretch_both", visible=False)
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """Of every page that this server has, by name."""
+        others = {name: page.title for name, page in PAGES.items() if name != BATCH_PAGE or self.state.site.batch}
+        return {STARS_PAGE: "Stars", **others}
+
+    @param.depends("state.page", watch=True)
+    def _show(self) -> None:
+        name = self.state.page
+        for other, page in self._made.items():
+            show(page, visible=other == name)
+        show(self.layout, visible=name in PAGES)
+        if name in PAGES and name not in self._made:
+            cards = [kind(self._tools, name) for kind in PAGES[name].cards]
+            self.cards |= {card.key: card for card in cards}
+            grid = frame(*cards, name="cards", look="page-of-cards", sizing_mode="stretch_width")
+            self._made[name] = pn.Column(grid, css_classes=["page", f"page-{name}"], sizing_mode="stretch_width")
+            self.layout.append(self._made[name])

@@ -1,0 +1,22 @@
+"""What only the browser can do: its history, its store of files, and transfers over HTTP."""
+
+import param
+from panel.custom import JSComponent
+
+from mlmoc_assets import script
+
+
+class Browser(JSComponent):
+    """It draws nothing. Its parameters are what the server wants, and `Tab.heard` lists its messages."""
+
+    upload_url = param.String()
+    max_upload_bytes = param.Integer()
+    user = param.String(doc="Each has a store of their own.")
+    dark = param.Boolean(None, allow_None=True)
+    address = param.Dict(doc="The link and the visit, with the number of arrivals that it follows.")
+    wanted = param.Dict(doc="The key of a kept upload to send again, with the number of the arrival that needs it.")
+    abandoned = param.List(doc="The tickets of uploads to break off.")
+    downloads = param.List(doc="The name and the URL of the last few files. Each is fetched once.")
+    keepsakes = param.List(doc="Likewise the visit and the URL of what is to be stored.")
+
+    _esm = script("components/browser")

@@ -1,0 +1,147 @@
+"""Keep a browser tab's address, store and transfers in step with its state."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import param
+
+from mlmoc_app.panels.pages import BATCH_PAGE
+from mlmoc_app.server.browser import Browser
+from mlmoc_app.server.transfers import MAX_UPLOAD_BYTES, Transfers
+from mlmoc_app.state import keepsake
+from mlmoc_app.state.link import write_link
+from mlmoc_app.state.opener import OPEN, Opener
+from mlmoc_app.state.references import CATALOGUE, COMPARE, ISOCHRONE, References
+from mlmoc_app.state.state import State
+from mlmoc_app.state.upload import Upload, plain_name
+from mlmoc_app.widgets.part import Part
+from mlmoc_core import MlmocError, Progress, Watch
+
+# A parameter's changes may reach the browser as one, so a list keeps this many of its last entries.
+_RECENT = 8
+
+
+class Tab(Part):
+    def __init__(self, state: State, user: str = "") -> None:
+        super().__init__(state)
+        self.opener, self.references = Opener(state, self._ask_for), References(state)
+        self.transfers = Transfers(state.site.memory)
+        self.layout = Browser(upload_url=self.transfers.url, max_upload_bytes=MAX_UPLOAD_BYTES, user=user, margin=0)
+        self.layout.on_msg(lambda event: self.heard(**event.data))
+        self._receivers: dict[str, Callable[[Upload], None]] = {
+            OPEN: self.opener.upload,
+            COMPARE: self.references.compare_with_file,
+            CATALOGUE: self.references.load_catalogue,
+            ISOCHRONE: self.references.load_isochrones,
+        }
+        self._n_arrivals = 0
+        # The lane, the file's name and the task's watch of each upload that is on its way, by ticket.
+        self._uploads: dict[str, tuple[str, str, Watch]] = {}
+        self._has_keepsake: set[str] = set()
+
+    def heard(self, kind: str, **message: Any) -> None:
+        """Take a message from the browser."""
+        if kind == "progress":
+            self.state.later(partial(self._progressed, **message))
+            return
+        actions: dict[str, Callable[..., None]] = {
+            "arrived": self._arrived,
+            "lacking": self.opener.lacking,
+            "uploading": self._uploading,
+            "uploaded": self._uploaded,
+            "refused": self._refused,
+        }
+        self.state.act(partial(actions[kind], **message))
+
+    def close(self) -> None:
+        self.state.close()
+        self.transfers.close()
+
+    # The address
+
+    def _arrived(self, link: str, visit: str, kept: str | None, dark: bool, number: int) -> None:
+        """The page has loaded, or gone back or forward. ``kept`` is the ticket of that visit's keepsake."""
+        self._n_arrivals, self.state.dark = number, dark
+        if not link and self.state.site.batch:
+            self.state.page = BATCH_PAGE
+        if kept:
+            self._has_keepsake.add(visit)
+        self.opener.follow(link, visit, self.transfers.take(kept) if kept else None)
+
+    @param.depends("state.study", watch=True)
+    def _show_address(self) -> None:
+        state, field = self.state, self.state.field
+        if self.opener.is_following or (field.is_stand_in and state.settings is state.site.settings):
+            return  # the address keeps a link that has not opened, so that a reload can try it again
+        self.layout.address = {
+            "link": write_link(field.origin, state.settings),
+            "visit": field.visit,
+            "after": self._n_arrivals,
+            "ticket": field.ticket,
+            "content": field.origin.get("content", ""),
+        }
+
+    def _ask_for(self, key: str) -> None:
+        self.layout.wanted = {"key": key, "after": self._n_arrivals}
+
+    @param.depends(*(f"state.{name}" for name in keepsake.KEPT), watch=True)
+    def _keep(self) -> None:
+        work, site, visit = self.state.work, self.state.site, self.state.field.visit
+        if visit in self._has_keepsake or keepsake.is_needed(work, site):
+            self._has_keepsake.add(visit)
+            store = partial(self._offer, "keepsakes", {"visit": visit})
+            self.state.submit(f"keep {visit}", partial(keepsake.pack, work, site), store)
+
+    @param.depends("state.dark", watch=True)
+    def _show_theme(self) -> None:
+        self.layout.dark = self.state.dark
+
+    # Files
+
+    @param.depends("state.download", watch=True)
+    def _download(self) -> None:
+        if self.state.download:
+            name, data = self.state.download
+            self._offer("downloads", {"name": name}, data)
+
+    def _offer(self, parameter: str, about: dict[str, str], data: bytes) -> None:
+        self._add_to(parameter, about | {"url": self.transfers.offer(data)})
+
+    def _add_to(self, parameter: str, entry: object) -> None:
+        setattr(self.layout, parameter, [*getattr(self.layout, parameter), entry][-_RECENT:])
+
+    def _uploading(self, lane: str, ticket: str, name: str) -> None:
+        """An upload is a task from its start, so that whatever is asked for later in its lane replaces it."""
+        if lane in self._receivers:
+            name = plain_name(name)
+            self._uploads[ticket] = lane, name, self.state.begin(lane, f"Uploading {name}")
+
+    def _progressed(self, ticket: str, share: float) -> None:
+        if ticket in self._uploads:
+            _, name, watch = self._uploads[ticket]
+            watch.report(Progress(f"Uploading {name}", float(share)))
+
+    @param.depends("state.tasks", watch=True)
+    def _abandon_uploads(self) -> None:
+        for ticket, (lane, _, watch) in list(self._uploads.items()):
+            if not self.state.is_running(lane, watch):
+                del self._uploads[ticket]
+                self.transfers.take(ticket)
+                self._add_to("abandoned", ticket)
+
+    def _uploaded(self, ticket: str) -> None:
+        data = self.transfers.take(ticket)
+        if ticket in self._uploads and data is not None:
+            lane, name, watch = self._uploads.pop(ticket)
+            try:
+                self._receivers[lane](Upload(name, data, ticket))
+            finally:
+                if self.state.is_running(lane, watch):
+                    self.state.cancel(lane)
+
+    def _refused(self, ticket: str, reason: str) -> None:
+        if ticket in self._uploads:
+            lane, *_ = self._uploads.pop(ticket)
+            self.opener.cancel() if lane == OPEN else self.state.cancel(lane)
+            raise MlmocError(reason)

@@ -1,0 +1,35 @@
+"""Whole sets of settings that the page moves between."""
+
+from mlmoc_core import Settings
+from mlmoc_core.methods.settings import ProbabilityThresholds
+from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Diagram, Edits
+from mlmoc_core.pipeline.settings import declarations
+
+
+def with_preset(settings: Settings, name: str) -> Settings:
+    """The method, the hand edits and the diagram stay as they are."""
+    kept = {"method": settings.method, **vars(settings.group(Edits)), **vars(settings.group(Diagram))}
+    return Settings.preset(name).updated(kept)
+
+
+def with_method(settings: Settings, name: str) -> Settings:
+    """A probability from one method means something else in another, so the thresholds start afresh."""
+    if name == settings.method:
+        return settings
+    automatic = [each for each, about in ProbabilityThresholds.declarations().items() if about.default is None]
+    return settings.updated({"method": name, **dict.fromkeys(automatic)})
+
+
+def deciding_settings(settings: Settings) -> list[str]:
+    """The thresholds, and the switches that decide who is a member. They stand first in the sidebar."""
+    method = settings.method_class
+    return [n for n in method.main_settings if n in method.thresholds.declarations() or declarations()[n].is_switch]
+
+
+def carried_over(settings: Settings) -> Settings:
+    """What the next field starts with: only what is in plain sight, and would suit any cluster."""
+    is_paper = settings.method_class.paper_settings and settings == with_preset(settings, "paper")
+    names = ["method", *deciding_settings(settings), *DRAWING_SETTINGS]
+    return Settings.preset("paper" if is_paper else "default").updated(
+        {name: getattr(settings, name) for name in names}
+    )

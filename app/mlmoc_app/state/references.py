@@ -1,0 +1,107 @@
+"""What the members are held against: another list, a catalogue of clusters, and isochrones."""
+
+from collections.abc import Callable
+from functools import partial
+
+from mlmoc_app.state.state import State
+from mlmoc_app.state.upload import Upload
+from mlmoc_core import MlmocError, Settings, Watch, compare, hunt_reffert, published_members, stored_in
+from mlmoc_core.analysis.comparison import ReferenceList, matched, verdict_on
+from mlmoc_core.io.catalogue import Catalogue, catalogue_from_bytes
+from mlmoc_core.io.member_lists import member_list_from_bytes
+from mlmoc_core.models.isochrones import Isochrones, isochrones_from_bytes, remember_isochrones
+from mlmoc_core.pipeline.settings import settings_from_bytes
+
+COMPARE, CATALOGUE, ISOCHRONE = "compare", "catalogue", "isochrone"
+
+
+class References:
+    """Each kind is loaded in a lane of its own."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self.min_probability = 0.0
+        # The last list that was read, and how to read it again.
+        self._last_read: tuple[ReferenceList | None, Callable[[], None] | None] = None, None
+
+    def compare_with_method(self, name: str) -> None:
+        self._compare_with_settings(self._state.settings.defaults_of(name))
+
+    def keep_this_list(self) -> None:
+        self._compare_with_settings(self._state.settings, "the kept list")
+
+    def compare_with_stored(self) -> None:
+        if stored := stored_in(self._state.field.stars):
+            self._compare(lambda _: stored.members)
+
+    def compare_with_published(self) -> None:
+        pipeline, settings, least = self._state.field.pipeline, self._state.settings, self.min_probability
+
+        def fetch(watch: Watch) -> ReferenceList:
+            result = pipeline.run(settings)
+            return compare(result, published_members(result, least, watch)).other
+
+        self._compare(fetch, self.compare_with_published)
+
+    def compare_with_file(self, upload: Upload) -> None:
+        if upload.is_settings:
+            self._compare_with_settings(settings_from_bytes(upload.data, upload.name, Settings()), upload.name)
+            return
+        stars, least = self._state.field.pipeline.for_release(self._state.settings).stars, self.min_probability
+        self._compare(
+            lambda _: matched(stars, member_list_from_bytes(upload.data, upload.name, least)),
+            partial(self.compare_with_file, upload),
+        )
+
+    def take_members_from(self, min_probability: float) -> None:
+        """A list's members are its stars from this probability up."""
+        if not 0 <= min_probability <= 1:
+            raise MlmocError("A probability is a number from 0 to 1.")
+        self.min_probability = min_probability
+        last, read_again = self._last_read
+        if read_again and last is self._state.reference:
+            read_again()
+
+    def stop_comparing(self) -> None:
+        self._state.reference, self._last_read = None, (None, None)
+
+    def _compare_with_settings(self, settings: Settings, name: str = "") -> None:
+        pipeline = self._state.field.pipeline
+        self._compare(lambda _: verdict_on(pipeline.run(settings), name))
+
+    def _compare(self, work: Callable[[Watch], ReferenceList], again: Callable[[], None] | None = None) -> None:
+        def done(reference: ReferenceList) -> None:
+            self._state.reference, self._last_read = reference, (reference, again)
+
+        self._state.start(COMPARE, "Comparing", work, done, may_download=True)
+
+    def fetch_catalogue(self) -> None:
+        self._state.start(
+            CATALOGUE, "Asking VizieR", lambda watch: hunt_reffert(watch=watch), self._use_catalogue, may_download=True
+        )
+
+    def load_catalogue(self, upload: Upload) -> None:
+        read = partial(catalogue_from_bytes, upload.data, upload.name)
+        self._state.start(CATALOGUE, f"Reading {upload.name}", lambda _: read(), self._use_catalogue)
+
+    def _use_catalogue(self, catalogue: Catalogue) -> None:
+        self._state.set_references(self._state.isochrones, catalogue)
+
+    def load_isochrones(self, upload: Upload) -> None:
+        def read(_: Watch) -> Isochrones:
+            isochrones = isochrones_from_bytes(upload.data, upload.name)
+            if not self._state.site.shared:
+                remember_isochrones(upload.data, upload.name)
+            return isochrones
+
+        self._state.start(ISOCHRONE, f"Reading {upload.name}", read, self._use_isochrones)
+
+    def forget_isochrones(self) -> None:
+        if not self._state.site.shared:
+            remember_isochrones(None)
+        self._use_isochrones(None)
+
+    def _use_isochrones(self, isochrones: Isochrones | None) -> None:
+        if not self._state.site.shared:
+            self._state.site.isochrones = isochrones
+        self._state.set_references(isochrones, self._state.catalogue)

@@ -1,0 +1,299 @@
+"""The one state of a page. Views and panels watch it and call it, and never each other."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import param
+
+from mlmoc_app.state.field import Field
+from mlmoc_app.state.jobs import Job, Jobs
+from mlmoc_app.state.site import Site
+from mlmoc_app.state.wording import in_the_pages_words
+from mlmoc_core import MlmocError, Pipeline, Result, Settings, Study, Watch
+from mlmoc_core.analysis.comparison import Comparison
+from mlmoc_core.io.catalogue import Catalogue
+from mlmoc_core.models.isochrones import Isochrones
+from mlmoc_core.pipeline.groups import Edits
+from mlmoc_core.support.errors import as_sentence
+from mlmoc_core.support.watch import Progress
+
+Action = Callable[[], object]
+
+NO_ROWS = np.array([], int)
+STARS_PAGE = "stars"
+# The page's address holds every edit, and each rerun looks them all up.
+MOST_EDITS = 10_000
+_OVERLAY_QUIET_S = 0.05
+# What is done on one field, as it is when that has just been opened.
+_NO_WORK = {"selected": NO_ROWS, "picked": NO_ROWS, "earlier_edits": (), "reference": None, "trials": {}}
+
+
+@dataclass(frozen=True)
+class Task:
+    """Long work that the user can follow and cancel."""
+
+    watch: Watch
+    progress: Progress
+
+
+class State(param.Parameterized):
+    """A value is replaced, never changed in place, so that its watchers hear of it.
+
+    Parameters
+    ----------
+    on_page
+        Calls a function on the page's thread. Only there may the state change.
+    """
+
+    field: param.Parameter[Field] = param.Parameter(
+        doc="The stars that are open. Every array of rows below is of these."
+    )
+    settings: param.Parameter[Settings] = param.Parameter(
+        doc="As last asked for. The study may not have caught up with them."
+    )
+    study: param.Parameter[Study | None] = param.Parameter(doc="The last good one. None until the first field is open.")
+    overlay = param.Parameter(doc="The study's isochrone, which arrives after it.")
+    selected: param.Parameter[np.ndarray] = param.Parameter(
+        NO_ROWS, doc="The rows that are lit up, explained and edited."
+    )
+    picked: param.Parameter[np.ndarray] = param.Parameter(
+        NO_ROWS, doc="The rows that the table lists in place of the members."
+    )
+    earlier_edits: param.Parameter[tuple[Edits, ...]] = param.Parameter((), doc="For undoing.")
+    reference = param.Parameter(doc="The ReferenceList that the members are compared with.")
+    catalogue: param.Parameter[Catalogue | None] = param.Parameter()
+    isochrones: param.Parameter[Isochrones | None] = param.Parameter()
+    trials: param.Parameter[Mapping[str, Any]] = param.Parameter(
+        {}, doc="The TrialRun of each trial that has finished, by name."
+    )
+    unmapped = param.Parameter(doc="The Unmapped table whose columns the user is asked about.")
+    tasks: param.Parameter[Mapping[str, Task]] = param.Parameter({}, doc="By lane.")
+    busy = param.String(doc="What short work is going on.")
+    error = param.String(doc="Why the last action failed.")
+    download: param.Parameter[tuple[str, bytes] | None] = param.Parameter(
+        doc="A file's name and bytes, for a moment once it is made."
+    )
+    table_format = param.String("csv", doc="Of the next table to be downloaded.")
+    page = param.String(STARS_PAGE, doc="The one in sight.")
+    pointing = param.Boolean(False, doc="Whether the next click says where to look for the cluster.")
+    dark = param.Boolean(False)
+
+    def __init__(self, site: Site, on_page: Callable[[Callable[[], None]], object]) -> None:
+        field = Field(site.pipeline, site.origin)
+        super().__init__(field=field, settings=site.settings, isochrones=site.isochrones, catalogue=site.catalogue)
+        self.site, self._on_page, self.jobs = site, on_page, Jobs(self.later)
+
+    # How anything gets done
+
+    def act(self, action: Action) -> None:
+        """Do what the user asked for. It ends the last error, and if it fails gives a sentence of its own."""
+
+        def afresh() -> None:
+            self.error = ""
+            action()
+
+        self.later(afresh)
+
+    def later(self, action: Action) -> None:
+        """As `act`, for what the user did not ask for. It may be called from any thread."""
+        self._on_page(partial(self._step, action))
+
+    def _step(self, action: Action) -> None:
+        try:
+            action()
+        except Exception as error:
+            self.fail(as_sentence(error))
+        self.busy = next(reversed(self.jobs.busy), "")
+
+    def fail(self, error: MlmocError) -> None:
+        self.error = in_the_pages_words(str(error))
+
+    def submit(
+        self, lane: str, work: Callable[[], Any], done: Callable[[Any], object], label: str = "", quiet_s: float = 0.0
+    ) -> None:
+        """Run a `Job`."""
+        self.jobs.submit(lane, Job(work, done, self.fail, label, quiet_s))
+
+    def begin(self, lane: str, label: str, may_download: bool = False) -> Watch:
+        """Show a `Task` in place of any other in its lane. One that may download has a deadline."""
+
+        def advanced(progress: Progress) -> None:
+            if self.is_running(lane, watch):
+                self.tasks = {**self.tasks, lane: Task(watch, progress)}
+
+        deadline_s = self.site.deadline_s if may_download else float("inf")
+        watch = Watch(lambda progress: self.later(partial(advanced, progress)), deadline_s)
+        self._stop(lane)
+        self.tasks = {**self.tasks, lane: Task(watch, Progress(label))}
+        return watch
+
+    def is_running(self, lane: str, watch: Watch) -> bool:
+        return lane in self.tasks and self.tasks[lane].watch is watch
+
+    def start(
+        self,
+        lane: str,
+        label: str,
+        work: Callable[[Watch], Any],
+        done: Callable[[Any], object],
+        failed: Callable[[MlmocError], object] | None = None,
+        may_download: bool = False,
+    ) -> None:
+        """`begin` a task, and run its work as a job."""
+
+        def ending(then: Callable[[Any], object], outcome: object) -> None:
+            self.cancel(lane)
+            then(outcome)
+
+        watch = self.begin(lane, label, may_download)
+        self.jobs.submit(lane, Job(partial(work, watch), partial(ending, done), partial(ending, failed or self.fail)))
+
+    def cancel(self, lane: str) -> None:
+        self._stop(lane)
+        self.tasks = {other: task for other, task in self.tasks.items() if other != lane}
+
+    def _stop(self, lane: str) -> None:
+        if task := self.tasks.get(lane):
+            task.watch.cancel()
+        self.jobs.drop(lane)
+
+    def close(self) -> None:
+        """Stop all work."""
+        for lane in self.tasks:
+            self._stop(lane)
+        self.jobs.drop_all()
+
+    # The field
+
+    @property
+    def work(self) -> dict[str, Any]:
+        """All that `switch_to` needs to come back to this field as it is now."""
+        return {
+            name: getattr(self, name) for name in ("field", "settings", "study", "catalogue", "isochrones", *_NO_WORK)
+        }
+
+    def switch_to(self, work: Mapping[str, Any]) -> None:
+        """Show another field, all at once. ``work`` has at least its field, its settings and a study of it."""
+        for lane in self.tasks:
+            self._stop(lane)
+        self.jobs.drop("run")
+        self.jobs.drop("pick")
+        self.param.update(_NO_WORK | dict(work), overlay=None, tasks={}, pointing=False)
+        self._fit_overlay()
+        if self.study is None or self.study.result.settings != self.settings:
+            self._rerun()
+
+    # The settings, and the study that follows from them
+
+    @property
+    def result(self) -> Result | None:
+        return None if self.study is None else self.study.result
+
+    @property
+    def comparison(self) -> Comparison | None:
+        return Comparison(self.result, self.reference) if self.result and self.reference else None
+
+    @property
+    def notes(self) -> list[str]:
+        """Those of the summary, once the isochrone has arrived."""
+        on_isochrone = [self.overlay.warning] if self.overlay and self.overlay.warning else []
+        return [in_the_pages_words(note) for note in (*self.study.quick_notes, *on_isochrone)] if self.study else []
+
+    def change(self, changes: Mapping[str, object]) -> None:
+        self.use(self.settings.updated(changes))
+
+    def use(self, settings: Settings) -> None:
+        """Hand edits that this replaces can be had back with `undo`."""
+        settings.check()
+        if settings == self.settings:
+            return
+        edits, earlier = self.settings.group(Edits), self.earlier_edits
+        self._ask_for(settings, earlier if settings.group(Edits) == edits else (*earlier, edits))
+
+    def _ask_for(self, settings: Settings, earlier_edits: tuple[Edits, ...]) -> None:
+        with param.parameterized.batch_call_watchers(self):  # the work starts before the controls are redrawn
+            self.settings = settings
+            if earlier_edits is not self.earlier_edits:
+                self.earlier_edits = earlier_edits
+            self._rerun()
+
+    def point_at(self, **place: float) -> None:
+        """Look for the cluster at a place, as `Settings.pointed_at` takes it. With none, look everywhere."""
+        self.pointing = False
+        self.use(self.settings.pointed_at(**place))
+
+    def set_references(self, isochrones: Isochrones | None, catalogue: Catalogue | None) -> None:
+        self.param.update(isochrones=isochrones, catalogue=catalogue)
+        self._rerun()
+
+    def study_to_come(self) -> Callable[[], Study]:
+        """For a thread: works out the study of the settings as they stand now."""
+        return partial(prepared_study, self.field.pipeline, self.settings, self.isochrones, self.catalogue)
+
+    def _rerun(self) -> None:
+        self.submit("run", self.study_to_come(), self._show, "Finding members")
+
+    def _show(self, study: Study) -> None:
+        self.study = study
+        self._fit_overlay()
+
+    def _fit_overlay(self) -> None:
+        if (study := self.study) is None or study.isochrones is None:
+            self.jobs.drop("overlay")
+            self.overlay = None
+        else:
+            self.submit("overlay", lambda: study.overlay, partial(setattr, self, "overlay"), "", _OVERLAY_QUIET_S)
+
+    # Selecting stars, and moving them by hand
+
+    def pick(self, rows: np.ndarray) -> None:
+        """Select these rows from outside the table, which lists them unless it has the one already."""
+        rows, result = np.unique(rows), self.result
+        in_table = result is not None and len(rows) == 1 and rows[0] in self.listed_rows(result)
+        self.jobs.drop("pick")
+        self.param.update(selected=rows, picked=self.picked if in_table else rows)
+
+    def listed_rows(self, result: Result) -> np.ndarray:
+        """Those of the table. A member that is removed by hand keeps its row."""
+        return self.picked if len(self.picked) else np.union1d(result.member_rows, result.edited_rows[1])
+
+    def move_selected(self, member: bool | None) -> None:
+        """Add or remove the selected stars or, with None, leave them to the method."""
+        if (result := self.result) is None:
+            return
+        n_moved = 0 if member is None else (result.member[self.selected] != member).sum()
+        if n_moved and n_moved + len(self.settings.added if member else self.settings.removed) > MOST_EDITS:
+            raise MlmocError(f"At most {MOST_EDITS:,} stars can be added by hand, and as many removed. Select fewer.")
+        self.use(result.moving(self.selected, member, self.settings))
+
+    def undo(self) -> None:
+        if self.earlier_edits:
+            self._ask_for(self.settings.updated(vars(self.earlier_edits[-1])), self.earlier_edits[:-1])
+
+    # Files
+
+    def make_download(self, suffix: str, make: Callable[[Study], bytes]) -> None:
+        """A file made from the settings as they stand, even if the views have not caught up with them."""
+        study_to_come = self.study_to_come()
+
+        def named_file() -> tuple[str, bytes]:
+            study = study_to_come()
+            return f"{study.file_stem}_{suffix}", make(study)
+
+        def hand_over(file: tuple[str, bytes]) -> None:
+            self.download = file
+            self.download = None
+
+        self.submit(f"download {suffix}", named_file, hand_over, f"Writing {suffix}")
+
+
+def prepared_study(
+    pipeline: Pipeline, settings: Settings, isochrones: Isochrones | None, catalogue: Catalogue | None
+) -> Study:
+    """With all that the first screen shows worked out, so that the page's thread need not."""
+    study = Study(pipeline.run(settings), isochrones, catalogue)
+    _ = study.quick_notes, study.quality, study.photometric_flags, study.match
+    return study

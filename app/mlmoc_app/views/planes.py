@@ -1,0 +1,99 @@
+"""The planes that stars are drawn on, each with its own marks."""
+
+import numpy as np
+import param
+from bokeh.models import BoxAnnotation, ColumnDataSource
+
+from mlmoc_app.state.state import NO_ROWS
+from mlmoc_app.views.scatter import Scatter
+from mlmoc_app.views.theme import FLAG_MARKS, Palette
+from mlmoc_core import Result
+
+
+class Sky(Scatter):
+    key, x, y, equal = "sky", "east", "north", True
+
+    def add_marks(self) -> None:
+        self._radius = self.figure.circle([0], [0], radius=1, fill_color=None, line_dash="dashed", visible=False)
+
+    def colour_marks(self, colours: Palette) -> None:
+        self._radius.glyph.line_color = colours.window
+
+    def show_marks(self, result: Result) -> None:
+        centre, radius_arcmin = result.fit.centre, result.fit.chosen.get("radius_arcmin")
+        self._radius.visible = radius_arcmin is not None
+        if radius_arcmin is not None and centre is not None:
+            east_deg, north_deg = result.stars.centre.offsets_deg(centre.ra_deg, centre.dec_deg)
+            self._radius.data_source.data = {"x": [east_deg], "y": [north_deg]}
+            self._radius.glyph.radius = float(radius_arcmin) / 60
+
+    def clicked(self, x: float, y: float) -> None:
+        if not self.state.pointing:
+            super().clicked(x, y)
+            return
+        place = self.scene.result.stars.centre.shifted(np.array([x, y]))
+        self.state.point_at(ra_deg=round(place.ra_deg, 4), dec_deg=round(place.dec_deg, 4))
+
+
+class Motion(Scatter):
+    key, x, y, equal = "motion", "pmra", "pmdec", True
+
+    def add_marks(self) -> None:
+        self._window = BoxAnnotation(fill_alpha=0, line_alpha=1, line_dash="dashed", visible=False, name="window")
+        self.figure.add_layout(self._window)
+
+    def colour_marks(self, colours: Palette) -> None:
+        self._window.line_color = colours.window
+
+    def show_marks(self, result: Result) -> None:
+        self._window.visible = (box := result.fit.box) is not None
+        if box is not None:
+            self._window.update(left=box.low[0], right=box.high[0], bottom=box.low[1], top=box.high[1])
+
+    def clicked(self, x: float, y: float) -> None:
+        if self.state.pointing:
+            self.state.point_at(pmra_mas_yr=round(x, 2), pmdec_mas_yr=round(y, 2))
+        else:
+            super().clicked(x, y)
+
+
+class ColourMagnitude(Scatter):
+    key, x, y = "cmd", "colour", "magnitude"
+
+    def add_marks(self) -> None:
+        plot = self.figure
+        self._track = plot.line(source=ColumnDataSource({"x": [], "y": []}, name="isochrone"), line_width=1.5)
+        self._stragglers = plot.scatter([], [], size=9, fill_color=None)
+        flagged = ColumnDataSource({"x": [], "y": [], "marker": []}, name="flagged")
+        self._flagged = plot.scatter(source=flagged, marker="marker", size=6, fill_color=None, line_alpha=0.7)
+
+    def colour_marks(self, colours: Palette) -> None:
+        for renderer in (self._track, self._stragglers, self._flagged):
+            renderer.glyph.line_color = colours.window
+
+    def show_marks(self, result: Result) -> None:
+        flags = self.state.study.photometric_flags if self.state.study else None
+        kinds = flags.by_first_flag() if flags else {}
+        places = self._places(np.concatenate([NO_ROWS, *kinds.values()]))
+        source = self._flagged.data_source
+        if not all(np.array_equal(values, source.data[axis]) for axis, values in places.items()):
+            source.data = places | {"marker": [FLAG_MARKS[name][0] for name, rows in kinds.items() for _ in rows]}
+        if self.state.overlay:
+            self._show_isochrone()
+
+    @param.depends("state.overlay", watch=True)
+    def _show_isochrone(self) -> None:
+        if self.state.study is None:
+            return
+        overlay = self.state.overlay
+        colour, magnitude = self.scene.diagram.place(overlay.magnitudes if overlay else np.empty((3, 0)))
+        self._track.data_source.data = {"x": colour.astype("float32"), "y": magnitude.astype("float32")}
+        self._stragglers.data_source.data = self._places(overlay.blue_stragglers if overlay else NO_ROWS)
+
+    def _places(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        axes = self.scene.axes
+        return {"x": axes[self.x].values[rows].astype("float32"), "y": axes[self.y].values[rows].astype("float32")}
+
+
+class Umap(Scatter):
+    key, x, y = "embedding", "umap_1", "umap_2"

@@ -1,0 +1,87 @@
+"""What the linked figures have in common: their tools, and what part of the plane is in sight."""
+
+from collections.abc import Callable
+
+from bokeh.events import Reset
+from bokeh.models import ColumnDataSource, CustomJS, PanTool, Range1d, ResetTool, Tool, WheelZoomTool
+from bokeh.plotting import figure
+
+from mlmoc_assets import script
+from mlmoc_core.analysis.planes import Span
+
+
+def new_figure(name: str, tools: list[Tool], dimensions: str = "both") -> figure:
+    """The first tool is the one that a drag uses."""
+    wheel = WheelZoomTool(zoom_on_axis=False, dimensions=dimensions, visible=False)
+    plot = figure(
+        name=name,
+        x_range=Range1d(0, 1, syncable=False),
+        y_range=Range1d(0, 1, syncable=False),
+        tools=[*tools, PanTool(dimensions=dimensions), wheel, ResetTool(description="Frame the cluster")],
+        active_drag=tools[0],
+        active_scroll=wheel,
+        reset_policy="event_only",  # Bokeh's own reset would clear the selection
+        toolbar_location="above",
+        sizing_mode="stretch_both",
+        lod_timeout=80,
+        lod_threshold=10_000,
+        min_border_left=50,
+        min_border_right=8,
+    )
+    plot.toolbar.logo = None
+    return plot
+
+
+class Viewport:
+    """Only the browser sets a figure's ranges, and it reports them. Were the server to set them too, two changes that
+    crossed would leave each with its own idea of what is in sight.
+
+    Parameters
+    ----------
+    moved
+        Called after each report.
+    equal
+        Keep one scale on both axes.
+    """
+
+    def __init__(self, plot: figure, moved: Callable[[], None], equal: bool = False) -> None:
+        self._frame = ColumnDataSource({"x": [], "y": [], "moves": []}, name=f"{plot.name} frame")
+        self._seen = ColumnDataSource({"x": [], "y": [], "px": [], "framed": []}, name=f"{plot.name} seen")
+        self._n_moves = 0
+        arguments = {"plot": plot, "frame": self._frame, "seen": self._seen, "equal": equal}
+        keep_up = CustomJS(args=arguments, code=script("callbacks/viewport"))
+        for model, names in (
+            (self._frame, ["data"]),
+            (plot, ["inner_width", "inner_height"]),
+            (plot.x_range, ["start", "end"]),
+            (plot.y_range, ["start", "end"]),
+        ):
+            for name in names:
+                model.js_on_change(name, keep_up)
+        plot.js_on_event(Reset, keep_up)
+        self._seen.on_change("data", lambda attr, old, new: moved())
+
+    @property
+    def is_laid_out(self) -> bool:
+        return len(self._seen.data["px"]) > 0
+
+    @property
+    def size_px(self) -> tuple[float, float]:
+        return tuple(self._seen.data["px"])
+
+    def visible(self, axis: str) -> Span:
+        """On "x" or "y", once it `is_laid_out`."""
+        return Span(*sorted(map(float, self._seen.data[axis])))
+
+    def hides(self, **wanted: Span) -> bool:
+        """Whether some of these spans are out of sight, though the user has not zoomed."""
+        if not (self.is_laid_out and self._seen.data["framed"][0]):
+            return False
+        return any(self.visible(axis).joined(span) != self.visible(axis) for axis, span in wanted.items())
+
+    def frame(self, x: tuple[float, float], y: tuple[float, float] | None, move: bool) -> None:
+        """Make these starts and ends what the reset tool returns to and, with ``move``, what is shown."""
+        self._n_moves += move
+        data = {"x": list(x), "y": list(y or (None, None)), "moves": [self._n_moves] * 2}
+        if data != self._frame.data:
+            self._frame.data = data

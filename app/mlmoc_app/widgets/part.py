@@ -1,0 +1,38 @@
+"""What every view and panel has in common."""
+
+from collections.abc import Callable
+from typing import Any
+
+import panel as pn
+import param
+
+from mlmoc_app.state.state import State
+from mlmoc_app.widgets import stock
+
+
+class Part(pn.viewable.Viewer):
+    """Shows some of the state, in ``layout``. Its methods say what they watch with ``param.depends``."""
+
+    state: param.Parameter[State] = param.Parameter()
+    layout: Any
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state=state)
+
+    def __panel__(self) -> pn.viewable.Viewable:
+        return self.layout
+
+    def button(self, label: str, name: str, action: Callable[[], object], *classes: str, **options: Any) -> Any:
+        """``name`` is a CSS class, by which styles and tests find it."""
+        button = stock.button(label, name, *classes, **options)
+        button.on_click(lambda _: self.state.act(action))
+        return button
+
+    def on_input(self, widget: pn.widgets.Widget, action: Callable[[Any], object]) -> None:
+        """Act on each value that the user gives the widget, but on none that `stock.show` gives it."""
+
+        def changed(_: param.parameterized.Event) -> None:
+            if not stock.is_being_shown(widget):
+                self.state.act(lambda: action(widget.value))  # by then there may be a newer one
+
+        widget.param.watch(changed, "value")

@@ -1,0 +1,84 @@
+"""Panel's widgets and layouts, with the page's styles."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import panel as pn
+from markupsafe import escape
+
+from mlmoc_assets import script, style
+
+AnyWidget = TypeVar("AnyWidget", bound=pn.widgets.Widget)
+
+_being_shown: list[pn.viewable.Viewable] = []
+
+
+def widget(kind: type[AnyWidget], *classes: str, look: str = "input", **options: Any) -> AnyWidget:
+    """``look`` names a style sheet."""
+    return kind(css_classes=list(classes), stylesheets=[style(look)], **{"margin": 0, **options})
+
+
+def button(label: str, *classes: str, **options: Any) -> pn.widgets.Button:
+    return widget(pn.widgets.Button, *classes, look="button", label=label, **options)
+
+
+def file_button(label: str, lane: str) -> pn.widgets.Button:
+    """Opens the browser's file chooser. The file is then uploaded in this lane."""
+    chooser = button(label, f"{lane}-file")
+    chooser.js_on_click(args={"lane": lane}, code=script("callbacks/choose_file"))
+    return chooser
+
+
+@contextmanager
+def showing(widget: pn.viewable.Viewable) -> Iterator[None]:
+    """What changes in a widget meanwhile follows the state, and is no input from the user."""
+    _being_shown.append(widget)
+    try:
+        yield
+    finally:
+        _being_shown.remove(widget)
+
+
+def is_being_shown(widget: pn.viewable.Viewable) -> bool:
+    return widget in _being_shown
+
+
+def show(widget: pn.viewable.Viewable, **values: object) -> None:
+    """Give a widget those of these values that it does not have, while `showing`."""
+    if changed := {name: value for name, value in values.items() if getattr(widget, name) != value}:
+        with showing(widget):
+            widget.param.update(changed)
+
+
+class Text(pn.pane.HTML):
+    """HTML that only `write` fills, so that users' text stays text."""
+
+    priority = None
+
+    def __init__(self, content: object = "", *classes: str, look: str = "text", **options: Any) -> None:
+        options = {"margin": 0, "sizing_mode": "stretch_width", **options}
+        # With mathematics on, two dollar signs in a name would fetch MathJax from another host.
+        super().__init__(
+            str(escape(content)), css_classes=list(classes), stylesheets=[style(look)], disable_math=True, **options
+        )
+
+    def write(self, content: object) -> None:
+        """Anything but `Markup` is escaped."""
+        self.object = str(escape(content))
+
+
+def row(*parts: object, name: str = "", **options: Any) -> pn.Row:
+    """It wraps where it is too long."""
+    styles = {"gap": "6px", "flex-wrap": "wrap", "align-items": "center"}
+    return pn.Row(*parts, css_classes=name.split(), **{"styles": styles, "sizing_mode": "stretch_width", **options})
+
+
+def stack(*parts: object, name: str = "", **options: Any) -> pn.Column:
+    defaults = {"styles": {"gap": "8px"}, "sizing_mode": "stretch_width"}
+    return pn.Column(*parts, css_classes=name.split(), **defaults | options)
+
+
+def frame(*parts: object, name: str, look: str, **options: Any) -> pn.Column:
+    """Its parts are placed by a style sheet."""
+    return pn.Column(*parts, css_classes=name.split(), stylesheets=[style(look)], **options)
