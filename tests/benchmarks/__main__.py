@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from tests.benchmarks import browser, empty, features, methods, planted, release, server
+from tests.benchmarks import browser, empty, features, methods, planted, release, server, stock
 
 SECTIONS = {
     "features": features.every_feature,
@@ -16,6 +16,8 @@ SECTIONS = {
     "scale": methods.scale,
     "fastmp": methods.beside_fastmp,
     "browser": browser.latency,
+    "opening": browser.opening,
+    "stock": stock.stock_components,
     "busy": browser.while_busy,
     "batch": server.batch,
     "tabs": server.tabs,

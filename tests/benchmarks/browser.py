@@ -1,68 +1,78 @@
-"""From a user's action to the repaint that answers it, in Chromium."""
+"""From a user's action to the repaint that answers it, in Chromium, beside the last release."""
 
+import threading
 import time
+from contextlib import ExitStack, contextmanager
 from statistics import median
+from urllib.request import urlopen
 
 from tests.benchmarks.methods import simulated_file
+from tests.benchmarks.release import released
 from tests.browser.driver import Dashboard, chromium, served
 from tests.conftest import DATA
 
-# Resolves when a frame has been drawn after the named data source changed.
-_TIMED = """([source, property, action]) => new Promise((resolve) => {
-    const model = Bokeh.documents[0].get_model_by_name(source);
-    const signal = property === "indices" ? model.selected.properties.indices.change : model.change;
+# The script gives the action. This resolves when a frame has been drawn after the named data source changed.
+_TIMED = """([source, property, script]) => new Promise((resolve) => {
+    const named = (name) => Bokeh.documents[0].get_model_by_name(name);
+    const styled = (name) => [...Bokeh.documents[0].all_models].find((model) => model.css_classes?.includes?.(name));
+    const signal = property === "indices" ? named(source).selected.properties.indices.change : named(source).change;
     const finish = () => {
         signal.disconnect(finish);
         requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
     };
+    const action = eval(script);
     signal.connect(finish);
     const start = performance.now();
-    eval(action);
+    action();
 })"""
+# Where the two pages differ, the release's script comes first.
+_SLIDE = (
+    """const slider = document.querySelector('#control-{0} [type=range]');
+    () => {{ slider.value = {1}; slider.dispatchEvent(new Event('input', {{bubbles: true}})) }}""",
+    """const slider = styled('control-{0}').children.find((child) => child.css_classes.includes('slider'));
+    () => slider.setv({{value: {1}}})""",
+)
+_ZOOM = """const {{x_range: x, y_range: y}} = named('sky');
+    () => [x, y].forEach((range) => range.setv({{start: range.start * {0}, end: range.end * {0}}}))"""
+# The tool's own hit test and selection, as on releasing the mouse.
+_LASSO = """const plot = named('sky'), view = Bokeh.index.find_one(plot);
+    const tool = view.tool_views.get(plot.toolbar.tools.find((tool) => tool.type === 'LassoSelectTool'));
+    const {{hcenter: x, vcenter: y}} = view.frame.bbox, turns = [...Array(40).keys()].map((i) => i * Math.PI / 20);
+    const xs = turns.map((a) => x + {0} * Math.cos(a)), ys = turns.map((a) => y + {0} * Math.sin(a));
+    () => tool._do_select(xs, ys, true, 'replace')"""
+_DESELECT = ("[data-action=clear]", ".deselect button")
+
+THRESHOLD = {"member_probability": [0.9, 0.3, 0.8, 0.4, 0.7, 0.35, 0.85]}
+WINDOWS = {"pm_window_mas_yr": [3, 4, 6, 3.5, 4.5, 5.5, 5], "max_g_mag": [19, 19.5, 20, 18.5, 20.3, 18.8, 19.8]}
+TREE = {"min_cluster_size": [60, 100, 140, 80, 120, 70, 110], "min_samples": [12, 14, 16, 18, 22, 13, 17]}
+_ZOOMS, _LASSOS_PX = (0.8, 0.7, 1.3, 0.9, 1.2, 0.85, 1.15), (20, 30, 40, 50, 60, 35, 45)
 
 
-def timed(dashboard, actions, source="points", watched="data"):
-    """Median milliseconds and kilobytes over these scripts."""
-    times_ms, sizes_kb = [], []
-    for action in actions:
-        before = dashboard.bytes_received
-        times_ms.append(dashboard.page.evaluate(_TIMED, [source, watched, action]))
-        dashboard.settle()
-        sizes_kb.append((dashboard.bytes_received - before) / 1000)
-    return {"ms": round(median(times_ms)), "KB": round(median(sizes_kb), 1)}
+def timed(dashboard, script, source="points", watched="data"):
+    """Milliseconds and kilobytes."""
+    before = dashboard.bytes_received
+    took_ms = dashboard.page.evaluate(_TIMED, [source, watched, script])
+    dashboard.settle()
+    return took_ms, (dashboard.bytes_received - before) / 1000
 
 
-def slider(dashboard, setting, values):
-    script = """const slider = document.querySelector('#control-{} [type=range]');
-        slider.value = {}; slider.dispatchEvent(new Event('input', {{bubbles: true}}))"""
-    return timed(dashboard, [script.format(setting, value) for value in values])
+def in_turns(dashboards, scripts, *what):
+    """The release and today's code take turns at each pair of scripts."""
+    turns = [[timed(*each, *what) for each in zip(dashboards, pair, strict=True)] for pair in scripts]
+    (then_ms, then_kb), (now_ms, now_kb) = (map(median, zip(*side, strict=True)) for side in zip(*turns, strict=True))
+    return {"release ms": then_ms, "now ms": now_ms, "ratio": now_ms / then_ms, "release KB": then_kb, "now KB": now_kb}
 
 
-def zoom(dashboard):
-    script = """const {{x_range: x, y_range: y}} = Bokeh.documents[0].get_model_by_name('sky');
-        for (const range of [x, y]) range.setv({{start: range.start * {0}, end: range.end * {0}}})"""
-    return timed(dashboard, [script.format(factor) for factor in (0.8, 0.7, 1.3, 0.9, 1.2)], "sky image")
-
-
-def lasso(dashboard):
-    """The tool's own hit test and selection, as on releasing the mouse."""
-    script = """const plot = Bokeh.documents[0].get_model_by_name('sky'), view = Bokeh.index.find_one(plot);
-        const tool = view.tool_views.get(plot.toolbar.tools.find((tool) => tool.type === 'LassoSelectTool'));
-        const {{hcenter: x, vcenter: y}} = view.frame.bbox, turns = [...Array(40).keys()].map((i) => i * Math.PI / 20);
-        const xs = turns.map((a) => x + {0} * Math.cos(a)), ys = turns.map((a) => y + {0} * Math.sin(a));
-        tool._do_select(xs, ys, true, 'replace')"""
-    result = timed(dashboard, [script.format(radius_px) for radius_px in (20, 30, 40, 50, 60)], watched="indices")
-    dashboard.click("[data-action=clear]")
-    return result
-
-
-THRESHOLD = {"member_probability": [0.9, 0.3, 0.8, 0.4, 0.7]}
-WINDOWS = {"pm_window_mas_yr": [3, 4, 6, 3.5, 4.5], "max_g_mag": [19, 19.5, 20, 18.5, 20.3]}
-TREE = {"min_cluster_size": [60, 100, 140, 80, 120], "min_samples": [12, 14, 16, 18, 22]}
+@contextmanager
+def both_served(options, *arguments):
+    """The URLs of the release and of today's code."""
+    command, environment = released(options.folder / "release")
+    with served(*arguments, command=command, environment=environment) as then, served(*arguments) as now:
+        yield then[0], now[0]
 
 
 def latency(options):
-    """Median of five, from the user's action to the repaint"""
+    """Median of seven, from the user's action to the repaint"""
     wide, million = DATA / "fields" / "m67_wide.csv", simulated_file(options, 1_000_000)
     cases = [
         (wide, "error-aware", THRESHOLD | WINDOWS),
@@ -71,25 +81,65 @@ def latency(options):
         (million, "error-aware", THRESHOLD | WINDOWS),
     ]
     for file, method, sliders in cases:
-        with served(file, "--method", method) as (url, _), chromium() as browser:
-            dashboard = Dashboard(browser, url)
-            rows = {"lasso": lasso(dashboard), "zoom": zoom(dashboard)} if method == "error-aware" else {}
-            rows |= {setting: slider(dashboard, setting, values) for setting, values in sliders.items()}
+        with both_served(options, file, "--method", method) as urls, chromium() as browser:
+            tabs, rows = [Dashboard(browser, url) for url in urls], {}
+            if method == "error-aware":
+                rows["lasso"] = in_turns(tabs, [[_LASSO.format(px)] * 2 for px in _LASSOS_PX], "points", "indices")
+                for tab, button in zip(tabs, _DESELECT, strict=True):
+                    tab.page.click(button)
+                    tab.settle()
+                rows["zoom"] = in_turns(tabs, [[_ZOOM.format(factor)] * 2 for factor in _ZOOMS], "sky image")
+            for setting, values in sliders.items():
+                rows[setting] = in_turns(tabs, [[each.format(setting, value) for each in _SLIDE] for value in values])
         yield from ({"field": file.name, "method": method, "action": name, **row} for name, row in rows.items())
+
+
+def opening(options):
+    """A new tab on M67: seconds to its first picture, and the longest that it holds up the server. Medians of seven"""
+    with both_served(options, DATA / "fields" / "m67_wide.csv") as urls, chromium() as browser, ExitStack() as stack:
+        contexts = [stack.enter_context(browser.new_context()) for _ in urls]
+        _, *turns = [[_open_tab(*each) for each in zip(contexts, urls, strict=True)] for _ in range(8)]
+    for version, side in zip(("release", "now"), zip(*turns, strict=True), strict=True):
+        took_s, held_s = map(median, zip(*side, strict=True))
+        yield {"version": version, "first picture s": took_s, "held up s": held_s}
+
+
+def _open_tab(context, url):
+    waits_s, opened = [], threading.Event()
+
+    def keep_asking():
+        while not opened.wait(0.01):
+            asked = time.perf_counter()
+            urlopen(f"{url}/health").close()
+            waits_s.append(time.perf_counter() - asked)
+
+    with context.new_page() as page:
+        (asking := threading.Thread(target=keep_asking)).start()
+        started = time.perf_counter()
+        page.goto(url)
+        page.wait_for_function("window.Bokeh?.documents[0]?.get_model_by_name('sky image').data.image.length")
+        took_s = time.perf_counter() - started
+        opened.set()
+        asking.join()
+    time.sleep(8)  # the server tidies up after a tab
+    return took_s, max(waits_s)
 
 
 def while_busy(options):
     """A zoom while HDBSCAN's long jobs run on 100,000 simulated stars"""
     with served(simulated_file(options, 100_000)) as (url, _), chromium() as browser:
-        dashboard = Dashboard(browser, url)
-        dashboard.open_card("checks", "scan")
-        dashboard.open_card("checks", "umap")
-        dashboard.settle = lambda: dashboard.page.wait_for_timeout(400)
-        buttons = {"refit": "[data-part=method] [data-name=hdbscan]"}
-        for job, button in (buttons | {name: f"#card-{name} [data-action=start]" for name in ("scan", "umap")}).items():
+        tab = Dashboard(browser, url)
+        tab.settle = lambda: tab.page.wait_for_timeout(400)
+        for job in ("refit", "scan", "umap"):
             started = time.perf_counter()
-            dashboard.page.click(button)
-            dashboard.page.wait_for_timeout(1500)
-            row = {"job": job, "zoom ms": zoom(dashboard)["ms"], "still busy": dashboard.page.is_visible(".busy")}
-            dashboard.page.wait_for_selector(".busy", state="detached", timeout=1_800_000)
+            if job == "refit":
+                tab.choose_method("HDBSCAN")
+            else:
+                tab.open_page("Checks")
+                tab.click(f".card-{job} .start")
+                tab.open_page("Stars")
+            tab.page.wait_for_timeout(1500)
+            zoom_ms = median(timed(tab, _ZOOM.format(factor), "sky image")[0] for factor in _ZOOMS)
+            row = {"job": job, "zoom ms": zoom_ms, "still busy": tab.page.is_visible(".busy")}
+            tab.page.wait_for_selector(".busy", state="detached", timeout=1_800_000)
             yield row | {"job s": time.perf_counter() - started}

@@ -21,7 +21,7 @@ _REPEATS = 7
 _WIDE_ROWS, _WIDE_COLUMNS = 70_000, 150
 
 
-def _released(folder):
+def released(folder):
     """The command, and the environment, that run the release from a copy in this folder."""
     archive = subprocess.check_output(["git", "archive", RELEASE], cwd=Path(__file__).parents[2])
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
@@ -52,7 +52,7 @@ def beside_release(options):
         "with --report --figures": [*m67, "--report", folder / "report.html", "--figures", folder / "figures"],
         f"a CSV of {_WIDE_COLUMNS} columns": ["run", folder / "wide.csv", "--out", folder / "out.csv"],
     }
-    versions = _released(folder / "release"), ([MLMOC], None)
+    versions = released(folder / "release"), ([MLMOC], None)
     for name, arguments in tasks.items():
         turns = [[_seconds_and_megabytes([*call, *arguments], env) for call, env in versions] for _ in range(_REPEATS)]
         (then_s, then_mb), (now_s, now_mb) = np.median(turns, axis=0)

@@ -46,10 +46,9 @@ def upload(options):
     """A large CSV file, from choosing it to its verdict"""
     simulate_field(n_field_stars=800_000, radius_deg=3).table.to_csv(path := options.folder / "large.csv", index=False)
     with served() as (url, _), chromium() as browser:
-        page = Dashboard(browser, url).page
+        page = (dashboard := Dashboard(browser, url)).page
         started = time.perf_counter()
-        page.set_input_files("#open-file", path)
-        page.wait_for_selector("#upload progress")
+        dashboard.choose_file(path)
         page.wait_for_selector(".field-name:has-text('large.csv')", timeout=300_000)
         yield {
             "MB": path.stat().st_size / 1e6,

@@ -1,5 +1,6 @@
 """Start the dashboard."""
 
+import gc
 import ipaddress
 import json
 import logging
@@ -44,7 +45,7 @@ def serve(site: Site, listening: Listening, open_browser: bool) -> None:
     logging.getLogger("bokeh.server.views.ws").setLevel(logging.ERROR)
     pn.extension("tabulator")
     site.pipeline.run(site.settings)
-    threading.Thread(target=warm_up, daemon=True).start()
+    threading.Thread(target=_warm_up, daemon=True).start()
     tidying = None
 
     def tab_closed() -> None:
@@ -87,6 +88,13 @@ def serve(site: Site, listening: Listening, open_browser: bool) -> None:
     server.io_loop.start()
     for helper in multiprocessing.active_children():
         helper.terminate()
+
+
+def _warm_up() -> None:
+    warm_up()
+    # The libraries' objects last for good. Searching them for garbage would stall a slider for a quarter of a second.
+    gc.collect()
+    gc.freeze()
 
 
 def _users(path: Path) -> dict[str, str]:

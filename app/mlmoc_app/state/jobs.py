@@ -45,6 +45,10 @@ class Jobs:
     def busy(self) -> list[str]:
         return [jobs[-1].label for jobs in self._unfinished.values() if jobs and jobs[-1].label]
 
+    @property
+    def is_idle(self) -> bool:
+        return not any(self._unfinished.values())
+
     def submit(self, lane: str, job: Job) -> None:
         with self._lock:
             replaced = self._waiting.get(lane)

@@ -1,0 +1,102 @@
+import threading
+from dataclasses import replace
+
+import panel as pn
+import pytest
+
+from mlmoc_app.panels.pages import PAGES
+from mlmoc_app.state.trials import TRIALS
+from mlmoc_core import Progress, find_members, stars_from_table
+from tests.app.rig import Rig, csv_bytes
+
+
+def test_a_page_is_made_and_measured_only_when_it_is_in_sight(rig):
+    assert not rig.page.pages.cards
+    parameters = rig.card("cluster", "parameters")
+    assert not rig.page.views.layout.visible
+    shown = parameters.text.object
+    rig.enter(rig.page.status.pages, "stars")
+    rig.enter(rig.control("max_g_mag").entry, 16)
+    assert parameters.text.object == shown
+    rig.card("cluster", "parameters")
+    assert f"<dd>{rig.state.result.n_members}</dd>" in parameters.text.object
+
+
+def test_stability_has_a_plot_with_units_for_each_setting(rig):
+    card = rig.card("checks", "stability")
+    rig.click(card.start)
+    labels = [view.chart.x_label for view in card.views.values()]
+    assert labels == [
+        "Radius (arcmin)",
+        "Magnitude limit (mag)",
+        "Proper-motion window (mas/yr)",
+        "Parallax window (mas)",
+    ]
+
+
+def test_each_running_trial_has_its_own_progress_and_cancel(rig, monkeypatch):
+    def waiting(name):
+        def run(pipeline, settings, watch):
+            watch.advance(Progress(f"At {name}", 0.5))
+            watch.call(threading.Event().wait)
+
+        return run
+
+    cards = [rig.card("checks", name) for name in ("stability", "scan")]
+    for card in cards:
+        monkeypatch.setitem(TRIALS, card.key, replace(TRIALS[card.key], run=waiting(card.key)))
+        card.start.clicks += 1
+    rig.rest(until=lambda: all(f"At {card.key}" in card.task.layout[0].object for card in cards))
+    cards[0].task.cancel.clicks += 1
+    rig.rest(until=lambda: "stability" not in rig.state.tasks)
+    assert [(card.task.layout.visible, card.start.disabled) for card in cards] == [(False, False), (True, True)]
+
+
+@pytest.fixture
+def dialog(rig, small):
+    table = small.table.rename(columns={"ra": "alpha", "dec": "delta", "bp_rp": "blue"}).assign(remark="text")
+    table["red"] = table["phot_g_mean_mag"] - 0.5
+    table["blue"] += table["red"]
+    rig.upload("mine.csv", csv_bytes(table))
+    return rig.page.header.columns
+
+
+def choose(rig, dialog, **columns):
+    for name, column in columns.items():
+        dialog.choices[name].value = column
+    rig.click(dialog.use)
+
+
+def test_the_column_dialog_stays_after_a_wrong_choice_and_offers_bp_and_rp(rig, dialog, small):
+    choose(rig, dialog, ra="remark", dec="delta", phot_bp_mean_mag="blue", phot_rp_mean_mag="red")
+    assert "remark" in rig.state.error
+    assert dialog.layout.visible
+    choose(rig, dialog, ra="alpha")
+    assert (dialog.layout.visible, rig.state.error) == (False, "")
+    assert rig.state.field.stars["bp_rp"] == pytest.approx(small["bp_rp"], abs=1e-3)
+
+
+def test_the_column_dialog_can_be_opened_again_before_and_after_the_table_has_opened(rig, dialog, small):
+    rig.click(dialog.layout[-1][-1])
+    assert not dialog.layout.visible
+    rig.click(dialog.reopen)
+    choose(rig, dialog, ra="alpha", dec="delta")
+    assert not rig.state.field.stars.has("bp_rp")
+    rig.click(dialog.reopen)
+    assert dialog.choices["ra"].value == "alpha"
+    choose(rig, dialog, phot_bp_mean_mag="blue", phot_rp_mean_mag="red")
+    assert rig.state.field.stars.has("bp_rp")
+    assert "column_phot_bp_mean_mag=blue" in rig.address[0]
+    assert "column_ra=alpha" in rig.address[0]
+    assert rig.state.result.n_members == find_members(small).n_members
+
+
+def test_a_name_stays_text_on_every_page(small):
+    name = "<img src=x onerror=fail()> $$x$$"
+    rig = Rig(stars_from_table(small.table, name))
+    rig.upload(f"{name}.csv", csv_bytes(small.table[["ra", "dec"]][:50]), "compare")
+    for page in PAGES.keys() - {"catalogue"}:
+        rig.enter(rig.page.status.pages, page)
+    panes = pn.Column(rig.page.status, rig.page.pages, rig.page.views).select(pn.pane.HTML)
+    assert sum("&lt;img" in pane.object for pane in panes) >= 3
+    assert all("<img" not in pane.object and pane.disable_math for pane in panes)

@@ -1,0 +1,60 @@
+from mlmoc_app.panels.sidebar import section_settings
+from mlmoc_core import Settings, find_members
+from mlmoc_core.methods.registry import METHODS
+
+
+def test_a_slider_reruns_and_its_box_follows(rig, small):
+    control = rig.control("member_probability")
+    rig.enter(control.slider, 0.1 + 0.2)
+    assert control.entry.value == rig.state.settings.member_probability == 0.3
+    assert rig.state.result.n_members == find_members(small, Settings(member_probability=0.3)).n_members
+    rig.click(control.restore)
+    assert (rig.state.settings, control.slider.value, control.restore.disabled) == (Settings(), 0.5, True)
+
+
+def test_a_slider_follows_a_typed_value_even_beyond_its_range(rig):
+    control = rig.control("max_g_mag")
+    for value in (17.33, 8):
+        rig.enter(control.entry, value)
+        assert control.slider.start <= control.slider.value == value
+
+
+def test_an_automatic_value_is_shown_but_not_set(rig):
+    assert rig.control("pm_window_mas_yr").entry.value == rig.state.result.chosen["pm_window_mas_yr"]
+    assert rig.state.settings == Settings()
+
+
+def test_a_refused_value_gives_way_to_the_one_in_use(rig):
+    rig.enter(entry := rig.control("member_probability").entry, 7)
+    assert entry.value == 0.5
+    assert "Member threshold" in rig.state.error
+
+
+def test_every_setting_of_every_method_has_a_control_that_sets_it(rig):
+    for fold in rig.page.sidebar.folds.values():
+        rig.enter(fold.toggle, True)
+    for method in METHODS:
+        rig.enter(rig.page.sidebar.method.method, method)
+        for section, names in section_settings(rig.state.settings).items():
+            shown = (rig.page.sidebar.sections.get(section) or rig.page.sidebar.folds[section].content).layout
+            assert [control.css_classes[0] for control in shown] == [f"control-{name}" for name in names]
+    rig.enter(rig.control("selection").entry, "leaf")
+    rig.enter(rig.control("require_photometry").entry, True)
+    assert rig.state.settings == Settings(method="hdbscan", selection="leaf", require_photometry=True)
+    rig.enter(rig.control("selection").entry, "auto")
+    assert rig.state.settings.selection is None
+
+
+def test_the_search_options_hold_for_one_field(rig, other_file):
+    search = rig.page.header.search
+    rig.enter(search.toggle, True)
+    search.options["radius"].value = "0.1"
+    rig.upload("other.csv", other_file)
+    assert search.options["radius"].value == ""
+
+
+def test_known_names_are_suggested_as_one_types(rig):
+    search = rig.page.header.search
+    search.target.value_input = "ngc 268"
+    rig.rest()
+    assert [button.label.split()[0] for button in search.suggestions] == ["M67"]

@@ -1,0 +1,106 @@
+"""The whole dashboard with no browser. The rig plays the browser's part, and is the page's thread."""
+
+import queue
+import secrets
+
+from bokeh.events import PanStart, SelectionGeometry
+
+from mlmoc_app.server.page import Dashboard
+from mlmoc_app.state.memory import MemoryLimit
+from mlmoc_app.state.site import Site
+from mlmoc_app.state.state import State
+from mlmoc_core import Pipeline, Settings
+
+
+def csv_bytes(table):
+    return table.to_csv(index=False).encode()
+
+
+class Rig:
+    def __init__(self, stars, link="", visit="first", kept=None, settings=None, **site):
+        self._steps, self._n_arrivals = queue.Queue(), 0
+        site = {"origin": {"file": "own.csv", "content": "0"}, "shared": True, "memory": MemoryLimit(), **site}
+        self.state = State(Site(Pipeline(stars), settings or Settings(), **site), self._steps.put)
+        self.page = Dashboard(self.state)
+        self.tab, self.browser = self.page.tab, self.page.tab.layout
+        self.arrive(link, visit, kept)
+
+    def rest(self, until=None):
+        """Take the page's steps until all work is done, or until this says so."""
+        while not (until() if until else self._steps.empty() and self.state.jobs.is_idle):
+            self._steps.get(timeout=120)()
+
+    def do(self, action, *arguments):
+        self.state.act(lambda: action(*arguments))
+        self.rest()
+
+    def click(self, button):
+        assert not button.disabled
+        button.clicks += 1
+        self.rest()
+
+    def enter(self, widget, value):
+        widget.value = value
+        self.rest()
+
+    def control(self, setting):
+        sidebar = self.page.sidebar
+        sections = [*sidebar.sections.values(), *(fold.content for fold in sidebar.folds.values() if fold.content)]
+        return next(section.controls[setting] for section in sections if setting in section.controls)
+
+    def card(self, page, key):
+        self.enter(self.page.status.pages, page)
+        return self.page.pages.cards[key]
+
+    def view(self, title):
+        return self.page.views.views[title]
+
+    def lay_out(self, view):
+        """Report a figure as the browser would: 400 by 300 pixels, showing its frame."""
+        (frame,), (seen,) = (self._named(view, f"{view.figure.name} {kind}") for kind in ("frame", "seen"))
+        y = [0, 1] if frame.data["y"][0] is None else frame.data["y"]
+        seen.data = {"x": frame.data["x"], "y": y, "px": [400, 300], "framed": [True, True]}
+        self.rest()
+
+    def _named(self, view, name):
+        return view.figure.select(name=name)
+
+    def box(self, view, x, y, **keys):
+        plot, geometry = view.figure, {"type": "rect", "x0": x[0], "x1": x[1], "y0": y[0], "y1": y[1]}
+        for event in (PanStart(plot, modifiers=keys), SelectionGeometry(plot, geometry=geometry)):
+            plot._trigger_event(event)
+        self.rest()
+
+    # The browser's messages
+
+    def arrive(self, link, visit, kept=None):
+        self._n_arrivals += 1
+        ticket = kept and self._post(secrets.token_hex(), kept)
+        self.tab.heard("arrived", link=link, visit=visit, kept=ticket, dark=False, number=self._n_arrivals)
+        self.rest()
+
+    @property
+    def address(self):
+        """What `arrive` needs to come back here."""
+        visit = self.browser.address["visit"]
+        urls = [entry["url"] for entry in self.browser.keepsakes if entry["visit"] == visit]
+        return self.browser.address["link"], visit, self._fetch(urls[-1]) if urls else None
+
+    def start_upload(self, name, lane="open"):
+        self.tab.heard("uploading", lane=lane, ticket=(ticket := secrets.token_hex()), name=name)
+        self.rest()
+        return ticket
+
+    def end_upload(self, ticket, data):
+        self.tab.heard("uploaded", ticket=self._post(ticket, data))
+        self.rest()
+
+    def upload(self, name, data, lane="open"):
+        self.end_upload(self.start_upload(name, lane), data)
+
+    def _post(self, ticket, data):
+        self.tab.transfers.received[ticket] = data
+        return ticket
+
+    def _fetch(self, url):
+        return self.tab.transfers.offered[url.rpartition("/")[2]]

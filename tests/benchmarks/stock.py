@@ -1,0 +1,73 @@
+"""Panel's own components, where the page does not use them as they come."""
+
+import io
+import socket
+import time
+from statistics import median
+
+import panel as pn
+
+from mlmoc_app.widgets.document import OnDocument, make_prompt
+from tests.browser.driver import Dashboard, chromium, served
+
+_SIZE_MB = 200
+_SLIDE = """([name, value]) => new Promise((resolve) => {
+    const models = [...Bokeh.documents[0].all_models];
+    const [slider, echo] = [name, "echo"].map((each) => models.find((model) => model.css_classes?.includes?.(each)));
+    echo.properties.text.change.connect(() => resolve(performance.now() - start));
+    const start = performance.now();
+    slider.value = value;
+})"""
+
+
+def _page():
+    OnDocument(pn.state.curdoc)
+    echo, dropper = pn.pane.Str("", css_classes=["echo"]), pn.widgets.FileDropper()
+    sliders = [pn.widgets.IntSlider(end=99, css_classes=[name]) for name in ("plain", "prompt")]
+    make_prompt(sliders[1])
+    for slider in sliders:
+        slider.param.watch(lambda event: setattr(echo, "object", f"{event.obj.css_classes} {event.new}"), "value")
+    dropper.param.watch(lambda _: setattr(echo, "object", "received"), "value")
+    download = pn.widgets.FileDownload(callback=lambda: io.BytesIO(bytes(_SIZE_MB * 10**6)), filename="zeros")
+    return pn.Column(*sliders, echo, dropper, download)
+
+
+def stock_components(options):
+    """A slider's round trip, and 200 MB each way, with Panel's own components and with the page's"""
+    (file := options.folder / "zeros.toml").write_bytes(bytes(_SIZE_MB * 10**6))
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    pn.extension("filedropper")
+    server = pn.serve(
+        _page,
+        port=port,
+        address="127.0.0.1",
+        websocket_origin=f"127.0.0.1:{port}",
+        show=False,
+        threaded=True,
+        verbose=False,
+    )
+    with chromium() as browser, served() as (url, _):
+        page = browser.new_page()
+        page.goto(f"http://127.0.0.1:{port}")
+        page.wait_for_selector(".filepond--root")
+        plain_s, prompt_s = (
+            median(page.evaluate(_SLIDE, [name, n]) / 1000 for n in range(1, 10)) for name in ("plain", "prompt")
+        )
+        yield {"job": "a slider is heard", "stock s": plain_s, "ours s": prompt_s}
+
+        started = time.perf_counter()
+        page.set_input_files("input[type=file]", file)
+        page.wait_for_selector(".echo:has-text('received')", timeout=300_000)
+        stock_s, dashboard = time.perf_counter() - started, Dashboard(browser, url)
+        started = time.perf_counter()
+        with dashboard.page.expect_response(lambda response: response.request.method == "POST"):
+            dashboard.choose_file(file)
+        yield {"job": "upload", "stock s": stock_s, "ours s": time.perf_counter() - started}
+
+        started = time.perf_counter()
+        with page.expect_download(timeout=300_000) as waiting:
+            page.get_by_text("Download zeros").click()
+        waiting.value.path()
+        yield {"job": "download", "stock s": time.perf_counter() - started}
+    server.stop()
