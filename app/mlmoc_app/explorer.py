@@ -40,7 +40,7 @@ class Explorer(pn.viewable.Viewer):
         self._layouts: list[pn.viewable.Viewable] = []
         settings = settings or Settings.saved_with(stars) or Settings()
         self.state = State(Site(Pipeline(stars), settings, {}, False, MemoryLimit()), self._on_page())
-        self.state.param.update(study=self.state.study_to_come()(), dark=pn.config.theme == "dark")
+        self.state.dark = pn.config.theme == "dark"
 
     @property
     def settings(self) -> Settings:
@@ -62,7 +62,7 @@ class Explorer(pn.viewable.Viewer):
     def study(self) -> Study:
         """The `Study` of `result`, with the cluster's parameters."""
         study = self.state.study
-        return study if study and study.result.settings == self.settings else self.state.study_to_come()()
+        return study if study.result.settings == self.settings else self.state.study_to_come()()
 
     @property
     def selected(self) -> np.ndarray:
@@ -102,7 +102,8 @@ class Explorer(pn.viewable.Viewer):
         """Under ``panel serve`` a page has its document, and in a notebook the kernel's event loop."""
         if (document := pn.state.curdoc) is not None and document.session_context:
             document.on_session_destroyed(lambda _: self.state.close())
-            return OnDocument(document)
+            (on_document := OnDocument()).attach(document)
+            return on_document
         try:
             loop = asyncio.get_running_loop()
         except RuntimeError:

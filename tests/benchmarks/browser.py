@@ -95,13 +95,13 @@ def latency(options):
 
 
 def opening(options):
-    """A new tab on M67: seconds to its first picture, and the longest that it holds up the server. Medians of seven"""
+    """A new tab on M67: seconds to load, and the longest that it holds up the server. Medians of seven"""
     with both_served(options, DATA / "fields" / "m67_wide.csv") as urls, chromium() as browser, ExitStack() as stack:
         contexts = [stack.enter_context(browser.new_context()) for _ in urls]
         _, *turns = [[_open_tab(*each) for each in zip(contexts, urls, strict=True)] for _ in range(8)]
     for version, side in zip(("release", "now"), zip(*turns, strict=True), strict=True):
-        took_s, held_s = map(median, zip(*side, strict=True))
-        yield {"version": version, "first picture s": took_s, "held up s": held_s}
+        picture_s, whole_s, held_s = map(median, zip(*side, strict=True))
+        yield {"version": version, "first picture s": picture_s, "whole page s": whole_s, "held up s": held_s}
 
 
 def _open_tab(context, url):
@@ -118,11 +118,13 @@ def _open_tab(context, url):
         started = time.perf_counter()
         page.goto(url)
         page.wait_for_function("window.Bokeh?.documents[0]?.get_model_by_name('sky image').data.image.length")
-        took_s = time.perf_counter() - started
+        picture_s = time.perf_counter() - started
+        page.wait_for_selector("tr[data-index], .tabulator-row")
+        whole_s = time.perf_counter() - started
         opened.set()
         asking.join()
     time.sleep(8)  # the server tidies up after a tab
-    return took_s, max(waits_s)
+    return picture_s, whole_s, max(waits_s)
 
 
 def while_busy(options):

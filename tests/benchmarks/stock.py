@@ -21,7 +21,7 @@ _SLIDE = """([name, value]) => new Promise((resolve) => {
 
 
 def _page():
-    OnDocument(pn.state.curdoc)
+    OnDocument().attach(pn.state.curdoc)
     echo, dropper = pn.pane.Str("", css_classes=["echo"]), pn.widgets.FileDropper()
     sliders = [pn.widgets.IntSlider(end=99, css_classes=[name]) for name in ("plain", "prompt")]
     make_prompt(sliders[1])

@@ -71,9 +71,10 @@ class Dashboard:
         self.page.context.close()
 
     def wait_for_start(self):
-        self.page.wait_for_selector(".verdict")
+        self.page.wait_for_selector("html:not(.following) .verdict")
         if self.page.is_visible(".views"):
             self.page.wait_for_function(f"{_MODEL}('sky image').data.image.length")
+        self.page.wait_for_selector("#table, .table", state="attached")  # the first is the last release's
         self.settle()
 
     def settle(self):

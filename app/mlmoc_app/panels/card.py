@@ -59,7 +59,7 @@ class Card(Part):
         *(f"state.{name}" for name in ("page", "study", "overlay", "reference", "trials", "tasks", "dark")), watch=True
     )
     def _refresh_in_sight(self) -> None:
-        if self.state.page == self._page and self.state.study:
+        if self.state.page == self._page:
             self.refresh(self.state.study)
 
 

@@ -130,8 +130,7 @@ class Controls(Part):
 
     @param.depends("state.settings", "state.study", "state.overlay", watch=True)
     def _show(self) -> None:
-        if (result := self.state.result) is None:
-            return
+        result = self.state.result
         offer = self._offer(result)
         for name in offer.names:
             if name not in self.controls:

@@ -18,9 +18,7 @@ _SQUEEZED = {"min-width": "0", "align-items": "center"}
 
 
 class Header(Part):
-    """``user`` is whoever has signed in, if the server asks for that."""
-
-    def __init__(self, state: State, opener: Opener, user: str = "") -> None:
+    def __init__(self, state: State, opener: Opener) -> None:
         super().__init__(state)
         self.search, self.columns = SearchBox(state, opener), ColumnDialog(state, opener)
         parts = [
@@ -34,6 +32,6 @@ class Header(Part):
             self.button("Download members", "download", partial(download_table, state), "primary"),
             self.button("◐", "theme", lambda: setattr(state, "dark", not state.dark), "glyph"),
         ]
-        if user:
-            parts.append(Text(tag("a", "Sign out", href="logout", title=user, kind="one-line"), sizing_mode=None))
+        if state.site.asks_for_login:
+            parts.append(Text(tag("a", "Sign out", href="logout", kind="one-line"), sizing_mode=None))
         self.layout = row(*parts, name="header", styles={"gap": "8px", "align-items": "center"})

@@ -8,6 +8,7 @@ import param
 from mlmoc_app.panels import batch, checks, cluster, downloads, found, isochrone, trials
 from mlmoc_app.panels.card import Card, Tools
 from mlmoc_app.state.state import STARS_PAGE
+from mlmoc_app.widgets.document import many_changes
 from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import frame, show
 
@@ -71,4 +72,5 @@ class Pages(Part):
             self.cards |= {card.key: card for card in cards}
             grid = frame(*cards, name="cards", look="page-of-cards", sizing_mode="stretch_width")
             self._made[name] = pn.Column(grid, css_classes=["page", f"page-{name}"], sizing_mode="stretch_width")
-            self.layout.append(self._made[name])
+            with many_changes():
+                self.layout.append(self._made[name])

@@ -54,8 +54,7 @@ class StarPanel(Part):
 
     @param.depends("state.study", "state.selected", "state.picked", "state.earlier_edits", "state.trials", watch=True)
     def _show(self) -> None:
-        if (study := self.state.study) is None:
-            return
+        study = self.state.study
         rows, result = self.state.selected, study.result
         n_members = int(result.member[rows].sum())
         if len(rows) == 1:

@@ -92,8 +92,7 @@ class QualityNote(Part):
 
     @param.depends("state.study", watch=True)
     def _show(self) -> None:
-        if (study := self.state.study) is None:
-            return
+        study = self.state.study
         lines = [
             _rating("Expect", "expected", study.quality),
             _rating("Simulation:", "true", true_quality(study.result)),

@@ -40,8 +40,7 @@ class Status(Part):
 
     @param.depends("state.study", "state.overlay", watch=True)
     def _show(self) -> None:
-        if (study := self.state.study) is None:
-            return
+        study = self.state.study
         notes = self.state.notes
         self._headline.write(joined([_headline(study), _steps(study)]))
         kind = "warn one-line" if self._has_pages else "warn"

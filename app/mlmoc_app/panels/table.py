@@ -14,6 +14,7 @@ from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import is_being_shown, show, showing
 from mlmoc_assets import style
 from mlmoc_core import Result, Tier
+from mlmoc_core.pipeline.groups import Edits
 
 # The table waits for a slider to rest, so that it never slows one.
 _QUIET_S = 0.25
@@ -91,8 +92,7 @@ class StarTable(Part):
             sizing_mode="stretch_both",
         )
         self.layout.on_msg(lambda event: self.press(event.data))
-        self._listed: tuple[Result, np.ndarray] | None = None
-        self._list()
+        self._fill(state.result, state.picked, True, star_frame(state.result, state.listed_rows))
 
     def press(self, key: str) -> None:
         if action := self._actions.get(key):
@@ -100,22 +100,18 @@ class StarTable(Part):
 
     @param.depends("state.study", "state.picked", watch=True)
     def _list(self) -> None:
-        if (result := self.state.result) is None:
-            return
-        picked, (last, last_picked) = self.state.picked, self._listed or (None, None)
-        is_new_list = last is None or picked is not last_picked or not result.stars.is_same_field(last.stars)
-        is_edit = last is not None and (last.settings.added, last.settings.removed) != (
-            result.settings.added,
-            result.settings.removed,
-        )
-        if last is not None and not result.stars.is_same_field(last.stars):
+        result, picked, (last, last_picked) = self.state.result, self.state.picked, self._listed
+        is_new_field = not result.stars.is_same_field(last.stars)
+        is_new_list = is_new_field or picked is not last_picked
+        is_edit = last.settings.group(Edits) != result.settings.group(Edits)
+        if is_new_field:
             self._fill(result, picked, True, self.table.value[:0])  # its rows would name other stars
-        work = partial(star_frame, result, self.state.listed_rows(result))
+        work = partial(star_frame, result, self.state.listed_rows)
         quiet_s = 0 if is_new_list or is_edit else _QUIET_S
         self.state.submit("table", work, partial(self._fill, result, picked, is_new_list), quiet_s=quiet_s)
 
     def _fill(self, result: Result, picked: np.ndarray, is_new_list: bool, stars: pd.DataFrame) -> None:
-        if self.state.result is None or not result.stars.is_same_field(self.state.result.stars):
+        if not result.stars.is_same_field(self.state.result.stars):
             return
         self._listed = result, picked
         page = 1 if is_new_list else min(self.table.page, 1 + max(len(stars) - 1, 0) // self._page_size)

@@ -1,12 +1,14 @@
 """One browser tab: a state, and the parts that show it, each in its place in the page's shell."""
 
+import threading
 from collections.abc import Callable
+from functools import partial
+from queue import SimpleQueue
 from typing import Any
 
 import panel as pn
 import param
 from bokeh.document import Document
-from bokeh.io import curdoc
 
 from mlmoc_app.panels.activity import ErrorBar
 from mlmoc_app.panels.card import Tools
@@ -20,8 +22,11 @@ from mlmoc_app.state.site import Site
 from mlmoc_app.state.state import STARS_PAGE, State
 from mlmoc_app.views.linked import LinkedViews
 from mlmoc_app.views.points import Points
-from mlmoc_app.widgets.document import OnDocument
+from mlmoc_app.widgets.document import OnDocument, many_changes
 from mlmoc_assets import FOLDER
+
+# The next page is not made while the last is likely to be loading.
+_LOADING_S = 3.0
 
 
 class Dashboard(param.Parameterized):
@@ -29,44 +34,82 @@ class Dashboard(param.Parameterized):
 
     state: param.Parameter[State] = param.Parameter()
 
-    def __init__(self, state: State, user: str = "") -> None:
+    def __init__(self, state: State) -> None:
         super().__init__(state=state)
-        self.tab, points = Tab(state, user), Points(state)
+        self.tab, points = Tab(state), Points(state)
         self.pages = Pages(Tools(state, self.tab.opener, self.tab.references, points))
         self.views, self.stars = LinkedViews(points), StarPanel(state)
-        self.header, self.sidebar = Header(state, self.tab.opener, user), Sidebar(state)
+        self.header, self.sidebar = Header(state, self.tab.opener), Sidebar(state)
         self.status, self.error = Status(state, self.pages.titles, NOTES_PAGE), ErrorBar(state)
+        self._places = {name: pn.Column(sizing_mode="stretch_both") for name in ("sidebar", "stars")}
 
     @param.depends("state.page", watch=True)
     def _show_page(self) -> None:
         self.views.layout.visible = self.stars.layout.visible = self.state.page == STARS_PAGE
 
     def template(self) -> pn.Template:
-        roots = {
-            name: getattr(self, name)
-            for name in ("header", "sidebar", "status", "views", "stars", "pages", "error", "tab")
-        }
-        template = _Template((FOLDER / "templates" / "page.html").read_text(encoding="utf-8"), items=roots)
+        roots = {name: getattr(self, name) for name in ("tab", "views", "status", "header", "pages", "error")}
+        shell = (FOLDER / "templates" / "page.html").read_text(encoding="utf-8")
+        template = _Template(shell, items=roots | self._places)
         template.add_variable("app_favicon", "assets/logo.svg")
         return template
 
+    def fill_in(self) -> None:
+        """The widgets follow the plots, each set in a step of its own, so that other tabs get a turn in between."""
+
+        def add(name: str) -> None:
+            with many_changes():
+                self._places[name].append(getattr(self, name))
+
+        for name in self._places:
+            self.state.later(partial(add, name))
+
 
 class _Template(pn.Template):
-    def server_doc(self, doc: Document | None = None, *arguments: Any, **options: Any) -> Document:
-        """Unfrozen, Bokeh walks every model again for each root that is added, while all other tabs wait."""
-        with (doc or curdoc()).models.freeze():
-            return super().server_doc(doc, *arguments, **options)
+    def server_doc(self, *arguments: Any, **options: Any) -> Document:
+        with many_changes():
+            return super().server_doc(*arguments, **options)
 
 
-def new_page(document: Document, site: Site, closed: Callable[[], None]) -> pn.Template:
-    user = str(pn.state.user or "") if site.asks_for_login else ""
-    dashboard = Dashboard(State(site, OnDocument(document)), user)
+class PageMaker:
+    """Gives each new tab its page. The next is made beforehand in a thread, so that no other tab waits for that.
 
-    def close(_: object) -> None:
-        dashboard.tab.close()
-        closed()
+    Parameters
+    ----------
+    closed
+        Called when a tab has closed.
+    """
 
-    document.on_session_destroyed(close)
-    # A page that loses its connection reloads, so once it has loaded nothing need wait for it to come back.
-    pn.state.onload(lambda: document.session_context.session.request_expiration())
-    return dashboard.template()
+    def __init__(self, site: Site, closed: Callable[[], None]) -> None:
+        self._site, self._closed = site, closed
+        self._spares: SimpleQueue[tuple[OnDocument, Dashboard, pn.Template]] = SimpleQueue()
+        self._next: threading.Timer | None = None
+
+    def make_spare(self) -> None:
+        if self._spares.empty():
+            dashboard = Dashboard(State(self._site, on_document := OnDocument()))
+            self._spares.put((on_document, dashboard, dashboard.template()))
+
+    def page_for(self, document: Document) -> pn.Template:
+        self.make_spare()
+        on_document, dashboard, template = self._spares.get()
+        on_document.attach(document)
+        state = dashboard.state
+        if state.isochrones is not self._site.isochrones:  # another tab has loaded some since
+            state.later(lambda: state.set_references(self._site.isochrones, state.catalogue))
+        dashboard.tab.layout.user = str(pn.state.user) if self._site.asks_for_login else ""
+
+        def close(_: object) -> None:
+            dashboard.tab.close()
+            self._closed()
+
+        document.on_session_destroyed(close)
+        # A page that loses its connection reloads, so once it has loaded nothing need wait for it to come back.
+        pn.state.onload(lambda: document.session_context.session.request_expiration())
+        pn.state.onload(dashboard.fill_in)
+        if self._next:
+            self._next.cancel()
+        self._next = threading.Timer(_LOADING_S, self.make_spare)
+        self._next.daemon = True
+        self._next.start()
+        return template

@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import panel as pn
+from bokeh.settings import settings as bokeh_settings
 from panel.io.server import get_server
 from threadpoolctl import threadpool_limits
 from tornado.web import StaticFileHandler
 
 from mlmoc_app.server import transfers
-from mlmoc_app.server.page import new_page
+from mlmoc_app.server.page import PageMaker
 from mlmoc_app.state.site import Listening, Site
 from mlmoc_app.views.backdrop import warm_up
 from mlmoc_assets import FOLDER
@@ -44,8 +45,7 @@ def serve(site: Site, listening: Listening, open_browser: bool) -> None:
     # Bokeh warns of each message that was on its way when a tab closed.
     logging.getLogger("bokeh.server.views.ws").setLevel(logging.ERROR)
     pn.extension("tabulator")
-    site.pipeline.run(site.settings)
-    threading.Thread(target=_warm_up, daemon=True).start()
+    bokeh_settings.perform_document_validation = False  # every tab would wait while it checks each new one
     tidying = None
 
     def tab_closed() -> None:
@@ -55,12 +55,16 @@ def serve(site: Site, listening: Listening, open_browser: bool) -> None:
             server.io_loop.remove_timeout(tidying)
         tidying = server.io_loop.call_later(_TIDY_AFTER_S, site.memory.give_back)
 
+    pages = PageMaker(site, tab_closed)
+    pages.make_spare()
+    threading.Thread(target=_warm_up, daemon=True).start()
+
     def new_tab() -> pn.Template | pn.pane.Str:
         try:
             site.memory.check()
         except MlmocError as error:
             return pn.pane.Str(str(error))
-        return new_page(pn.state.curdoc, site, tab_closed)
+        return pages.page_for(pn.state.curdoc)
 
     own_names = ["localhost", "127.0.0.1"]
     if not _is_everywhere(address):

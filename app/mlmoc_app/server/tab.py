@@ -23,11 +23,11 @@ _RECENT = 8
 
 
 class Tab(Part):
-    def __init__(self, state: State, user: str = "") -> None:
+    def __init__(self, state: State) -> None:
         super().__init__(state)
         self.opener, self.references = Opener(state, self._ask_for), References(state)
         self.transfers = Transfers(state.site.memory)
-        self.layout = Browser(upload_url=self.transfers.url, max_upload_bytes=MAX_UPLOAD_BYTES, user=user, margin=0)
+        self.layout = Browser(upload_url=self.transfers.url, max_upload_bytes=MAX_UPLOAD_BYTES, margin=0)
         self.layout.on_msg(lambda event: self.heard(**event.data))
         self._receivers: dict[str, Callable[[Upload], None]] = {
             OPEN: self.opener.upload,
@@ -69,10 +69,13 @@ class Tab(Part):
             self._has_keepsake.add(visit)
         self.opener.follow(link, visit, self.transfers.take(kept) if kept else None)
 
-    @param.depends("state.study", watch=True)
+    @param.depends("state.field", "state.study", watch=True)
     def _show_address(self) -> None:
         state, field = self.state, self.state.field
-        if self.opener.is_following or (field.is_stand_in and state.settings is state.site.settings):
+        if self.opener.is_following:
+            return
+        self.layout.is_ready = True
+        if field.is_stand_in and state.settings is state.site.settings:
             return  # the address keeps a link that has not opened, so that a reload can try it again
         self.layout.address = {
             "link": write_link(field.origin, state.settings),

@@ -76,18 +76,24 @@ class Opener:
         self._held: dict[str, dict[str, Any]] = {}
         self._awaited: Arrival | None = None
         # While this is true, the address is that of a link and the page still shows something else.
-        self.is_following = False
+        self.is_following = True
+        self._has_arrived = False
 
     def follow(self, link: str, visit: str, kept: bytes | None = None) -> None:
         """Open what the page's address names. Where that fails, the server's own field shows under the error."""
         state, site = self._state, self._state.site
         self._awaited, self.is_following = None, True
-        if work := state.work if visit == state.field.visit and state.study else self._held.get(visit):
+        is_first, self._has_arrived = not self._has_arrived, True
+        if work := state.work if visit == state.field.visit else self._held.get(visit):
             self._switch_to(work)
             return
         try:
             origin, settings = read_link(link) if link else ({}, site.settings)
-            self._open_link(Arrival(origin or site.origin, settings, visit, kept))
+            if is_first and not kept and (origin or site.origin, settings) == (site.origin, site.settings):
+                self.is_following = False
+                state.param.update(field=replace(state.field, visit=visit), error=site.warning)  # it is shown already
+            else:
+                self._open_link(Arrival(origin or site.origin, settings, visit, kept))
         except MlmocError as error:
             self.fail(error)
 
@@ -261,8 +267,7 @@ class Opener:
 
     def _switch_to(self, work: Mapping[str, Any]) -> None:
         state, self.is_following = self._state, False
-        if state.study is not None:
-            self._held[state.field.visit] = state.work
+        self._held[state.field.visit] = state.work
         self._held.pop(work["field"].visit, None)
         self._held = dict(list(self._held.items())[-_FIELDS_HELD:])
         state.unmapped = None

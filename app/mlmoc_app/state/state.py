@@ -12,7 +12,7 @@ from mlmoc_app.state.field import Field
 from mlmoc_app.state.jobs import Job, Jobs
 from mlmoc_app.state.site import Site
 from mlmoc_app.state.wording import in_the_pages_words
-from mlmoc_core import MlmocError, Pipeline, Result, Settings, Study, Watch
+from mlmoc_core import MlmocError, Pipeline, Result, Settings, Study, Watch, stored_in
 from mlmoc_core.analysis.comparison import Comparison
 from mlmoc_core.io.catalogue import Catalogue
 from mlmoc_core.models.isochrones import Isochrones
@@ -44,6 +44,8 @@ class State(param.Parameterized):
 
     Parameters
     ----------
+    site
+        Its field is open from the start.
     on_page
         Calls a function on the page's thread. Only there may the state change.
     """
@@ -54,7 +56,7 @@ class State(param.Parameterized):
     settings: param.Parameter[Settings] = param.Parameter(
         doc="As last asked for. The study may not have caught up with them."
     )
-    study: param.Parameter[Study | None] = param.Parameter(doc="The last good one. None until the first field is open.")
+    study: param.Parameter[Study] = param.Parameter(doc="The last good one.")
     overlay = param.Parameter(doc="The study's isochrone, which arrives after it.")
     selected: param.Parameter[np.ndarray] = param.Parameter(
         NO_ROWS, doc="The rows that are lit up, explained and edited."
@@ -82,9 +84,11 @@ class State(param.Parameterized):
     dark = param.Boolean(False)
 
     def __init__(self, site: Site, on_page: Callable[[Callable[[], None]], object]) -> None:
-        field = Field(site.pipeline, site.origin)
+        field, stored = Field(site.pipeline, site.origin), stored_in(site.pipeline.stars)
         super().__init__(field=field, settings=site.settings, isochrones=site.isochrones, catalogue=site.catalogue)
+        self.reference = stored and stored.comparison
         self.site, self._on_page, self.jobs = site, on_page, Jobs(self.later)
+        self._show(self.study_to_come()())
 
     # How anything gets done
 
@@ -183,24 +187,24 @@ class State(param.Parameterized):
         self.jobs.drop("pick")
         self.param.update(_NO_WORK | dict(work), overlay=None, tasks={}, pointing=False)
         self._fit_overlay()
-        if self.study is None or self.study.result.settings != self.settings:
+        if self.study.result.settings != self.settings:
             self._rerun()
 
     # The settings, and the study that follows from them
 
     @property
-    def result(self) -> Result | None:
-        return None if self.study is None else self.study.result
+    def result(self) -> Result:
+        return self.study.result
 
     @property
     def comparison(self) -> Comparison | None:
-        return Comparison(self.result, self.reference) if self.result and self.reference else None
+        return Comparison(self.result, self.reference) if self.reference else None
 
     @property
     def notes(self) -> list[str]:
         """Those of the summary, once the isochrone has arrived."""
         on_isochrone = [self.overlay.warning] if self.overlay and self.overlay.warning else []
-        return [in_the_pages_words(note) for note in (*self.study.quick_notes, *on_isochrone)] if self.study else []
+        return [in_the_pages_words(note) for note in (*self.study.quick_notes, *on_isochrone)]
 
     def change(self, changes: Mapping[str, object]) -> None:
         self.use(self.settings.updated(changes))
@@ -241,7 +245,7 @@ class State(param.Parameterized):
         self._fit_overlay()
 
     def _fit_overlay(self) -> None:
-        if (study := self.study) is None or study.isochrones is None:
+        if (study := self.study).isochrones is None:
             self.jobs.drop("overlay")
             self.overlay = None
         else:
@@ -251,19 +255,19 @@ class State(param.Parameterized):
 
     def pick(self, rows: np.ndarray) -> None:
         """Select these rows from outside the table, which lists them unless it has the one already."""
-        rows, result = np.unique(rows), self.result
-        in_table = result is not None and len(rows) == 1 and rows[0] in self.listed_rows(result)
+        rows = np.unique(rows)
+        in_table = len(rows) == 1 and rows[0] in self.listed_rows
         self.jobs.drop("pick")
         self.param.update(selected=rows, picked=self.picked if in_table else rows)
 
-    def listed_rows(self, result: Result) -> np.ndarray:
+    @property
+    def listed_rows(self) -> np.ndarray:
         """Those of the table. A member that is removed by hand keeps its row."""
-        return self.picked if len(self.picked) else np.union1d(result.member_rows, result.edited_rows[1])
+        return self.picked if len(self.picked) else np.union1d(self.result.member_rows, self.result.edited_rows[1])
 
     def move_selected(self, member: bool | None) -> None:
         """Add or remove the selected stars or, with None, leave them to the method."""
-        if (result := self.result) is None:
-            return
+        result = self.result
         n_moved = 0 if member is None else (result.member[self.selected] != member).sum()
         if n_moved and n_moved + len(self.settings.added if member else self.settings.removed) > MOST_EDITS:
             raise MlmocError(f"At most {MOST_EDITS:,} stars can be added by hand, and as many removed. Select fewer.")

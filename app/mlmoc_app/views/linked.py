@@ -53,8 +53,7 @@ class Legend(Part):
 
     @param.depends("state.study", "state.reference", "state.dark", "state.selected", "state.pointing", watch=True)
     def _show(self) -> None:
-        if (study := self.state.study) is None:
-            return
+        study = self.state.study
         result, stars = study.result, study.result.stars
         entries = [*self._colours(result), *self._marks(study)]
         if result.n_members > MOST_DRAWN:

@@ -64,8 +64,7 @@ class ParallaxHistogram(Part):
 
     @param.depends("state.study", "state.reference", "state.dark", watch=True)
     def _show(self) -> None:
-        if (result := self.state.result) is None:
-            return
+        result = self.state.result
         stars, box, before, self._shown = result.stars, result.fit.box, self._shown, result
         if before is None or result.fit is not before.fit:
             self._window.visible = box is not None
@@ -91,7 +90,7 @@ class ParallaxHistogram(Part):
         return np.linspace(*self._span, _BINS + 1)
 
     def _counts(self, rows: np.ndarray) -> np.ndarray:
-        return np.histogram(self.scene.result.stars["parallax"][rows], _BINS, self._span)[0]
+        return np.histogram(self.state.result.stars["parallax"][rows], _BINS, self._span)[0]
 
     def _bin(self) -> None:
         edges, kinds = self._edges, self.scene.painting.kinds
@@ -107,23 +106,21 @@ class ParallaxHistogram(Part):
 
     @param.depends("state.selected", watch=True)
     def _bin_selected(self) -> None:
-        if self.state.result:
-            edges, counts = self._edges, self._counts(self.state.selected)
-            bar = np.flatnonzero(counts)
-            _replace(self._picked_bars, left=edges[bar], right=edges[bar + 1], top=counts[bar])
+        edges, counts = self._edges, self._counts(self.state.selected)
+        bar = np.flatnonzero(counts)
+        _replace(self._picked_bars, left=edges[bar], right=edges[bar + 1], top=counts[bar])
 
     def _counted_rows(self) -> np.ndarray:
         return np.concatenate([self._field_rows, *(rows for _, rows in self.scene.painting.kinds)])
 
     def _rows_in(self, geometry: Mapping[str, Any]) -> Callable[[], np.ndarray]:
         rows, (low, high) = self._counted_rows(), sorted((geometry["x0"], geometry["x1"]))
-        parallax_mas = self.scene.result.stars["parallax"]
+        parallax_mas = self.state.result.stars["parallax"]
         return lambda: rows[(parallax_mas[rows] >= low) & (parallax_mas[rows] <= high)]
 
     def clicked(self, parallax_mas: float) -> None:
         """Select the nearest star within a bar's width, and a member rather than another."""
-        if (result := self.state.result) is None:
-            return
+        result = self.state.result
         for rows in (result.member_rows, self._counted_rows()):
             gaps_mas = np.abs(result.stars["parallax"][rows] - parallax_mas)
             if (gaps_mas <= (self._span.high - self._span.low) / _BINS).any():

@@ -35,7 +35,7 @@ def on_shape(plot: figure, state: State, rows_in: Callable[[Mapping[str, Any]], 
         last, mode = state.selected, _MODE_OF_KEYS.get((bool(keys.get("shift")), bool(keys.get("ctrl"))))
 
     def ended(event: SelectionGeometry) -> None:
-        if event.final and event.geometry["type"] != "point" and state.result:
+        if event.final and event.geometry["type"] != "point":
             tool = plot.select_one(BoxSelectTool if event.geometry["type"] == "rect" else LassoSelectTool)
             combine, before, find = _MODES[mode or tool.mode], last, rows_in(event.geometry)
             state.act(lambda: state.submit("pick", lambda: combine(before, find()), state.pick, "Selecting"))

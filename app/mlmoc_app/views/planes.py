@@ -31,7 +31,7 @@ class Sky(Scatter):
         if not self.state.pointing:
             super().clicked(x, y)
             return
-        place = self.scene.result.stars.centre.shifted(np.array([x, y]))
+        place = self.state.result.stars.centre.shifted(np.array([x, y]))
         self.state.point_at(ra_deg=round(place.ra_deg, 4), dec_deg=round(place.dec_deg, 4))
 
 
@@ -72,7 +72,7 @@ class ColourMagnitude(Scatter):
             renderer.glyph.line_color = colours.window
 
     def show_marks(self, result: Result) -> None:
-        flags = self.state.study.photometric_flags if self.state.study else None
+        flags = self.state.study.photometric_flags
         kinds = flags.by_first_flag() if flags else {}
         places = self._places(np.concatenate([NO_ROWS, *kinds.values()]))
         source = self._flagged.data_source
@@ -83,8 +83,6 @@ class ColourMagnitude(Scatter):
 
     @param.depends("state.overlay", watch=True)
     def _show_isochrone(self) -> None:
-        if self.state.study is None:
-            return
         overlay = self.state.overlay
         colour, magnitude = self.scene.diagram.place(overlay.magnitudes if overlay else np.empty((3, 0)))
         self._track.data_source.data = {"x": colour.astype("float32"), "y": magnitude.astype("float32")}

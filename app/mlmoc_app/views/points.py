@@ -51,8 +51,7 @@ class Points(param.Parameterized):
     @param.depends("state.study", "state.reference", "state.trials", "state.dark", "state.selected", watch=True)
     def _show(self) -> None:
         """Only the columns that have changed are sent."""
-        if (result := self.state.result) is None:
-            return
+        result = self.state.result
         painting, axes = self.scene.painting, self.scene.axes
         rows, on_other_axes = painting.rows, axes is not self._axes
         self._mapper.update(palette=painting.colours, high=len(painting.colours) - 0.5)

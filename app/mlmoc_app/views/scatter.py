@@ -77,7 +77,7 @@ class Scatter(Part):
         on_shape(
             self.figure,
             self.state,
-            lambda shape: partial(rows_under, shape, self._axes, self.scene.result.stars.is_usable),
+            lambda shape: partial(rows_under, shape, self._axes, self.state.result.stars.is_usable),
         )
         self.figure.on_event(Tap, lambda event: self.state.act(partial(self.clicked, event.x, event.y)))
 
@@ -101,10 +101,12 @@ class Scatter(Part):
     def clicked(self, x: float, y: float) -> None:
         """Select the star at this place, or none."""
         viewport = self._viewport
-        if self._shown and viewport.is_laid_out:
+        if viewport.is_laid_out:
             spans = [viewport.visible(axis) for axis in "xy"]
             px_per_unit = [px / (span.high - span.low) for px, span in zip(viewport.size_px, spans, strict=True)]
-            self.state.pick(row_at((x, y), px_per_unit, self._axes, self._points.rows, self._shown.stars.usable_rows))
+            self.state.pick(
+                row_at((x, y), px_per_unit, self._axes, self._points.rows, self.state.result.stars.usable_rows)
+            )
 
     def _add_points(self) -> GlyphRenderer:
         """One renderer for every kind of star, as each would index all the points again at every change."""
@@ -126,8 +128,9 @@ class Scatter(Part):
 
     @param.depends("state.study", "state.trials", watch=True)
     def _show(self) -> None:
-        if (result := self.state.result) is None or self.x not in self.scene.axes:
+        if self.x not in self.scene.axes:
             return
+        result = self.state.result
         x, y = self.scene.axes[self.x], self.scene.axes[self.y]
         move, self._shown = is_another_cluster(result, self._shown), result
         if (x, y) != self._axes:

@@ -24,20 +24,13 @@ class Scene:
         self._diagram = lru_cache(1)(DiagramAxes.axes)
         self._planes = lru_cache(1)(self._new_planes)
         self._spans = lru_cache(1)(lambda result, *_: framing(result, *self._planes_now()))
-        self._likely = lru_cache(1)(lambda fit: likely_rows(self.result))
+        self._likely = lru_cache(1)(lambda fit: likely_rows(self.state.result))
         self._painting = lru_cache(1)(
             lambda result, _, dark: paint(result, self._likely(result.fit), state.comparison, dark)
         )
 
     @property
-    def result(self) -> Result:
-        """There is one whenever a view is drawn."""
-        assert self.state.result is not None
-        return self.state.result
-
-    @property
     def diagram(self) -> DiagramAxes:
-        assert self.state.study is not None
         return DiagramAxes.of(self.state.study)
 
     @property
@@ -47,14 +40,14 @@ class Scene:
     @property
     def spans(self) -> dict[str, Span]:
         """The part of each axis that frames the cluster."""
-        return self._spans(self.result, *self.axes.values())
+        return self._spans(self.state.result, *self.axes.values())
 
     @property
     def painting(self) -> Painting:
-        return self._painting(self.result, self.state.reference, self.state.dark)
+        return self._painting(self.state.result, self.state.reference, self.state.dark)
 
     def _planes_now(self) -> tuple[dict[str, Axis], dict[str, Span]]:
-        return self._planes(self.result.stars, self.diagram, outcome_of(self.state, "umap"))
+        return self._planes(self.state.result.stars, self.diagram, outcome_of(self.state, "umap"))
 
     def _new_planes(
         self, stars: Stars, diagram: DiagramAxes, embedding: Embedding | None

@@ -1,7 +1,10 @@
 """A page's Bokeh document: getting onto its thread, and hearing its sliders at once."""
 
 import secrets
+import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from weakref import WeakValueDictionary
 
 import panel as pn
@@ -13,24 +16,42 @@ _prompt: WeakValueDictionary[str, pn.widgets.Widget] = WeakValueDictionary()
 
 
 class OnDocument:
-    """Calls a function later, on the document's thread. All that it changes goes to the browser as one message.
+    """Calls a function later, on a document's thread. All that it changes goes to the browser as one message.
 
-    It may be called from any thread, and does nothing once the tab has closed.
+    It may be called from any thread. Calls wait until `attach` gives it the document, and do nothing once that tab
+    has closed.
     """
 
-    def __init__(self, document: Document) -> None:
-        self._document: Document | None = document
+    def __init__(self) -> None:
+        self._document: Document | None = None
+        self._waiting: list[Callable[[], None]] | None = []
+        self._lock = threading.RLock()
+
+    def attach(self, document: Document) -> None:
         document.on_change(_pass_on)
         document.on_session_destroyed(lambda _: setattr(self, "_document", None))
+        with self._lock:
+            self._document, waiting, self._waiting = document, self._waiting or [], None
+            for step in waiting:
+                self(step)
 
     def __call__(self, step: Callable[[], None]) -> None:
-        def held() -> None:
-            if self._document is not None:
-                with set_curdoc(document), pn.io.hold(document):
-                    step()
+        with self._lock:
+            if self._waiting is not None:
+                self._waiting.append(step)
+            elif (document := self._document) is not None:
+                document.add_next_tick_callback(partial(self._take, step))
 
+    def _take(self, step: Callable[[], None]) -> None:
         if (document := self._document) is not None:
-            document.add_next_tick_callback(held)
+            # What Panel holds back before the page has finished loading, it never sends.
+            with set_curdoc(document), pn.io.hold(document) if pn.state.loaded else nullcontext():
+                step()
+
+
+def many_changes() -> AbstractContextManager[object]:
+    """Around the making of many components. Bokeh else walks every model again for each, while other tabs wait."""
+    return document.models.freeze() if (document := pn.state.curdoc) else nullcontext()
 
 
 def make_prompt(widget: pn.widgets.Widget) -> None:

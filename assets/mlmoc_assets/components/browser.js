@@ -39,6 +39,7 @@ export async function render({ model }) {
     if (sent.has(ticket)) store.keep("upload", content, sent.get(ticket).file);
     sent.delete(ticket);
   });
+  model.on("is_ready", () => document.documentElement.classList.remove("following"));
   model.on("wanted", async () => {
     const { key, after } = model.wanted;
     const file = await store.get(key);

@@ -267,7 +267,7 @@ def test_a_click_on_a_changed_file_opens_it_with_a_note(serve, tables):
     for_the_page = queue.Queue()
     state = State(serve(), for_the_page.put)
     Opener(state, print).entry("field-2")
-    while state.study is None:
+    while state.tasks:
         for_the_page.get(timeout=60)()
     assert "no longer matches its row" in " ".join(state.notes)
 
