@@ -1,6 +1,7 @@
 """How a setting is declared and checked."""
 
 from dataclasses import dataclass, field, fields
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, Protocol, TypeVar
 
@@ -127,7 +128,12 @@ class SettingGroup:
     @classmethod
     def declarations(cls) -> dict[str, Declaration]:
         """Each setting's declaration, by name."""
-        return {item.name: item.metadata["declaration"] for item in fields(cls)}
+        return dict(_declared_in(cls))
+
+
+@cache
+def _declared_in(group: type) -> dict[str, Declaration]:
+    return {item.name: item.metadata["declaration"] for item in fields(group)}
 
 
 AnyGroup = TypeVar("AnyGroup", bound=SettingGroup)

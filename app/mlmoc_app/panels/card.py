@@ -56,11 +56,12 @@ class Card(Part):
         """Called whenever something that a card might show has changed."""
 
     @param.depends(
-        *(f"state.{name}" for name in ("page", "study", "overlay", "reference", "trials", "tasks", "dark")), watch=True
+        *(f"state.{name}" for name in ("page", "measured", "overlay", "reference", "trials", "tasks", "dark")),
+        watch=True,
     )
     def _refresh_in_sight(self) -> None:
         if self.state.page == self._page:
-            self.refresh(self.state.study)
+            self.refresh(self.state.measured)
 
 
 class MeasuredCard(Card):

@@ -72,7 +72,7 @@ class SearchBox(Part):
         for entry in self.options.values():
             show(entry, value="")
 
-    @param.depends("state.study", "state.selected", "state.page", "state.tasks", watch=True)
+    @param.depends("state.measured", "state.selected", "state.page", "state.tasks", watch=True)
     def _end_suggestions(self) -> None:
         show(self.suggestions, visible=False)
 

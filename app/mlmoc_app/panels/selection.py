@@ -52,7 +52,9 @@ class StarPanel(Part):
         self.layout = frame(self.table, self._text, buttons, name="stars", look="stars", sizing_mode="stretch_both")
         self._show()
 
-    @param.depends("state.study", "state.selected", "state.picked", "state.earlier_edits", "state.trials", watch=True)
+    @param.depends(
+        "state.measured", "state.selected", "state.picked", "state.earlier_edits", "state.trials", watch=True
+    )
     def _show(self) -> None:
         study = self.state.study
         rows, result = self.state.selected, study.result

@@ -90,9 +90,9 @@ class QualityNote(Part):
         self.layout = Text()
         self._show()
 
-    @param.depends("state.study", watch=True)
+    @param.depends("state.measured", watch=True)
     def _show(self) -> None:
-        study = self.state.study
+        study = self.state.measured
         lines = [
             _rating("Expect", "expected", study.quality),
             _rating("Simulation:", "true", true_quality(study.result)),

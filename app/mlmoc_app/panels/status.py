@@ -38,9 +38,9 @@ class Status(Part):
     def _show_page(self) -> None:
         show(self.pages, value=self.state.page)
 
-    @param.depends("state.study", "state.overlay", watch=True)
+    @param.depends("state.measured", "state.overlay", watch=True)
     def _show(self) -> None:
-        study = self.state.study
+        study = self.state.measured
         notes = self.state.notes
         self._headline.write(joined([_headline(study), _steps(study)]))
         kind = "warn one-line" if self._has_pages else "warn"

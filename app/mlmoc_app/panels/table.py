@@ -62,6 +62,7 @@ class StarTable(Part):
                 "columns": [{"field": name, "minWidth": px, "widthGrow": px} for name, px in _WIDTHS_PX.items()],
                 "columnDefaults": {"resizable": False},
                 "paginationButtonCount": 3,
+                "renderVertical": "basic",
             },
             container_popup=False,
             sizing_mode="stretch_both",
@@ -98,7 +99,7 @@ class StarTable(Part):
         if action := self._actions.get(key):
             self.state.act(action)
 
-    @param.depends("state.study", "state.picked", watch=True)
+    @param.depends("state.measured", "state.picked", watch=True)
     def _list(self) -> None:
         result, picked, (last, last_picked) = self.state.result, self.state.picked, self._listed
         is_new_field = not result.stars.is_same_field(last.stars)

@@ -69,7 +69,7 @@ class Tab(Part):
             self._has_keepsake.add(visit)
         self.opener.follow(link, visit, self.transfers.take(kept) if kept else None)
 
-    @param.depends("state.field", "state.study", watch=True)
+    @param.depends("state.field", "state.measured", watch=True)
     def _show_address(self) -> None:
         state, field = self.state, self.state.field
         if self.opener.is_following:

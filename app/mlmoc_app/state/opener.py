@@ -16,7 +16,7 @@ from mlmoc_app.state.link import (
     with_columns_in,
 )
 from mlmoc_app.state.presets import carried_over
-from mlmoc_app.state.state import State, prepared_study
+from mlmoc_app.state.state import State, drawable_study, measured
 from mlmoc_app.state.upload import Upload
 from mlmoc_core import (
     ColumnError,
@@ -132,7 +132,7 @@ class Opener:
         state, site = self._state, self._state.site
         state.cancel(OPEN)
         if self.is_following:
-            study = prepared_study(site.pipeline, site.settings, state.isochrones, state.catalogue)
+            study = measured(drawable_study(site.pipeline, site.settings, state.isochrones, state.catalogue))
             stand_in = Field(site.pipeline, site.origin, is_stand_in=True)
             self._switch_to({"field": stand_in, "settings": site.settings, "study": study})
 
@@ -262,7 +262,7 @@ class Opener:
                 work |= keepsake.unpack(arrival.kept, stars) if arrival.kept else {}
             except MlmocError as error:
                 warning = f"The browser's copy of the comparison, the catalogue and the trials cannot be used. {error}"
-        study = prepared_study(opened.pipeline, settings, work["isochrones"], work["catalogue"])
+        study = measured(drawable_study(opened.pipeline, settings, work["isochrones"], work["catalogue"]))
         return work | {"field": opened, "settings": settings, "study": study}, warning
 
     def _switch_to(self, work: Mapping[str, Any]) -> None:

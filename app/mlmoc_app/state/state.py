@@ -27,6 +27,7 @@ STARS_PAGE = "stars"
 # The page's address holds every edit, and each rerun looks them all up.
 MOST_EDITS = 10_000
 _OVERLAY_QUIET_S = 0.05
+_FINDING = "Finding members"
 # What is done on one field, as it is when that has just been opened.
 _NO_WORK = {"selected": NO_ROWS, "picked": NO_ROWS, "earlier_edits": (), "reference": None, "trials": {}}
 
@@ -56,7 +57,10 @@ class State(param.Parameterized):
     settings: param.Parameter[Settings] = param.Parameter(
         doc="As last asked for. The study may not have caught up with them."
     )
-    study: param.Parameter[Study] = param.Parameter(doc="The last good one.")
+    study: param.Parameter[Study] = param.Parameter(doc="The last good one. The plots watch this.")
+    measured: param.Parameter[Study] = param.Parameter(
+        doc="The study a moment later, with its notes and quality worked out. Text watches this, so plots go first."
+    )
     overlay = param.Parameter(doc="The study's isochrone, which arrives after it.")
     selected: param.Parameter[np.ndarray] = param.Parameter(
         NO_ROWS, doc="The rows that are lit up, explained and edited."
@@ -88,7 +92,8 @@ class State(param.Parameterized):
         super().__init__(field=field, settings=site.settings, isochrones=site.isochrones, catalogue=site.catalogue)
         self.reference = stored and stored.comparison
         self.site, self._on_page, self.jobs = site, on_page, Jobs(self.later)
-        self._show(self.study_to_come()())
+        self.study = self.measured = measured(self.study_to_come()())
+        self._fit_overlay()
 
     # How anything gets done
 
@@ -183,9 +188,9 @@ class State(param.Parameterized):
         """Show another field, all at once. ``work`` has at least its field, its settings and a study of it."""
         for lane in self.tasks:
             self._stop(lane)
-        self.jobs.drop("run")
-        self.jobs.drop("pick")
-        self.param.update(_NO_WORK | dict(work), overlay=None, tasks={}, pointing=False)
+        for lane in ("run", "measure", "pick"):
+            self.jobs.drop(lane)
+        self.param.update(_NO_WORK | dict(work), measured=work["study"], overlay=None, tasks={}, pointing=False)
         self._fit_overlay()
         if self.study.result.settings != self.settings:
             self._rerun()
@@ -204,7 +209,7 @@ class State(param.Parameterized):
     def notes(self) -> list[str]:
         """Those of the summary, once the isochrone has arrived."""
         on_isochrone = [self.overlay.warning] if self.overlay and self.overlay.warning else []
-        return [in_the_pages_words(note) for note in (*self.study.quick_notes, *on_isochrone)]
+        return [in_the_pages_words(note) for note in (*self.measured.quick_notes, *on_isochrone)]
 
     def change(self, changes: Mapping[str, object]) -> None:
         self.use(self.settings.updated(changes))
@@ -235,13 +240,14 @@ class State(param.Parameterized):
 
     def study_to_come(self) -> Callable[[], Study]:
         """For a thread: works out the study of the settings as they stand now."""
-        return partial(prepared_study, self.field.pipeline, self.settings, self.isochrones, self.catalogue)
+        return partial(drawable_study, self.field.pipeline, self.settings, self.isochrones, self.catalogue)
 
     def _rerun(self) -> None:
-        self.submit("run", self.study_to_come(), self._show, "Finding members")
+        self.submit("run", self.study_to_come(), self._show, _FINDING)
 
     def _show(self, study: Study) -> None:
         self.study = study
+        self.submit("measure", partial(measured, study), partial(setattr, self, "measured"), _FINDING)
         self._fit_overlay()
 
     def _fit_overlay(self) -> None:
@@ -294,10 +300,16 @@ class State(param.Parameterized):
         self.submit(f"download {suffix}", named_file, hand_over, f"Writing {suffix}")
 
 
-def prepared_study(
+def drawable_study(
     pipeline: Pipeline, settings: Settings, isochrones: Isochrones | None, catalogue: Catalogue | None
 ) -> Study:
-    """With all that the first screen shows worked out, so that the page's thread need not."""
+    """With all that the plots show worked out, so that the page's thread need not."""
     study = Study(pipeline.run(settings), isochrones, catalogue)
-    _ = study.quick_notes, study.quality, study.photometric_flags, study.match
+    _ = study.photometric_flags
+    return study
+
+
+def measured(study: Study) -> Study:
+    """Likewise with all that the text beside them shows."""
+    _ = study.quick_notes, study.quality, study.match
     return study

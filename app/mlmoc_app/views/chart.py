@@ -85,6 +85,7 @@ class ChartView(Part):
             tools=[],
             toolbar_location=None,
         )
+        plot.grid.visible = False
         plot.quad(
             left="left", right="right", bottom=0, top="top", color="colour", line_color=None, source=sources["bars"]
         )

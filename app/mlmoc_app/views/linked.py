@@ -51,7 +51,7 @@ class Legend(Part):
         self._scene, self.layout = points.scene, Text("", "legend")
         self._show()
 
-    @param.depends("state.study", "state.reference", "state.dark", "state.selected", "state.pointing", watch=True)
+    @param.depends("state.measured", "state.reference", "state.dark", "state.selected", "state.pointing", watch=True)
     def _show(self) -> None:
         study = self.state.study
         result, stars = study.result, study.result.stars

@@ -8,7 +8,7 @@ import numpy as np
 import panel as pn
 import param
 from bokeh.events import Tap
-from bokeh.models import BoxAnnotation, BoxSelectTool, ColumnDataSource
+from bokeh.models import BoxAnnotation, BoxSelectTool, ColumnDataSource, Quad
 from bokeh.plotting import figure
 
 from mlmoc_app.state.state import NO_ROWS
@@ -38,9 +38,10 @@ class ParallaxHistogram(Part):
         self._bars = ColumnDataSource(empty, name="parallax bars")
         self._stacks = ColumnDataSource(empty | {"bottom": [], "colour": []}, name="parallax stacks")
         self._picked_bars = ColumnDataSource(empty, name="picked bars")
-        self._field = self.figure.quad(**sides, bottom=0, source=self._bars).glyph
-        self.figure.quad(**sides, bottom="bottom", fill_color="colour", source=self._stacks)
-        self._picked = self.figure.quad(**sides, bottom=0, source=self._picked_bars).glyph
+        self._field, self._picked = Quad(**sides, bottom=0), Quad(**sides, bottom=0)
+        self.figure.add_glyph(self._bars, self._field)
+        self.figure.add_glyph(self._stacks, Quad(**sides, bottom="bottom", fill_color="colour"))
+        self.figure.add_glyph(self._picked_bars, self._picked)
         self._window = BoxAnnotation(fill_alpha=0, line_alpha=1, line_dash="dashed", visible=False)
         self.figure.add_layout(self._window)
         on_shape(self.figure, self.state, self._rows_in)

@@ -13,7 +13,7 @@ from mlmoc_core import Stars, Tier
 from mlmoc_core.analysis.planes import Axis
 
 # Of the selected stars that are only in the image of the field, this many are marked. More would slow the canvas.
-MOST_MARKED = 3000
+MOST_MARKED = 2000
 _AXES = ("east", "north", "pmra", "pmdec", "parallax", "colour", "magnitude", "umap_1", "umap_2")
 _MARKS = {
     Tier.REMOVED: ("inverted_triangle", 7),

@@ -11,6 +11,7 @@ from bokeh.models import (
     CustomJSHover,
     GlyphRenderer,
     HoverTool,
+    Image,
     LassoSelectTool,
     LinearColorMapper,
 )
@@ -63,7 +64,7 @@ class Scatter(Part):
         self._viewport = Viewport(self.figure, lambda: self.state.later(self._redraw), self.equal)
         self._image = ColumnDataSource({key: [] for key in ("image", "x", "y", "dw", "dh")}, name=f"{self.key} image")
         self._greys = LinearColorMapper(["grey"], low=0, high=255)
-        self.figure.image(source=self._image, color_mapper=self._greys)
+        self.figure.add_glyph(self._image, Image(**{key: key for key in self._image.data}, color_mapper=self._greys))
         self._marked = Marker(x=self.x, y=self.y, size="size", line_color=None, fill_alpha=0.7)
         self.figure.add_glyph(points.marked, self._marked)
         self._renderer = self._add_points()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from bokeh.models import Axis, Grid, Plot
+from bokeh.models import Axis, Plot
 from bokeh.palettes import Viridis256
 
 
@@ -63,11 +63,10 @@ def _styles(dark: bool) -> dict[type, dict[str, Any]]:
     return {
         Plot: fills | {"outline_line_color": colours.rule},
         Axis: lines | text | fonts | sizes | {"minor_tick_line_color": None},
-        Grid: {"grid_line_color": None},
     }
 
 
 def restyle(plot: Plot, dark: bool) -> None:
-    for models, properties in zip(([plot], plot.axis, plot.grid), _styles(dark).values(), strict=True):
+    for models, properties in zip(([plot], plot.axis), _styles(dark).values(), strict=True):
         for model in models:
             model.update(**properties)

@@ -15,6 +15,7 @@ def new_figure(name: str, tools: list[Tool], dimensions: str = "both") -> figure
     wheel = WheelZoomTool(zoom_on_axis=False, dimensions=dimensions, visible=False)
     plot = figure(
         name=name,
+        title=None,
         x_range=Range1d(0, 1, syncable=False),
         y_range=Range1d(0, 1, syncable=False),
         tools=[*tools, PanTool(dimensions=dimensions), wheel, ResetTool(description="Frame the cluster")],
@@ -29,6 +30,7 @@ def new_figure(name: str, tools: list[Tool], dimensions: str = "both") -> figure
         min_border_right=8,
     )
     plot.toolbar.logo = None
+    plot.center = []  # no grid: even an invisible one takes time at every repaint
     return plot
 
 

@@ -8,12 +8,12 @@ from markupsafe import Markup, escape
 def tag(name: str, *content: object, kind: str = "", **attributes: object) -> Markup:
     """``kind`` is its class. Content that is None or empty is left out, and the rest is joined by spaces."""
     attributes = {"class": kind, **attributes} if kind else attributes
-    written = Markup().join(Markup(' {}="{}"').format(key, value) for key, value in attributes.items())
-    return Markup("<{0}{1}>{2}</{0}>").format(name, written, joined(content))
+    written = "".join(f' {key}="{escape(value)}"' for key, value in attributes.items())
+    return Markup(f"<{name}{written}>{joined(content)}</{name}>")
 
 
 def joined(pieces: Iterable[object]) -> Markup:
-    return Markup(" ").join(escape(piece) for piece in pieces if piece is not None and piece != "")
+    return Markup(" ".join(escape(piece) for piece in pieces if piece is not None and piece != ""))
 
 
 def hint(*content: object) -> Markup:
