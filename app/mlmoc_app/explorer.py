@@ -104,16 +104,26 @@ class Explorer(pn.viewable.Viewer):
             document.on_session_destroyed(lambda _: self.state.close())
             (on_document := OnDocument()).attach(document)
             return on_document
-        try:
-            loop = asyncio.get_running_loop()
-        except RuntimeError:
-            return self._now
-        return lambda step: loop.call_soon_threadsafe(self._now, step)
+        self._loop = _running_loop()
+        return self._on_kernel if self._loop else self._now
+
+    def _on_kernel(self, step: Callable[[], None]) -> None:
+        """A kernel may give the browser's messages a loop of their own. Steps go to whichever was last at work."""
+        self._loop = _running_loop() or self._loop
+        if self._loop:
+            self._loop.call_soon_threadsafe(self._now, step)
 
     def _now(self, step: Callable[[], object]) -> None:
         with self._lock:
             step()
             pn.io.push_notebook(*self._layouts)
+
+
+def _running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
 
 
 def explore(stars: Stars, settings: Settings | None = None, height_px: int = HEIGHT_PX) -> Explorer:

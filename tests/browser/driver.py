@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 MLMOC = str(Path(sys.executable).with_name("mlmoc"))
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-_MODEL = "Bokeh.documents[0].get_model_by_name"
+_MODEL = "Bokeh.documents.at(-1).get_model_by_name"
 expect.set_options(timeout=60_000)
 
 
@@ -38,7 +38,8 @@ def chromium():
 
 
 class Dashboard:
-    def __init__(self, browser, url, width=1440, height=900, before=lambda page: None, **context):
+    def __init__(self, browser, url, width=1440, height=900, before=None, arrived=None, **context):
+        """``before`` and ``arrived`` are called with the page, around going to the URL."""
         self.page = page = browser.new_context(viewport={"width": width, "height": height}, **context).new_page()
         self.hosts, self.errors, self.downloads, self.bytes_received = set(), [], [], 0
         page.set_default_timeout(60_000)
@@ -46,8 +47,11 @@ class Dashboard:
         page.on("pageerror", lambda error: self.errors.append(error.stack))
         page.on("websocket", self._listen)
         page.on("download", lambda download: self.downloads.append(download.url))
-        before(page)
+        if before:
+            before(page)
         page.goto(url)
+        if arrived:
+            arrived(page)
         self.wait_for_start()
 
     def _listen(self, socket):
@@ -84,7 +88,7 @@ class Dashboard:
             assert time.monotonic() < deadline, "the page never came to rest"
             before = self.bytes_received
             self.page.wait_for_timeout(350)
-            expect(self.page.locator(".busy")).to_have_count(0)
+            expect(self.page.locator("p.busy")).to_have_count(0)
 
     @property
     def n_members(self):

@@ -58,3 +58,28 @@ def test_the_download_equals_a_run_with_the_downloaded_settings(ui, cluster_file
     assert ui.n_members == automatic
     ui.upload(settings)
     assert ui.n_members == tuned
+
+
+def test_a_slider_follows_a_typed_value_and_the_arrow_keys(ui):
+    ui.type("member_probability", 0.9)
+    expect(ui.handle("member_probability")).to_have_attribute("aria-valuenow", "0.9")
+    ui.handle("member_probability").focus()
+    ui.press("ArrowLeft", "ArrowLeft")
+    expect(ui.entry("member_probability")).to_have_value("0.88")
+
+
+def test_a_click_on_the_chosen_method_changes_nothing(ui):
+    ui.type("member_probability", 0.9)
+    ui.choose_method("Error-aware")
+    expect(ui.entry("member_probability")).to_have_value("0.9")
+
+
+def test_the_buttons_for_edits_stay_where_they_are(ui):
+    def places():
+        return [ui.button(f".{name}").bounding_box() for name in ("add", "remove", "leave", "undo", "deselect")]
+
+    before = places()
+    ui.click_row()
+    ui.click(".remove")
+    assert places() == before
+    expect(ui.button(".remove")).to_be_disabled()

@@ -1,6 +1,7 @@
 import pandas as pd
 from playwright.sync_api import expect
 
+from mlmoc_app.views.theme import FLAG_MARKS
 from mlmoc_core import Settings, Study, compare, find_members
 from tests.simulated import CLUSTER_NAME, catalogue
 
@@ -95,7 +96,7 @@ def test_the_two_probabilities_and_the_reasons_for_one_star(ui, stars):
 def test_the_photometry_switch_is_live_and_odd_colours_are_marked(ui, stars):
     flagged = Study(run(stars)).photometric_flags.by_first_flag()
     assert len(flagged["off_sequence"]) > 0
-    assert ui.model("flagged", "m.data.marker.filter((each) => each == 'x').length") == len(flagged["off_sequence"])
+    assert ui.column("flag").count(list(FLAG_MARKS).index("off_sequence")) == len(flagged["off_sequence"])
     expect(ui.page.locator(".legend")).to_contain_text("white dwarf candidate")
     ui.tick("use_photometry")
     assert ui.n_members == run(stars, use_photometry=True).n_members != run(stars).n_members

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from mlmoc_core import find_members
+from mlmoc_core import find_members, simulate_field
 
 VIEWS = ("sky", "motion", "parallax", "cmd")
 
@@ -96,3 +96,75 @@ def test_the_tool_for_looking_elsewhere_points_the_method(ui):
 def test_the_histogram_of_probabilities_is_a_click_away(ui):
     ui.open_page("Checks")
     expect(ui.page.locator(".card-probabilities canvas").first).to_be_visible()
+
+
+def test_a_click_on_a_member_explains_it_in_every_view(ui):
+    members = ui.n_members
+    points = {name: np.array(ui.column(name)) for name in ("east", "north", "pmra", "pmdec", "colour", "magnitude")}
+    star = np.flatnonzero(np.array(ui.column("mark")) == 3)[0]
+    places = {
+        "sky": (points["east"][star], points["north"][star]),
+        "motion": (points["pmra"][star], points["pmdec"][star]),
+        "cmd": (points["colour"][star], points["magnitude"][star]),
+        "parallax": (1.15, 20),
+    }
+    for view, place in places.items():
+        ui.click_at(view, *place)
+        expect(ui.page.locator("#star")).to_contain_text("σ from the cluster")
+        assert (len(ui.selected), ui.n_members) == (1, members)
+        ui.click(".deselect")
+
+
+def test_a_lasso_selects_all_that_it_holds_and_framing_the_cluster_keeps_that(ui, stars):
+    ui.drag("cmd", [(0.5, 15), (2, 15), (2, 19), (0.5, 19), (0.5, 15)])
+    off_centre = np.maximum(abs(stars["bp_rp"] - 1.25) / 0.75, abs(stars["phot_g_mean_mag"] - 17) / 2)
+    n_selected, drawn, framed = ui.n_selected, ui.selected, ui.zoom_of("cmd")
+    assert 2000 < (off_centre < 0.95).sum() <= n_selected <= (off_centre < 1.05).sum()
+    ui.page.mouse.move(*ui.pixel("cmd", 1, 15))
+    ui.page.mouse.wheel(0, -400)
+    ui.settle()
+    assert ui.zoom_of("cmd") != framed
+    ui.page.locator(".tile.cmd").get_by_title("Frame the cluster").click()
+    ui.settle()
+    assert (ui.zoom_of("cmd"), ui.n_selected, ui.selected) == (framed, n_selected, drawn)
+
+
+def test_the_image_of_the_field_fills_each_view_after_another_file_opens(ui, tmp_path):
+    for radius_deg in (4, 0.2):
+        simulate_field(n_field_stars=3000, radius_deg=radius_deg).table.to_csv(path := tmp_path / "a.csv", index=False)
+        ui.upload(path)
+        for view in ("sky", "motion", "cmd"):
+            x, y, width, height = ui.model(f"{view} image", "['x', 'y', 'dw', 'dh'].map((name) => m.data[name][0])")
+            ends = ui.zoom_of(view)
+            assert [x, x + width, y, y + height] == pytest.approx([*sorted(ends[:2]), *sorted(ends[2:])])
+        assert radius_deg / 4 < ui.zoom_of("sky")[3] < 1.2 * radius_deg
+
+
+def test_the_table_fits_a_small_screen_and_is_vetted_by_keyboard(open_page, cluster_url):
+    ui = open_page(cluster_url, width=1280, height=720)
+    overflowing = "(all) => all.filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.textContent)"
+    assert ui.page.locator(".stars :is(.tabulator-cell, .tabulator-tableholder)").evaluate_all(overflowing) == []
+    expect(ui.page.locator(".stars .tabulator-col[tabulator-field=pmdec]")).to_be_in_viewport(ratio=1)
+
+    members, on_a_page = ui.n_members, ui.rows.count()
+    ui.page.locator(".table [role=group]").first.focus()
+    ui.press(*["ArrowDown"] * (on_a_page + 3))
+    listed = ui.rows.locator("[tabulator-field=source_id]").all_inner_texts()
+    ui.press("r")
+    assert ui.n_members == members - 1
+    assert ui.rows.locator("[tabulator-field=source_id]").all_inner_texts() == listed
+    expect(ui.page.locator(".stars .tabulator-selected")).to_contain_text(f"▼{listed[2]}")
+    expect(ui.page.locator("#star")).to_contain_text(f"{listed[2]}: removed by hand")
+
+
+def test_dark_mode_follows_the_browser_and_the_button(open_page, cluster_url):
+    ui = open_page(cluster_url, color_scheme="dark")
+
+    def surfaces():
+        row = ui.rows.first.evaluate("(row) => getComputedStyle(row).backgroundColor")
+        text = ui.page.locator("#n-members").evaluate("(count) => getComputedStyle(count).color")
+        return text, row, ui.model("sky", "m.background_fill_color")
+
+    assert surfaces() == ("rgb(228, 232, 238)", "rgb(26, 32, 41)", "#1a2029")
+    ui.click(".theme")
+    assert surfaces() == ("rgb(28, 35, 48)", "rgb(255, 255, 255)", "#ffffff")

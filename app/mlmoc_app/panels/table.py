@@ -25,11 +25,11 @@ _NUMBERS = {
     "score": ("", 3, 36),
     "phot_g_mean_mag": ("G", 2, 36),
     "bp_rp": ("Colour", 2, 40),
-    "parallax": ("Plx", 3, 42),
-    "pmra": ("pmra", 2, 44),
+    "parallax": ("Plx", 3, 41),
+    "pmra": ("pmra", 2, 43),
     "pmdec": ("pmdec", 2, 44),
 }
-_WIDTHS_PX = {"member": 16, "source_id": 133, **{name: width for name, (*_, width) in _NUMBERS.items()}}
+_WIDTHS_PX = {"member": 16, "source_id": 132, **{name: width for name, (*_, width) in _NUMBERS.items()}}
 _TITLES = {"member": "", **{name: title for name, (title, *_) in _NUMBERS.items()}}
 _UNITS = {
     "phot_g_mean_mag": "mag",

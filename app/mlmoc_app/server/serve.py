@@ -8,7 +8,6 @@ import multiprocessing
 import secrets
 import signal
 import socket
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,6 @@ from tornado.web import StaticFileHandler
 from mlmoc_app.server import transfers
 from mlmoc_app.server.page import PageMaker
 from mlmoc_app.state.site import Listening, Site
-from mlmoc_app.views.backdrop import warm_up
 from mlmoc_assets import FOLDER
 from mlmoc_core import MlmocError
 from mlmoc_core.io.files import read_file
@@ -56,8 +54,9 @@ def serve(site: Site, listening: Listening, open_browser: bool) -> None:
         tidying = server.io_loop.call_later(_TIDY_AFTER_S, site.memory.give_back)
 
     pages = PageMaker(site, tab_closed)
+    # The libraries' objects last for good. Searching them for garbage would stall a slider for a quarter of a second.
+    gc.freeze()
     pages.make_spare()
-    threading.Thread(target=_warm_up, daemon=True).start()
 
     def new_tab() -> pn.Template | pn.pane.Str:
         try:
@@ -92,13 +91,6 @@ def serve(site: Site, listening: Listening, open_browser: bool) -> None:
     server.io_loop.start()
     for helper in multiprocessing.active_children():
         helper.terminate()
-
-
-def _warm_up() -> None:
-    warm_up()
-    # The libraries' objects last for good. Searching them for garbage would stall a slider for a quarter of a second.
-    gc.collect()
-    gc.freeze()
 
 
 def _users(path: Path) -> dict[str, str]:

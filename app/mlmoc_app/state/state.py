@@ -27,6 +27,8 @@ STARS_PAGE = "stars"
 # The page's address holds every edit, and each rerun looks them all up.
 MOST_EDITS = 10_000
 _OVERLAY_QUIET_S = 0.05
+# A thread that started at once would hold up the plots' messages.
+_SENDING_S = 0.01
 _FINDING = "Finding members"
 # What is done on one field, as it is when that has just been opened.
 _NO_WORK = {"selected": NO_ROWS, "picked": NO_ROWS, "earlier_edits": (), "reference": None, "trials": {}}
@@ -247,7 +249,7 @@ class State(param.Parameterized):
 
     def _show(self, study: Study) -> None:
         self.study = study
-        self.submit("measure", partial(measured, study), partial(setattr, self, "measured"), _FINDING)
+        self.submit("measure", partial(measured, study), partial(setattr, self, "measured"), _FINDING, _SENDING_S)
         self._fit_overlay()
 
     def _fit_overlay(self) -> None:

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import panel as pn
 import param
 from bokeh.events import Tap
 from bokeh.models import BoxAnnotation, BoxSelectTool, ColumnDataSource, Quad
@@ -15,7 +14,7 @@ from mlmoc_app.state.state import NO_ROWS
 from mlmoc_app.views.picking import on_shape
 from mlmoc_app.views.scene import Scene, is_another_cluster
 from mlmoc_app.views.theme import palette, restyle
-from mlmoc_app.views.viewport import Viewport, new_figure
+from mlmoc_app.views.viewport import Viewport, new_figure, pane_of
 from mlmoc_app.widgets.part import Part
 from mlmoc_core import Result
 from mlmoc_core.analysis.planes import Span
@@ -51,7 +50,7 @@ class ParallaxHistogram(Part):
         self._span = Span(0, 1)
         # The stars of the pale bars, and their parallaxes in order.
         self._field_rows, self._field_mas = NO_ROWS, np.array([])
-        self.layout = pn.pane.Bokeh(self.figure, sizing_mode="stretch_both", margin=0)
+        self.layout = pane_of(self.figure)
         self._recolour()
         self._show()
 

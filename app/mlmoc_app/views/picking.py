@@ -7,6 +7,7 @@ import numpy as np
 from bokeh.events import PanStart, SelectionGeometry
 from bokeh.models import BoxSelectTool, LassoSelectTool
 from bokeh.plotting import figure
+from matplotlib.path import Path
 
 from mlmoc_app.state.state import NO_ROWS, State
 from mlmoc_core.analysis.planes import Axis
@@ -46,8 +47,6 @@ def on_shape(plot: figure, state: State, rows_in: Callable[[Mapping[str, Any]], 
 
 def rows_under(geometry: Mapping[str, Any], axes: Sequence[Axis], usable: np.ndarray) -> np.ndarray:
     """``usable`` is true for each star that may be taken."""
-    from matplotlib.path import Path  # slow to load
-
     if geometry["type"] == "rect":
         corners = np.array([(geometry[f"x{i}"], geometry[f"y{j}"]) for i, j in ((0, 0), (0, 1), (1, 1), (1, 0))])
     else:

@@ -3,10 +3,11 @@
 import numpy as np
 import param
 from bokeh.models import BoxAnnotation, ColumnDataSource
+from bokeh.models import Scatter as Marker
 
 from mlmoc_app.state.state import NO_ROWS
 from mlmoc_app.views.scatter import Scatter
-from mlmoc_app.views.theme import FLAG_MARKS, Palette
+from mlmoc_app.views.theme import Palette
 from mlmoc_core import Result
 
 
@@ -64,20 +65,14 @@ class ColourMagnitude(Scatter):
         plot = self.figure
         self._track = plot.line(source=ColumnDataSource({"x": [], "y": []}, name="isochrone"), line_width=1.5)
         self._stragglers = plot.scatter([], [], size=9, fill_color=None)
-        flagged = ColumnDataSource({"x": [], "y": [], "marker": []}, name="flagged")
-        self._flagged = plot.scatter(source=flagged, marker="marker", size=6, fill_color=None, line_alpha=0.7)
+        marks = Marker(x=self.x, y=self.y, marker=self.points.flag_marker, size=6, fill_color=None, line_alpha=0.7)
+        self._flagged = plot.add_glyph(self.points.source, marks, nonselection_glyph=marks, selection_glyph=marks)
 
     def colour_marks(self, colours: Palette) -> None:
         for renderer in (self._track, self._stragglers, self._flagged):
             renderer.glyph.line_color = colours.window
 
     def show_marks(self, result: Result) -> None:
-        flags = self.state.study.photometric_flags
-        kinds = flags.by_first_flag() if flags else {}
-        places = self._places(np.concatenate([NO_ROWS, *kinds.values()]))
-        source = self._flagged.data_source
-        if not all(np.array_equal(values, source.data[axis]) for axis, values in places.items()):
-            source.data = places | {"marker": [FLAG_MARKS[name][0] for name, rows in kinds.items() for _ in rows]}
         if self.state.overlay:
             self._show_isochrone()
 

@@ -1,5 +1,7 @@
 """The one table of drawn stars that every view shares, which is what links their selections."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import param
 from bokeh.models import ColumnDataSource, CustomJSTransform, LinearColorMapper
@@ -8,9 +10,11 @@ from bokeh.transform import transform
 from mlmoc_app.state.state import NO_ROWS, State
 from mlmoc_app.views.painting import COLOURED
 from mlmoc_app.views.scene import Scene
+from mlmoc_app.views.theme import FLAG_MARKS
 from mlmoc_assets import script
 from mlmoc_core import Stars, Tier
 from mlmoc_core.analysis.planes import Axis
+from mlmoc_core.analysis.sequence import PhotometricFlags
 
 # Of the selected stars that are only in the image of the field, this many are marked. More would slow the canvas.
 MOST_MARKED = 2000
@@ -33,14 +37,14 @@ class Points(param.Parameterized):
     def __init__(self, state: State) -> None:
         super().__init__(state=state)
         self.scene = Scene(state)
-        names = (*_AXES, "id_high", "id_low", "ra", "dec", "probability", "mark", "shade")
+        names = (*_AXES, "id_high", "id_low", "ra", "dec", "probability", "mark", "shade", "flag")
         self.source = ColumnDataSource({name: [] for name in names}, name="points")
         self.marked = ColumnDataSource({name: [] for name in (*_AXES, "size")}, name="marked")
         self._mapper = LinearColorMapper(["grey"], low=-0.5, high=0.5)
         markers, sizes = (
-            transform("mark", CustomJSTransform(args={"table": list(table)}, v_func=script("callbacks/by_mark")))
-            for table in zip(*(_MARKS[tier] for tier in sorted(_MARKS)), strict=True)
+            _looked_up("mark", table) for table in zip(*(_MARKS[tier] for tier in sorted(_MARKS)), strict=True)
         )
+        self.flag_marker = _looked_up("flag", [None, *(marker for marker, _ in FLAG_MARKS.values())])
         self.style = {"marker": markers, "size": sizes, "fill_color": transform("shade", self._mapper)}
         self.rows, self._marked_rows = NO_ROWS, NO_ROWS
         self._axes: dict[str, Axis] = {}
@@ -59,6 +63,7 @@ class Points(param.Parameterized):
             "probability": result.score[rows].astype("float32"),
             "mark": painting.mark.astype("int8"),
             "shade": painting.shade.astype("uint8"),
+            "flag": _flag_numbers(self.state.study.photometric_flags, rows),
         }
         if on_other_axes or not np.array_equal(rows, self.rows):
             self.rows, self._axes = rows, axes
@@ -91,6 +96,19 @@ class Points(param.Parameterized):
         """Escape empties them. Any other change is a lasso or a box, whose shape its view is about to be told."""
         if not (indices or self._selecting):
             self.state.pick(NO_ROWS)
+
+
+def _looked_up(column: str, table: Sequence[object]) -> object:
+    """The browser takes an entry of the table for each number in the column. The numbers start at -1."""
+    return transform(column, CustomJSTransform(args={"table": list(table)}, v_func=script("callbacks/look_up")))
+
+
+def _flag_numbers(flags: PhotometricFlags | None, rows: np.ndarray) -> np.ndarray:
+    """Each star's place in `FLAG_MARKS`, or -1."""
+    numbers = np.full(len(rows), -1, "int8")
+    for name, flagged in (flags.by_first_flag() if flags else {}).items():
+        numbers[np.isin(rows, flagged)] = list(FLAG_MARKS).index(name)
+    return numbers
 
 
 def _identities(stars: Stars, rows: np.ndarray) -> dict[str, np.ndarray]:

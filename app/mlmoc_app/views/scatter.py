@@ -2,7 +2,7 @@
 
 from functools import partial
 
-import panel as pn
+import numpy as np
 import param
 from bokeh.events import Tap
 from bokeh.models import (
@@ -18,13 +18,12 @@ from bokeh.models import (
 from bokeh.models import Scatter as Marker
 from bokeh.plotting import figure
 
-from mlmoc_app.state.state import NO_ROWS
-from mlmoc_app.views.backdrop import density_image, star_frame
+from mlmoc_app.views.backdrop import density_image
 from mlmoc_app.views.picking import on_shape, row_at, rows_under
 from mlmoc_app.views.points import Points
 from mlmoc_app.views.scene import is_another_cluster
 from mlmoc_app.views.theme import Palette, palette, restyle
-from mlmoc_app.views.viewport import Viewport, new_figure
+from mlmoc_app.views.viewport import Viewport, new_figure, pane_of
 from mlmoc_app.widgets.part import Part
 from mlmoc_assets import script
 from mlmoc_core import Result
@@ -58,7 +57,7 @@ class Scatter(Part):
 
     def __init__(self, points: Points) -> None:
         super().__init__(points.state)
-        self._points, self.scene = points, points.scene
+        self.points, self.scene = points, points.scene
         selectors = [LassoSelectTool(continuous=False), BoxSelectTool()]
         self.figure: figure = new_figure(self.key, selectors)
         self._viewport = Viewport(self.figure, lambda: self.state.later(self._redraw), self.equal)
@@ -82,11 +81,11 @@ class Scatter(Part):
         )
         self.figure.on_event(Tap, lambda event: self.state.act(partial(self.clicked, event.x, event.y)))
 
-        self._field = star_frame(NO_ROWS, NO_ROWS)
+        self._field = np.empty((2, 0))
         self._axes: tuple[Axis, ...] = ()
         self._shown: Result | None = None
         self.add_marks()
-        self.layout = pn.pane.Bokeh(self.figure, sizing_mode="stretch_both", margin=0)
+        self.layout = pane_of(self.figure)
         self._recolour()
         self._show()
 
@@ -106,14 +105,14 @@ class Scatter(Part):
             spans = [viewport.visible(axis) for axis in "xy"]
             px_per_unit = [px / (span.high - span.low) for px, span in zip(viewport.size_px, spans, strict=True)]
             self.state.pick(
-                row_at((x, y), px_per_unit, self._axes, self._points.rows, self.state.result.stars.usable_rows)
+                row_at((x, y), px_per_unit, self._axes, self.points.rows, self.state.result.stars.usable_rows)
             )
 
     def _add_points(self) -> GlyphRenderer:
         """One renderer for every kind of star, as each would index all the points again at every change."""
-        style = {"x": self.x, "y": self.y, "line_color": None, **self._points.style}
+        style = {"x": self.x, "y": self.y, "line_color": None, **self.points.style}
         return self.figure.add_glyph(
-            self._points.source,
+            self.points.source,
             Marker(**style, fill_alpha=0.85),
             nonselection_glyph=Marker(**style, fill_alpha=0.15),
             selection_glyph=Marker(**style | {"size": 6}, line_width=1.5),
@@ -136,7 +135,7 @@ class Scatter(Part):
         move, self._shown = is_another_cluster(result, self._shown), result
         if (x, y) != self._axes:
             usable, self._axes, move = result.stars.is_usable, (x, y), True
-            self._field = star_frame(x.values[usable], y.values[usable])
+            self._field = np.array([x.values[usable], y.values[usable]], "float32")
             self.figure.xaxis.axis_label, self.figure.yaxis.axis_label = x.label, y.label
             self.state.jobs.drop(f"{self.key} image")
             self._image.data = {key: [] for key in self._image.data}  # the browser reports the move, for the next

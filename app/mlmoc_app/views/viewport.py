@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import panel as pn
 from bokeh.events import Reset
 from bokeh.models import ColumnDataSource, CustomJS, PanTool, Range1d, ResetTool, Tool, WheelZoomTool
 from bokeh.plotting import figure
@@ -26,12 +27,18 @@ def new_figure(name: str, tools: list[Tool], dimensions: str = "both") -> figure
         sizing_mode="stretch_both",
         lod_timeout=80,
         lod_threshold=10_000,
+        styles={"clip-path": "inset(1px)"},  # a change of theme leaves the last colour on the very edge
         min_border_left=50,
         min_border_right=8,
     )
     plot.toolbar.logo = None
     plot.center = []  # no grid: even an invisible one takes time at every repaint
     return plot
+
+
+def pane_of(plot: figure) -> pn.pane.Bokeh:
+    """In a notebook, Panel's own dispatch after each callback would send the browser's changes back to it, late."""
+    return pn.pane.Bokeh(plot, sizing_mode="stretch_both", margin=0, autodispatch=False)
 
 
 class Viewport:

@@ -16,7 +16,7 @@ _prompt: WeakValueDictionary[str, pn.widgets.Widget] = WeakValueDictionary()
 
 
 class OnDocument:
-    """Calls a function later, on a document's thread. All that it changes goes to the browser as one message.
+    """Calls a function later, on a document's thread.
 
     It may be called from any thread. Calls wait until `attach` gives it the document, and do nothing once that tab
     has closed.
@@ -44,9 +44,13 @@ class OnDocument:
 
     def _take(self, step: Callable[[], None]) -> None:
         if (document := self._document) is not None:
-            # What Panel holds back before the page has finished loading, it never sends.
-            with set_curdoc(document), pn.io.hold(document) if pn.state.loaded else nullcontext():
-                step()
+            # Bokeh's hold, not Panel's, which can leave a message unsent until the next one.
+            document.hold("combine")
+            try:
+                with set_curdoc(document):
+                    step()
+            finally:
+                document.unhold()
 
 
 def many_changes() -> AbstractContextManager[object]:

@@ -11,6 +11,10 @@ from mlmoc_assets import script, style
 
 AnyWidget = TypeVar("AnyWidget", bound=pn.widgets.Widget)
 
+_FULL_WIDTH = ":host > div { display: block !important; }"
+# Bokeh would take text between two dollar signs for a formula, and fetch MathJax from another host.
+_NO_MATHEMATICS = str.maketrans({"$": "&#36;", "\\": "&#92;"})
+
 _being_shown: list[pn.viewable.Viewable] = []
 
 
@@ -51,21 +55,20 @@ def show(widget: pn.viewable.Viewable, **values: object) -> None:
             widget.param.update(changed)
 
 
-class Text(pn.pane.HTML):
-    """HTML that only `write` fills, so that users' text stays text."""
+class Text(pn.widgets.StaticText):
+    """HTML that only `write` fills, so that users' text stays text.
 
-    priority = None
+    It is no HTML pane, as that sends its style sheets again with each change, and in a notebook asks a CDN for them.
+    """
 
     def __init__(self, content: object = "", *classes: str, look: str = "text", **options: Any) -> None:
-        options = {"margin": 0, "sizing_mode": "stretch_width", **options}
-        # With mathematics on, two dollar signs in a name would fetch MathJax from another host.
-        super().__init__(
-            str(escape(content)), css_classes=list(classes), stylesheets=[style(look)], disable_math=True, **options
-        )
+        options = {"margin": 0, "sizing_mode": "stretch_width", "width": None, **options}
+        super().__init__(css_classes=list(classes), stylesheets=[_FULL_WIDTH + style(look)], **options)
+        self.write(content)
 
     def write(self, content: object) -> None:
         """Anything but `Markup` is escaped."""
-        self.object = str(escape(content))
+        self.value = str(escape(content)).translate(_NO_MATHEMATICS)
 
 
 def row(*parts: object, name: str = "", **options: Any) -> pn.Row:

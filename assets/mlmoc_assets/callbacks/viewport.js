@@ -1,45 +1,45 @@
-// Set a figure's ranges, and report them. Each figure has its own copy of this module.
+// Set a figure's ranges, and report them.
 const REST_MS = 25;
-let movesMade, asked, applied, framed, reported, timer;
 
 export default ({ plot, frame, seen, equal }, cause) => {
   const { x, y, moves } = frame.data;
   if (!moves.length) return;
+  const last = (plot.viewport ??= {}); // what this remembers from call to call
   // The histogram's height is the server's to set.
   const ranges = y[0] === null ? [plot.x_range] : [plot.x_range, plot.y_range];
   const ends = () => ranges.map(({ start, end }) => [start, end]);
   const pixels = () => ["inner_width", "inner_height"].map((name) => (plot.property(name).is_unset ? 0 : plot[name]));
 
   function apply() {
-    const scale = Math.max(...asked.map(([start, end], axis) => Math.abs(end - start) / pixels()[axis]));
-    asked.forEach(([start, end], axis) => {
+    const scale = Math.max(...last.asked.map(([start, end], axis) => Math.abs(end - start) / pixels()[axis]));
+    last.asked.forEach(([start, end], axis) => {
       // One axis is widened until a unit is as long on both. A change of under half a pixel is only rounding.
       const more = Math.sign(end - start) * scale * pixels()[axis] - (end - start);
       const half = equal && Number.isFinite(scale) && Math.abs(more) > scale / 2 ? more / 2 : 0;
       ranges[axis].setv({ start: start - half, end: end + half });
     });
-    applied = String(ends());
-    clearTimeout(timer);
-    timer = setTimeout(report, REST_MS);
+    last.applied = String(ends());
+    clearTimeout(last.timer);
+    last.timer = setTimeout(report, REST_MS);
   }
 
   function report() {
     const [x, y = [0, 1]] = ends();
-    const data = { x, y, px: pixels(), framed: [framed, framed] };
-    const news = JSON.stringify([data, movesMade]);
-    if (news !== reported && Math.min(...pixels()) > 0) {
-      reported = news;
+    const data = { x, y, px: pixels(), framed: [last.framed, last.framed] };
+    const news = JSON.stringify([data, last.moves]);
+    if (news !== last.reported && Math.min(...pixels()) > 0) {
+      last.reported = news;
       seen.setv({ data }, { check_eq: false });
     }
   }
 
-  if (cause.event_name === "reset" || moves[0] !== movesMade) {
-    [movesMade, asked, framed] = [moves[0], [x, y].slice(0, ranges.length), true];
+  if (cause.event_name === "reset" || moves[0] !== last.moves) {
+    Object.assign(last, { moves: moves[0], asked: [x, y].slice(0, ranges.length), framed: true });
     apply();
   } else if (cause !== frame) {
     // A zoom sets the two ranges in turn, so wait for both. A resize starts again from what was asked for.
     setTimeout(() => {
-      if (String(ends()) !== applied) [asked, framed] = [ends(), false];
+      if (String(ends()) !== last.applied) Object.assign(last, { asked: ends(), framed: false });
       apply();
     });
   }

@@ -14,12 +14,12 @@ def test_a_page_is_made_and_measured_only_when_it_is_in_sight(rig):
     assert not rig.page.pages.cards
     parameters = rig.card("cluster", "parameters")
     assert not rig.page.views.layout.visible
-    shown = parameters.text.object
+    shown = parameters.text.value
     rig.enter(rig.page.status.pages, "stars")
     rig.enter(rig.control("max_g_mag").entry, 16)
-    assert parameters.text.object == shown
+    assert parameters.text.value == shown
     rig.card("cluster", "parameters")
-    assert f"<dd>{rig.state.result.n_members}</dd>" in parameters.text.object
+    assert f"<dd>{rig.state.result.n_members}</dd>" in parameters.text.value
 
 
 def test_stability_has_a_plot_with_units_for_each_setting(rig):
@@ -46,7 +46,7 @@ def test_each_running_trial_has_its_own_progress_and_cancel(rig, monkeypatch):
     for card in cards:
         monkeypatch.setitem(TRIALS, card.key, replace(TRIALS[card.key], run=waiting(card.key)))
         card.start.clicks += 1
-    rig.rest(until=lambda: all(f"At {card.key}" in card.task.layout[0].object for card in cards))
+    rig.rest(until=lambda: all(f"At {card.key}" in card.task.layout[0].value for card in cards))
     cards[0].task.cancel.clicks += 1
     rig.rest(until=lambda: "stability" not in rig.state.tasks)
     assert [(card.task.layout.visible, card.start.disabled) for card in cards] == [(False, False), (True, True)]
@@ -97,6 +97,6 @@ def test_a_name_stays_text_on_every_page(small):
     rig.upload(f"{name}.csv", csv_bytes(small.table[["ra", "dec"]][:50]), "compare")
     for page in PAGES.keys() - {"catalogue"}:
         rig.enter(rig.page.status.pages, page)
-    panes = pn.Column(rig.page.status, rig.page.pages, rig.page.views).select(pn.pane.HTML)
-    assert sum("&lt;img" in pane.object for pane in panes) >= 3
-    assert all("<img" not in pane.object and pane.disable_math for pane in panes)
+    panes = pn.Column(rig.page.status, rig.page.pages, rig.page.views).select(pn.widgets.StaticText)
+    assert sum("&lt;img" in pane.value for pane in panes) >= 3
+    assert all("<img" not in pane.value and "$" not in pane.value for pane in panes)

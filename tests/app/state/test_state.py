@@ -57,7 +57,7 @@ def test_the_page_has_every_note_of_the_summary(rig):
     notes = summarise(rig.state.study)["notes"]
     assert "edge of the grid" in notes[-1]
     assert rig.state.notes == notes
-    assert rig.card("cluster", "notes").text.object.count("<li>") == len(notes)
+    assert rig.card("cluster", "notes").text.value.count("<li>") == len(notes)
 
 
 def test_edits_mark_only_the_stars_that_they_move(rig):

@@ -1,0 +1,92 @@
+"""`explore` in a real JupyterLab, and under `panel serve`."""
+
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import nbformat
+from playwright.sync_api import expect
+
+from mlmoc_core import Settings, find_members
+
+START = "from mlmoc_app import explore\nfrom mlmoc_core import read_stars\n"
+
+
+@contextmanager
+def running(module, *arguments, folder):
+    """Gives the URL of a server, once it listens."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    homes = dict.fromkeys(("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"), str(folder))
+    call = [sys.executable, "-m", module, *(each.format(port=port) for each in arguments), f"--port={port}"]
+    with subprocess.Popen(call, cwd=folder, env=os.environ | homes) as process:
+        try:
+            while process.poll() is None:
+                with socket.socket() as knock:
+                    if knock.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.2)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.terminate()
+
+
+def test_in_jupyterlab_a_slider_and_a_lasso_are_read_in_the_next_cell(open_page, cluster_file, stars, tmp_path):
+    cells = [
+        f"{START}view = explore(read_stars({str(cluster_file)!r}))\nview",
+        'print("read", view.settings.max_g_mag, view.result.n_members, len(view.selected))',
+        "view.settings = view.settings.updated({'max_g_mag': 15})\nview.selected = view.result.member_rows[:5]",
+    ]
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells], metadata=kernel)
+    nbformat.write(notebook, tmp_path / "field.ipynb")
+    token = secrets.token_hex()
+    flags = ["--no-browser", "--allow-root", "--ip=127.0.0.1", f"--IdentityProvider.token={token}"]
+    # By itself JupyterLab asks other hosts for news, updates and extensions.
+    offline = [
+        "--LabApp.news_url=None",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        "--LabApp.extension_manager=readonly",
+    ]
+
+    def run_cell(page, number):
+        page.locator(".jp-Cell .cm-content").nth(number).click()
+        page.keyboard.press("Control+Enter")
+
+    def run_first_cell(page):
+        expect(page.get_by_text("| Idle")).to_be_visible()
+        run_cell(page, 0)
+
+    with running("jupyterlab", *flags, *offline, folder=tmp_path) as url:
+        ui = open_page(f"{url}/lab/tree/field.ipynb?token={token}", width=1800, height=1400, arrived=run_first_cell)
+        limit = ui.slide("max_g_mag", 0.6)
+        expected = find_members(stars, Settings(max_g_mag=limit)).n_members
+        expect(ui.page.locator("#n-members")).to_have_text(f"{expected:,}")
+        ui.drag("cmd", [(0.9, 9), (2, 9), (2, 12), (0.9, 12), (0.9, 9)])
+        n_selected = ui.n_selected
+        assert n_selected > 10
+        run_cell(ui.page, 1)
+        expect(ui.page.locator(".jp-OutputArea").nth(1)).to_have_text(f"read {limit} {expected} {n_selected}")
+
+        run_cell(ui.page, 2)
+        expect(ui.entry("max_g_mag")).to_have_value("15")
+        expect(ui.page.locator("#n-selected")).to_have_text("5 selected, 5 of them members.")
+        expect(ui.rows).to_have_count(5)
+        members = ui.n_members
+        ui.click_row()
+        ui.press("r", "ArrowDown", "a")  # to JupyterLab, "r" would make the cell raw and "a" would add one
+        expect(ui.page.locator("#n-members")).to_have_text(str(members - 1))
+        expect(ui.page.locator(".jp-CodeCell")).to_have_count(len(cells))
+
+
+def test_panel_serves_a_script_of_three_lines(open_page, cluster_file, stars, tmp_path):
+    (tmp_path / "field.py").write_text(f"{START}explore(read_stars({str(cluster_file)!r})).servable()\n")
+    flags = ["--address=127.0.0.1", "--allow-websocket-origin=127.0.0.1:{port}"]
+    with running("panel", "serve", "field.py", *flags, folder=tmp_path) as url:
+        ui = open_page(f"{url}/field")
+        limit = ui.slide("max_g_mag", 0.6)
+        assert ui.n_members == find_members(stars, Settings(max_g_mag=limit)).n_members
