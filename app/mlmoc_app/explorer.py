@@ -38,8 +38,11 @@ class Explorer(pn.viewable.Viewer):
         super().__init__()
         self._height_px, self._lock = height_px, threading.RLock()
         self._layouts: list[pn.viewable.Viewable] = []
+        self._on_document: OnDocument | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._find_page()
         settings = settings or Settings.saved_with(stars) or Settings()
-        self.state = State(Site(Pipeline(stars), settings, {}, False, MemoryLimit()), self._on_page())
+        self.state = State(Site(Pipeline(stars), settings, {}, False, MemoryLimit()), self._on_page)
         self.state.dark = pn.config.theme == "dark"
 
     @property
@@ -98,20 +101,23 @@ class Explorer(pn.viewable.Viewer):
         self._layouts.append(layout)
         return layout
 
-    def _on_page(self) -> Callable[[Callable[[], None]], object]:
-        """Under ``panel serve`` a page has its document, and in a notebook the kernel's event loop."""
-        if (document := pn.state.curdoc) is not None and document.session_context:
+    def _find_page(self) -> None:
+        """A served page has a document. A notebook has the kernel's loop, or one for the browser's messages alone."""
+        document = pn.state.curdoc
+        if self._on_document is None and document is not None and document.session_context:
+            self._on_document = OnDocument()
+            self._on_document.attach(document)
             document.on_session_destroyed(lambda _: self.state.close())
-            (on_document := OnDocument()).attach(document)
-            return on_document
-        self._loop = _running_loop()
-        return self._on_kernel if self._loop else self._now
-
-    def _on_kernel(self, step: Callable[[], None]) -> None:
-        """A kernel may give the browser's messages a loop of their own. Steps go to whichever was last at work."""
         self._loop = _running_loop() or self._loop
-        if self._loop:
+
+    def _on_page(self, step: Callable[[], None]) -> None:
+        self._find_page()
+        if self._on_document:
+            self._on_document(step)
+        elif self._loop:
             self._loop.call_soon_threadsafe(self._now, step)
+        else:
+            self._now(step)
 
     def _now(self, step: Callable[[], object]) -> None:
         with self._lock:

@@ -128,7 +128,7 @@ class SettingGroup:
     @classmethod
     def declarations(cls) -> dict[str, Declaration]:
         """Each setting's declaration, by name."""
-        return dict(_declared_in(cls))
+        return dict(_declared_in(cls))  # type: ignore[arg-type]
 
 
 @cache

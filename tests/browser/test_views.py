@@ -141,7 +141,9 @@ def test_the_image_of_the_field_fills_each_view_after_another_file_opens(ui, tmp
 
 
 def test_the_table_fits_a_small_screen_and_is_vetted_by_keyboard(open_page, cluster_url):
-    ui = open_page(cluster_url, width=1280, height=720)
+    ui = open_page(cluster_url, width=1920, height=1080)
+    ui.page.set_viewport_size({"width": 1280, "height": 720})
+    ui.settle()
     overflowing = "(all) => all.filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.textContent)"
     assert ui.page.locator(".stars :is(.tabulator-cell, .tabulator-tableholder)").evaluate_all(overflowing) == []
     expect(ui.page.locator(".stars .tabulator-col[tabulator-field=pmdec]")).to_be_in_viewport(ratio=1)

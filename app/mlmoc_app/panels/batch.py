@@ -14,7 +14,7 @@ from mlmoc_app.panels.card import Card
 from mlmoc_app.state.state import STARS_PAGE
 from mlmoc_app.views.theme import palette, restyle
 from mlmoc_app.widgets.markup import hint
-from mlmoc_app.widgets.stock import Text
+from mlmoc_app.widgets.stock import Text, number_format
 from mlmoc_assets import style
 from mlmoc_core import Study
 from mlmoc_core.batch.records import Record
@@ -46,9 +46,9 @@ class Batch(Card):
         x, y = all_sky_map(*(np.array([summary[name] for _, summary in found]) for name in ("ra", "dec")))
         self._clusters = ColumnDataSource({"x": x, "y": y, "stem": [stem for stem, _ in found]}, name="clusters")
         self._map = self._new_map()
-        numbers = {title: {"type": "money", "precision": n or False} for title, (_, n) in _NUMBERS.items()}
+        numbers = {title: number_format(n) for title, (_, n) in _NUMBERS.items()}
         self.table = pn.widgets.Tabulator(
-            pd.DataFrame(map(_row, records)).round({title: n for title, (_, n) in _NUMBERS.items()}),
+            pd.DataFrame(map(_row, records)),
             pagination="remote",
             page_size=_ROWS_ON_A_PAGE,
             show_index=False,

@@ -11,25 +11,28 @@ import param
 from mlmoc_app.state.state import NO_ROWS, State
 from mlmoc_app.widgets.keys import Keys
 from mlmoc_app.widgets.part import Part
-from mlmoc_app.widgets.stock import is_being_shown, show, showing
+from mlmoc_app.widgets.stock import is_being_shown, number_format, show, showing
 from mlmoc_assets import style
 from mlmoc_core import Result, Tier
 from mlmoc_core.pipeline.groups import Edits
 
 # The table waits for a slider to rest, so that it never slows one.
 _QUIET_S = 0.25
+# As table.css has them.
+_ROW_PX, _HEAD_AND_FOOT_PX = 22, 56
+_FIRST_PAGE_SIZE = 14
 _SIGNS = {Tier.HIGH: "●", Tier.MODERATE: "▲", Tier.ADDED: "■", Tier.REMOVED: "▼", Tier.FIELD: "○", Tier.EXCLUDED: "○"}
 _SIGNS_MEAN = "● member, ▲ moderate member, ■ added by hand, ▼ removed by hand, ○ not a member"
-# Each column of numbers: its title, its decimals, and its least width in pixels.
+# Each column of numbers: its title, its decimals, and its width in tenths of the table's.
 _NUMBERS = {
-    "score": ("", 3, 36),
-    "phot_g_mean_mag": ("G", 2, 36),
-    "bp_rp": ("Colour", 2, 40),
-    "parallax": ("Plx", 3, 41),
-    "pmra": ("pmra", 2, 43),
-    "pmdec": ("pmdec", 2, 44),
+    "score": ("", 3, 0.94),
+    "phot_g_mean_mag": ("G", 2, 0.94),
+    "bp_rp": ("Colour", 2, 1.0),
+    "parallax": ("Plx", 3, 1.06),
+    "pmra": ("pmra", 2, 1.1),
+    "pmdec": ("pmdec", 2, 1.13),
 }
-_WIDTHS_PX = {"member": 16, "source_id": 132, **{name: width for name, (*_, width) in _NUMBERS.items()}}
+_WIDTHS = {"member": 0.4, "source_id": 3.43, **{name: width for name, (*_, width) in _NUMBERS.items()}}
 _TITLES = {"member": "", **{name: title for name, (title, *_) in _NUMBERS.items()}}
 _UNITS = {
     "phot_g_mean_mag": "mag",
@@ -45,10 +48,11 @@ class StarTable(Part):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        numbers = {name: {"type": "money", "precision": n, "thousand": ""} for name, (_, n, _) in _NUMBERS.items()}
+        numbers = {name: number_format(n) for name, (_, n, _) in _NUMBERS.items()}
         self.table = pn.widgets.Tabulator(
-            pd.DataFrame({name: pd.Series(dtype=float if name in _NUMBERS else object) for name in _WIDTHS_PX}),
+            pd.DataFrame({name: pd.Series(dtype=float if name in _NUMBERS else object) for name in _WIDTHS}),
             pagination="remote",
+            page_size=_FIRST_PAGE_SIZE,
             show_index=False,
             disabled=True,
             selectable=True,
@@ -59,8 +63,8 @@ class StarTable(Part):
             header_align=dict.fromkeys(_NUMBERS, "right"),
             header_tooltips=_UNITS | {"member": _SIGNS_MEAN},
             configuration={
-                "columns": [{"field": name, "minWidth": px, "widthGrow": px} for name, px in _WIDTHS_PX.items()],
-                "columnDefaults": {"resizable": False},
+                "columns": [{"field": name, "widthGrow": share} for name, share in _WIDTHS.items()],
+                "columnDefaults": {"resizable": False, "minWidth": 1},
                 "paginationButtonCount": 3,
                 "renderVertical": "basic",
             },
@@ -93,6 +97,7 @@ class StarTable(Part):
             sizing_mode="stretch_both",
         )
         self.layout.on_msg(lambda event: self.press(event.data))
+        self.layout.param.watch(lambda event: state.later(partial(self._fit_page, event.new)), "inner_height_px")
         self._fill(state.result, state.picked, True, star_frame(state.result, state.listed_rows))
 
     def press(self, key: str) -> None:
@@ -137,7 +142,15 @@ class StarTable(Part):
 
     @property
     def _page_size(self) -> int:
-        return self.table.page_size or self.table.initial_page_size
+        return self.table.page_size or _FIRST_PAGE_SIZE
+
+    def _fit_page(self, height_px: int) -> None:
+        """Tabulator can do this itself, but not for a table that starts empty."""
+        first, size = (self.table.page - 1) * self._page_size, max((height_px - _HEAD_AND_FOOT_PX) // _ROW_PX, 1)
+        if size != self._page_size:
+            show(self.table, page_size=size, page=1)
+            # The browser goes to the first page when the size changes, so the place is restored after that.
+            self.state.submit("page", lambda: first // size, self._turn, quiet_s=_QUIET_S)
 
     def _order(self) -> pd.Index:
         """The rows as the user has sorted them."""

@@ -8,6 +8,7 @@ import multiprocessing
 import secrets
 import signal
 import socket
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,8 @@ def serve(site: Site, listening: Listening, open_browser: bool) -> None:
     threadpool_limits(1)
     # Bokeh warns of each message that was on its way when a tab closed.
     logging.getLogger("bokeh.server.views.ws").setLevel(logging.ERROR)
+    # And of the first click on a widget that was added after the page had loaded, which is no fault.
+    warnings.filterwarnings("ignore", "reference already known")
     pn.extension("tabulator")
     bokeh_settings.perform_document_validation = False  # every tab would wait while it checks each new one
     tidying = None

@@ -27,9 +27,9 @@ def new_figure(name: str, tools: list[Tool], dimensions: str = "both") -> figure
         sizing_mode="stretch_both",
         lod_timeout=80,
         lod_threshold=10_000,
-        styles={"clip-path": "inset(1px)"},  # a change of theme leaves the last colour on the very edge
+        styles={"clip-path": "inset(2px)"},  # a change of theme leaves the last colour on the very edge
         min_border_left=50,
-        min_border_right=8,
+        min_border_right=14,
     )
     plot.toolbar.logo = None
     plot.center = []  # no grid: even an invisible one takes time at every repaint

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import panel as pn
+from bokeh.models import NumberFormatter
 from markupsafe import escape
 
 from mlmoc_assets import script, style
@@ -69,6 +70,11 @@ class Text(pn.widgets.StaticText):
     def write(self, content: object) -> None:
         """Anything but `Markup` is escaped."""
         self.value = str(escape(content)).translate(_NO_MATHEMATICS)
+
+
+def number_format(decimals: int) -> NumberFormatter:
+    """For a column of a table. A missing value is left blank."""
+    return NumberFormatter(format=f"{0:.{decimals}f}", nan_format="", null_format="")
 
 
 def row(*parts: object, name: str = "", **options: Any) -> pn.Row:

@@ -21,5 +21,6 @@ export function render({ model }) {
     model.send_msg(turnedPx > 0 ? "WheelDown" : "WheelUp");
     turnedPx = 0;
   }, { passive: false });
+  new ResizeObserver(() => box.clientHeight && (model.inner_height_px = box.clientHeight)).observe(box);
   return box;
 }

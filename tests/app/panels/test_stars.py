@@ -27,7 +27,7 @@ def test_vetting_by_keyboard_keeps_the_tables_place(rig):
     table, members = rig.page.stars.table.table, rig.state.result.n_members
     order = table.value.index.tolist()
     press(rig, "ArrowDown", "PageDown", "ArrowDown", "r")
-    place = table.initial_page_size + 1
+    place = table.page_size + 1
     assert (table.value.index.tolist(), table.page, table.selection) == (order, 2, [place])
     assert (table.value["member"].iloc[place], rig.state.result.n_members) == ("▼", members - 1)
     press(rig, "ArrowDown", "r", "ArrowUp", "a")
