@@ -220,9 +220,10 @@ def dashboard():
             tab.drag("cmd", [(0.02, 10), (0.52, 10), (0.52, 12.8), (0.02, 12.8), (0.02, 10)])
             tab.page.mouse.move(0, 0)
             tab.page.screenshot(path=FOLDER / "lasso.png")
-            tab.click("[data-action=clear]")
+            tab.click(".deselect")
             tab.type("max_g_mag", 18)
-            tab.open_card("cluster")
+            tab.open_page("Cluster")
+            tab.page.wait_for_timeout(1000)
             tab.page.screenshot(path=FOLDER / "parameters.png")
 
 

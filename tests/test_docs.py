@@ -87,6 +87,13 @@ def test_the_examples_of_the_python_page_run(tmp_path, monkeypatch, capsys):
     assert run_examples("python.md", capsys)["result"].detected
 
 
+def test_the_examples_of_the_notebook_page_run(tmp_path, monkeypatch, small):
+    monkeypatch.chdir(tmp_path)
+    mlmoc_core.write_stars(small, "field.csv")
+    exec("\n".join(blocks("notebook.md", "python")), names := {})
+    assert (names["view"].result.settings.max_g_mag, len(names["view"].selected) > 0) == (18, True)
+
+
 def test_the_example_of_a_settings_file_means_what_it_says():
     (text,) = blocks("formats.md", "toml")
     settings = mlmoc_core.Settings().updated_from_toml(text)
