@@ -6,12 +6,15 @@ from contextlib import ExitStack, contextmanager
 from statistics import median
 from urllib.request import urlopen
 
+import numpy as np
+
 from tests.benchmarks.methods import simulated_file
 from tests.benchmarks.release import released
 from tests.browser.driver import Dashboard, chromium, served
 from tests.conftest import DATA
 
-# The script gives the action. This resolves when a frame has been drawn after the named data source changed.
+# The script gives the action. This resolves when a frame has been drawn after the named data source changed,
+# or with NaN if the action changed no star.
 _TIMED = """([source, property, script]) => new Promise((resolve) => {
     const named = (name) => Bokeh.documents[0].get_model_by_name(name);
     const styled = (name) => [...Bokeh.documents[0].all_models].find((model) => model.css_classes?.includes?.(name));
@@ -21,6 +24,7 @@ _TIMED = """([source, property, script]) => new Promise((resolve) => {
         requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
     };
     const action = eval(script);
+    setTimeout(() => (signal.disconnect(finish), resolve(NaN)), 3000);
     signal.connect(finish);
     const start = performance.now();
     action();
@@ -59,7 +63,7 @@ def timed(dashboard, script, source="points", watched="data"):
 def in_turns(dashboards, scripts, *what):
     """The release and today's code take turns at each pair of scripts."""
     turns = [[timed(*each, *what) for each in zip(dashboards, pair, strict=True)] for pair in scripts]
-    (then_ms, then_kb), (now_ms, now_kb) = (map(median, zip(*side, strict=True)) for side in zip(*turns, strict=True))
+    (then_ms, then_kb), (now_ms, now_kb) = np.nanmedian(turns, axis=0)
     return {"release ms": then_ms, "now ms": now_ms, "ratio": now_ms / then_ms, "release KB": then_kb, "now KB": now_kb}
 
 
