@@ -87,11 +87,12 @@ def test_the_examples_of_the_python_page_run(tmp_path, monkeypatch, capsys):
     assert run_examples("python.md", capsys)["result"].detected
 
 
-def test_the_examples_of_the_notebook_page_run(tmp_path, monkeypatch, small):
+def test_the_examples_of_the_notebook_page_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    mlmoc_core.write_stars(small, "field.csv")
+    mlmoc_core.write_stars(mlmoc_core.simulate_field(), "field.csv")
     exec("\n".join(blocks("notebook.md", "python")), names := {})
-    assert (names["view"].result.settings.max_g_mag, len(names["view"].selected) > 0) == (18, True)
+    assert names["view"].result.settings.max_g_mag == 18
+    assert len(names["view"].selected) > 5
 
 
 def test_the_example_of_a_settings_file_means_what_it_says():
