@@ -20,9 +20,9 @@ def needs(present, what):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Every test that opens a browser or reads the real fields is slow. Other slow tests say so themselves."""
+    """A test that opens a browser, builds a dashboard or reads real fields is slow. Others say so themselves."""
     for item in items:
-        if {"browser", "data"} & set(item.fixturenames):
+        if {"browser", "data", "rig"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 

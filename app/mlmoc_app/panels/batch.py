@@ -55,7 +55,7 @@ class Batch(Card):
             disabled=True,
             selectable=False,
             layout="fit_data_stretch",
-            formatters=numbers | dict.fromkeys(("Target", "Remark"), "plaintext"),
+            formatters=numbers | {"Target": "plaintext", "Remark": "textarea"},
             text_align=dict.fromkeys(_NUMBERS, "right"),
             sizing_mode="stretch_width",
             margin=0,
