@@ -1,7 +1,6 @@
 """Panel's own components, where the page does not use them as they come."""
 
 import io
-import socket
 import time
 from statistics import median
 
@@ -11,6 +10,7 @@ from mlmoc_app.server import transfers
 from mlmoc_app.state.memory import MemoryLimit
 from mlmoc_app.widgets.document import OnDocument, make_prompt
 from tests.browser.driver import Dashboard, chromium, served
+from tests.conftest import free_port
 
 _SIZE_MB = 200
 _SLIDE = """([name, value]) => {
@@ -52,8 +52,7 @@ def _download_s(page, start):
 def stock_components(options):
     """The wait before a slider is heard, and 200 MB each way, with Panel's own components and with the page's"""
     (file := options.folder / "zeros.toml").write_bytes(bytes(_SIZE_MB * 10**6))
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     pn.extension("filedropper")
     server = pn.serve(
         _page,

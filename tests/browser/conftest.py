@@ -25,6 +25,12 @@ def stars(cluster_file):
 
 
 @pytest.fixture
+def file(small, tmp_path):
+    small.table.to_csv(path := tmp_path / "mine.csv", index=False)
+    return path
+
+
+@pytest.fixture
 def empty_file(tmp_path):
     simulate_field([], n_field_stars=3000, seed=2).table.to_csv(path := tmp_path / "no_cluster.csv", index=False)
     return path

@@ -1,20 +1,14 @@
 import json
-import socket
 
 import pytest
 from playwright.sync_api import expect
 
 from mlmoc_core import find_members
 from tests.browser.driver import served
+from tests.conftest import free_port
 from tests.simulated import CLUSTER_NAME, catalogue
 
 PASSWORDS = {"first": "a long password", "second": "another long one"}
-
-
-@pytest.fixture
-def file(small, tmp_path):
-    small.table.to_csv(path := tmp_path / "mine.csv", index=False)
-    return path
 
 
 def remove_a_member(ui):
@@ -103,8 +97,7 @@ def sign_in(page, name, password=None):
 def shared(tmp_path):
     """Starts a server that asks for a login, at the same address each time."""
     (users := tmp_path / "users.json").write_text(json.dumps(PASSWORDS))
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     return lambda: served("--users", users, port=port)
 
 

@@ -12,6 +12,7 @@ import nbformat
 from playwright.sync_api import expect
 
 from mlmoc_core import Settings, find_members
+from tests.conftest import free_port
 
 START = "from mlmoc_app import explore\nfrom mlmoc_core import read_stars\n"
 
@@ -19,8 +20,7 @@ START = "from mlmoc_app import explore\nfrom mlmoc_core import read_stars\n"
 @contextmanager
 def running(module, *arguments, folder):
     """Gives the URL of a server, once it listens."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     homes = dict.fromkeys(("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"), str(folder))
     call = [sys.executable, "-m", module, *(each.format(port=port) for each in arguments), f"--port={port}"]
     with subprocess.Popen(call, cwd=folder, env=os.environ | homes) as process:

@@ -1,21 +1,14 @@
 import json
-import socket
 import time
 
 import psutil
-import pytest
 from playwright.sync_api import expect
 
 from mlmoc_app.cli.main import main
 from mlmoc_core import Settings, find_members
 from tests.browser.driver import served
+from tests.conftest import free_port
 from tests.scripted import scripted
-
-
-@pytest.fixture
-def file(small, tmp_path):
-    small.table.to_csv(path := tmp_path / "mine.csv", index=False)
-    return path
 
 
 def test_a_link_reproduces_the_view_and_a_bad_one_is_a_sentence(ui, open_page, cluster_url):
@@ -27,8 +20,7 @@ def test_a_link_reproduces_the_view_and_a_bad_one_is_a_sentence(ui, open_page, c
 
 
 def test_an_upload_outlives_the_server_and_stays_in_its_own_browser(open_page, file):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     with served(port=port) as (url, _):
         mine = open_page(url)
         mine.upload(file)

@@ -14,7 +14,7 @@ import pytest
 from mlmoc_core import Request, SimulatedCluster, Watch, fetch_stars, find_members, simulate_field, stars_from_table
 from mlmoc_core.io.remote.tap import TapServer
 from mlmoc_core.sky.geometry import SkyPoint
-from tests.conftest import needs
+from tests.conftest import free_port, needs
 
 pytestmark = pytest.mark.slow
 
@@ -58,8 +58,7 @@ def folder(rows):
 
 @contextmanager
 def serving(folder, row_limit):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     (folder / "gavo.rc").write_text(
         f"[general]\ninputsDir: {folder}\n[async]\nhardMAXREC: {row_limit}\ndefaultMAXREC: {row_limit}\n"
         f"[web]\nbindAddress: 127.0.0.1\nserverPort: {port}\nserverURL: http://127.0.0.1:{port}\n"
