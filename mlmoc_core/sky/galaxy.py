@@ -1,0 +1,97 @@
+"""The Milky Way's axes, the Sun's place and motion in it, and its tide.
+
+These are plain numbers, as astropy's coordinates and gala are slow to load. Tests hold them to both.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mlmoc_core.sky.geometry import SkyPoint, ra_dec_deg, unit_vectors
+
+# Each row is an axis in the ICRS: towards l = 0, towards l = 90°, and towards the north Galactic pole.
+_GALACTIC_AXES = np.array(
+    [
+        [-0.0548756577126, -0.8734370519556, -0.4838350736167],
+        [0.4941094371927, -0.4448297212233, 0.7469821839867],
+        [-0.8676661375597, -0.1980763372730, 0.4559838136873],
+    ]
+)
+# The same for astropy's Galactocentric frame (its "v4.0" values), which is tilted as the Sun is above the plane.
+_GALACTOCENTRIC_AXES = np.array(
+    [
+        [-0.0570958203337, -0.8739415856218, -0.4826656940588],
+        [0.4941107627040, -0.4448286178025, 0.7469819642829],
+        [-0.8675221158452, -0.1958407661972, 0.4572217982717],
+    ]
+)
+SUN_TO_CENTRE_PC, SUN_HEIGHT_PC = 8122.0, 20.8
+SUN_POSITION_PC = np.array([-np.sqrt(SUN_TO_CENTRE_PC**2 - SUN_HEIGHT_PC**2), 0.0, SUN_HEIGHT_PC])
+SUN_VELOCITY_KM_S = np.array([12.9, 245.6, 7.78])
+
+# The constant of gravitation, in pc (km/s)² per solar mass.
+_GRAVITY = 4.30091727e-3
+# gala's MilkyWayPotential, version 2. Its disc is a sum of three Miyamoto-Nagai discs of one thickness, its bulge and
+# nucleus are Hernquist spheres, and its halo is NFW's. Each pair is a mass in solar masses and a scale length in pc.
+_DISCS = ((7.872307e9, 1525.9432), (-2.75625222e11, 6782.76444), (3.20618419e11, 5894.79962))
+_DISC_THICKNESS_PC = 206.637426
+_SPHERES = ((5e9, 1000.0), (1.8142e9, 68.8867))
+_HALO = (5.5427e11, 15626.0)
+# The slope of the rotation curve is taken over this share of the radius, on either side.
+_SLOPE_STEP = 1e-4
+
+
+def galactic_l_b_deg(point: SkyPoint) -> tuple[float, float]:
+    """Galactic longitude in [0, 360) and latitude."""
+    longitude, latitude = ra_dec_deg(_GALACTIC_AXES @ unit_vectors(point.ra_deg, point.dec_deg))
+    return float(longitude), float(latitude)
+
+
+def uvw_km_s(velocity_km_s: np.ndarray) -> np.ndarray:
+    """ICRS velocities on the last axis as U (towards the Galactic centre), V and W, still relative to the Sun."""
+    return velocity_km_s @ _GALACTIC_AXES.T
+
+
+def galactocentric_position_pc(point: SkyPoint, distance_pc: ArrayLike) -> np.ndarray:
+    """X, Y and Z on the last axis. The Sun is at negative X, and moves towards positive Y."""
+    direction = _GALACTOCENTRIC_AXES @ unit_vectors(point.ra_deg, point.dec_deg)
+    return SUN_POSITION_PC + np.multiply.outer(distance_pc, direction)
+
+
+def without_solar_reflex_km_s(velocity_km_s: np.ndarray) -> np.ndarray:
+    """ICRS velocities relative to the Sun, made relative to the Galactic centre. The axes stay those of the ICRS."""
+    return velocity_km_s + SUN_VELOCITY_KM_S @ _GALACTOCENTRIC_AXES
+
+
+def galactocentric_velocity_km_s(velocity_km_s: np.ndarray) -> np.ndarray:
+    """ICRS velocities relative to the Sun, as velocities along X, Y and Z relative to the Galactic centre."""
+    return velocity_km_s @ _GALACTOCENTRIC_AXES.T + SUN_VELOCITY_KM_S
+
+
+def jacobi_radius_pc(mass_msun: ArrayLike, galactocentric_radius_pc: ArrayLike) -> np.ndarray:
+    """The radius beyond which the Galaxy's tide is stronger than a cluster's own pull.
+
+    It is (G M / (4Ω² − κ²))^(1/3), for a circular orbit in the plane, of angular speed Ω and epicyclic frequency κ.
+
+    Parameters
+    ----------
+    mass_msun, galactocentric_radius_pc : array_like
+        The cluster's mass in solar masses, and the radius of its orbit. They broadcast together.
+
+    Returns
+    -------
+    numpy.ndarray
+    """
+    radius_pc = np.asarray(galactocentric_radius_pc, float)
+    inner, outer = (_angular_speed_squared(radius_pc * (1 + step)) for step in (-_SLOPE_STEP, _SLOPE_STEP))
+    tide = (inner - outer) / (2 * _SLOPE_STEP)  # 4Ω² − κ² is the same as −dΩ²/d ln R
+    return np.cbrt(_GRAVITY * np.asarray(mass_msun, float) / tide)
+
+
+def _angular_speed_squared(radius_pc: np.ndarray) -> np.ndarray:
+    """Of a circular orbit in the plane, in (km/s per pc)²."""
+    discs = sum(mass / np.hypot(radius_pc, scale_pc + _DISC_THICKNESS_PC) ** 3 for mass, scale_pc in _DISCS)
+    spheres = sum(mass / (radius_pc * (radius_pc + scale_pc) ** 2) for mass, scale_pc in _SPHERES)
+    halo_mass, halo_scale_pc = _HALO
+    scaled = radius_pc / halo_scale_pc
+    halo = halo_mass * (np.log1p(scaled) - scaled / (1 + scaled)) / radius_pc**3
+    return _GRAVITY * (discs + spheres + halo)
