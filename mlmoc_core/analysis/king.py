@@ -85,7 +85,8 @@ def _likely_range(grid: np.ndarray, chances: np.ndarray) -> tuple[float, float]:
     return grid[max(likely[0] - 1, 0)], grid[min(likely[-1] + 1, len(grid) - 1)]
 
 
-def _tidal_radius(study: "Study") -> Estimate | None:
+def tidal_radius(study: "Study") -> Estimate | None:
+    """In arcmin, or its lower limit."""
     if study.king and study.king.tidal_limit_arcmin is not None:
         return Estimate(study.king.tidal_limit_arcmin, is_lower_limit=True)
     return study.king.tidal_radius_arcmin if study.king else None
@@ -101,13 +102,15 @@ QUANTITIES = (
         "range",
         methods_text=f"Core and tidal radii are from a Poisson fit of the profile of {_KING}, over a flat background.",
         citations=(_KING,),
+        is_slow=True,
     ),
     Quantity(
         "tidal_radius_arcmin",
         "King tidal radius",
         "arcmin",
-        _tidal_radius,
+        tidal_radius,
         "range",
         limit_key="tidal_radius_lower_limit_arcmin",
+        is_slow=True,
     ),
 )

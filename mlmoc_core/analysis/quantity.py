@@ -9,6 +9,9 @@ from mlmoc_core.support.citations import Citation
 if TYPE_CHECKING:
     from mlmoc_core.analysis.study import Study
 
+# The value, the low end and the high end of an `Estimate`, as quantiles.
+ONE_SIGMA_QUANTILES = (0.5, 0.1587, 0.8413)
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -23,8 +26,8 @@ class Estimate:
         One standard deviation, where the interval is even.
     systematic : float, optional
         An error that more stars would not shrink.
-    is_lower_limit : bool
-        Whether the truth is only known to be at least ``value``.
+    is_lower_limit, is_upper_limit : bool
+        Whether the truth is only known to be at least ``value``, or at most ``value``.
     """
 
     value: float
@@ -33,6 +36,14 @@ class Estimate:
     error: float | None = None
     systematic: float | None = None
     is_lower_limit: bool = False
+    is_upper_limit: bool = False
+
+    @property
+    def relative_errors(self) -> tuple[float, float]:
+        """How far ``low`` is below the value, and ``high`` above it, as shares of it. 0 for one that is missing."""
+        ends = self.low, self.high
+        below, above = (abs(end / self.value - 1) if end is not None and self.value else 0.0 for end in ends)
+        return below, above
 
 
 @dataclass(frozen=True)
@@ -48,7 +59,9 @@ class Quantity:
     measure : callable
         Takes a `Study` that has members. Gives an `Estimate`, a plain value, or None if it cannot be measured.
     interval : {"", "error", "range"}
-        Whether the summary also has ``KEY_error``, or ``KEY_low`` and ``KEY_high``.
+        Whether the summary also has ``KEY_error``, or ``KEY_low`` and ``KEY_high``. One that can be a limit needs
+        ``"range"``: ``KEY`` is then None, and the limit is ``KEY_high`` if upper and ``KEY_low`` if lower, unless
+        ``limit_key`` or ``limit_flag_key`` gives a lower limit another place.
     decimals : int, optional
         In tables. By default as many as the error calls for.
     systematic_key : str
@@ -63,6 +76,8 @@ class Quantity:
         A sentence for the methods paragraph, or a function of the `Study` that gives one.
     citations : tuple of Citation
         What to cite for it. With a ``methods_text``, only those that the sentence names are listed.
+    is_slow : bool
+        Whether it takes more than about 2 ms, or loads a large library. The dashboard shows these after the rest.
     """
 
     key: str
@@ -78,6 +93,7 @@ class Quantity:
     in_headline: bool = False
     methods_text: str | Callable[["Study"], str] = ""
     citations: tuple[Citation, ...] = ()
+    is_slow: bool = False
 
     def estimate(self, study: "Study") -> Estimate | None:
         """Its value for a `Study`; None if that has no members, or it cannot be measured."""
@@ -96,7 +112,18 @@ class Quantity:
             items[self.limit_key] = None
             if estimate and estimate.is_lower_limit:
                 items[self.key], items[self.limit_key] = None, items[self.key]
+        if estimate and (end := self._end_for_limit(estimate)):
+            items |= {key: None for key, part in parts.items() if key and part in ("value", "error", "low", "high")}
+            if self.interval == "range":
+                items[f"{self.key}_{end}"] = _plain(estimate.value)
         return items
+
+    def _end_for_limit(self, estimate: Estimate) -> str:
+        """The end of the interval that a limit stands at; empty if it is no limit, or has a key of its own."""
+        if estimate.is_upper_limit:
+            return "high"
+        has_own_key = self.limit_key or self.limit_flag_key
+        return "low" if estimate.is_lower_limit and self.interval == "range" and not has_own_key else ""
 
     def sentence(self, study: "Study") -> str:
         """How it was measured, for the methods paragraph; empty if there is nothing to say."""

@@ -62,6 +62,8 @@ def _row(quantity: Quantity, estimate: Estimate) -> Row:
     def text(number: float) -> str:
         return f"{number:,}" if isinstance(number, Integral) else f"{scale * number:.{decimals}f}"
 
+    if estimate.is_upper_limit:
+        return Row(label, unit, f"< {text(value)}")
     if estimate.is_lower_limit or (estimate.low is not None and estimate.high is None):
         return Row(label, unit, f"> {text(value if estimate.low is None else estimate.low)}")
     # An error is never shown as zero.
