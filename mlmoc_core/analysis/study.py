@@ -6,9 +6,14 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from mlmoc_core.analysis.crossmatch import Match, identify_members
+from mlmoc_core.analysis.dispersion import velocity_dispersion
 from mlmoc_core.analysis.distance import Distance, calibration_notes, cluster_distance
+from mlmoc_core.analysis.elongation import Elongation, cluster_elongation
+from mlmoc_core.analysis.galactic_motion import GalacticMotion, galactic_motion
 from mlmoc_core.analysis.isochrone import Overlay, StartingFit, overlay, starting_fit
 from mlmoc_core.analysis.king import King, fit_king
+from mlmoc_core.analysis.orbit import Orbit, integrate_orbit
+from mlmoc_core.analysis.place import Place, galactic_place
 from mlmoc_core.analysis.profile import Rings, member_rings
 from mlmoc_core.analysis.quality import (
     Quality,
@@ -19,8 +24,10 @@ from mlmoc_core.analysis.quality import (
 )
 from mlmoc_core.analysis.quantity import Estimate
 from mlmoc_core.analysis.radii import Radii, cluster_radii
+from mlmoc_core.analysis.relative import Relative, relative_to_cluster
 from mlmoc_core.analysis.segregation import Segregation, mass_segregation
 from mlmoc_core.analysis.sequence import PhotometricFlags, photometric_flags
+from mlmoc_core.analysis.sizes import Sizes, cluster_sizes
 from mlmoc_core.analysis.velocities import Velocities, radial_velocities
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE
 from mlmoc_core.gaia.stars import safe_stem
@@ -145,6 +152,61 @@ class Study:
     def king(self) -> King | None:
         """King's core and tidal radii in arcmin. None also where crowding has emptied the core."""
         return fit_king(self.rings) if self.rings and self.radii and not self.radii.core_is_emptied else None
+
+    @cached_property
+    def sizes(self) -> Sizes | None:
+        """The radii in parsecs that hold half and 95% of the members."""
+        if self.radii is None or self.distance is None or self.distance.distance_pc is None:
+            return None
+        apart_deg = self.means.centre.separation_deg(*self.result.stars.positions_deg(self.result.member_rows))
+        return cluster_sizes(self.radii, 60 * apart_deg, self.distance.distance_pc)
+
+    @cached_property
+    def place(self) -> Place | None:
+        """Galactocentric X, Y, Z and radius in parsecs. None also where the distance has no upper bound."""
+        return galactic_place(self.means.centre, self.distance.distance_pc) if self.distance else None
+
+    @cached_property
+    def galactic_motion(self) -> GalacticMotion | None:
+        """The velocity through the Galaxy, with ``uvw_km_s``. None also where the distance is poorly known."""
+        if self.distance is None:
+            return None
+        return galactic_motion(self.means, self.distance, self.velocities, self.result.release)
+
+    @cached_property
+    def orbit_direction_deg(self) -> Estimate | None:
+        """The position angle of a detected cluster's motion around the Galaxy."""
+        return self.galactic_motion.direction_deg if self.result.detected and self.galactic_motion else None
+
+    @cached_property
+    def orbit(self) -> Orbit | None:
+        """The orbit of a detected cluster whose distance and radial velocity are well known. It loads gala."""
+        return integrate_orbit(self.galactic_motion) if self.result.detected and self.galactic_motion else None
+
+    @cached_property
+    def dispersion(self) -> Estimate | None:
+        """A detected cluster's intrinsic velocity dispersion along one axis in km/s, or its upper limit."""
+        result = self.result
+        if not result.detected or self.distance is None:
+            return None
+        return velocity_dispersion(result.stars, result.member_rows, self.means, self.distance, result.release)
+
+    @cached_property
+    def elongation(self) -> Elongation | None:
+        """A detected cluster's axis ratio and direction. None unless it is significantly stretched."""
+        if not self.result.detected or self.radii is None or self.rings is None:
+            return None
+        return cluster_elongation(self.result, self.radii, self.rings, self.orbit_direction_deg)
+
+    @cached_property
+    def relative(self) -> Relative | None:
+        """Each member's position in parsecs and motion in km/s, relative to a detected cluster."""
+        result, motion = self.result, self.galactic_motion
+        if not result.detected or self.distance is None or motion is None:
+            return None
+        return relative_to_cluster(
+            result.stars, result.member_rows, self.means, self.distance, motion, self.orbit_direction_deg
+        )
 
     @cached_property
     def quality(self) -> Quality | None:
