@@ -17,6 +17,18 @@ _OF_EVERY_METHOD = {
     "white_dwarf_candidate": Meaning("meta.code.class", "True for a member that looks like a white dwarf"),
     "blue_straggler_candidate": Meaning("meta.code.class", "True for a member that looks like a blue straggler"),
     "binary_candidate": Meaning("meta.code.multip", "True for a member that looks like a photometric binary"),
+    "offset_east_pc": Meaning("pos.cartesian", "A member's offset east of the centre, at the cluster's distance"),
+    "offset_north_pc": Meaning("pos.cartesian", "A member's offset north of the centre, at the cluster's distance"),
+    "along_orbit_pc": Meaning("pos.cartesian", "A member's offset along the orbit as seen on the sky; positive ahead"),
+    "across_orbit_pc": Meaning(
+        "pos.cartesian", "A member's offset across the orbit; positive at the orbit's position angle plus 90 degrees"
+    ),
+    "motion_east_km_s": Meaning(
+        "phys.veloc.transverse", "A member's velocity to the east relative to the cluster, with perspective removed"
+    ),
+    "motion_north_km_s": Meaning(
+        "phys.veloc.transverse", "A member's velocity to the north relative to the cluster, with perspective removed"
+    ),
     "listed_by": Meaning("meta.code.member", "Which of the two lists has the star: both, only_ours or only_theirs"),
     "kept_share": Meaning("stat.value;arith.ratio", "Share of the runs of a scan in which the star is a member"),
     "umap_1": Meaning("stat.param", "First coordinate in a UMAP embedding"),
@@ -24,6 +36,11 @@ _OF_EVERY_METHOD = {
     "cluster": Meaning("meta.id.parent", "Number of the star's cluster in this field"),
     "cluster_name": Meaning("meta.id.parent", "Name of the star's cluster in the catalogue, where it matches an entry"),
     "cluster_type": Meaning("src.class", "What the catalogue takes that cluster to be"),
+}
+# Of those that have one.
+OWN_UNITS = {
+    **dict.fromkeys(("offset_east_pc", "offset_north_pc", "along_orbit_pc", "across_orbit_pc"), "pc"),
+    **dict.fromkeys(("motion_east_km_s", "motion_north_km_s"), "km/s"),
 }
 # A method describes its own columns. These are the UCDs of the built-in methods' ones.
 _METHOD_UCDS = {"probability_no_position": "stat.probability", "group": "meta.id.parent"}

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from mlmoc_core.analysis.relative import Relative
 from mlmoc_core.analysis.study import Study
-from mlmoc_core.export.meanings import own_meanings
+from mlmoc_core.export.meanings import OWN_UNITS, own_meanings
 from mlmoc_core.export.summary import summarise
 from mlmoc_core.gaia.constants import HIGH_RUWE
 from mlmoc_core.gaia.stars import Stars
@@ -55,8 +56,9 @@ def member_table(subject: Result | Study, all_stars: bool = False) -> pd.DataFra
     Returns
     -------
     pandas.DataFrame
-        Every input column, and source_id, ra, dec, probability, member, tier and the flags that apply. An input
-        column that has one of these names but other values gets the suffix ``_input``.
+        Every input column, and source_id, ra, dec, probability, member, tier, the flags that apply, and each
+        member's position and motion relative to the cluster. An input column that has one of these names but other
+        values gets the suffix ``_input``.
     """
     return members_export(subject, all_stars).frame
 
@@ -116,6 +118,24 @@ def verdict_columns(study: Study) -> dict[str, ArrayLike]:
     if study.overlay:
         columns["blue_straggler_candidate"] = flag(study.overlay.blue_stragglers)
         columns["binary_candidate"] = flag(study.overlay.binaries)
+    if study.relative:
+        columns |= _relative_columns(study.relative, len(stars))
+    return columns
+
+
+def _relative_columns(relative: Relative, n_rows: int) -> dict[str, ArrayLike]:
+    """Empty for all but the members."""
+    pairs = {
+        ("offset_east_pc", "offset_north_pc"): relative.offsets_pc,
+        ("along_orbit_pc", "across_orbit_pc"): relative.orbit_offsets_pc,
+        ("motion_east_km_s", "motion_north_km_s"): relative.velocities_km_s,
+    }
+    columns: dict[str, ArrayLike] = {}
+    for names, values in pairs.items():
+        if values is not None:
+            for_every_row = np.full((2, n_rows), np.nan)
+            for_every_row[:, relative.rows] = values.T
+            columns |= zip(names, for_every_row, strict=True)
     return columns
 
 
@@ -142,6 +162,7 @@ def beside_input(
     main = {name: name for name in leading if name in own}
     meanings |= {name: GAIA_MEANINGS[name] for name in main}
     meanings |= {name: meaning for name, meaning in own_meanings(method).items() if name in trailing}
+    units |= {name: unit for name, unit in OWN_UNITS.items() if name in trailing}
     return frame, units | {"ra": "deg", "dec": "deg"}, with_main(meanings, {**stars.columns, **main})
 
 
