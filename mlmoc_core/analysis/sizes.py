@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from mlmoc_core.analysis.study import Study
 
 _RAD_PER_ARCMIN = math.radians(1 / 60)
+# With fewer members, the centre follows the stars so closely that their radii say little.
+_FEWEST_STARS = 10
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,10 @@ class Sizes:
     cluster_pc: Estimate
 
 
-def cluster_sizes(radii: Radii, apart_arcmin: np.ndarray, distance_pc: Estimate) -> Sizes:
+def cluster_sizes(radii: Radii, apart_arcmin: np.ndarray, distance_pc: Estimate) -> Sizes | None:
     """``apart_arcmin`` is each member's distance from the centre, which says how well the radii are known."""
+    if len(apart_arcmin) < _FEWEST_STARS:
+        return None
     half = _holding(0.5, radii.half_number_arcmin, apart_arcmin, radii.half_number_is_lower_limit)
     whole = _holding(CLUSTER_SHARE, radii.cluster_arcmin, apart_arcmin, radii.cluster_is_lower_limit)
     return Sizes(length_pc(half, distance_pc), length_pc(whole, distance_pc))
@@ -49,6 +53,8 @@ def _holding(share: float, radius_arcmin: float, apart_arcmin: np.ndarray, is_lo
         return Estimate(radius_arcmin, is_lower_limit=True)
     error = math.sqrt(share * (1 - share) / len(apart_arcmin))
     low, high = np.quantile(apart_arcmin, np.clip([share - error, share + error], 0, 1)).tolist()
+    if share + error > 1:  # the radius may well lie beyond the outermost star
+        return Estimate(low, is_lower_limit=True)
     return Estimate(radius_arcmin, min(low, radius_arcmin), max(high, radius_arcmin))
 
 

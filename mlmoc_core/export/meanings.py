@@ -17,11 +17,11 @@ _OF_EVERY_METHOD = {
     "white_dwarf_candidate": Meaning("meta.code.class", "True for a member that looks like a white dwarf"),
     "blue_straggler_candidate": Meaning("meta.code.class", "True for a member that looks like a blue straggler"),
     "binary_candidate": Meaning("meta.code.multip", "True for a member that looks like a photometric binary"),
-    "offset_east_pc": Meaning("pos.cartesian", "A member's offset east of the centre, at the cluster's distance"),
-    "offset_north_pc": Meaning("pos.cartesian", "A member's offset north of the centre, at the cluster's distance"),
-    "along_orbit_pc": Meaning("pos.cartesian", "A member's offset along the orbit as seen on the sky; positive ahead"),
+    "offset_east_pc": Meaning("pos;arith.diff", "A member's offset east of the centre, at the cluster's distance"),
+    "offset_north_pc": Meaning("pos;arith.diff", "A member's offset north of the centre, at the cluster's distance"),
+    "along_orbit_pc": Meaning("pos;arith.diff", "A member's offset along the orbit as seen on the sky; positive ahead"),
     "across_orbit_pc": Meaning(
-        "pos.cartesian", "A member's offset across the orbit; positive at the orbit's position angle plus 90 degrees"
+        "pos;arith.diff", "A member's offset across the orbit; positive at the orbit's position angle plus 90 degrees"
     ),
     "motion_east_km_s": Meaning(
         "phys.veloc.transverse", "A member's velocity to the east relative to the cluster, with perspective removed"
