@@ -7,25 +7,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.io.cells import as_cells
 from mlmoc_core.io.columns import gaia_names, match_columns, units_in_names
 from mlmoc_core.io.files import read_file
 from mlmoc_core.io.formats import read_tables
 from mlmoc_core.io.galactic import with_equatorial_positions
 from mlmoc_core.io.ids import read_ids
+from mlmoc_core.io.membership_columns import probability_column, verdict_column
 from mlmoc_core.io.packed import unpacked
 from mlmoc_core.io.raw import RawTable
 from mlmoc_core.io.values import read_values
 from mlmoc_core.support.errors import MlmocError, naming
-
-_PROBABILITY = re.compile(
-    r"p|prob(a|ability)?|p_?memb?(er)?|(is_?)?memb?(er(ship)?)?(_?prob(ability)?)?", re.IGNORECASE
-)
-_VERDICT = re.compile(r"(is_?)?memb?(er(ship)?)?|class", re.IGNORECASE)
-# With the classes of the WIYN Open Cluster Study: single and binary members, likely members and non-members.
-_YES = {"true", "1", "1.0", "y", "yes", "m", "member", "sm", "bm", "blm"}
-_NO = {"false", "0", "0.0", "n", "no", "nm", "non-member", "nonmember", "field", "sn", "bn", "bln"}
-_UNDECIDED = {"", "u", "bu", "?", "unknown"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,40 +89,15 @@ def member_list(raw: RawTable, name: str, min_probability: float = 0.0) -> Membe
 
 def _verdicts(frame: pd.DataFrame, min_probability: float) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """Which rows are members, and which say either way."""
+    if verdicts := verdict_column(frame):
+        return verdicts.member, verdicts.decided, [f"Its column {verdicts.name} says who is a member."]
+    if stated := probability_column(frame):
+        probability = stated.probability
+        rule = f"at least {min_probability:g}" if min_probability else "above 0"
+        member = (probability > 0) & (probability >= min_probability)
+        notes = [f"Its members are the rows with {stated.name} {rule}."]
+        if n_undecided := ((probability > 0) & ~member).sum():
+            notes.append(f"The {n_undecided:,} between that and 0 are undecided.")
+        return member, member | (probability == 0), notes
     everyone = np.ones(len(frame), bool)
-    for column in filter(_VERDICT.fullmatch, frame.columns):
-        words = frame[column].astype("str").fillna("").str.strip().str.lower()
-        if words.isin(_YES | _NO | _UNDECIDED).all():
-            return (
-                words.isin(_YES).to_numpy(),
-                ~words.isin(_UNDECIDED).to_numpy(),
-                [f"Its column {column} says who is a member."],
-            )
-        if not pd.api.types.is_float_dtype(frame[column]) and column.lower() != "class":
-            odd = words[~words.isin(_YES | _NO | _UNDECIDED)].iloc[0]
-            raise MlmocError(f"Its column {column} holds {odd[:20]!r}. Write true or false there.")
-    for column in filter(_PROBABILITY.fullmatch, frame.columns):
-        probability = _probabilities(frame[column])
-        if (known := probability >= 0).any():
-            rule = f"at least {min_probability:g}" if min_probability else "above 0"
-            member, notes = (probability > 0) & (probability >= min_probability), []
-            if n_undecided := ((probability > 0) & ~member).sum():
-                notes.append(f"The {n_undecided:,} between that and 0 are undecided.")
-            return (
-                member,
-                member | (known & (probability == 0)),
-                [f"Its members are the rows with {column} {rule}.", *notes],
-            )
     return everyone, everyone, ["It gives no probabilities or verdicts, so every row counts as a member."]
-
-
-def _probabilities(column: pd.Series) -> np.ndarray:
-    """From fractions or percentages. A negative value is a placeholder, and stays negative."""
-    cells = as_cells(column).to_pandas()
-    numbers = pd.to_numeric(cells.str.rstrip("% ").str.replace(",", "."), errors="coerce").astype(float)
-    if (odd := cells.notna() & ~(numbers <= 100)).any():
-        raise MlmocError(
-            f"Its column {column.name} holds {cells[odd].iloc[0][:20]!r}, which is not a probability. If the column is"
-            " something else, rename it."
-        )
-    return numbers.to_numpy() / (100 if numbers.max() > 1.001 or cells.str.endswith("%").any() else 1)
