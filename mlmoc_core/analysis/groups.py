@@ -86,7 +86,7 @@ def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:
     Returns
     -------
     list of Found
-        The method's own groups if it makes any, and else the search's clusters.
+        The method's own groups if it makes any, and else the search's clusters. With no search, the list itself.
     """
     stars, fit, location = result.stars, result.fit, result.location
 
@@ -117,6 +117,10 @@ def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:
 
     if result.method_class.makes_groups:
         return [entry(g.label, g.rows, g.centre, g.sigma, bool(g.cluster), g is fit.target_group) for g in fit.groups]
+    if not result.method_class.searches:
+        if not result.detected or result.centre is None:
+            return []
+        return [entry(1, result.member_rows, result.centre, sigma=None, validated=False, chosen=True)]
     # The paper's ML-MOC may list another cluster than the located one, or none.
     chosen = fit.cluster if result.n_members else location.target
     return [

@@ -1,6 +1,6 @@
 """How the density of members falls with radius (section 4.2 of the ML-MOC paper)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,15 +17,22 @@ _EVEN_RINGS_PER_MEDIAN = 0.3
 # The profile ends where the field covers less than this share of a ring.
 _LEAST_COVERED = 0.15
 _THIN_PER_RING = 4
+# So that rings around a single star have an area.
+_LEAST_REACH_DEG = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
 class Rings:
-    """``areas_arcmin2`` counts only the sky that was searched."""
+    """``areas_arcmin2`` counts only the sky that was searched.
+
+    A list does not say what sky that was. Its rings are taken to be whole, and ``end_with_list`` is true unless the
+    user's radius cuts it shorter.
+    """
 
     edges_arcmin: np.ndarray
     counts: np.ndarray
     areas_arcmin2: np.ndarray
+    end_with_list: bool = False
 
     @property
     def radii_arcmin(self) -> np.ndarray:
@@ -50,8 +57,8 @@ class Rings:
     def widened(self) -> "Rings":
         """Rings for the eye. The fit uses the thin ones."""
         starts = np.arange(0, max(len(self.counts) - _THIN_PER_RING // 2, 1), _THIN_PER_RING)
-        sums = (np.add.reduceat(values, starts) for values in (self.counts, self.areas_arcmin2))
-        return Rings(self.edges_arcmin[[*starts, -1]], *sums)
+        counts, areas_arcmin2 = (np.add.reduceat(values, starts) for values in (self.counts, self.areas_arcmin2))
+        return Rings(self.edges_arcmin[[*starts, -1]], counts, areas_arcmin2, self.end_with_list)
 
 
 def member_rings(result: Result) -> Rings | None:
@@ -59,15 +66,16 @@ def member_rings(result: Result) -> Rings | None:
     fit, rows, centre = result.fit, result.member_rows, result.centre
     if centre is None:
         return None
+    circle = fit.centre or centre, Limits.used_by(fit).radius_deg
+    if not result.method_class.searches:
+        return _count_list_in_rings(result.stars, rows, centre, circle)
     if fit.probability_no_position is not None and fit.cluster is not None:
         ranked = fit.rows[fit.candidates[np.argsort(-fit.probability_no_position[fit.candidates], kind="stable")]]
         added, removed = result.edited_rows
         rows = np.setdiff1d(
             np.union1d(fit.cluster.own_side(result.stars, ranked)[: result.n_before_edits], added), removed
         )
-    return _count_in_rings(
-        result.stars, rows, centre, (fit.centre or centre, Limits.used_by(fit).radius_deg), fit.cluster
-    )
+    return _count_in_rings(result.stars, rows, centre, circle, fit.cluster)
 
 
 def _count_in_rings(
@@ -75,17 +83,35 @@ def _count_in_rings(
 ) -> Rings:
     """These rows, on the part of the footprint inside ``circle`` (a radius in degrees) and on the cluster's side."""
     to_field_edge_deg = centre.apart_deg(stars.centre) + stars.radius_deg
-    outermost_deg = max(min(to_field_edge_deg, centre.apart_deg(circle[0]) + circle[1]), 1e-4)
+    outermost_deg = max(min(to_field_edge_deg, centre.apart_deg(circle[0]) + circle[1]), _LEAST_REACH_DEG)
     apart_deg = centre.separation_deg(*stars.positions_deg(cluster.own_side(stars, rows) if cluster else rows))
-    median_deg = float(np.median(apart_deg)) if len(apart_deg) else 0.0
-    scale_deg = max(_EVEN_RINGS_PER_MEDIAN * median_deg, 1e-3 * outermost_deg)
-    edges_deg = scale_deg * np.sinh(np.linspace(0, np.arcsinh(outermost_deg / scale_deg), _THIN_RINGS + 1))
+    edges_deg = _ring_edges_deg(apart_deg, outermost_deg)
 
     probes = centre.positions_deg(ring_probes_deg(edges_deg))
     searched = stars.footprint.covers(stars.centre.offsets_deg(*probes))
     searched &= circle[0].separation_deg(*probes) <= circle[1]
     if cluster is not None:
         searched &= cluster.is_own_side(*probes)
+    return _rings(apart_deg, edges_deg, searched)
+
+
+def _count_list_in_rings(stars: Stars, rows: np.ndarray, centre: SkyPoint, circle: tuple[SkyPoint, float]) -> Rings:
+    """Out to the farthest of these rows. The footprint is no guide, as a list's is drawn by its own outermost stars."""
+    apart_deg = centre.separation_deg(*stars.positions_deg(rows))
+    edges_deg = _ring_edges_deg(apart_deg, float(apart_deg.max()) + _LEAST_REACH_DEG)
+    searched = circle[0].separation_deg(*centre.positions_deg(ring_probes_deg(edges_deg))) <= circle[1]
+    is_uncut = circle[0].separation_deg(*stars.positions_deg(stars.usable_rows)).max() <= circle[1]
+    return replace(_rings(apart_deg, edges_deg, searched), end_with_list=bool(is_uncut))
+
+
+def _ring_edges_deg(apart_deg: np.ndarray, outermost_deg: float) -> np.ndarray:
+    median_deg = float(np.median(apart_deg)) if len(apart_deg) else 0.0
+    scale_deg = max(_EVEN_RINGS_PER_MEDIAN * median_deg, 1e-3 * outermost_deg)
+    return scale_deg * np.sinh(np.linspace(0, np.arcsinh(outermost_deg / scale_deg), _THIN_RINGS + 1))
+
+
+def _rings(apart_deg: np.ndarray, edges_deg: np.ndarray, searched: np.ndarray) -> Rings:
+    """``searched`` says which of the `ring_probes_deg` lie on sky that was searched."""
     covered = searched.mean(axis=1)
     n_rings = max(np.flatnonzero(covered >= _LEAST_COVERED), default=0) + 1
     edges_arcmin = 60 * edges_deg[: n_rings + 1]

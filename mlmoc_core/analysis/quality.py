@@ -10,6 +10,7 @@ from mlmoc_core.analysis.profile import Rings
 from mlmoc_core.analysis.quantity import Estimate, Quantity
 from mlmoc_core.models.simulate import TRUTH_COLUMN
 from mlmoc_core.pipeline.result import Result
+from mlmoc_core.pipeline.tiers import Tier
 
 if TYPE_CHECKING:
     from mlmoc_core.analysis.study import Study
@@ -29,10 +30,23 @@ class Quality:
 
 
 def member_probability(result: Result) -> np.ndarray | None:
-    """For each of ``member_rows``, its error-aware probability, whatever the method. None without a cluster."""
+    """For each of ``member_rows``, its error-aware probability, whatever the method. None if none was fitted."""
     if not result.detected or result.reference.probability is None:
         return None
     return np.nan_to_num(result.reference.for_every_row(result.stars, "probability")[result.member_rows])
+
+
+def member_weights(result: Result) -> np.ndarray:
+    """For each of ``member_rows``, the probability from 0 to 1 that it is a true member.
+
+    That is its `member_probability`, or the input's own for members as listed. It is 1 where there is neither, and for
+    a star that was added by hand.
+    """
+    rows = result.member_rows
+    probability = result.probability[rows] if result.fit.listing else member_probability(result)
+    if probability is None:
+        return np.ones(len(rows))
+    return np.where(result.tier[rows] == Tier.ADDED, 1.0, probability)
 
 
 def expected_quality(result: Result) -> Quality | None:

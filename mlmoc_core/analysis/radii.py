@@ -37,22 +37,25 @@ class Radii:
         Of the cluster, a low estimate of the part that lies outside the sky that was searched.
     core_is_emptied
         Whether the centre lacks stars, as where Gaia could not tell them apart.
+    ends_with_list
+        Whether the edge is one that the author of a list chose. The radii are then that list's, and are not limits.
     """
 
     half_number_arcmin: float
     cluster_arcmin: float
     missing_share: float
     core_is_emptied: bool
+    ends_with_list: bool = False
 
     @property
     def half_number_is_lower_limit(self) -> bool:
         """Whether the field lacks enough of the cluster to shrink that radius."""
-        return self.missing_share > _MOST_MISSING_FOR_HALF_RADIUS
+        return not self.ends_with_list and self.missing_share > _MOST_MISSING_FOR_HALF_RADIUS
 
     @property
     def cluster_is_lower_limit(self) -> bool:
         """The same for the cluster radius, which takes less."""
-        return self.missing_share > _MOST_MISSING_FOR_CLUSTER_RADIUS
+        return not self.ends_with_list and self.missing_share > _MOST_MISSING_FOR_CLUSTER_RADIUS
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -61,6 +64,8 @@ class Radii:
         if self.cluster_is_lower_limit:
             which = "its radii are lower limits" if self.half_number_is_lower_limit else "its radius is a lower limit"
             notes.append(f"The cluster overflows the field, or the field or a limit cuts it, so {which}.")
+        if self.ends_with_list and self.missing_share > _MOST_MISSING_FOR_CLUSTER_RADIUS:
+            notes.append("The list ends before the cluster thins out. The radii are the list's, and may be too small.")
         if self.core_is_emptied:
             notes.append(
                 "The core lacks stars, as when crowding hides them from Gaia. King radii would be wrong and are left"
@@ -74,9 +79,8 @@ def cluster_radii(apart_arcmin: np.ndarray, g_mag: np.ndarray, probability: np.n
     half_arcmin = float(np.median(apart_arcmin))
     cluster_arcmin = float(np.quantile(apart_arcmin, CLUSTER_SHARE, method="inverted_cdf"))
     emptied = is_hollow(apart_arcmin) or _lacks_faint_stars(apart_arcmin, g_mag)
-    return Radii(
-        half_arcmin, max(cluster_arcmin, half_arcmin), _missing_share(apart_arcmin, probability, rings), emptied
-    )
+    missing_share = _missing_share(apart_arcmin, probability, rings)
+    return Radii(half_arcmin, max(cluster_arcmin, half_arcmin), missing_share, emptied, rings.end_with_list)
 
 
 def _missing_share(apart_arcmin: np.ndarray, probability: np.ndarray, rings: Rings) -> float:

@@ -99,7 +99,7 @@ def all_clusters_export(pipeline: Pipeline, result: Result, catalogue: Catalogue
     pipeline, export = pipeline.branch(), members(result, 0, None)
     frames = []
     for found in found_in(result, catalogue):
-        if found.validated:
+        if found.validated or (found.chosen and result.detected):  # a list is not validated, but is its one cluster
             own = result if found.chosen else pipeline.run(found.choose(result.settings.for_another_field()))
             frames.append(members(own, found.label, found.match).frame)
     frame = pd.concat(frames or [export.frame[:0]], ignore_index=True)

@@ -196,8 +196,7 @@ def overview(study: Study, file_format: str) -> bytes:
             panel.text(0.04, 0.96, f"({letter})", transform=panel.transAxes, va="top")
         if len(members):
             figure.colorbar(dots, figure.add_axes(_COLOUR_BAR), label=result.score_name).ax.set_ylim(0, 1)
-        applies = {"Simulated data": stars.simulated, "No confirmed cluster": not result.detected}
-        caveats = [caveat for caveat in applies if applies[caveat]]
+        caveats = ["Simulated data" if stars.simulated else "", result.caveat]
         figure.suptitle(". ".join(filter(None, [_cluster_title(study), *caveats])), parse_math=False)
     return file.getvalue()
 

@@ -89,8 +89,8 @@ def mrt_bytes(study: Study) -> bytes:
     title = f"Members of {study.title}"
     if stars.simulated:
         title += " (simulated)"
-    if not result.detected:
-        title += " (unconfirmed)"
+    if result.caveat:
+        title += " (unconfirmed)" if result.method_class.searches else f" ({result.caveat.lower()})"
     return text.getvalue().replace("Table:", f"Table: {' '.join(title.split())}", 1).encode("ascii", errors="replace")
 
 

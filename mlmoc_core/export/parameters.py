@@ -93,7 +93,7 @@ def latex_table(subject: Result | Study) -> str:
     simulated = "the simulated cluster in " if study.result.stars.simulated and not study.match else ""
     caption = f"Parameters of {simulated}{study.title}."
     caption += " A second error is systematic. Spreads are 1.4826 median absolute deviations."
-    if not study.result.detected:
+    if study.result.caveat:
         caption += f" {study.result.verdict}"
     body = [rf"{_words(row.label)} & ${_number(row)}$ & {_words(row.unit)} \\" for row in parameter_rows(study)]
     head = [r"\begin{table}", r"\centering", rf"\caption{{{_escaped(caption)}}}", r"\begin{tabular}{lrl}", r"\hline"]

@@ -58,14 +58,12 @@ def _data(result: Result) -> list[str]:
 def _selection(result: Result) -> list[str]:
     added, removed = map(len, result.edited_rows)
     by_hand = f"By hand, we added {added} and removed {removed}." if added or removed else ""
+    method = result.method_class
+    if not method.searches:
+        return _as_listed(result, by_hand)
     if result.fit.probability is None or not result.n_members:
         return [f"We searched them with mlmoc {VERSION}.", by_hand, result.verdict]
 
-    levels, method = result.levels, result.method_class
-    score = f"{result.score_name.lower()}," if levels.ignores_position else result.score_name.lower()
-    rule = f"Members have a {score} of at least {levels.member:g}"
-    if levels.moderate is not None:
-        rule += f", or at least {levels.moderate:g} with a parallax in the range of the stars above {levels.secure:g}"
     outcome = (
         f"The cluster has a significance of {result.significance_sigma:.1f}σ in a joint search of proper motion,"
         f" parallax and position, and {result.n_members:,} members."
@@ -73,7 +71,28 @@ def _selection(result: Result) -> list[str]:
     using = method.methods_text(result.stars, result.fit, result.settings)
     return [
         f"Membership was decided with mlmoc {VERSION}, using {using}",
-        f"{rule}.",
+        _thresholds(result),
         by_hand,
         outcome if result.detected else result.verdict,
     ]
+
+
+def _as_listed(result: Result, by_hand: str) -> list[str]:
+    if not result.detected:
+        return [f"We read them as a list of members with mlmoc {VERSION}.", by_hand, result.verdict]
+    using = result.method_class.methods_text(result.stars, result.fit, result.settings)
+    return [
+        f"Membership was taken from the input table, using {using}",
+        _thresholds(result) if result.has_threshold else "",
+        by_hand,
+        f"We measured these {result.n_members:,} members with mlmoc {VERSION}, and did not test them against a field.",
+    ]
+
+
+def _thresholds(result: Result) -> str:
+    levels = result.levels
+    score = f"{result.score_name.lower()}," if levels.ignores_position else result.score_name.lower()
+    rule = f"Members have a {score} of at least {levels.member:g}"
+    if levels.moderate is not None:
+        rule += f", or at least {levels.moderate:g} with a parallax in the range of the stars above {levels.secure:g}"
+    return f"{rule}."

@@ -104,6 +104,23 @@ class StarGroup:
 
 
 @dataclass(frozen=True, eq=False)
+class Listing:
+    """What a file says of its own stars.
+
+    Attributes
+    ----------
+    probability_column, verdict_column
+        The names of the columns that were followed; empty where it has none.
+    called_member
+        For each judged star, whether its verdict is yes. No other can be a member. None with no ``verdict_column``.
+    """
+
+    probability_column: str
+    verdict_column: str
+    called_member: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
 class Fit:
     """What a method gives: a score for the stars that it judged, before any threshold.
 
@@ -133,6 +150,8 @@ class Fit:
         Where the method makes groups. ``probability`` is then the score of membership in the target group.
     unbounded : Fit, optional
         From the error-aware method: this fit before any cut, window or limit.
+    listing : optional
+        Where the scores are the input's own: the columns that gave them, and its verdicts.
     """
 
     rows: np.ndarray = field(default_factory=lambda: np.array([], int))
@@ -149,13 +168,16 @@ class Fit:
     groups: tuple[StarGroup, ...] = ()
     target_group: StarGroup | None = None
     unbounded: "Fit | None" = None
+    listing: Listing | None = None
     _every_row: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def candidates(self) -> np.ndarray:
-        """Places in ``rows`` of the stars with any probability. In a large field they are few."""
+        """Places in ``rows`` of the stars that could be members. In a large field they are few."""
         if self.probability is None:
             return self.rows[:0]
+        if self.listing and self.listing.called_member is not None:
+            return np.flatnonzero(self.listing.called_member)
         unplaced = 0 if self.probability_no_position is None else self.probability_no_position
         return np.flatnonzero(self.probability + unplaced > _NEGLIGIBLE)
 

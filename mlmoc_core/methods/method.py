@@ -30,7 +30,7 @@ class Levels:
     Attributes
     ----------
     member : float
-        Stars with this score or more are members.
+        Stars with this score or more are members. It is 0 where a list's own verdicts decide.
     moderate, secure : float or None
         From ``moderate`` up, a star joins if its parallax is in the range of the stars above ``secure``. None where
         there is no such tier.
@@ -100,6 +100,9 @@ class Method(ABC):
         Whether the fit has groups of its own, which are then listed in place of the search's clusters.
     uses_position : bool
         Whether a star's place on the sky counts towards its score.
+    searches : bool
+        Whether the search runs first, and gives the verdict. If not, the method has an empty ``task.location``, the
+        search's settings are idle, and its members need only share a motion and a parallax.
     columns : tuple of Column
         What else goes into the member table.
     citations : tuple of Citation
@@ -121,6 +124,7 @@ class Method(ABC):
     gives_probabilities: ClassVar[bool] = True
     makes_groups: ClassVar[bool] = False
     uses_position: ClassVar[bool] = True
+    searches: ClassVar[bool] = True
     columns: ClassVar[tuple[Column, ...]] = ()
     citations: ClassVar[tuple[Citation, ...]] = ()
 

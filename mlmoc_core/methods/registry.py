@@ -4,13 +4,14 @@ from typing import TypeVar
 
 from mlmoc_core.methods.error_aware import ErrorAware
 from mlmoc_core.methods.hdbscan import Hdbscan
+from mlmoc_core.methods.listed import Listed
 from mlmoc_core.methods.method import Method
 from mlmoc_core.methods.mlmoc import Mlmoc
 
 AnyMethod = TypeVar("AnyMethod", bound=type[Method])
 
 # A new method's folder is named here, and nowhere else.
-METHODS: dict[str, type[Method]] = {method.name: method for method in (ErrorAware, Mlmoc, Hdbscan)}
+METHODS: dict[str, type[Method]] = {method.name: method for method in (ErrorAware, Mlmoc, Hdbscan, Listed)}
 DEFAULT_METHOD = ErrorAware.name
 
 

@@ -10,6 +10,7 @@ from mlmoc_core.gaia.releases import DEFAULT_RELEASE, IDEAL, RELEASES, Release
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.methods.fit import Fit, Step
 from mlmoc_core.methods.method import Levels, Method
+from mlmoc_core.pipeline.coherence import objection_to
 from mlmoc_core.pipeline.edits import rows_of, with_edit
 from mlmoc_core.pipeline.means import Means, cluster_means, densest_point
 from mlmoc_core.pipeline.settings import Settings
@@ -33,7 +34,7 @@ class Result:
     stars : Stars
     settings : Settings
     location : Location
-        What the search found.
+        What the search found. Empty with a method that needs none.
     fit : Fit
         What the method gave, before any threshold or hand edit.
     """
@@ -94,6 +95,12 @@ class Result:
         return self.method_class.levels(self.fit, self.settings)
 
     @property
+    def has_threshold(self) -> bool:
+        """Whether the `levels` decide who is a member. They do not where a file's verdicts, or its rows alone, do."""
+        listing = self.fit.listing
+        return listing is None or bool(listing.probability_column and self.levels.member)
+
+    @property
     def chosen(self) -> dict[str, float | str]:
         """The value in use for each automatic setting, by name. One that is not in use is absent."""
         method = self.method_class
@@ -106,9 +113,23 @@ class Result:
         return self.fit.rows[self.fit.candidates]
 
     @cached_property
-    def _judged_tiers(self) -> np.ndarray:
+    def _tiers_by_score(self) -> np.ndarray:
         rows = self._candidate_rows
+        if self.fit.listing and not self.levels.member:  # the candidates are those whom the file calls members
+            return np.full(len(rows), Tier.HIGH, np.int8)
         return assign_tiers(self.score[rows], self.stars["parallax"][rows], self.levels)
+
+    @cached_property
+    def _objection(self) -> str:
+        """Why a list that no search has judged is not one cluster. Empty if it may be, or if there was a search."""
+        if self.method_class.searches:
+            return ""
+        return objection_to(self.stars, self._candidate_rows[self._tiers_by_score >= Tier.MODERATE])
+
+    @cached_property
+    def _judged_tiers(self) -> np.ndarray:
+        """A field that was given as a list has no members, as its means and radii would pass for a cluster's."""
+        return np.full_like(self._tiers_by_score, Tier.FIELD) if self._objection else self._tiers_by_score
 
     @property
     def n_before_edits(self) -> int:
@@ -181,12 +202,22 @@ class Result:
 
     @property
     def detected(self) -> bool:
-        """Whether the members are those of a significant cluster."""
-        return self.fit.cluster is not None and self.n_members > 0
+        """Whether the members are those of a significant cluster or, as listed, share a motion and a parallax."""
+        is_cluster = self.fit.cluster is not None if self.method_class.searches else not self._objection
+        return is_cluster and self.n_members > 0
 
     @property
-    def significance_sigma(self) -> float:
-        """In Gaussian sigmas: of the cluster or, where there is none, of the best clump."""
+    def caveat(self) -> str:
+        """A few words for a title, where the members are not those of a significant cluster. Else empty."""
+        if self.method_class.searches:
+            return "" if self.detected else "No confirmed cluster"
+        return "Members as listed" if self.detected else "Not measured as a list of one cluster"
+
+    @property
+    def significance_sigma(self) -> float | None:
+        """In Gaussian sigmas: of the cluster or, where there is none, of the best clump. None with no search."""
+        if not self.method_class.searches:
+            return None
         clump = self.fit.cluster or self.location.target
         return clump.evidence.sigma if clump else self.location.runner_up_sigma
 
@@ -226,10 +257,12 @@ class Result:
             steps.append(Step("Distinct stars", int((~stars.repeated).sum())))
         steps += [Step("With astrometry", len(stars.usable_rows)), *self.fit.steps]
         if self.fit.probability is not None:
-            label = f"{self.method_class.score_symbol} ≥ {levels.member:g}"
-            steps.append(Step(label, int((self._judged_tiers == Tier.HIGH).sum())))
+            label = f"{self.method_class.score_symbol} ≥ {levels.member:g}" if self.has_threshold else "Listed"
+            steps.append(Step(label, int((self._tiers_by_score == Tier.HIGH).sum())))
             if levels.moderate is not None:
-                steps.append(Step("With moderate members", self.n_before_edits))
+                steps.append(Step("With moderate members", int((self._tiers_by_score >= Tier.MODERATE).sum())))
+        if self._objection:
+            steps.append(Step("In one cluster", 0))
         if any(map(len, self.edited_rows)):
             steps.append(Step("After hand edits", self.n_members))
         return tuple(steps)
@@ -237,6 +270,10 @@ class Result:
     @property
     def verdict(self) -> str:
         """The outcome in a sentence or two."""
+        if not self.method_class.searches:
+            if self.detected:
+                return "Members as listed in the file, and not tested against a field."
+            return self._objection or "No members: every listed star was removed by hand."
         target, sigma = self.location.target, f"{self.significance_sigma:.1f}σ"
         if self.detected:
             return f"Cluster found ({sigma})."

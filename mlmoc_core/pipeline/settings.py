@@ -182,6 +182,8 @@ class Settings:
         idle = {
             name: f"with the method {' or '.join(them)}" for name, them in owners.items() if self.method not in them
         }
+        if not self.method_class.searches:
+            idle |= dict.fromkeys(Search.declarations(), "with a method that searches a field for its cluster")
         return self.method_class.idle_settings(self) | idle
 
     def check(self) -> None:
@@ -226,7 +228,8 @@ class Settings:
 
     def defaults_of(self, method: str) -> "Settings":
         """The default settings of the method with this name, looking where these do."""
-        return Settings(method=method, **vars(self.group(Search)))
+        defaults = Settings(method=method)
+        return defaults.updated(vars(self.group(Search))) if defaults.method_class.searches else defaults
 
     def for_another_field(self) -> "Settings":
         """A copy without the values that suit one cluster alone: where to look, windows, limits, edits, isochrone."""

@@ -14,7 +14,7 @@ from mlmoc_core.methods.settings import Cuts, LimitSettings
 from mlmoc_core.methods.task import Task
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.pipeline.settings import Settings
-from mlmoc_core.search.locate import locate
+from mlmoc_core.search.locate import Location, locate
 from mlmoc_core.search.settings import Search
 from mlmoc_core.search.survey import survey
 from mlmoc_core.support.processes import run_apart, run_here
@@ -78,8 +78,10 @@ class Pipeline:
         if (other := self.for_release(settings)) is not self:
             return other.task(settings)
         search, method = settings.group(Search), settings.method_class
-        with one_thread():
-            location = self._locate(self._survey(search.search_g_mag, search.min_significance_sigma), search)
+        location = Location()
+        if method.searches:
+            with one_thread():
+                location = self._locate(self._survey(search.search_g_mag, search.min_significance_sigma), search)
         given_cuts = {name: value for name, value in vars(settings.group(Cuts)).items() if value is not None}
         return Task(
             self.stars,

@@ -124,7 +124,7 @@ def _obstacle(stars: Stars) -> str:
     if in_widest_ball(kinematics, np.median(kinematics, axis=0)).mean() >= _FIELDLESS_SHARE:
         return (
             "most stars in this file move alike, so it holds no field to judge them against. Use a wider area, with"
-            " looser cuts in proper motion and parallax"
+            " looser cuts in proper motion and parallax; or, if it is a list of members, the method listed"
         )
     if radius_arcmin < _NARROW_FIELD_ARCMIN and len(rows) > _DENSE_STARS_PER_ARCMIN2 * np.pi * radius_arcmin**2:
         return f"a distant cluster could fill this field, {radius_arcmin:.1f}′ in radius, unseen. Use a wider one"

@@ -115,6 +115,11 @@ class SpaceMotion:
             [kinematics[:, :2] - change * self._nearness(kinematics[:, 2])[:, None], kinematics[:, 2]]
         )
 
+    def residuals(self, positions_deg: tuple[np.ndarray, np.ndarray], kinematics: np.ndarray) -> np.ndarray:
+        """Rows of pmra, pmdec and parallax, less those of a member at each star's place and likely distance."""
+        expected = self.proper_motions(sky_axes(*positions_deg)) * self._nearness(kinematics[:, 2])
+        return np.column_stack([kinematics[:, :2] - expected.T, kinematics[:, 2] - self.parallax_mas])
+
     def _nearness(self, parallax_mas: np.ndarray) -> np.ndarray:
         """A member's likely parallax over the cluster's. Its offset is noise in a far cluster, and depth in a near."""
         depth_mas = _DEPTH_PC / 1000 * max(self.parallax_mas, 0) ** 2

@@ -44,6 +44,8 @@ def recovery(
         A row for each band of G: g_mag, n_planted and n_listed over all trials, and the fractions recovered and
         contamination.
     """
+    if not settings.method_class.searches:
+        raise MlmocError(f"The method {settings.method} does not look for members, so it cannot recover planted ones.")
     watch, stars = watch or Watch(), pipeline.for_release(settings).stars
     found = pipeline.branch().run(settings.defaults_of(ErrorAware.name))
     if (clump := found.fit.cluster) is None:

@@ -15,6 +15,7 @@ from mlmoc_core.io.request import QueryCuts
 from mlmoc_core.methods.registry import METHODS
 from tests.idle import IDLE_SETTINGS
 from tests.scripted import scripted
+from tests.searching import SEARCHING_METHODS
 
 REQUIRED = {"run": [], "fetch": ["--out", "stars.csv"], "batch": ["--out", "results"], "serve": ["--no-browser"]}
 REQUEST = ["--radius 0.5", "--release DR2", *(f"{flag_for(f'query_{name}')} 5" for name in QueryCuts.declarations())]
@@ -135,7 +136,7 @@ def test_the_deadline_ends_a_stalled_download(refusal, small, command):
         assert "not done in 0.3 s" in refusal(command, "M67", "--tap-url", stalling.url, "--deadline-s", 0.3)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", SEARCHING_METHODS)
 def test_a_cut_that_is_recorded_is_applied(file, tmp_path, method):
     members, summary = tmp_path / "members.csv", tmp_path / "summary.json"
     outputs = ["--out", str(members), "--summary", str(summary)]

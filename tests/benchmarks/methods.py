@@ -12,9 +12,9 @@ import pandas as pd
 
 from mlmoc_core import Pipeline, Settings, SimulatedCluster, read_stars, simulate_field
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
-from mlmoc_core.methods.registry import METHODS
 from tests.browser.driver import MLMOC
 from tests.conftest import DATA
+from tests.searching import SEARCHING_METHODS
 
 # A child of this large process would inherit its peak, so a small one stands between.
 PEAK_KB = (
@@ -36,7 +36,7 @@ def scale(options):
     """`mlmoc run FILE --out --summary`, start to finish, on simulated fields"""
     for n_stars in (10_000, 100_000, 1_000_000):
         file, summary = simulated_file(options, n_stars), options.folder / "summary.json"
-        for method in METHODS:
+        for method in SEARCHING_METHODS:
             call = [MLMOC, "run", file, "--method", method, "--out", options.folder / "out.csv", "--summary", summary]
             started = time.perf_counter()
             peak_kb = int(subprocess.check_output([sys.executable, "-c", PEAK_KB, *call]).split()[-1])
@@ -54,7 +54,7 @@ def beside_fastmp(options):
     rows = []
     for file in pd.read_csv(DATA / "cases.csv").query("kind == 'real'")["file"]:
         row = {}
-        for method in METHODS:
+        for method in SEARCHING_METHODS:
             for _ in range(2):  # as for fastMP, the second pass is timed. It reuses nothing that the first worked out
                 stars = read_stars(DATA / file)
                 started = time.process_time()

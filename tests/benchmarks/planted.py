@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from mlmoc_core import Pipeline, Settings, read_stars
-from mlmoc_core.methods.registry import METHODS
 from tests.conftest import DATA
 from tests.science.fields import background, f1_score, planted
+from tests.searching import SEARCHING_METHODS
 
 # None of these is a background of the scorecard's planted cases.
 _FIELDS = (
@@ -27,7 +27,7 @@ def calibration(probability, member):
 
 def _scores(stars, member, rng):
     pipeline = Pipeline(stars)
-    for method in METHODS:
+    for method in SEARCHING_METHODS:
         if (result := pipeline.run(Settings().updated({"method": method}))).detected:
             probability = np.nan_to_num(result.probability)
             yield {

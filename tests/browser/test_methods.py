@@ -102,3 +102,17 @@ def test_the_photometry_switch_is_live_and_odd_colours_are_marked(ui, stars):
     assert ui.n_members == run(stars, use_photometry=True).n_members != run(stars).n_members
     ui.click_row()
     expect(ui.page.locator("#star")).to_contain_text("Its colour multiplies its odds")
+
+
+def test_a_field_is_not_taken_as_listed_but_a_list_is(ui, stars, tmp_path):
+    ui.choose_method("Listed")
+    expect(ui.page.locator(".verdict")).to_contain_text("Not one cluster")
+    expect(ui.button(".point")).to_be_disabled()
+    expect(ui.button(".fold-search")).to_be_hidden()
+    members = stars.table[run(stars).member]
+    members.to_csv(path := tmp_path / "list.csv", index=False)
+    ui.upload(path)
+    expect(ui.page.locator(".verdict")).to_contain_text("Members as listed")
+    assert ui.n_members == len(members)
+    ui.open_page("Cluster")
+    expect(ui.page.locator(".group.chosen")).to_contain_text("not tested")

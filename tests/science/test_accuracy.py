@@ -6,12 +6,11 @@ import pytest
 from scipy.spatial import KDTree
 
 from mlmoc_core import Pipeline, Settings, find_members, read_stars, stars_from_table
-from mlmoc_core.pipeline.settings import declarations
 from mlmoc_core.sky.geometry import unit_vectors
 from tests.conftest import simulated_and
 from tests.science.fields import background, f1_score, planted
+from tests.searching import SEARCHING_METHODS
 
-METHODS = declarations()["method"].choices
 # For real and for planted cases: the fewest right, and the least mean F1.
 FLOORS = {
     "error-aware": {"real": (21, 0.92), "planted": (16, 0.92)},
@@ -31,14 +30,14 @@ def scores(data):
     rows = []
     for case in pd.read_csv(data / "cases.csv").itertuples():
         pipeline, key = Pipeline(read_stars(data / case.file)), pd.read_csv(data / "keys" / f"{case.case}.csv.gz")
-        for method in METHODS:
+        for method in SEARCHING_METHODS:
             result = pipeline.run(Settings().updated({"method": method}))
             rows.append((method, case.kind, case.case, result.detected, result.n_members, f1_against_key(result, key)))
     return pd.DataFrame(rows, columns=["method", "kind", "case", "detected", "n_members", "f1"])
 
 
 @pytest.mark.parametrize("kind", ["real", "planted"])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", SEARCHING_METHODS)
 def test_clusters_are_found_and_none_is_wrong(scores, method, kind):
     cases = scores[(scores["method"] == method) & (scores["kind"] == kind)]
     fewest, least_f1 = FLOORS[method][kind]
@@ -58,10 +57,10 @@ def test_the_default_finds_clusters_that_it_was_not_tuned_on(field, name):
 
 
 def test_empty_fields_have_no_members(scores):
-    assert scores.query("kind == 'empty'")["n_members"].tolist() == [0] * 5 * len(METHODS)
+    assert scores.query("kind == 'empty'")["n_members"].tolist() == [0] * 5 * len(SEARCHING_METHODS)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", SEARCHING_METHODS)
 @simulated_and("m67.csv", "ngc103.csv")
 def test_shuffling_the_rows_changes_no_probability(any_field, method):
     stars, settings = any_field, Settings().updated({"method": method})

@@ -4,9 +4,9 @@ import pytest
 from mlmoc_core import Pipeline, Settings, SimulatedCluster, Study, find_members, found_in, recovery, simulate_field
 from mlmoc_core.analysis.quality import expected_quality, true_quality
 from mlmoc_core.export.extras import all_clusters_export
-from mlmoc_core.methods.registry import METHODS
 from tests.conftest import simulated_and
 from tests.science.fields import empty_field, moved, plain
+from tests.searching import SEARCHING_METHODS
 
 
 @pytest.mark.slow
@@ -33,7 +33,7 @@ def test_moving_across_ra_0_or_onto_a_pole_hardly_changes_the_count(any_field, c
     assert find_members(moved(stars, *centre)).n_members == pytest.approx(find_members(stars).n_members, rel=0.02)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", SEARCHING_METHODS)
 def test_radial_velocities_bear_out_the_members_of_m67(field, method):
     velocities = Study(find_members(field("m67.csv"), Settings().updated({"method": method}))).velocities
     assert velocities.agreeing_share > 0.9
@@ -89,7 +89,7 @@ def test_a_near_cluster_over_three_distant_ones_as_in_appendix_b():
     assert origins.size().min() > 330
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", SEARCHING_METHODS)
 def test_a_double_cluster_with_one_motion_comes_apart(method):
     halves = [SimulatedCluster(600, -0.7, -1.1, 0.43, -43, 1, 3, 22, east_deg) for east_deg in (-0.22, 0.22)]
     pipeline = Pipeline(simulate_field(halves, n_field_stars=8000, radius_deg=0.7, faint_limit_mag=18))

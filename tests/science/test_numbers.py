@@ -21,10 +21,10 @@ from mlmoc_core.export.parameters import parameter_rows
 from mlmoc_core.export.prose import methods_paragraph
 from mlmoc_core.export.report import report_bytes
 from mlmoc_core.gaia.stars import KINEMATICS
-from mlmoc_core.methods.registry import METHODS
 from mlmoc_core.sky.geometry import SkyPoint
 from tests.conftest import simulated_and
 from tests.science.fields import plain
+from tests.searching import SEARCHING_METHODS
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_a_lower_threshold_adds_no_more_field_stars_than_stars(any_field):
     assert 0.5 < gained / (loose["n_members"] - strict["n_members"]) < 0.9
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", SEARCHING_METHODS)
 @pytest.mark.parametrize("limit", [{"radius_arcmin": 8}, {"max_g_mag": 15}], ids=str)
 def test_completeness_counts_what_a_limit_cuts_off(method, limit):
     result = find_members(simulate_field(n_field_stars=4000), Settings().updated({"method": method, **limit}))
@@ -108,7 +108,7 @@ def test_the_methods_paragraph_describes_the_run(small):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", SEARCHING_METHODS)
 def test_a_report_on_a_star_added_to_an_empty_field(method):
     stars = simulate_field([], n_field_stars=500)
     result = find_members(stars, with_edit(Settings().updated({"method": method}), stars, np.array([3]), True))
@@ -132,7 +132,12 @@ def altered_fields(draw):
 
 @pytest.mark.slow
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
-@given(altered_fields(), st.sampled_from(list(METHODS)), st.sampled_from([None, 0.2, 0.9]), st.sampled_from([None, 10]))
+@given(
+    altered_fields(),
+    st.sampled_from(list(SEARCHING_METHODS)),
+    st.sampled_from([None, 0.2, 0.9]),
+    st.sampled_from([None, 10]),
+)
 def test_a_summary_agrees_with_itself_and_with_its_list(stars, method, threshold, radius_arcmin):
     changes = {"method": method, "radius_arcmin": radius_arcmin}
     result = find_members(

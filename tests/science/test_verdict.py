@@ -9,8 +9,8 @@ import pytest
 from mlmoc_core import Pipeline, Settings, SimulatedCluster, find_members, found_in, simulate_field
 from mlmoc_core.analysis.quality import true_quality
 from mlmoc_core.io.catalogue import Catalogue
-from mlmoc_core.methods.registry import METHODS
 from tests.science.fields import crowded_globular, joined, plain, wide_field
+from tests.searching import SEARCHING_METHODS
 
 COMPACT = SimulatedCluster(200, -3, -2, 0.7, 0, 0.6, core_radius_arcmin=2, tidal_radius_arcmin=12)
 
@@ -31,7 +31,7 @@ def test_a_drift_in_motion_across_a_wide_field_is_no_cluster(radius_deg):
     assert (result.location.clusters, result.n_members) == ((), 0)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", SEARCHING_METHODS)
 @pytest.mark.parametrize("apart_deg", [2, 8, 100])
 def test_two_empty_fields_in_one_file_are_no_cluster(apart_deg, method):
     near = simulate_field([], n_field_stars=3000, radius_deg=0.5, field_distance_pc=400)

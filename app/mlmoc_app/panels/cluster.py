@@ -71,3 +71,4 @@ class Luminosity(ChartCard):
 
 class Segregation(ChartCard):
     key, title = "segregation", "Bright and faint members"
+    lacking = "This needs 20 members with G, and the field stars around them."

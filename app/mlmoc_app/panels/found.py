@@ -78,7 +78,7 @@ def _described(found: Found, colour: str) -> Markup:
     facts += [f"about {found.distance_pc:.0f} pc"] if found.distance_pc else []
     facts.append("not tested" if found.sigma is None else f"{found.sigma:.1f}σ")
     remarks: list[object] = [", ".join(facts) + "."]
-    if not found.validated:
+    if colour and not found.validated:
         remarks.append(tag("span", "Diffuse, and not validated.", kind="warn"))
     columns = {"Median": [f"{x:.3f}" for x in found.median], "Spread": [f"{x:.3f}" for x in found.dispersion]}
     if match := found.match:

@@ -63,7 +63,7 @@ class Isochrone(MeasuredCard):
             self.text.write(joined([hint(shown), edge, tag("p", candidates, id="candidates")]))
 
     def _sliders(self, result: Result) -> Offer:
-        overlay, grid, target = self.state.overlay, self.state.isochrones, result.location.target
+        overlay, grid, target = self.state.overlay, self.state.isochrones, result.location.target or result.means
         if not (overlay and grid and target):
             return Offer((), {}, {})
         distance_pc = 1000 / max(target.mean[2], _LEAST_PARALLAX_MAS)

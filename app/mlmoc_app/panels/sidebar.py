@@ -43,6 +43,11 @@ class Sidebar(Part):
             look="sidebar",
             sizing_mode="stretch_both",
         )
+        self._show()
+
+    @param.depends("state.settings", watch=True)
+    def _show(self) -> None:
+        show(self.folds["search"].layout, visible=self.state.settings.method_class.searches)
 
     def _offer(self, section: str, result: Result) -> Offer:
         settings = self.state.settings
@@ -59,7 +64,7 @@ class MethodSwitch(Part):
         self.method = widget(
             pn.widgets.RadioButtonGroup, "method", look="button", options=methods, sizing_mode="stretch_width"
         )
-        self.on_input(self.method, lambda name: state.use(with_method(state.settings, name)))
+        self.on_input(self.method, self._use_method)
         self.point = widget(pn.widgets.Toggle, "point", "small", look="button", width=108)
         self.on_input(self.point, lambda on: state.param.update(pointing=on, page=STARS_PAGE if on else state.page))
         self.unpoint = self.button("Search everywhere", "unpoint", state.point_at, "link", align="center")
@@ -70,6 +75,11 @@ class MethodSwitch(Part):
         self.layout = stack(self.method, row(*self.presets.values()), row(self.point, self.unpoint))
         self._show()
 
+    def _use_method(self, name: str) -> None:
+        if not METHODS[name].searches:
+            self.state.pointing = False
+        self.state.use(with_method(self.state.settings, name))
+
     def _use_preset(self, name: str) -> None:
         self.state.use(with_preset(self.state.settings, name))
 
@@ -77,7 +87,8 @@ class MethodSwitch(Part):
     def _show(self) -> None:
         settings, pointed = self.state.settings, self.state.settings.group(Search).pointed
         show(self.method, value=settings.method)
-        show(self.point, value=self.state.pointing, label="Click a clump…" if self.state.pointing else "Look elsewhere")
+        label = "Click a clump…" if self.state.pointing else "Look elsewhere"
+        show(self.point, value=self.state.pointing, label=label, disabled=not settings.method_class.searches)
         show(self.unpoint, disabled=not pointed)
         for name, button in self.presets.items():
             applies = name == "default" or bool(settings.method_class.paper_settings)
@@ -131,7 +142,7 @@ def section_settings(settings: Settings) -> dict[str, list[str]]:
     return {
         "thresholds": first,
         "windows": [*(name for name in method.main_settings if name not in first), *LimitSettings.declarations()],
-        "search": [*Search.declarations()],
+        "search": [name for name in Search.declarations() if name not in idle],
         "tuning": [
             *Cuts.declarations(),
             *(name for name in own_settings(method) if name not in method.main_settings and name not in idle),

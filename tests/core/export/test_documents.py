@@ -14,7 +14,7 @@ from mlmoc_core.export.mrt import mrt_bytes
 from mlmoc_core.export.parameters import latex_table
 from mlmoc_core.export.report import report_bytes
 from mlmoc_core.io.catalogue import Catalogue
-from mlmoc_core.methods.registry import METHODS
+from tests.searching import SEARCHING_METHODS
 from tests.simulated import catalogue
 
 NAME = r"<script>x</script> 50% \input{y} & co_1"
@@ -77,7 +77,7 @@ def test_a_greek_name_is_spelt_for_latex(small):
     assert r"Parameters of \ensuremath{\lambda} Ori {\bfseries ?}." in text
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", SEARCHING_METHODS)
 def test_the_report_stands_alone_and_tells_the_real_settings(study, method):
     result = find_members(study.result.stars, study.result.settings.updated({"method": method, "max_g_mag": 19.25}))
     page = report_bytes(result).decode()

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mlmoc_core import Pipeline, Settings, stars_from_table
-from mlmoc_core.methods.registry import METHODS
 from mlmoc_core.methods.settings import Cuts, LimitSettings
+from tests.searching import SEARCHING_METHODS
 
 # For each cut, a value that bites into the cluster, and which stars pass it.
 CUTS = {
@@ -28,7 +28,7 @@ def test_every_cut_and_limit_is_tested_here():
 
 
 @pytest.mark.parametrize("name", CUTS)
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", SEARCHING_METHODS)
 def test_every_cut_applies_to_every_method(pipeline, method, name):
     value, passes = CUTS[name]
     # ML-MOC asks for photometry unless it is told not to.
@@ -40,7 +40,7 @@ def test_every_cut_applies_to_every_method(pipeline, method, name):
     assert after.n_members > 0.6 * passing[before.member].sum()
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", SEARCHING_METHODS)
 def test_the_radius_applies_to_every_method(pipeline, method):
     before, after = (pipeline.run(Settings(method=method, radius_arcmin=radius)) for radius in (None, 12))
     inside = 60 * after.fit.centre.separation_deg(pipeline.stars["ra"], pipeline.stars["dec"]) <= 12
