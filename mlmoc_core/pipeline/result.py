@@ -211,7 +211,7 @@ class Result:
         """A few words for a title, where the members are not those of a significant cluster. Else empty."""
         if self.method_class.searches:
             return "" if self.detected else "No confirmed cluster"
-        return "Members as listed" if self.detected else "Not measured as a list of one cluster"
+        return "Members as listed" if self.detected else "Not a list of one cluster"
 
     @property
     def significance_sigma(self) -> float | None:
@@ -272,7 +272,7 @@ class Result:
         """The outcome in a sentence or two."""
         if not self.method_class.searches:
             if self.detected:
-                return "Members as listed in the file, and not tested against a field."
+                return "Members as listed, not tested against a field."
             return self._objection or "No members: every listed star was removed by hand."
         target, sigma = self.location.target, f"{self.significance_sigma:.1f}σ"
         if self.detected:

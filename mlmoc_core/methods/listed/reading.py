@@ -56,4 +56,4 @@ def _what_was_followed(listing: Listing) -> str:
         return f"The file's column {verdicts} says who is a member."
     if probabilities:
         return f"The probabilities are those of the file's column {probabilities}."
-    return "No column of probabilities or verdicts was recognised, so every row is taken as a member."
+    return "No column of probabilities or verdicts was recognised, so every row counts as listed."

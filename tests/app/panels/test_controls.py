@@ -38,6 +38,7 @@ def test_every_setting_of_every_method_has_a_control_that_sets_it(rig):
         for section, names in section_settings(rig.state.settings).items():
             shown = (rig.page.sidebar.sections.get(section) or rig.page.sidebar.folds[section].content).layout
             assert [control.css_classes[0] for control in shown] == [f"control-{name}" for name in names]
+    rig.enter(rig.page.sidebar.method.method, "hdbscan")
     rig.enter(rig.control("selection").entry, "leaf")
     rig.enter(rig.control("require_photometry").entry, True)
     assert rig.state.settings == Settings(method="hdbscan", selection="leaf", require_photometry=True)

@@ -50,7 +50,7 @@ def test_every_row_is_a_member_and_nothing_is_searched_for_or_claimed(table, mon
     summary, truth = summarise(result), SimulatedCluster()
     assert result.detected
     assert result.member.all()
-    assert "every row is taken" in " ".join(summary["notes"])
+    assert "every row counts" in " ".join(summary["notes"])
     assert [summary[key] for key in ("significance_sigma", "contamination", "expected_completeness")] == [None] * 3
     assert summary["parallax"] == pytest.approx(truth.parallax_mas, abs=0.02)
     assert summary["core_radius_arcmin"] == pytest.approx(truth.core_radius_arcmin, rel=0.3)
