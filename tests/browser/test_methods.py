@@ -14,7 +14,7 @@ def test_the_method_switch_an_hdbscan_slider_and_choosing_a_group(ui, stars, tmp
     ui.choose_method("ML-MOC")
     assert ui.n_members == run(stars, method="mlmoc").n_members
     ui.choose_method("HDBSCAN")
-    assert ui.n_members == run(stars, method="hdbscan").n_members
+    expect(ui.page.locator("#n-members")).to_have_text(f"{run(stars, method='hdbscan').n_members:,}")
     size = ui.slide("min_cluster_size", 0.3)
     expected = run(stars, method="hdbscan", min_cluster_size=size)
     assert ui.n_members == expected.n_members
@@ -57,7 +57,7 @@ def test_a_cell_of_the_scan_applies_its_values(ui):
     count = int(cell.locator("button").inner_text())
     cell.click()
     ui.settle()
-    assert ui.n_members == count
+    expect(ui.page.locator("#n-members")).to_have_text(f"{count:,}")
     assert f"cell-{ui.entry('min_cluster_size').input_value()}-" in cell.get_attribute("class")
 
 
