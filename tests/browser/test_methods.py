@@ -14,7 +14,7 @@ def test_the_method_switch_an_hdbscan_slider_and_choosing_a_group(ui, stars, tmp
     ui.choose_method("ML-MOC")
     assert ui.n_members == run(stars, method="mlmoc").n_members
     ui.choose_method("HDBSCAN")
-    assert ui.n_members == run(stars, method="hdbscan").n_members
+    expect(ui.page.locator("#n-members")).to_have_text(f"{run(stars, method='hdbscan').n_members:,}")
     size = ui.slide("min_cluster_size", 0.3)
     expected = run(stars, method="hdbscan", min_cluster_size=size)
     assert ui.n_members == expected.n_members
@@ -57,7 +57,7 @@ def test_a_cell_of_the_scan_applies_its_values(ui):
     count = int(cell.locator("button").inner_text())
     cell.click()
     ui.settle()
-    assert ui.n_members == count
+    expect(ui.page.locator("#n-members")).to_have_text(f"{count:,}")
     assert f"cell-{ui.entry('min_cluster_size').input_value()}-" in cell.get_attribute("class")
 
 
@@ -102,3 +102,17 @@ def test_the_photometry_switch_is_live_and_odd_colours_are_marked(ui, stars):
     assert ui.n_members == run(stars, use_photometry=True).n_members != run(stars).n_members
     ui.click_row()
     expect(ui.page.locator("#star")).to_contain_text("Its colour multiplies its odds")
+
+
+def test_a_field_is_not_taken_as_listed_but_a_list_is(ui, stars, tmp_path):
+    ui.choose_method("Listed")
+    expect(ui.page.locator(".verdict")).to_contain_text("Not one cluster")
+    expect(ui.button(".point")).to_be_disabled()
+    expect(ui.button(".fold-search")).to_be_hidden()
+    members = stars.table[run(stars).member]
+    members.to_csv(path := tmp_path / "list.csv", index=False)
+    ui.upload(path)
+    expect(ui.page.locator(".verdict")).to_contain_text("Members as listed")
+    assert ui.n_members == len(members)
+    ui.open_page("Cluster")
+    expect(ui.page.locator(".group.chosen")).to_contain_text("not tested")
