@@ -33,9 +33,11 @@ from .methods.method import Levels as Levels
 from .methods.method import Method as Method
 from .methods.registry import register_method as register_method
 from .methods.task import Task as Task
-from .models.isochrones import read_isochrones as read_isochrones
+from .models.isochrone_files import read_isochrones as read_isochrones
+from .models.isochrones import built_in_isochrones as built_in_isochrones
 from .models.simulate import SimulatedCluster as SimulatedCluster
 from .models.simulate import simulate_field as simulate_field
+from .models.synthetic import SimulatedPopulation as SimulatedPopulation
 from .pipeline.edits import with_edit as with_edit
 from .pipeline.means import Means as Means
 from .pipeline.result import Result as Result

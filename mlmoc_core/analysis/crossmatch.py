@@ -1,17 +1,22 @@
 """Which published cluster a group is (section 4.1 of the HDBSCAN paper)."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mlmoc_core.analysis.quantity import Quantity
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.io.catalogue import Catalogue, Published, hunt_reffert, hunt_reffert_members
+from mlmoc_core.io.catalogue import PUBLISHED_KEYS, Catalogue, Published, hunt_reffert, hunt_reffert_members
 from mlmoc_core.io.member_lists import MemberList, member_list
 from mlmoc_core.pipeline.means import Means
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
+
+if TYPE_CHECKING:
+    from mlmoc_core.analysis.study import Study
 
 # How the name of a member list starts, if it is theirs.
 PUBLISHED_LIST_PREFIX = "Hunt & Reffert's "
@@ -100,3 +105,13 @@ def published_members(result: Result, min_probability: float = 0.0, watch: Watch
         raise MlmocError("Hunt & Reffert have no cluster with these members' place, motion, parallax and size.")
     table = hunt_reffert_members(match.published, watch)
     return member_list(table, PUBLISHED_LIST_PREFIX + match.published.label, min_probability)
+
+
+def _published(key: str) -> Quantity:
+    def measure(study: "Study") -> float | None:
+        return study.published.get(key)
+
+    return Quantity(f"published_{key}", f"Hunt & Reffert's {key}", "", measure, in_tables=False)
+
+
+QUANTITIES = tuple(map(_published, PUBLISHED_KEYS))

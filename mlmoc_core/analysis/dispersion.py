@@ -168,7 +168,6 @@ QUANTITIES = (
         lambda study: study.dispersion,
         "range",
         decimals=2,
-        is_slow=True,
         methods_text=_how,
     ),
 )

@@ -2,17 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mlmoc_core.analysis.profile import Rings
-from mlmoc_core.analysis.quantity import Estimate, Quantity
+from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic
 from mlmoc_core.analysis.radii import Radii
 from mlmoc_core.pipeline.result import Result
-
-if TYPE_CHECKING:
-    pass
 
 _FEWEST_STARS = 50
 # The shape is measured in a circle that the field wholly covers. In half-number radii, that must be this wide, or the
@@ -163,7 +159,8 @@ def _quadrupole(points: np.ndarray, core: float) -> _Quadrupole:
     return _Quadrupole(moment, weights.sum(), weights @ weights / 2, (weights / 2 + slopes / 4).sum())
 
 
-QUANTITIES = (
+QUANTITIES = on_topic(
+    "galaxy",
     Quantity(
         "axis_ratio",
         "Axis ratio (minor/major)",
@@ -171,7 +168,6 @@ QUANTITIES = (
         lambda study: study.elongation.axis_ratio if study.elongation else None,
         "range",
         decimals=2,
-        is_slow=True,
         methods_text=(
             "The axis ratio is from the members' weighted quadrupole moment, in an elliptical aperture that the field"
             " wholly covers; a round cluster is excluded at 3σ."
@@ -185,7 +181,6 @@ QUANTITIES = (
         "error",
         decimals=0,
         in_tables=False,
-        is_slow=True,
     ),
     Quantity(
         "major_axis_to_orbit_deg",
@@ -194,6 +189,5 @@ QUANTITIES = (
         lambda study: study.elongation.angle_to_orbit_deg if study.elongation else None,
         "error",
         decimals=0,
-        is_slow=True,
     ),
 )

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from mlmoc_core.analysis.distance import Distance
-from mlmoc_core.analysis.quantity import Estimate, Quantity
+from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic
 from mlmoc_core.analysis.velocities import Velocities
 from mlmoc_core.gaia.releases import Release
 from mlmoc_core.pipeline.means import Means
@@ -115,18 +115,18 @@ def _component(study: "Study", axis: int) -> Estimate | None:
     return uvw[axis] if uvw else None
 
 
-QUANTITIES = (
+QUANTITIES = on_topic(
+    "galaxy",
     Quantity(
         "u_km_s",
         "Heliocentric U",
         "km/s",
         lambda study: _component(study, 0),
         "error",
-        in_tables=False,
         methods_text="U, V and W are relative to the Sun, with U towards the Galactic centre.",
     ),
-    Quantity("v_km_s", "Heliocentric V", "km/s", lambda study: _component(study, 1), "error", in_tables=False),
-    Quantity("w_km_s", "Heliocentric W", "km/s", lambda study: _component(study, 2), "error", in_tables=False),
+    Quantity("v_km_s", "Heliocentric V", "km/s", lambda study: _component(study, 1), "error"),
+    Quantity("w_km_s", "Heliocentric W", "km/s", lambda study: _component(study, 2), "error"),
     Quantity(
         "orbit_position_angle_deg",
         "Position angle of the orbit",

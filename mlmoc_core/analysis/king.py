@@ -102,7 +102,6 @@ QUANTITIES = (
         "range",
         methods_text=f"Core and tidal radii are from a Poisson fit of the profile of {_KING}, over a flat background.",
         citations=(_KING,),
-        is_slow=True,
     ),
     Quantity(
         "tidal_radius_arcmin",
@@ -111,6 +110,5 @@ QUANTITIES = (
         tidal_radius,
         "range",
         limit_key="tidal_radius_lower_limit_arcmin",
-        is_slow=True,
     ),
 )

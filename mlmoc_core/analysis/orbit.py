@@ -2,17 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from mlmoc_core.analysis.galactic_motion import GalacticMotion
-from mlmoc_core.analysis.quantity import ONE_SIGMA_QUANTILES, Estimate, Quantity
+from mlmoc_core.analysis.quantity import ONE_SIGMA_QUANTILES, Estimate, Quantity, on_topic
 from mlmoc_core.sky.galaxy import SUN_VELOCITY_KM_S, galactocentric_position_pc, galactocentric_velocity_km_s
 from mlmoc_core.support.citations import Citation
-
-if TYPE_CHECKING:
-    pass
 
 # About six swings between pericentre and apocentre, for an orbit like the Sun's.
 DURATION_MYR = 1000
@@ -86,7 +83,8 @@ def _milky_way() -> Any:
 _GALA = Citation("Price-Whelan 2017", "JOSS, 2, 388 (gala)")
 _ROTATION = Citation("Eilers et al. 2019", "ApJ, 871, 120 (rotation curve)")
 _SOLAR_MOTION = Citation("Drimmel & Poggio 2018", "RNAAS, 2, 210 (the Sun's velocity)")
-QUANTITIES = (
+QUANTITIES = on_topic(
+    "galaxy",
     Quantity(
         "pericentre_pc",
         "Pericentre",
@@ -94,7 +92,6 @@ QUANTITIES = (
         lambda study: study.orbit.pericentre_pc if study.orbit else None,
         "range",
         decimals=0,
-        is_slow=True,
         methods_text=(
             f"The orbit was integrated {DURATION_MYR / 1000:g} Gyr back with gala ({_GALA}) in its MilkyWayPotential"
             f" (version 2), which is fitted to the rotation curve of {_ROTATION}, for a solar velocity of"
@@ -110,7 +107,6 @@ QUANTITIES = (
         lambda study: study.orbit.apocentre_pc if study.orbit else None,
         "range",
         decimals=0,
-        is_slow=True,
     ),
     Quantity(
         "max_height_pc",
@@ -119,7 +115,6 @@ QUANTITIES = (
         lambda study: study.orbit.max_height_pc if study.orbit else None,
         "range",
         decimals=0,
-        is_slow=True,
     ),
     Quantity(
         "eccentricity",
@@ -127,6 +122,5 @@ QUANTITIES = (
         "",
         lambda study: study.orbit.eccentricity if study.orbit else None,
         "range",
-        is_slow=True,
     ),
 )

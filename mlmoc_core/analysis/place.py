@@ -1,17 +1,13 @@
 """Where a cluster is in the Galaxy."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlmoc_core.analysis.quantity import Estimate, Quantity
+from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic
 from mlmoc_core.sky.galaxy import SUN_HEIGHT_PC, SUN_TO_CENTRE_PC, galactic_l_b_deg, galactocentric_position_pc
 from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.support.citations import Citation
-
-if TYPE_CHECKING:
-    pass
 
 # The Galactocentric radius can be least inside the distance's interval, so this many distances across it are tried.
 _DISTANCES = 33
@@ -46,14 +42,14 @@ def galactic_place(centre: SkyPoint, distance_pc: Estimate | None) -> Place | No
 
 _CENTRE = Citation("GRAVITY Collaboration 2018", "A&A, 615, L15 (distance to the Galactic centre)")
 _HEIGHT = Citation("Bennett & Bovy 2019", "MNRAS, 482, 1417 (the Sun's height)")
-QUANTITIES = (
+QUANTITIES = on_topic(
+    "galaxy",
     Quantity(
         "galactic_longitude_deg",
         "Galactic longitude",
         "deg",
         lambda study: galactic_l_b_deg(study.means.centre)[0],
         decimals=3,
-        in_tables=False,
     ),
     Quantity(
         "galactic_latitude_deg",
@@ -61,10 +57,9 @@ QUANTITIES = (
         "deg",
         lambda study: galactic_l_b_deg(study.means.centre)[1],
         decimals=3,
-        in_tables=False,
     ),
-    Quantity("x_pc", "Galactocentric X", "pc", lambda s: s.place.x_pc if s.place else None, "range", in_tables=False),
-    Quantity("y_pc", "Galactocentric Y", "pc", lambda s: s.place.y_pc if s.place else None, "range", in_tables=False),
+    Quantity("x_pc", "Galactocentric X", "pc", lambda s: s.place.x_pc if s.place else None, "range", decimals=0),
+    Quantity("y_pc", "Galactocentric Y", "pc", lambda s: s.place.y_pc if s.place else None, "range", decimals=0),
     Quantity("z_pc", "Height above the plane", "pc", lambda s: s.place.z_pc if s.place else None, "range", decimals=0),
     Quantity(
         "galactocentric_radius_pc",

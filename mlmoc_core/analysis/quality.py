@@ -9,6 +9,7 @@ from mlmoc_core.analysis.king import King
 from mlmoc_core.analysis.profile import Rings
 from mlmoc_core.analysis.quantity import Estimate, Quantity
 from mlmoc_core.models.simulate import TRUTH_COLUMN
+from mlmoc_core.models.synthetic import AGE_COLUMN, TOTAL_MASS_COLUMN
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.pipeline.tiers import Tier
 
@@ -57,16 +58,31 @@ def expected_quality(result: Result) -> Quality | None:
     return Quality(held / result.n_members, held / max(float(result.reference.probability.sum()), 1e-9))
 
 
-def true_quality(result: Result) -> Quality | None:
-    """Of a simulated field, against the cluster that most of the members came from."""
+def _simulated_cluster(result: Result) -> np.ndarray | None:
+    """In a simulated field, a mask of the stars of the cluster that most of the members came from."""
     table = result.stars.table
     if not result.stars.simulated or TRUTH_COLUMN not in table:
         return None
     origins = table[TRUTH_COLUMN].iloc[result.member_rows]
-    if (counts := origins[origins > 0].value_counts()).empty:
+    counts = origins[origins > 0].value_counts()
+    return None if counts.empty else (table[TRUTH_COLUMN] == counts.index[0]).to_numpy(bool, na_value=False)
+
+
+def true_quality(result: Result) -> Quality | None:
+    """Of a simulated field, against the cluster that most of the members came from."""
+    if (is_true_member := _simulated_cluster(result)) is None:
         return None
-    held = int(counts.iloc[0])
-    return Quality(held / result.n_members, held / int((table[TRUTH_COLUMN] == counts.index[0]).sum()))
+    held = int(is_true_member[result.member_rows].sum())
+    return Quality(held / result.n_members, held / int(is_true_member.sum()))
+
+
+def true_values(result: Result) -> dict[str, float]:
+    """That cluster's log_age, age_myr and mass_msun. Empty for any other field."""
+    table, is_true_member = result.stars.table, _simulated_cluster(result)
+    if is_true_member is None or not {AGE_COLUMN, TOTAL_MASS_COLUMN} <= set(table):
+        return {}
+    log_age, mass_msun = (float(table[name].iloc[is_true_member.argmax()]) for name in (AGE_COLUMN, TOTAL_MASS_COLUMN))
+    return {"log_age": log_age, "age_myr": 10 ** (log_age - 6), "mass_msun": mass_msun}
 
 
 def contamination(result: Result) -> Estimate | None:

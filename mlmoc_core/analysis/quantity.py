@@ -1,13 +1,16 @@
 """A measured quantity, declared once for the summary, the terminal, the page, the report, LaTeX and the catalogue."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal, get_args
 
 from mlmoc_core.support.citations import Citation
 
 if TYPE_CHECKING:
     from mlmoc_core.analysis.study import Study
+
+Topic = Literal["membership", "population", "galaxy"]
+TOPICS: tuple[Topic, ...] = get_args(Topic)
 
 # The value, the low end and the high end of an `Estimate`, as quantiles.
 ONE_SIGMA_QUANTILES = (0.5, 0.1587, 0.8413)
@@ -28,6 +31,8 @@ class Estimate:
         An error that more stars would not shrink.
     is_lower_limit, is_upper_limit : bool
         Whether the truth is only known to be at least ``value``, or at most ``value``.
+    is_fixed : bool
+        Whether the value was given, and not measured.
     """
 
     value: float
@@ -37,6 +42,12 @@ class Estimate:
     systematic: float | None = None
     is_lower_limit: bool = False
     is_upper_limit: bool = False
+    is_fixed: bool = False
+
+    def converted(self, rising: Callable[[float], float]) -> "Estimate":
+        """With its value and its interval put through a function that rises, as from a logarithm to a number."""
+        low, high = (None if end is None else rising(end) for end in (self.low, self.high))
+        return replace(self, value=rising(self.value), low=low, high=high)
 
     @property
     def relative_errors(self) -> tuple[float, float]:
@@ -76,8 +87,10 @@ class Quantity:
         A sentence for the methods paragraph, or a function of the `Study` that gives one.
     citations : tuple of Citation
         What to cite for it. With a ``methods_text``, only those that the sentence names are listed.
-    is_slow : bool
-        Whether it takes more than about 2 ms, or loads a large library. The dashboard shows these after the rest.
+    topic : {"membership", "population", "galaxy"}
+        Where the dashboard shows it. Those of the population wait for the isochrone fit, and come after the rest.
+    larger_unit : tuple, optional
+        A unit that tables change to, and its size in ``unit``, for a value that is at least that.
     """
 
     key: str
@@ -93,7 +106,8 @@ class Quantity:
     in_headline: bool = False
     methods_text: str | Callable[["Study"], str] = ""
     citations: tuple[Citation, ...] = ()
-    is_slow: bool = False
+    topic: Topic = "membership"
+    larger_unit: tuple[str, float] | None = None
 
     def estimate(self, study: "Study") -> Estimate | None:
         """Its value for a `Study`; None if that has no members, or it cannot be measured."""
@@ -130,6 +144,11 @@ class Quantity:
         if text := self.methods_text:
             return text if isinstance(text, str) else text(study)
         return f"{self.label} follows {'; '.join(map(str, self.citations))}." if self.citations else ""
+
+
+def on_topic(topic: Topic, *quantities: Quantity) -> tuple[Quantity, ...]:
+    """These quantities, all with one ``topic``."""
+    return tuple(replace(quantity, topic=topic) for quantity in quantities)
 
 
 def _plain(value: float | None) -> float | None:

@@ -2,8 +2,12 @@
 
 from mlmoc_core.analysis import (
     astrometry,
+    binaries,
+    census,
+    crossmatch,
     dispersion,
     distance,
+    dynamics,
     elongation,
     galactic_motion,
     king,
@@ -11,10 +15,13 @@ from mlmoc_core.analysis import (
     place,
     quality,
     radii,
+    segregation,
     sequence,
     sizes,
+    stragglers,
     velocities,
 )
+from mlmoc_core.analysis.ages import quantities as ages
 from mlmoc_core.analysis.quantity import Quantity
 
 # A new measurement's module is named here, and nowhere else.
@@ -26,12 +33,19 @@ _MODULES = (
     radii,
     king,
     sizes,
+    ages,
+    census,
+    binaries,
+    stragglers,
+    dynamics,
+    segregation,
     elongation,
     place,
     galactic_motion,
     orbit,
     quality,
     sequence,
+    crossmatch,
 )
 QUANTITIES: dict[str, Quantity] = {quantity.key: quantity for module in _MODULES for quantity in module.QUANTITIES}
 

@@ -8,15 +8,12 @@ from numpy.polynomial.polynomial import polyval
 
 from mlmoc_core.analysis.quantity import Quantity
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.gaia.typical_errors import FAINTEST_RELIABLE_BP_MAG, typical_bp_mag
 from mlmoc_core.support.robust import SIGMA_PER_MAD
 
 if TYPE_CHECKING:
     from mlmoc_core.analysis.study import Study
 
-# Fainter than this, Gaia overestimates the flux in BP, so stars look too blue (Riello et al. 2021, section 8.1).
-_FAINTEST_BP_MAG = 20.3
-# BP - G as a polynomial in BP - RP, near enough for that test in a file without BP.
-_BP_MINUS_G = (0.0, 0.28, 0.135)
 # Vega zero points of G, BP and RP, and the usual flux excess (BP + RP) / G for three ranges of colour: polynomials
 # in BP - RP, whose scatter grows with G (Riello et al. 2021, tables 2 and 3, and equation 18).
 _ZERO_POINTS_MAG = (25.6874, 25.3385, 24.7479)
@@ -105,7 +102,7 @@ def photometric_flags(stars: Stars, rows: np.ndarray, modulus_mag: float | None)
 def _is_unreliable(stars: Stars, rows: np.ndarray) -> np.ndarray:
     g_mag, bp_mag, rp_mag = (stars[f"phot_{band}_mean_mag"][rows] for band in ("g", "bp", "rp"))
     colour = stars["bp_rp"][rows]
-    too_faint = np.where(np.isnan(bp_mag), g_mag + polyval(colour, _BP_MINUS_G), bp_mag) > _FAINTEST_BP_MAG
+    too_faint = np.where(np.isnan(bp_mag), typical_bp_mag(g_mag, colour), bp_mag) > FAINTEST_RELIABLE_BP_MAG
 
     g, bp, rp = (
         10 ** (0.4 * (zero - mag)) for zero, mag in zip(_ZERO_POINTS_MAG, (g_mag, bp_mag, rp_mag), strict=True)

@@ -87,7 +87,6 @@ QUANTITIES = (
         lambda study: _in_pc(study, study.king.core_radius_arcmin if study.king else None),
         "range",
         in_tables=False,
-        is_slow=True,
     ),
     Quantity(
         "tidal_radius_pc",
@@ -96,6 +95,5 @@ QUANTITIES = (
         lambda study: _in_pc(study, tidal_radius(study)),
         "range",
         in_tables=False,
-        is_slow=True,
     ),
 )

@@ -1,17 +1,25 @@
 """Everything that can be measured from a result, each on first use."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
+from mlmoc_core.analysis.ages.fit import IsochroneFit
+from mlmoc_core.analysis.ages.members import fit_members
+from mlmoc_core.analysis.ages.overlay import Overlay, line_of
+from mlmoc_core.analysis.ages.quantities import notes_on_fit
+from mlmoc_core.analysis.binaries import Binaries, find_binaries
+from mlmoc_core.analysis.census import Census, MassFunction, TotalMass, census_of
 from mlmoc_core.analysis.crossmatch import Match, identify_members
 from mlmoc_core.analysis.dispersion import velocity_dispersion
 from mlmoc_core.analysis.distance import Distance, calibration_notes, cluster_distance
+from mlmoc_core.analysis.dynamics import jacobi_radius
 from mlmoc_core.analysis.elongation import Elongation, cluster_elongation
 from mlmoc_core.analysis.galactic_motion import GalacticMotion, galactic_motion
-from mlmoc_core.analysis.isochrone import Overlay, StartingFit, overlay, starting_fit
 from mlmoc_core.analysis.king import King, fit_king
+from mlmoc_core.analysis.masses import MemberMasses, member_masses
 from mlmoc_core.analysis.orbit import Orbit, integrate_orbit
 from mlmoc_core.analysis.place import Place, galactic_place
 from mlmoc_core.analysis.profile import Rings, member_rings
@@ -28,15 +36,17 @@ from mlmoc_core.analysis.relative import Relative, relative_to_cluster
 from mlmoc_core.analysis.segregation import Segregation, mass_segregation
 from mlmoc_core.analysis.sequence import PhotometricFlags, photometric_flags
 from mlmoc_core.analysis.sizes import Sizes, cluster_sizes
+from mlmoc_core.analysis.stragglers import Stragglers, find_stragglers
 from mlmoc_core.analysis.velocities import Velocities, radial_velocities
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE
 from mlmoc_core.gaia.stars import safe_stem
 from mlmoc_core.io.catalogue import Catalogue
-from mlmoc_core.models.isochrones import Isochrones
-from mlmoc_core.pipeline.groups import Diagram
+from mlmoc_core.models.isochrones import Isochrones, built_in_isochrones
+from mlmoc_core.pipeline.groups import Population
 from mlmoc_core.pipeline.means import Means
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.support.watch import Watch
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +57,7 @@ class Study:
     ----------
     result : Result
     isochrones : Isochrones, optional
-        From `read_isochrones`, for `overlay`.
+        From `read_isochrones`, to fit in place of the built-in ones.
     catalogue : Catalogue, optional
         From `hunt_reffert`, to name what was found.
     """
@@ -65,6 +75,11 @@ class Study:
     def match(self) -> Match | None:
         """The catalogue's entry that the members agree with. One that is only near does not count."""
         return identify_members(self.catalogue, self.result) if self.catalogue else None
+
+    @property
+    def published(self) -> Mapping[str, float]:
+        """The `match`'s log_age, extinction_av_mag and mass_msun, where it has them. A simulation has its own truth."""
+        return self.match.published.properties if self.match and not self.result.stars.simulated else {}
 
     @property
     def name(self) -> str:
@@ -92,8 +107,12 @@ class Study:
     @property
     def notes(self) -> tuple[str, ...]:
         """The result's notes, and those on its parameters."""
-        overlay_notes = [self.overlay.warning] if self.overlay and self.overlay.warning else []
-        return (*self.quick_notes, *overlay_notes)
+        return (*self.quick_notes, *self.fit_notes)
+
+    @property
+    def fit_notes(self) -> tuple[str, ...]:
+        """Those on the isochrone fit."""
+        return tuple(notes_on_fit(self.isochrone_fit, self.result)) if self.isochrone_fit else ()
 
     @property
     def quick_notes(self) -> tuple[str, ...]:
@@ -236,20 +255,84 @@ class Study:
         """How the bright and the faint members are spread in radius."""
         return mass_segregation(self.result)
 
+    def fit_isochrones(self, watch: Watch | None = None) -> IsochroneFit | None:
+        """Work out the `isochrone_fit`, in a way that can be cancelled.
+
+        Parameters
+        ----------
+        watch : Watch, optional
+
+        Returns
+        -------
+        IsochroneFit or None
+        """
+        if not (self.result.detected and self.result.settings.group(Population).fit_isochrone and self.distance):
+            return None
+        return fit_members(self.result, self.means, self.distance, self.isochrones or built_in_isochrones(), watch)
+
+    @cached_property
+    def isochrone_fit(self) -> IsochroneFit | None:
+        """A detected cluster's ``log_age``, ``extinction_av_mag`` and ``metallicity``, or the ``fault`` of the fit."""
+        return self.fit_isochrones()
+
+    @property
+    def _good_fit(self) -> IsochroneFit | None:
+        return None if self.isochrone_fit is None or self.isochrone_fit.fault else self.isochrone_fit
+
+    @cached_property
+    def binaries(self) -> Binaries | None:
+        """The binary fraction, and the members that are likely pairs."""
+        return find_binaries(self._good_fit) if self._good_fit else None
+
+    @cached_property
+    def stragglers(self) -> Stragglers | None:
+        """The candidates for blue stragglers. None also for a cluster that is too young to show any."""
+        flags = self.photometric_flags
+        return find_stragglers(self._good_fit, flags.unreliable_colour) if self._good_fit and flags else None
+
+    @cached_property
+    def masses(self) -> MemberMasses | None:
+        """Each member's mass in solar masses."""
+        if self._good_fit is None or self.photometric_flags is None:
+            return None
+        stragglers = self.stragglers.candidates if self.stragglers else []
+        odd_rows = np.union1d(self.photometric_flags.white_dwarf_candidate, stragglers)
+        return member_masses(self.result, self._good_fit, self.binaries, odd_rows)
+
+    @cached_property
+    def _census(self) -> Census | None:
+        if self._good_fit is None or self.distance is None:
+            return None
+        return census_of(self.result, self.means, self.distance, self._good_fit, self.binaries)
+
+    @cached_property
+    def mass_function(self) -> MassFunction | None:
+        """Its slope, and the range of masses that this holds for."""
+        return self._census.mass_function() if self._census else None
+
+    @cached_property
+    def total_mass(self) -> TotalMass | None:
+        """Its ``mass_msun`` is an `Estimate` that includes the unseen stars and companions."""
+        return self._census.total_mass(self.radii) if self._census else None
+
+    @cached_property
+    def jacobi_radius_pc(self) -> Estimate | None:
+        """The radius beyond which the Galaxy's tide takes stars away."""
+        return jacobi_radius(self.total_mass, self.place.radius_pc) if self.total_mass and self.place else None
+
     @cached_property
     def overlay(self) -> Overlay | None:
-        """The isochrone for the colour-magnitude diagram, and the stars that lie off it."""
-        result, distance_pc = self.result, self.distance.distance_pc if self.distance else None
-        if self.isochrones is None or distance_pc is None:
+        """The isochrone for the colour-magnitude diagram. A poor one is left off, unless the user has placed it."""
+        fit = self.isochrone_fit
+        if fit is None or (fit.fault and not fit.priors.fixed.is_any):
             return None
-        rows = result.member_rows
-        photometry = np.array([result.stars[name][rows] for name in ("bp_rp", "phot_g_mean_mag")])
-        start = _kept_start(photometry.tobytes(), self.isochrones, float(f"{distance_pc.value:.4g}"))
-        return overlay(result.stars, rows, self.isochrones, start, result.settings.group(Diagram)) if start else None
-
-
-@lru_cache(4)
-def _kept_start(photometry: bytes, grid: Isochrones, distance_pc: float) -> StartingFit | None:
-    """Kept, so that the isochrone's own sliders do not fit it again."""
-    colour, g_mag = np.frombuffer(photometry).reshape(2, -1)
-    return starting_fit(colour, g_mag, grid, distance_pc)
+        solution, no_rows = fit.solution, np.array([], int)
+        candidates = (found.candidates if found else no_rows for found in (self.stragglers, self.binaries))
+        return Overlay(
+            solution.track,
+            solution.extinction_av_mag,
+            solution.distance_pc,
+            line_of(solution),
+            fit.at_edge,
+            *candidates,
+        )

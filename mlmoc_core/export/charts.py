@@ -1,57 +1,22 @@
-"""The diagnostic plots as plain data, which the dashboard and the figures for a paper both draw."""
+"""The diagnostic plots of the members, and the list of every `Chart`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from mlmoc_core.analysis.planes import DiagramAxes
 from mlmoc_core.analysis.study import Study
+from mlmoc_core.export import orbit_charts, population_charts
+from mlmoc_core.export.chart import LONGEST_ERROR_SHARE, Chart, Layer, histogram
 from mlmoc_core.pipeline.settings import declarations
 
 # Stars with a lower score would dwarf the rest of the histogram.
 _LEAST_SCORE, _SCORE_BARS = 0.01, 20
-# On a logarithmic axis an error bar reaches down by at most this share, and the fit starts here inside the first ring.
-_LONGEST_ERROR_SHARE, _FIRST_RADIUS_SHARE = 0.8, 0.7
+# The King fit is drawn from this share of the first ring's radius.
+_FIRST_RADIUS_SHARE = 0.7
 # Velocities are shown out to this many times the gap that holds this share of them, and at least this far.
 _VELOCITY_BARS, _VELOCITY_GAPS, _VELOCITY_SHARE, _LEAST_REACH_KM_S = 30, 4, 0.8, 5
 _BAR_MAG = 0.5
-# An isochrone is drawn this far to the red of the members.
-_COLOUR_MARGIN_MAG = 0.3
-
-
-@dataclass(frozen=True, eq=False)
-class Layer:
-    """``bars`` have edges as ``x``, ``rules`` are upright lines at ``x``, and ``dots`` are small ``points``.
-
-    ``tone`` picks one of two colours.
-    """
-
-    kind: Literal["bars", "line", "points", "dots", "rules"]
-    x: ArrayLike
-    y: ArrayLike = ()
-    label: str = ""
-    tone: int = 0
-    error: ArrayLike | None = None
-
-
-@dataclass(frozen=True)
-class Chart:
-    """A plot as plain data. Its layers are drawn in order. With ``downward``, y rises as magnitudes do."""
-
-    caption: str
-    x_label: str
-    y_label: str
-    layers: tuple[Layer, ...]
-    logarithmic: bool = False
-    downward: bool = False
-
-
-def _histogram(values: np.ndarray, edges: np.ndarray, label: str = "", tone: int = 0) -> Layer:
-    return Layer("bars", edges, np.histogram(values, edges)[0], label, tone)
 
 
 def probabilities(study: Study) -> Chart | None:
@@ -67,7 +32,7 @@ def probabilities(study: Study) -> Chart | None:
         caption,
         result.score_name,
         "Stars",
-        (_histogram(scores[scores >= _LEAST_SCORE], np.linspace(0, 1, _SCORE_BARS + 1)), rules),
+        (histogram(scores[scores >= _LEAST_SCORE], np.linspace(0, 1, _SCORE_BARS + 1)), rules),
     )
 
 
@@ -84,7 +49,7 @@ def density_profile(study: Study) -> Chart | None:
             rings.radii_arcmin[seen],
             density,
             "Stars",
-            error=np.minimum(error, _LONGEST_ERROR_SHARE * density),
+            error=np.minimum(error, LONGEST_ERROR_SHARE * density),
         )
     ]
     if study.king:
@@ -106,7 +71,7 @@ def radial_velocities(study: Study) -> Chart | None:
     reach = max(_VELOCITY_GAPS * np.quantile(np.abs(values - mean), _VELOCITY_SHARE), _LEAST_REACH_KM_S)
     edges = mean + np.linspace(-reach, reach, _VELOCITY_BARS + 1)
     clipped = np.clip(values, edges[0], edges[-1])
-    layers = _histogram(clipped, edges, "Agree"), _histogram(clipped[~velocities.agrees], edges, "Outliers", 1)
+    layers = histogram(clipped, edges, "Agree"), histogram(clipped[~velocities.agrees], edges, "Outliers", 1)
     caption = (
         f"Of {len(values):,} members with a radial velocity, {velocities.agreeing_share:.0%} agree with the cluster's."
         " The others, many of them binaries, are flagged and kept. The end bars hold all stars beyond them."
@@ -120,7 +85,7 @@ def luminosity_function(study: Study) -> Chart | None:
     g_mag = g_mag[np.isfinite(g_mag)]
     if not len(g_mag):
         return None
-    bars = _histogram(g_mag, np.arange(np.floor(g_mag.min()), g_mag.max() + _BAR_MAG + 1e-9, _BAR_MAG))
+    bars = histogram(g_mag, np.arange(np.floor(g_mag.min()), g_mag.max() + _BAR_MAG + 1e-9, _BAR_MAG))
     return Chart("Members in each half magnitude, with no correction for those missed.", "G (mag)", "Members", (bars,))
 
 
@@ -163,24 +128,18 @@ def stability(table: pd.DataFrame) -> dict[str, Chart]:
     return charts
 
 
-def isochrone(study: Study) -> Chart | None:
-    """The members' colour-magnitude diagram, with the isochrone if there is one."""
-    diagram, rows = DiagramAxes.of(study), study.result.member_rows
-    colour, magnitude = diagram.axes(study.result.stars).values()
-    if not np.isfinite(colour.values[rows] + magnitude.values[rows]).any():
-        return None
-    layers = [Layer("dots", colour.values[rows], magnitude.values[rows], "Members")]
-    if overlay := study.overlay:
-        x, y = diagram.place(overlay.magnitudes)
-        shown = (y < np.nanmax(magnitude.values[rows])) & (x < np.nanmax(colour.values[rows]) + _COLOUR_MARGIN_MAG)
-        layers.append(Layer("line", np.where(shown, x, np.nan), np.where(shown, y, np.nan), "Isochrone", tone=1))
-    return Chart("", colour.label, magnitude.label, tuple(layers), downward=True)
-
-
 CHARTS: dict[str, Callable[[Study], Chart | None]] = {
     "probabilities": probabilities,
     "profile": density_profile,
     "velocities": radial_velocities,
     "luminosity": luminosity_function,
     "segregation": segregation,
+    "isochrone": population_charts.isochrone,
+    "age_posterior": population_charts.age_posterior,
+    "age_extinction": population_charts.age_and_extinction,
+    "metallicity_distance": population_charts.metallicity_and_distance,
+    "mass_function": population_charts.mass_function,
+    "orbit_above": orbit_charts.orbit_from_above,
+    "orbit_side": orbit_charts.orbit_from_side,
+    "tails": orbit_charts.tails,
 }

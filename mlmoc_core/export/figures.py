@@ -17,7 +17,8 @@ from matplotlib.ticker import FuncFormatter
 from mlmoc_core.analysis.planes import DiagramAxes, astrometric_axes, framing
 from mlmoc_core.analysis.sequence import FLAG_LABELS
 from mlmoc_core.analysis.study import Study
-from mlmoc_core.export.charts import CHARTS, Chart
+from mlmoc_core.export.chart import Chart
+from mlmoc_core.export.charts import CHARTS
 from mlmoc_core.export.parameters import with_symbols
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.pipeline.tiers import Tier
@@ -27,6 +28,7 @@ from mlmoc_core.support.errors import MlmocError
 FIGURE_FORMATS = ("pdf", "png")
 # One column and the whole width of a journal's page.
 _COLUMN_IN, _PAGE_IN = 3.46, 7.1
+_CHART_HEIGHT_IN, _DIAGRAM_HEIGHT_IN = 2.7, 4.0
 # Margins as shares of a figure. Matplotlib's automatic layout would double the time that it takes to draw.
 _CHART_MARGINS = {"left": 0.17, "right": 0.96, "bottom": 0.16, "top": 0.96}
 _TITLED_CHART_MARGINS = _CHART_MARGINS | {"top": 0.91}
@@ -104,7 +106,8 @@ def _label(panel: Axes, x_label: str, y_label: str) -> None:
 
 def chart_bytes(chart: Chart, file_format: str, title: str = "") -> bytes:
     """One diagnostic plot, a journal column wide."""
-    with _canvas(_COLUMN_IN, 2.7, file_format, file := io.BytesIO()) as figure:
+    height_in = _DIAGRAM_HEIGHT_IN if chart.downward else _CHART_HEIGHT_IN
+    with _canvas(_COLUMN_IN, height_in, file_format, file := io.BytesIO()) as figure:
         panel = figure.subplots(gridspec_kw=_TITLED_CHART_MARGINS if title else _CHART_MARGINS)
         panel.set_title(title, fontsize="medium", pad=4, parse_math=False)  # a $ in a name is no formula
         for layer in chart.layers:
@@ -113,6 +116,8 @@ def chart_bytes(chart: Chart, file_format: str, title: str = "") -> bytes:
                 panel.stairs(y, x, fill=True, color=colour, label=layer.label)
             elif layer.kind == "line":
                 panel.plot(x, y, color=colour, linewidth=1.2, label=layer.label)
+            elif layer.kind == "band":
+                panel.plot(x, y, color=colour, linewidth=2.5, alpha=0.25, zorder=0)
             elif layer.kind == "points":
                 panel.errorbar(x, y, layer.error, fmt="o", markersize=3, linewidth=0.7, color=colour, label=layer.label)
             elif layer.kind == "dots":
@@ -121,6 +126,8 @@ def chart_bytes(chart: Chart, file_format: str, title: str = "") -> bytes:
                 for place in x:
                     panel.axvline(place, color=colour, linestyle="--", linewidth=0.9)
         panel.yaxis.set_inverted(chart.downward)
+        if chart.equal:
+            panel.set_aspect("equal", adjustable="datalim")
         if chart.logarithmic:
             panel.set(xscale="log", yscale="log")
             for axis in (panel.xaxis, panel.yaxis):

@@ -15,8 +15,16 @@ _OF_EVERY_METHOD = {
     "off_sequence": Meaning("meta.code", "True for a member far from the main sequence"),
     "unreliable_colour": Meaning("meta.code.qual", "True for a member whose BP or RP is unreliable"),
     "white_dwarf_candidate": Meaning("meta.code.class", "True for a member that looks like a white dwarf"),
-    "blue_straggler_candidate": Meaning("meta.code.class", "True for a member that looks like a blue straggler"),
-    "binary_candidate": Meaning("meta.code.multip", "True for a member that looks like a photometric binary"),
+    "blue_straggler_candidate": Meaning(
+        "meta.code.class", "True for a member that looks like a blue straggler; empty if not assessed"
+    ),
+    "binary_candidate": Meaning(
+        "meta.code.multip", "True for a member that looks like a photometric binary; empty if not assessed"
+    ),
+    "binary_probability": Meaning("stat.probability", "That a member is a pair with a mass ratio above 0.6"),
+    "mass_msun": Meaning("phys.mass", "A member's initial mass; that of the primary, for a binary candidate"),
+    "mass_ratio": Meaning("phys.mass;arith.ratio", "The companion's mass over the primary's, for a binary candidate"),
+    "inside_jacobi_radius": Meaning("meta.code", "True for a member that lies inside the Jacobi radius on the sky"),
     "offset_east_pc": Meaning("pos;arith.diff", "A member's offset east of the centre, at the cluster's distance"),
     "offset_north_pc": Meaning("pos;arith.diff", "A member's offset north of the centre, at the cluster's distance"),
     "along_orbit_pc": Meaning("pos;arith.diff", "A member's offset along the orbit as seen on the sky; positive ahead"),
@@ -41,6 +49,7 @@ _OF_EVERY_METHOD = {
 OWN_UNITS = {
     **dict.fromkeys(("offset_east_pc", "offset_north_pc", "along_orbit_pc", "across_orbit_pc"), "pc"),
     **dict.fromkeys(("motion_east_km_s", "motion_north_km_s"), "km/s"),
+    "mass_msun": "solMass",
 }
 # A method describes its own columns. These are the UCDs of the built-in methods' ones.
 _METHOD_UCDS = {"probability_no_position": "stat.probability", "group": "meta.id.parent"}

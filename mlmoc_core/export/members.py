@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mlmoc_core.analysis.relative import Relative
+from mlmoc_core.analysis.dynamics import inside_jacobi_radius
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.export.meanings import OWN_UNITS, own_meanings
 from mlmoc_core.export.summary import summarise
@@ -23,6 +23,9 @@ from mlmoc_core.methods.method import Method
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.pipeline.tiers import Tier
 from mlmoc_core.support.atomic import write_atomically
+
+# The rows that have a value in a column, and those values.
+_Assessed = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +60,7 @@ def member_table(subject: Result | Study, all_stars: bool = False) -> pd.DataFra
     -------
     pandas.DataFrame
         Every input column, and source_id, ra, dec, probability, member, tier, the flags that apply, and each
-        member's position and motion relative to the cluster. An input column that has one of these names but other
+        member's mass, and its position and motion relative to the cluster. An input column that has one of these names but other
         values gets the suffix ``_input``.
     """
     return members_export(subject, all_stars).frame
@@ -115,27 +118,48 @@ def verdict_columns(study: Study) -> dict[str, ArrayLike]:
         columns |= {name: flag(rows) for name, rows in vars(study.photometric_flags).items()}
     if study.velocities:
         columns["rv_outlier"] = flag(study.velocities.rows[~study.velocities.agrees])
-    if study.overlay:
-        columns["blue_straggler_candidate"] = flag(study.overlay.blue_stragglers)
-        columns["binary_candidate"] = flag(study.overlay.binaries)
-    if study.relative:
-        columns |= _relative_columns(study.relative, len(stars))
+    for name, (rows, values) in {**_on_the_isochrone(study), **_relative_to_the_cluster(study)}.items():
+        columns[name] = _empty_but_for(rows, values, len(stars))
     return columns
 
 
-def _relative_columns(relative: Relative, n_rows: int) -> dict[str, ArrayLike]:
-    """Empty for all but the members."""
+def _empty_but_for(rows: np.ndarray, values: np.ndarray, n_rows: int) -> ArrayLike:
+    """A star that was not assessed is neither true nor false, and has no number."""
+    column = np.full(n_rows, np.nan)
+    column[rows] = values
+    return pd.arrays.BooleanArray(column == 1, np.isnan(column)) if values.dtype == bool else column
+
+
+def _on_the_isochrone(study: Study) -> dict[str, _Assessed]:
+    if study.masses is None:
+        return {}
+    stragglers, binaries, no_rows = study.stragglers, study.binaries, np.array([], int)
+    judged, paired = stragglers.assessed if stragglers else no_rows, binaries.rows if binaries else no_rows
+    return {
+        "blue_straggler_candidate": (judged, np.isin(judged, stragglers.candidates if stragglers else [])),
+        "binary_candidate": (paired, np.isin(paired, binaries.candidates if binaries else [])),
+        "binary_probability": (paired, binaries.probability if binaries else no_rows),
+        "mass_msun": (study.masses.rows, study.masses.mass_msun),
+        "mass_ratio": (paired, binaries.mass_ratio if binaries else no_rows),
+    }
+
+
+def _relative_to_the_cluster(study: Study) -> dict[str, _Assessed]:
+    if (relative := study.relative) is None:
+        return {}
     pairs = {
         ("offset_east_pc", "offset_north_pc"): relative.offsets_pc,
         ("along_orbit_pc", "across_orbit_pc"): relative.orbit_offsets_pc,
         ("motion_east_km_s", "motion_north_km_s"): relative.velocities_km_s,
     }
-    columns: dict[str, ArrayLike] = {}
-    for names, values in pairs.items():
-        if values is not None:
-            for_every_row = np.full((2, n_rows), np.nan)
-            for_every_row[:, relative.rows] = values.T
-            columns |= zip(names, for_every_row, strict=True)
+    columns = {
+        name: (relative.rows, values)
+        for names, both in pairs.items()
+        if both is not None
+        for name, values in zip(names, both.T, strict=True)
+    }
+    if study.jacobi_radius_pc:
+        columns["inside_jacobi_radius"] = inside_jacobi_radius(relative, study.jacobi_radius_pc)
     return columns
 
 

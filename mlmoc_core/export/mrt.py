@@ -9,6 +9,7 @@ import pandas as pd
 from astropy.table import MaskedColumn, Table
 
 from mlmoc_core.analysis.study import Study
+from mlmoc_core.export.meanings import OWN_UNITS
 from mlmoc_core.export.members import verdict_columns
 from mlmoc_core.gaia.stars import UNITS, Stars
 from mlmoc_core.io.meanings import GAIA_MEANINGS, position_epoch_yr
@@ -38,6 +39,8 @@ _VERDICTS = {
     "white_dwarf_candidate": ("WD", "1 for a white-dwarf candidate"),
     "blue_straggler_candidate": ("BSS", "1 for a blue-straggler candidate"),
     "binary_candidate": ("Bin", "1 for a photometric binary candidate"),
+    "mass_msun": ("Mass", "Initial mass; of the primary if Bin is 1"),
+    "mass_ratio": ("q", "Mass ratio, if Bin is 1"),
 }
 # For a probability, and for any other number that a method adds.
 _SCORE_DECIMALS = 4
@@ -73,16 +76,17 @@ def mrt_bytes(study: Study) -> bytes:
     measured = {name: (label, GAIA_MEANINGS[name].description) for name, (label, _) in _MEASURED.items()}
     names = {**measured, "probability": score, **own, **_VERDICTS}
     for name, (label, about) in names.items():
-        values = np.asarray(columns.get(name, np.full(len(stars), np.nan)))[rows]
-        if (missing := pd.isna(values)).all():
+        column = pd.Series(columns.get(name, np.nan), range(len(stars))).iloc[rows]
+        if (missing := column.isna().to_numpy()).all():
             continue
+        values = column.to_numpy(bool, na_value=False) if pd.api.types.is_bool_dtype(column) else column.to_numpy()
         if values.dtype.kind == "f":
             decimals = min(_decimals_given(values[~missing]), _decimals_needed(name, stars, rows))
             formats[label] = f".{decimals}f"
         if name in ("ra", "dec"):
             about += f" at Ep={epoch_yr:.1f}"
         values = values.astype({"f": float, "O": str}.get(values.dtype.kind, int))
-        table[label] = MaskedColumn(values, mask=missing, unit=UNITS.get(name) or None, description=about)
+        table[label] = MaskedColumn(values, mask=missing, unit=(UNITS | OWN_UNITS).get(name) or None, description=about)
 
     with warnings.catch_warnings(action="ignore"):
         table.write(text := io.StringIO(), format="ascii.mrt", formats=formats)

@@ -4,7 +4,7 @@ import numpy as np
 
 from mlmoc_core.analysis.orbit import DURATION_MYR
 from mlmoc_core.analysis.study import Study
-from mlmoc_core.export.charts import Chart, Layer
+from mlmoc_core.export.chart import Chart, Layer
 from mlmoc_core.sky.galaxy import SUN_POSITION_PC
 
 # A track is drawn through one in this many of its steps.
@@ -28,7 +28,7 @@ def orbit_from_above(study: Study) -> Chart | None:
     x_kpc, y_kpc, _ = study.orbit.track_pc[::_THINNING].T / 1000
     sun_x_kpc, sun_y_kpc, _ = SUN_POSITION_PC / 1000
     caption = f"{_PAST}, from the north Galactic pole. The Galaxy turns clockwise about (0, 0). {_KEY}"
-    return Chart(caption, "X (kpc)", "Y (kpc)", _track_layers(x_kpc, y_kpc, (sun_x_kpc, sun_y_kpc)))
+    return Chart(caption, "X (kpc)", "Y (kpc)", _track_layers(x_kpc, y_kpc, (sun_x_kpc, sun_y_kpc)), equal=True)
 
 
 def orbit_from_side(study: Study) -> Chart | None:
@@ -64,4 +64,4 @@ def tails(study: Study) -> Chart | None:
         arrow = np.array([-tip, tip, left, tip, right])
         layers.append(Layer("line", arrow.real, arrow.imag, tone=1))
         caption += " The arrow is its motion around the Galaxy, which tidal tails roughly follow."
-    return Chart(caption, "West (pc)", "North (pc)", tuple(layers))
+    return Chart(caption, "West (pc)", "North (pc)", tuple(layers), equal=True)

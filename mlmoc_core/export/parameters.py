@@ -2,10 +2,12 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from numbers import Integral
 
-from mlmoc_core.analysis.quantity import Estimate, Quantity
+from mlmoc_core.analysis.quality import true_values
+from mlmoc_core.analysis.quantity import TOPICS, Estimate, Quantity, Topic
 from mlmoc_core.analysis.registry import QUANTITIES
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.pipeline.result import Result
@@ -18,12 +20,16 @@ LATEX_SYMBOLS = {
     "pmdec": r"$\mu_\delta$",
     "mas/yr": r"mas$\,$yr$^{-1}$",
     "km/s": r"km$\,$s$^{-1}$",
+    "Msun": r"$M_\odot$",
 }
 
 
 @dataclass(frozen=True)
 class Row:
-    """A quantity as text. ``plus`` and ``minus`` are the errors, and ``systematic`` stands apart from them."""
+    """A quantity as text. ``plus`` and ``minus`` are the errors, and ``systematic`` stands apart from them.
+
+    ``known`` is the same quantity as a catalogue gives it, or as it was simulated.
+    """
 
     label: str
     unit: str
@@ -31,6 +37,7 @@ class Row:
     plus: str = ""
     minus: str = ""
     systematic: str = ""
+    known: str = ""
 
     @property
     def statistical_text(self) -> str:
@@ -45,15 +52,27 @@ class Row:
         return f"{self.statistical_text} ± {self.systematic} sys" if self.systematic else self.statistical_text
 
 
-def parameter_rows(study: Study, headline: bool = False) -> list[Row]:
+def parameter_rows(study: Study, headline: bool = False, topics: Collection[Topic] = TOPICS) -> list[Row]:
     """The quantities that could be measured: those for a table, or only those for the dashboard's headline."""
-    shown = (each for each in QUANTITIES.values() if (each.in_headline if headline else each.in_tables))
-    return [_row(quantity, estimate) for quantity in shown if (estimate := quantity.estimate(study))]
+    shown = [
+        each
+        for each in QUANTITIES.values()
+        if each.topic in topics and (each.in_headline if headline else each.in_tables)
+    ]
+    known = {**study.published, **true_values(study.result)} if "population" in topics else {}
+    return [_row(each, estimate, known.get(each.key)) for each in shown if (estimate := each.estimate(study))]
 
 
-def _row(quantity: Quantity, estimate: Estimate) -> Row:
-    value, label, unit = estimate.value, quantity.label, quantity.unit
-    scale = 100 if unit == "%" else 1
+def known_by(study: Study) -> str:
+    """Whose the ``known`` values of the rows are."""
+    return "Truth" if study.result.stars.simulated else "Hunt & Reffert"
+
+
+def _row(quantity: Quantity, estimate: Estimate, known: float | None = None) -> Row:
+    value, label, unit = estimate.value, quantity.label + (", fixed" if estimate.is_fixed else ""), quantity.unit
+    scale = 100.0 if unit == "%" else 1.0
+    if quantity.larger_unit and value >= quantity.larger_unit[1]:
+        unit, scale = quantity.larger_unit[0], 1 / quantity.larger_unit[1]
     minus = estimate.error if estimate.low is None else value - estimate.low
     plus = estimate.error if estimate.high is None else estimate.high - value
     if (decimals := quantity.decimals) is None:
@@ -62,16 +81,15 @@ def _row(quantity: Quantity, estimate: Estimate) -> Row:
     def text(number: float) -> str:
         return f"{number:,}" if isinstance(number, Integral) else f"{scale * number:.{decimals}f}"
 
+    row = Row(label, unit, text(value), known="" if known is None else text(known))
     if estimate.is_upper_limit:
-        return Row(label, unit, f"< {text(value)}")
+        return replace(row, value=f"< {text(value)}")
     if estimate.is_lower_limit or (estimate.low is not None and estimate.high is None):
-        return Row(label, unit, f"> {text(value if estimate.low is None else estimate.low)}")
-    # An error is never shown as zero.
-    errors = [] if plus is None or minus is None else [text(max(each, 0.1**decimals / scale)) for each in (plus, minus)]
-    plus_text, minus_text = errors or ("", "")
-    return Row(
-        label, unit, text(value), plus_text, minus_text, text(estimate.systematic) if estimate.systematic else ""
-    )
+        return replace(row, value=f"> {text(value if estimate.low is None else estimate.low)}")
+    if plus is not None and minus is not None:
+        least = 0.1**decimals / scale  # an error is never shown as zero
+        row = replace(row, plus=text(max(plus, least)), minus=text(max(minus, least)))
+    return replace(row, systematic=text(estimate.systematic)) if estimate.systematic else row
 
 
 def _decimals_for(error: float) -> int:
@@ -97,10 +115,16 @@ def latex_table(subject: Result | Study) -> str:
     caption += " A second error is systematic. Spreads are 1.4826 median absolute deviations."
     if study.result.caveat:
         caption += f" {study.result.verdict}"
-    body = [rf"{_words(row.label)} & ${_number(row)}$ & {_words(row.unit)} \\" for row in parameter_rows(study)]
-    head = [r"\begin{table}", r"\centering", rf"\caption{{{_escaped(caption)}}}", r"\begin{tabular}{lrl}", r"\hline"]
+    rows = parameter_rows(study)
+    cells = [["Parameter", "Value", "Unit", _escaped(known_by(study))]]
+    cells += [
+        [_words(row.label), f"${_number(row)}$", _words(row.unit), row.known and f"${row.known}$"] for row in rows
+    ]
+    columns = "lrlr" if any(row.known for row in rows) else "lrl"
+    names, *body = (" & ".join(line[: len(columns)]) + r" \\" for line in cells)
+    head = [r"\begin{table}", r"\centering", rf"\caption{{{_escaped(caption)}}}", rf"\begin{{tabular}}{{{columns}}}"]
     foot = [r"\hline", r"\end{tabular}", r"\end{table}", ""]
-    return "\n".join([*head, r"Parameter & Value & Unit \\", r"\hline", *body, *foot])
+    return "\n".join([*head, r"\hline", names, r"\hline", *body, *foot])
 
 
 def with_symbols(text: str) -> str:

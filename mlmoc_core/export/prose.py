@@ -1,7 +1,6 @@
 """A methods paragraph written from the settings in use, and what to cite for it."""
 
 from mlmoc_core.analysis.comparison import Comparison
-from mlmoc_core.analysis.isochrone import ISOCHRONE_CITATIONS
 from mlmoc_core.analysis.registry import QUANTITIES
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.export.credits import uses_hunt_reffert
@@ -15,17 +14,14 @@ from mlmoc_core.support.version import VERSION
 def methods_paragraph(study: Study) -> str:
     """The data, the selection and each measurement, as a paper would state them."""
     measured = [each.sentence(study) for each in QUANTITIES.values() if each.estimate(study)]
-    overlay = [study.overlay.methods_text] if study.overlay else []
-    return " ".join(
-        filter(None, [*_data(study.result), *_selection(study.result), _identity(study), *measured, *overlay])
-    )
+    return " ".join(filter(None, [*_data(study.result), *_selection(study.result), _identity(study), *measured]))
 
 
 def citations(study: Study, comparison: Comparison | None = None) -> list[Citation]:
     """What the method rests on, every other paper that the `methods_paragraph` names, and any catalogue in use."""
     method, paragraph = study.result.method_class, methods_paragraph(study)
     known = [MISSION, *(release.citation for release in RELEASES.values() if release.citation), *method.citations]
-    known += [*(each for quantity in QUANTITIES.values() for each in quantity.citations), *ISOCHRONE_CITATIONS]
+    known += [each for quantity in QUANTITIES.values() for each in quantity.citations]
     cited = [each for each in dict.fromkeys(known) if each.name in paragraph or each in method.citations]
     return [*cited, HUNT_REFFERT] if uses_hunt_reffert(study, comparison) else cited
 

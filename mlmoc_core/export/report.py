@@ -11,13 +11,13 @@ from mlmoc_core.analysis.comparison import Comparison
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.export.charts import CHARTS
 from mlmoc_core.export.credits import GAIA_CREDITS_URL
-from mlmoc_core.export.parameters import parameter_rows
+from mlmoc_core.export.parameters import known_by, parameter_rows
 from mlmoc_core.export.prose import citations, methods_paragraph
 from mlmoc_core.export.summary import summarise
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.support.atomic import write_atomically
 
-_LIBRARIES = ("mlmoc", "numpy", "scipy", "pandas", "astropy", "scikit-learn", "hdbscan", "matplotlib")
+_LIBRARIES = ("mlmoc", "numpy", "scipy", "pandas", "astropy", "scikit-learn", "hdbscan", "matplotlib", "gala")
 
 
 def report_bytes(subject: Result | Study, comparison: Comparison | None = None) -> bytes:
@@ -31,6 +31,7 @@ def report_bytes(subject: Result | Study, comparison: Comparison | None = None) 
         result=study.result,
         summary=summarise(study),
         parameters=parameter_rows(study),
+        known_by=known_by(study),
         images={name: base64.b64encode(data).decode() for name, data in figure_files(study, "png").items()},
         captions={name: chart.caption for name, make in CHARTS.items() if (chart := make(study))},
         comparison=comparison,

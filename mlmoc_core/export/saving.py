@@ -10,7 +10,6 @@ from mlmoc_core.analysis.comparison import Comparison
 from mlmoc_core.analysis.stored import comparison_to_store
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.export.members import Export, beside_input, verdict_columns
-from mlmoc_core.export.summary import summarise
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
 from mlmoc_core.gaia.saved import Saved
 from mlmoc_core.gaia.stars import Stars
@@ -47,7 +46,7 @@ def analysis_bytes(subject: Result | Study, comparison: Comparison | None = None
     result, stars = study.result, study.result.stars
     verdicts = pd.DataFrame({"row": np.arange(len(stars)), **verdict_columns(study)})
     tables = {"verdicts": verdicts[result.member | (np.fmax(result.probability, result.score) > 0)]}
-    details = {"settings": json.dumps(summarise(study)["settings"])}
+    details = {"settings": json.dumps(result.settings.as_dict())}
     if study.isochrones:
         tables["isochrones"], details["isochrones"] = study.isochrones.as_table(), study.isochrones.name
     if study.catalogue:

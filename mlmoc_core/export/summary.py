@@ -65,17 +65,21 @@ def _quantities(study: Study) -> dict[str, Any]:
 
 
 def _isochrone(study: Study) -> dict[str, Any]:
-    if (overlay := study.overlay) is None or study.isochrones is None:
+    """The one isochrone that is drawn. Of a poor fit it gives only the fault, unless the user has placed it."""
+    if (fit := study.isochrone_fit) is None:
         return {"isochrone": None}
+    overlay, grid = study.overlay, fit.priors.isochrones
     values = {
-        "file": study.isochrones.name,
-        "log_age": overlay.track.log_age,
-        "metallicity": overlay.track.metallicity,
-        "extinction_av_mag": overlay.extinction_av_mag,
-        "distance_pc": overlay.distance_pc,
-        "at_edge": list(overlay.at_edge),
-        "n_blue_stragglers": len(overlay.blue_stragglers),
-        "n_binaries": len(overlay.binaries),
+        "file": grid.name,
+        "models": grid.family,
+        "fault": fit.fault or None,
+        "log_age": overlay and overlay.track.log_age,
+        "metallicity": overlay and overlay.track.metallicity,
+        "extinction_av_mag": overlay and overlay.extinction_av_mag,
+        "distance_pc": overlay and overlay.distance_pc,
+        "at_edge": list(fit.at_edge),
+        "n_blue_stragglers": len(study.stragglers.candidates) if study.stragglers else None,
+        "n_binaries": len(study.binaries.candidates) if study.binaries else None,
     }
     return {"isochrone": values}
 

@@ -1,6 +1,7 @@
 """Typical Gaia errors at a given magnitude."""
 
 import numpy as np
+from numpy.polynomial.polynomial import polyval
 
 from mlmoc_core.gaia.stars import KINEMATICS, Stars
 
@@ -19,6 +20,12 @@ _DR2_G_MAG = (15, 17, 20, 21)
 _DR2_PM_ERRORS_MAS_YR, _DR2_PARALLAX_ERRORS_MAS = (0.06, 0.2, 1.2, 3.0), (0.04, 0.1, 0.7, 2.0)
 # A radial velocity's error has this floor, reaches 1 km/s at this G, and grows by this many dex in a magnitude.
 _VELOCITY_FLOOR_KM_S, _VELOCITY_G_MAG, _VELOCITY_DEX_PER_MAG = 0.3, 12.5, 0.35
+# The error of BP - RP has this value at this BP, and grows by this many dex in a magnitude.
+_COLOUR_ERROR_MAG, _COLOUR_ERROR_AT_BP_MAG, _COLOUR_DEX_PER_MAG = 0.022, 18.8, 0.3
+# BP - G as a polynomial in BP - RP.
+_BP_MINUS_G = (0.0, 0.28, 0.135)
+# Fainter than this, Gaia overestimates the flux in BP, so stars look too blue (Riello et al. 2021, section 8.1).
+FAINTEST_RELIABLE_BP_MAG = 20.3
 
 
 def typical_errors(g_mag: np.ndarray, release: str | None = None) -> np.ndarray:
@@ -39,6 +46,16 @@ def typical_errors(g_mag: np.ndarray, release: str | None = None) -> np.ndarray:
 def typical_radial_velocity_error_km_s(g_mag: np.ndarray) -> np.ndarray:
     """A floor, and photon noise that grows with G."""
     return np.hypot(_VELOCITY_FLOOR_KM_S, 10 ** (_VELOCITY_DEX_PER_MAG * (g_mag - _VELOCITY_G_MAG)))
+
+
+def typical_bp_mag(g_mag: np.ndarray, colour: np.ndarray) -> np.ndarray:
+    """BP from G and BP - RP, for a file without it."""
+    return g_mag + polyval(colour, _BP_MINUS_G)
+
+
+def typical_colour_error_mag(g_mag: np.ndarray, colour: np.ndarray) -> np.ndarray:
+    """Of BP - RP. Nearly all of it is the noise in BP."""
+    return _COLOUR_ERROR_MAG * 10 ** (_COLOUR_DEX_PER_MAG * (typical_bp_mag(g_mag, colour) - _COLOUR_ERROR_AT_BP_MAG))
 
 
 def stated_or_typical_errors(stars: Stars, rows: np.ndarray) -> np.ndarray:

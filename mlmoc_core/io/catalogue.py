@@ -1,8 +1,8 @@
 """Hunt & Reffert's (2024) catalogue of clusters, from VizieR or from a file."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -23,6 +23,10 @@ HUNT_REFFERT = Citation("Hunt & Reffert 2024", "A&A, 686, A42 (the catalogue of 
 
 _VIZIER = "J/A+A/686/A42"
 _NUMBERS = ("RA_ICRS", "DE_ICRS", "rt", "pmRA", "pmDE", "Plx")
+# Their columns for the quantities that the isochrone fit gives too, by mlmoc's key. A table need not have them.
+_PROPERTIES = {"log_age": "logAge50", "extinction_av_mag": "AV50", "mass_msun": "MassTot"}
+PUBLISHED_KEYS = tuple(_PROPERTIES)
+_OPTIONAL = ("Type", *_PROPERTIES.values())
 _MEMBER_COLUMNS = ("GaiaDR3", "RA_ICRS", "DE_ICRS", "pmRA", "pmDE", "Prob")
 # The letters of their column Type.
 _KINDS = {
@@ -44,13 +48,17 @@ _SHORT_FORMS = {
 
 @dataclass(frozen=True)
 class Published:
-    """``mean`` is pmra and pmdec in mas/yr, and parallax in mas. ``kind`` is its type in words, or empty if unknown."""
+    """``mean`` is pmra and pmdec in mas/yr, and parallax in mas. ``kind`` is its type in words, or empty if unknown.
+
+    ``properties`` holds whichever of log_age, extinction_av_mag and mass_msun are published.
+    """
 
     name: str
     centre: SkyPoint
     tidal_radius_deg: float
     mean: tuple[float, float, float]
     kind: str = ""
+    properties: Mapping[str, float] = field(default_factory=dict, compare=False)
 
     @property
     def label(self) -> str:
@@ -76,7 +84,10 @@ def plain_name(name: str) -> str:
 
 
 class Catalogue:
-    """Needs the columns Name, RA_ICRS, DE_ICRS, rt (degrees), pmRA, pmDE and Plx. AllNames and Type are optional."""
+    """Needs the columns Name, RA_ICRS, DE_ICRS, rt (degrees), pmRA, pmDE and Plx.
+
+    AllNames, Type, logAge50, AV50 and MassTot are optional.
+    """
 
     def __init__(self, frame: pd.DataFrame) -> None:
         frame = frame.rename(columns=str.lower)
@@ -96,12 +107,17 @@ class Catalogue:
         entry = self._frame.iloc[row]
         stated = "" if pd.isna(entry.get("type")) else _one_line(str(entry["type"]))
         kind = _KINDS.get(stated.lower(), stated)
-        return Published(str(entry["name"]), SkyPoint(ra_deg, dec_deg), tidal_deg, (pmra, pmdec, parallax), kind)
+        numbers = {
+            key: pd.to_numeric(entry.get(name.lower(), np.nan), errors="coerce") for key, name in _PROPERTIES.items()
+        }
+        properties = {key: float(number) for key, number in numbers.items() if pd.notna(number) and np.isfinite(number)}
+        centre, mean = SkyPoint(ra_deg, dec_deg), (pmra, pmdec, parallax)
+        return Published(str(entry["name"]), centre, tidal_deg, mean, kind, properties)
 
     @property
     def table(self) -> pd.DataFrame:
         """The rows and columns that it uses, from which it can be made again."""
-        return self._frame.filter([name.lower() for name in ("Name", "AllNames", "Type", *_NUMBERS)])
+        return self._frame.filter([name.lower() for name in ("Name", "AllNames", *_OPTIONAL, *_NUMBERS)])
 
     def separations_deg(self, point: SkyPoint) -> np.ndarray:
         """Each cluster's distance from a point."""
@@ -141,7 +157,7 @@ def hunt_reffert(path: str | Path | None = None, watch: Watch | None = None) -> 
     if path is not None:
         return catalogue_from_bytes(read_file(Path(path)), Path(path).name)
     table, columns = f"{_VIZIER}/clusters", ("Name", "AllNames", *_NUMBERS)
-    fetch = partial(vizier_table, table, columns, watch or Watch(), optional=["Type"])
+    fetch = partial(vizier_table, table, columns, watch or Watch(), optional=_OPTIONAL)
     return Catalogue(cached("catalogues", table, fetch).frame)
 
 

@@ -12,7 +12,7 @@ _READABLE_VERSIONS = (1, 2)
 _TABLE_COLUMNS = {
     "verdicts": {"row", "member", "probability"},
     "comparison": {"row", "member"},
-    "isochrones": {"log_age", "metallicity", "g_mag", "bp_mag", "rp_mag", "stars_below", "on_main_sequence"},
+    "isochrones": {"family", "log_age", "metallicity", "log_mass", "g_mag", "bp_mag", "rp_mag"},
     "catalogue": set(),
 }
 

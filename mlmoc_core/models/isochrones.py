@@ -1,140 +1,143 @@
-"""A grid of isochrones from PARSEC's CMD service."""
+"""A grid of isochrones, and the isochrone at any age and metallicity inside it."""
 
-import io
-import re
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
+from functools import cache
+from importlib.resources import files
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from mlmoc_core.io.files import read_file
-from mlmoc_core.io.remote.cache import cache_folder
-from mlmoc_core.support.atomic import write_atomically
-from mlmoc_core.support.errors import MlmocError, naming
+from mlmoc_core.models.stages import N_DWARF_POINTS, N_POINTS
+from mlmoc_core.support.citations import Citation
+from mlmoc_core.support.errors import MlmocError
 
-MAX_BYTES = 100_000_000
-# The bright blue passband of DR2 stands in where a file has two.
-_COLUMNS = ("mh", "logage", "int_imf", "label", "gmag", "g_bpmag", "g_rpmag")
-_ALIASES = {"g_bpbrmag": "g_bpmag", "g_fsbmag": "gmag", "g_bp_fsbmag": "g_bpmag", "g_rp_fsbmag": "g_rpmag"}
-_BANDS = ["g_mag", "bp_mag", "rp_mag"]
-_MAIN_SEQUENCE, _EARLY_AGB = 1, 7
+PARSEC = Citation("Bressan et al. 2012", "MNRAS, 427, 127 (PARSEC)")
+MIST = Citation("Choi et al. 2016", "ApJ, 823, 102 (MIST)")
+BASTI = Citation("Hidalgo et al. 2018", "ApJ, 856, 125 (BaSTI)")
+MODEL_CITATIONS = {"PARSEC": PARSEC, "MIST": MIST, "BaSTI": BASTI}
+
+BUILT_IN_TABLE = files("mlmoc_core.models") / "data" / "parsec.npz"
+POINT_COLUMNS = ("log_mass", "g_mag", "bp_mag", "rp_mag")
+# The built-in table holds whole numbers of these steps. A giant branch spans so little mass that it needs fine ones.
+TABLE_STEPS = np.array([1e-8, 1e-3, 1e-3, 1e-3])[:, None]
 
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """One isochrone, in order of mass. ``magnitudes`` holds rows of absolute G, BP and RP."""
+    """One isochrone, in order of mass.
+
+    Attributes
+    ----------
+    log_age, metallicity : float
+        Log of years, and [M/H] in dex.
+    log_mass : numpy.ndarray
+        Of each point's initial mass in solar masses.
+    magnitudes : numpy.ndarray
+        Rows of absolute G, BP and RP.
+    """
 
     log_age: float
     metallicity: float
+    log_mass: np.ndarray
     magnitudes: np.ndarray
-    stars_below: np.ndarray
-    on_main_sequence: np.ndarray
+
+    @property
+    def colour(self) -> np.ndarray:
+        """BP - RP, without dust."""
+        return self.magnitudes[1] - self.magnitudes[2]
+
+    @property
+    def turn_off_point(self) -> int:
+        """That of the bluest dwarf."""
+        return int(self.colour[:N_DWARF_POINTS].argmin())
 
 
 @dataclass(frozen=True, eq=False)
 class Isochrones:
-    """A grid of isochrones, and the name of its file."""
+    """A grid of isochrones.
+
+    Attributes
+    ----------
+    name : str
+        That of its file.
+    family : str
+        ``"PARSEC"``, ``"MIST"`` or ``"BaSTI"``.
+    metallicities, log_ages : numpy.ndarray
+        The distinct ones, in order.
+    points : numpy.ndarray
+        For each metallicity and age, rows of log mass and absolute G, BP and RP, at like stages of evolution.
+    """
 
     name: str
-    tracks: tuple[Track, ...]
+    family: str
+    metallicities: np.ndarray
+    log_ages: np.ndarray
+    points: np.ndarray
 
-    @cached_property
-    def log_ages(self) -> np.ndarray:
-        """The distinct ones, in order."""
-        return np.unique([track.log_age for track in self.tracks])
+    @classmethod
+    def of(cls, name: str, family: str, points: Mapping[tuple[float, float], np.ndarray]) -> "Isochrones":
+        """From the points for each metallicity and log age. It spans the ages that every metallicity does."""
+        metallicities = np.unique([metallicity for metallicity, _ in points])
+        own_ages = [np.sort([age for other, age in points if other == metallicity]) for metallicity in metallicities]
+        log_ages = np.unique(np.concatenate(own_ages))
+        log_ages = log_ages[(log_ages >= max(map(min, own_ages))) & (log_ages <= min(map(max, own_ages)))]
+        if not len(log_ages):
+            raise MlmocError("Its metallicities have no range of ages in common.")
+        rows = []
+        for metallicity, ages in zip(metallicities, own_ages, strict=True):
+            own = np.array([points[metallicity, age] for age in ages])
+            below, above, share = _bracket(ages, log_ages)
+            rows.append((1 - share) * own[below] + share * own[above])
+        return cls(name, family, metallicities, log_ages, np.array(rows))
 
-    @cached_property
-    def metallicities(self) -> np.ndarray:
-        """The distinct [M/H], in order."""
-        return np.unique([track.metallicity for track in self.tracks])
+    def points_at(self, log_ages: ArrayLike, metallicities: ArrayLike) -> np.ndarray:
+        """The ``points`` of several isochrones, each blended from the four around it."""
+        younger, older, to_older = _bracket(self.log_ages, log_ages)
+        poorer, richer, to_richer = _bracket(self.metallicities, metallicities)
+        poor, rich = (
+            (1 - to_older) * self.points[row, younger] + to_older * self.points[row, older] for row in (poorer, richer)
+        )
+        return (1 - to_richer) * poor + to_richer * rich
 
-    def nearest(self, log_age: float, metallicity: float) -> Track:
-        """In metallicity first, and then in age."""
-        return min(self.tracks, key=lambda t: (abs(t.metallicity - metallicity), abs(t.log_age - log_age)))
+    def at(self, log_age: float, metallicity: float) -> Track:
+        """The isochrone of this log age and [M/H]. Beyond the grid, it is that on the edge."""
+        points = self.points_at([log_age], [metallicity])[0]
+        return Track(log_age, metallicity, points[0], points[1:])
 
     def as_table(self) -> pd.DataFrame:
-        """A row for each point of each track, as `from_table` reads it."""
-        parts = []
-        for track in self.tracks:
-            values = {name: value for name, value in vars(track).items() if name != "magnitudes"}
-            parts.append(pd.DataFrame(values | dict(zip(_BANDS, track.magnitudes, strict=True))))
-        return pd.concat(parts, ignore_index=True)
+        """A row for each point of each isochrone, as `from_table` reads it."""
+        index = pd.MultiIndex.from_product(
+            [[self.family], self.metallicities, self.log_ages, range(N_POINTS)],
+            names=["family", "metallicity", "log_age", "point"],
+        )
+        values = self.points.swapaxes(2, 3).reshape(len(index), -1)
+        return pd.DataFrame(values, index, POINT_COLUMNS).reset_index()
 
     @classmethod
     def from_table(cls, name: str, table: pd.DataFrame) -> "Isochrones":
         """The inverse of `as_table`."""
-        tracks = []
-        for (metallicity, log_age), part in table.groupby(["metallicity", "log_age"]):
-            columns = (part[name].to_numpy().T for name in (_BANDS, "stars_below", "on_main_sequence"))
-            tracks.append(Track(log_age, metallicity, *columns))
-        return cls(name, tuple(tracks))
+        parts = table.groupby(["metallicity", "log_age"])
+        return cls.of(name, table["family"].iloc[0], {key: part[[*POINT_COLUMNS]].to_numpy().T for key, part in parts})
 
 
-def read_isochrones(path: str | Path) -> Isochrones:
-    """Read a grid of isochrones.
+def _bracket(nodes: np.ndarray, values: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The nodes on either side of each value, and how far along from the first it is, shaped to weigh points."""
+    place = np.interp(values, nodes, np.arange(len(nodes)))  # type: ignore[arg-type]
+    below = np.floor(place).astype(int)
+    return below, np.ceil(place).astype(int), (place - below)[:, None, None]
 
-    Parameters
-    ----------
-    path : str or pathlib.Path
-        A PARSEC table in Gaia's bands and without extinction, as the CMD 3 service writes it.
+
+@cache
+def built_in_isochrones() -> Isochrones:
+    """The PARSEC grid that comes with mlmoc, in Gaia's EDR3 bands.
 
     Returns
     -------
     Isochrones
-        For a `Study`.
+        Log ages from 6.0 to 10.2, and [M/H] from -2.19 to +0.3.
     """
-    return isochrones_from_bytes(read_file(Path(path)), Path(path).name)
-
-
-def isochrones_from_bytes(data: bytes, name: str) -> Isochrones:
-    """As `read_isochrones`, for a file that is already in memory."""
-    with naming(name):
-        if len(data) > MAX_BYTES:
-            raise MlmocError(f"It is larger than {MAX_BYTES / 1e6:g} MB, the limit for isochrones.")
-        text = data.decode("utf-8-sig", errors="replace").lower().replace("\r", "\n")
-        header = re.search(r"(?m)^#?\s*(zini\s.*logage.*)$", text)
-        names = [_ALIASES.get(column, column) for column in header[1].split()] if header else []
-        if not header or not set(_COLUMNS) <= set(names):
-            raise MlmocError("It is not a PARSEC CMD table in Gaia's bands: those have logAge, Gmag, G_BPmag, G_RPmag.")
-        if (dimmed := re.search(r"(?m)^#.*\bav=\s*([\d.]*\d)", text)) and float(dimmed[1]) > 0:
-            raise MlmocError("Its magnitudes already include extinction. Ask CMD for the table with Av = 0.")
-        try:
-            rows = io.StringIO(text[header.end() :])
-            table = pd.read_csv(rows, sep=r"\s+", comment="#", names=names, index_col=False, dtype=float)
-        except ValueError as error:
-            raise MlmocError("A row of it is not all numbers, one for each column.") from error
-        table = table[list(_COLUMNS)].dropna().query(f"label <= {_EARLY_AGB}").round({"mh": 3, "logage": 3})
-        tracks = tuple(
-            Track(age, mh, part[list(_COLUMNS[4:])].to_numpy().T, part["int_imf"].to_numpy(), dwarf.to_numpy())
-            for (mh, age), part in table.groupby(["mh", "logage"])
-            if (dwarf := part["label"] <= _MAIN_SEQUENCE).sum() > 2
-        )
-        if not tracks:
-            raise MlmocError("It holds no isochrone.")
-    return Isochrones(name, tracks)
-
-
-def remember_isochrones(data: bytes | None, name: str = "") -> None:
-    """Keep a file that `isochrones_from_bytes` accepts for later runs, in place of the last. None forgets it."""
-    path = _remembered_path()
-    with suppress(OSError, MlmocError):  # a cache that cannot be written must not stop this run
-        if data is None:
-            path.unlink(missing_ok=True)
-        else:
-            write_atomically(path, f"# {' '.join(name.split())}\n".encode() + data, make_folder=True)
-
-
-def remembered_isochrones() -> Isochrones | None:
-    """The last that were remembered, if they can still be read."""
-    try:
-        name, _, data = read_file(_remembered_path()).partition(b"\n")
-        return isochrones_from_bytes(data, name[2:].decode(errors="replace"))
-    except MlmocError:
-        return None
-
-
-def _remembered_path() -> Path:
-    return cache_folder() / "isochrones.dat"
+    with BUILT_IN_TABLE.open("rb") as file, np.load(file) as table:
+        points = np.cumsum(table["point_steps"], axis=-1) * TABLE_STEPS
+        return Isochrones("built in", "PARSEC", table["metallicities"], table["log_ages"], points)

@@ -1,7 +1,7 @@
 """Simulated fields, whose members are known."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import typical_errors, typical_radial_velocity_error_km_s
 from mlmoc_core.io.raw import RawTable
 from mlmoc_core.io.tables import stars_from_raw
+from mlmoc_core.models.synthetic import SimulatedPopulation, draw_population
 from mlmoc_core.sky.geometry import SkyPoint, distance_modulus_mag, east_north, unit_vectors
 from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR, SpaceMotion, sky_axes
 
@@ -20,13 +21,12 @@ TRUTH_COLUMN = "simulated_cluster"
 # Above every real Gaia id, and too long for a float, so that any rounding shows.
 _FIRST_ID = 9_000_000_000_000_000_001
 
-# (absolute G, BP - RP) along the dwarf sequence, and from the turn-off of a 4 Gyr population up the giant branch.
+# (absolute G, BP - RP) along the field's dwarf sequence, which ends at the turn-off of a 4 Gyr population.
 _DWARFS = np.array(
     [(-2, -0.25), (1, 0.0), (2.4, 0.36), (3.6, 0.62), (4.7, 0.82), (5.6, 0.99), (6.8, 1.32), (8.2, 1.85), (9.4, 2.25),
      (10.9, 2.7), (12.5, 3.25), (15, 4.2)]
 )  # fmt: skip
-_GIANTS = np.array([(3.6, 0.62), (3.0, 0.66), (2.8, 0.8), (3.05, 1.0), (2.6, 1.09), (0.6, 1.27), (-1.0, 1.65)])
-_TURN_OFF_MAG = _GIANTS[0, 0]
+_TURN_OFF_MAG = 3.6
 
 # All the numbers below were chosen by eye, to resemble Gaia DR3 fields. Nothing is fitted with them.
 # Counts of field stars fall by a factor e in this many magnitudes, and none is brighter than this.
@@ -37,17 +37,11 @@ _LOG_DISTANCE_PER_MAG, _LOG_DISTANCE_SIGMA = 0.09, 0.6
 _DRIFT_KM_S, _OLD_SHARE, _OLD_LAG, _YOUNG_SIGMA_KM_S, _OLD_SIGMA_KM_S = (-10, -20, 15), 0.15, 3, 22, 55
 # Half of the luminous field stars are at the turn-off. The rest are giants, whose colour is a line in absolute G.
 _TURN_OFF_COLOUR_MAG, _GIANT_COLOUR_MAG, _GIANT_COLOUR_PER_MAG = 0.68, 1.35, -0.09
-_REDDENING_MAG, _FIELD_COLOUR_SIGMA_MAG, _CLUSTER_COLOUR_SIGMA_MAG = 0.05, 0.08, 0.008
+_REDDENING_MAG, _FIELD_COLOUR_SIGMA_MAG = 0.05, 0.08
 
 _PROFILE_STEPS = 2000
 # A member's depth scatters by this share of its distance from the centre.
 _DEPTH_SHARE = 0.7
-# The main sequence ends here, and is at least this long.
-_FAINTEST_ABSOLUTE_MAG, _SHORTEST_SEQUENCE_MAG = 14, 0.5
-_STRAGGLER_SHARE, _STRAGGLER_RANGE_MAG = 0.012, (0.8, 2.8)
-# The others are evolved, and this power keeps most of those near the turn-off.
-_UNEVOLVED_SHARE, _GIANT_BRANCH_POWER = 0.84, 2.5
-_BINARY_SHARE = 0.3
 
 _LOG_ERROR_SIGMA, _LOG_G_ERROR_SIGMA = 0.15, 0.25
 # This share are unresolved binaries, with a RUWE from here up. The rest have this mean and spread.
@@ -74,6 +68,8 @@ class SimulatedCluster:
         King's radii.
     offset_east_deg, offset_north_deg : float
         From the middle of the field.
+    population : SimulatedPopulation
+        Its age, dust, binaries and mass function.
     """
 
     n_stars: int = 1200
@@ -86,6 +82,7 @@ class SimulatedCluster:
     tidal_radius_arcmin: float = 70.0
     offset_east_deg: float = 0.0
     offset_north_deg: float = 0.0
+    population: SimulatedPopulation = field(default_factory=SimulatedPopulation)
 
 
 def simulate_field(
@@ -119,6 +116,8 @@ def simulate_field(
     -------
     Stars
         Its table has the truth in ``simulated_cluster``: 0 for the field, and else the cluster's number, from 1.
+        Members also have ``simulated_mass_msun``, ``simulated_mass_ratio``, and their cluster's ``simulated_log_age``
+        and ``simulated_total_msun``.
     """
     rng = np.random.default_rng(seed)
     centre = SkyPoint(ra_deg, dec_deg)
@@ -190,26 +189,9 @@ def _cluster_stars(
         0, cluster.dispersion_km_s, (count, 3)
     )
 
-    modulus_mag = float(distance_modulus_mag(distance_pc))
-    absolute_mag, colour = _cluster_sequence(rng, count, min(limit_mag - modulus_mag, _FAINTEST_ABSOLUTE_MAG))
+    drawn = draw_population(rng, cluster.population, count, limit_mag - float(distance_modulus_mag(distance_pc)))
     stars = _astrometry(*_around(rng, centre, radii_deg), parallax, velocity_km_s)
-    return stars.assign(
-        phot_g_mean_mag=absolute_mag + distance_modulus_mag(1000 / parallax), bp_rp=colour + _REDDENING_MAG
-    )
-
-
-def _cluster_sequence(rng: np.random.Generator, count: int, faintest_mag: float) -> tuple[np.ndarray, np.ndarray]:
-    """Absolute G and colour: dwarfs, giants, a few blue stragglers, and binaries up to twice as bright."""
-    absolute_mag = rng.uniform(_TURN_OFF_MAG, max(faintest_mag, _TURN_OFF_MAG + _SHORTEST_SEQUENCE_MAG), count)
-    kind = rng.random(count)
-    absolute_mag = np.where(kind < _STRAGGLER_SHARE, rng.uniform(*_STRAGGLER_RANGE_MAG, count), absolute_mag)
-    colour = np.interp(absolute_mag, *_DWARFS.T)
-    step = (len(_GIANTS) - 1) * rng.random(count) ** _GIANT_BRANCH_POWER
-    evolved = kind > _UNEVOLVED_SHARE
-    for column, track in zip((absolute_mag, colour), _GIANTS.T, strict=True):
-        column[evolved] = np.interp(step[evolved], np.arange(len(_GIANTS)), track)
-    companion_light = np.where(rng.random(count) < _BINARY_SHARE, rng.random(count) ** 2, 0)
-    return absolute_mag - 2.5 * np.log10(1 + companion_light), colour + rng.normal(0, _CLUSTER_COLOUR_SIGMA_MAG, count)
+    return stars.assign(phot_g_mean_mag=drawn.pop("g_mag") + distance_modulus_mag(1000 / parallax), **drawn)
 
 
 def _observe(rng: np.random.Generator, truth: pd.DataFrame) -> pd.DataFrame:
@@ -234,4 +216,4 @@ def _observe(rng: np.random.Generator, truth: pd.DataFrame) -> pd.DataFrame:
         g_mag < _FAINTEST_WITH_VELOCITY_MAG, typical_radial_velocity_error_km_s(g_mag), np.nan
     )
     seen["radial_velocity"] += rng.normal(size=count) * seen["radial_velocity_error"] * ruwe
-    return seen[[*seen.columns.drop(TRUTH_COLUMN), TRUTH_COLUMN]]
+    return seen[sorted(seen.columns, key=lambda name: name.startswith("simulated_"))]

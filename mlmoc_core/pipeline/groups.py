@@ -31,13 +31,37 @@ class Diagram(SettingGroup):
         "bp_rp", "Colour", "The others need G, BP and RP in the file.", choices=("bp_rp", "g_rp", "bp_g")
     )
     absolute_magnitude: bool = setting(False, "Absolute magnitude", "At the cluster's distance, with dust left in.")
-    log_age: float | None = setting(None, "Age", "Log of years. It snaps to the grid.", "dex", (5, 10.5))
-    metallicity: float | None = setting(None, "Metallicity", "[M/H]. It snaps to the grid.", "dex", (-3, 1))
-    extinction_av_mag: float | None = setting(None, "Extinction", "A(V) towards the cluster.", "mag", (0, 15))
+
+
+@dataclass(frozen=True)
+class Population(SettingGroup):
+    """The isochrone fit. A value that is set is held fixed, and the others are fitted again."""
+
+    fit_isochrone: bool = setting(True, "Fit isochrones", "Without them there is no age, extinction or mass.")
+    log_age: float | None = setting(None, "Age", "Log of years.", "dex", (5, 10.5))
+    extinction_av_mag: float | None = setting(None, "Extinction", "The members' median A(V).", "mag", (0, 15))
+    metallicity: float | None = setting(None, "Metallicity", "[M/H].", "dex", (-3, 1))
     isochrone_distance_pc: float | None = setting(
-        None, "Distance", "Of the isochrone. It starts at that from the parallaxes.", "pc", (10, 100_000), 1
+        None, "Distance", "Of the isochrone. Unless it is set, the parallax is its prior.", "pc", (10, 100_000), 1
     )
+    differential_av_mag: float | None = setting(
+        None, "Differential reddening", "The spread of A(V) between members.", "mag", (0, 2)
+    )
+    binary_fraction: float | None = setting(
+        None, "Binary fraction", "The share of systems with a mass ratio above 0.6.", "", (0, 1)
+    )
+    known_metallicity: float | None = setting(
+        None, "Known [Fe/H]", "From spectra. It is a prior, in place of the disc's usual value.", "dex", (-3, 1)
+    )
+    known_metallicity_error: float = setting(0.05, "Its error", "One sigma.", "dex", (0.005, 1), 0.005)
+
+    def idle_settings(self) -> dict[str, str]:
+        """Those that the values of others leave with no effect, and when each would have one."""
+        if not self.fit_isochrone:
+            return dict.fromkeys(self.declarations().keys() - {"fit_isochrone"}, "where isochrones are fitted")
+        if self.metallicity is not None:
+            return dict.fromkeys(("known_metallicity", "known_metallicity_error"), "where metallicity is not fixed")
+        return {"known_metallicity_error": "with a known_metallicity"} if self.known_metallicity is None else {}
 
 
 DRAWING_SETTINGS = ("colour", "absolute_magnitude")
-ISOCHRONE_SETTINGS = ("log_age", "metallicity", "extinction_av_mag", "isochrone_distance_pc")

@@ -11,7 +11,7 @@ import tomli_w
 from mlmoc_core.methods.method import Method
 from mlmoc_core.methods.registry import DEFAULT_METHOD, METHODS
 from mlmoc_core.methods.settings import Cuts, LimitSettings, Windows
-from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Diagram, Edits
+from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Diagram, Edits, Population
 from mlmoc_core.pipeline.version_1 import from_version_1
 from mlmoc_core.search.settings import PRIORS, Search
 from mlmoc_core.support.declarations import AUTOMATIC, AnyGroup, Declaration, SettingGroup, Value
@@ -23,12 +23,13 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 PRESETS = ("default", "paper")
-COMMON_GROUPS: tuple[type[SettingGroup], ...] = (Search, LimitSettings, Cuts, Edits, Diagram)
+COMMON_GROUPS: tuple[type[SettingGroup], ...] = (Search, LimitSettings, Cuts, Edits, Diagram, Population)
 
 _CUTS = Cuts.declarations().keys()
 # The settings that suit one cluster alone.
 _OF_ONE_FIELD = {*PRIORS, *Windows.declarations(), *LimitSettings.declarations(), *Edits.declarations()}
 _OF_ONE_FIELD |= Diagram.declarations().keys() - set(DRAWING_SETTINGS)
+_OF_ONE_FIELD |= Population.declarations().keys() - {"fit_isochrone"}
 
 
 def declarations() -> Mapping[str, Declaration]:
@@ -184,7 +185,7 @@ class Settings:
         }
         if not self.method_class.searches:
             idle |= dict.fromkeys(Search.declarations(), "with a method that searches a field for its cluster")
-        return self.method_class.idle_settings(self) | idle
+        return self.method_class.idle_settings(self) | self.group(Population).idle_settings() | idle
 
     def check(self) -> None:
         """Raise `MlmocError`, naming the setting, if one is set that can have no effect."""

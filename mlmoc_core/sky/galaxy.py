@@ -29,7 +29,7 @@ SUN_POSITION_PC = np.array([-np.sqrt(SUN_TO_CENTRE_PC**2 - SUN_HEIGHT_PC**2), 0.
 SUN_VELOCITY_KM_S = np.array([12.9, 245.6, 7.78])
 
 # The constant of gravitation, in pc (km/s)² per solar mass.
-_GRAVITY = 4.30091727e-3
+GRAVITY_PC_KM2_S2_MSUN = 4.30091727e-3
 # gala's MilkyWayPotential, version 2. Its disc is a sum of three Miyamoto-Nagai discs of one thickness, its bulge and
 # nucleus are Hernquist spheres, and its halo is NFW's. Each pair is a mass in solar masses and a scale length in pc.
 _DISCS = ((7.872307e9, 1525.9432), (-2.75625222e11, 6782.76444), (3.20618419e11, 5894.79962))
@@ -84,7 +84,7 @@ def jacobi_radius_pc(mass_msun: ArrayLike, galactocentric_radius_pc: ArrayLike) 
     radius_pc = np.asarray(galactocentric_radius_pc, float)
     inner, outer = (_angular_speed_squared(radius_pc * (1 + step)) for step in (-_SLOPE_STEP, _SLOPE_STEP))
     tide = (inner - outer) / (2 * _SLOPE_STEP)  # 4Ω² − κ² is the same as −dΩ²/d ln R
-    return np.cbrt(_GRAVITY * np.asarray(mass_msun, float) / tide)
+    return np.cbrt(GRAVITY_PC_KM2_S2_MSUN * np.asarray(mass_msun, float) / tide)
 
 
 def _angular_speed_squared(radius_pc: np.ndarray) -> np.ndarray:
@@ -94,4 +94,4 @@ def _angular_speed_squared(radius_pc: np.ndarray) -> np.ndarray:
     halo_mass, halo_scale_pc = _HALO
     scaled = radius_pc / halo_scale_pc
     halo = halo_mass * (np.log1p(scaled) - scaled / (1 + scaled)) / radius_pc**3
-    return _GRAVITY * (discs + spheres + halo)
+    return GRAVITY_PC_KM2_S2_MSUN * (discs + spheres + halo)

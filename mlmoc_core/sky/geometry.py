@@ -146,3 +146,8 @@ def all_sky_map(ra_deg: np.ndarray, dec_deg: np.ndarray) -> tuple[np.ndarray, np
 def distance_modulus_mag(distance_pc: ArrayLike) -> np.ndarray:
     """Apparent less absolute magnitude at this distance, with no allowance for dust."""
     return 5 * np.log10(np.divide(distance_pc, 10))
+
+
+def distance_from_modulus_pc(modulus_mag: ArrayLike) -> np.ndarray:
+    """The inverse of `distance_modulus_mag`."""
+    return 10 ** (1 + np.divide(modulus_mag, 5))

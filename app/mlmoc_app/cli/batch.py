@@ -12,7 +12,7 @@ from mlmoc_app.cli.terminal import refuse_given, report, say
 from mlmoc_core import MlmocError
 from mlmoc_core.batch.targets import Target
 from mlmoc_core.io.format_names import FORMATS
-from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, ISOCHRONE_SETTINGS
+from mlmoc_core.pipeline.groups import DRAWING_SETTINGS
 
 USAGE = "TARGETS... --out DIR"
 _MOST = 1024
@@ -64,7 +64,7 @@ def main(args: argparse.Namespace) -> None:
 
 
 def _refuse_idle_flags(args: argparse.Namespace, targets: list[Target], has_table: bool) -> None:
-    refuse_given(args, [*ISOCHRONE_SETTINGS, *DRAWING_SETTINGS], "where a diagram is drawn, and a batch draws none")
+    refuse_given(args, DRAWING_SETTINGS, "where a diagram is drawn, and a batch draws none")
     if args.scheduler:
         refuse_given(args, ["workers"], "without --scheduler")
     if not has_table and not any(target.is_remote for target in targets):

@@ -9,7 +9,7 @@ from mlmoc_app.cli.target_flags import watch_from
 from mlmoc_app.cli.terminal import report, say
 from mlmoc_core import MlmocError, Pipeline, Progress, Result, Settings, Study, Watch, compare, found_in, stored_in
 from mlmoc_core.analysis.comparison import Comparison
-from mlmoc_core.export.parameters import latex_table, parameter_rows
+from mlmoc_core.export.parameters import known_by, latex_table, parameter_rows
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.io.files import read_file
 from mlmoc_core.methods.registry import METHODS
@@ -89,7 +89,9 @@ def _trials(args: argparse.Namespace, pipeline: Pipeline, study: Study) -> None:
 def _as_lines(study: Study, comparison: Comparison | None) -> list[str]:
     result = study.result
     lines = [f"{study.title}: {result.verdict}"]
-    lines += [f"  {row.label:<28}{row.text} {row.unit}".rstrip() for row in parameter_rows(study)]
+    for row in parameter_rows(study):
+        known = f"   ({known_by(study)}: {row.known})" if row.known else ""
+        lines.append(f"  {row.label:<30}{row.text} {row.unit}".rstrip() + known)
     if match := study.match:
         lines.append(f"It is {match.published.label_and_kind} of Hunt & Reffert, {match.separation_deg:.3f} deg away:")
         values = zip(KINEMATICS, match.measured, match.published.mean, match.residual, strict=True)

@@ -1,22 +1,35 @@
 """Command-line flags for the published data that a result is held against."""
 
 import argparse
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mlmoc_app.cli.target_flags import watch_from
+from mlmoc_core import MlmocError
 
 if TYPE_CHECKING:
     from mlmoc_core.analysis.stored import Stored
     from mlmoc_core.io.catalogue import Catalogue
     from mlmoc_core.models.isochrones import Isochrones
 
-VIZIER, STORED = "vizier", "stored"
+VIZIER, STORED, NONE = "vizier", "stored", "none"
+
+
+class _IsochronesFlag(argparse.Action):
+    """Its word for no isochrones is another way to write --no-fit-isochrone."""
+
+    def __call__(self, parser: object, args: argparse.Namespace, value: object, flag: str | None = None) -> None:
+        if value == NONE:
+            args.fit_isochrone = False
+        else:
+            args.isochrones = value
 
 
 def add_reference_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--isochrones", metavar="FILE", help="a PARSEC CMD table, remembered for later runs; none does without"
+        "--isochrones",
+        metavar="FILE",
+        action=_IsochronesFlag,
+        help=f"a PARSEC, MIST or BaSTI table in place of the built-in one; {NONE} fits none",
     )
     parser.add_argument(
         "--catalogue", metavar="FILE", help=f"Hunt & Reffert's clusters, to name what is found; {VIZIER} fetches them"
@@ -24,16 +37,14 @@ def add_reference_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def isochrones_from(args: argparse.Namespace, stored: "Stored | None" = None) -> "Isochrones | None":
-    """As the flag says; else those of a saved analysis; else the remembered ones."""
-    from mlmoc_core.io.files import read_file
-    from mlmoc_core.models.isochrones import isochrones_from_bytes, remember_isochrones, remembered_isochrones
+    """As the flag says; else those of a saved analysis; else None, for the built-in ones."""
+    from mlmoc_core import read_isochrones
 
-    if args.isochrones in (None, "none"):
-        return None if args.isochrones else (stored and stored.isochrones) or remembered_isochrones()
-    data, name = read_file(Path(args.isochrones)), Path(args.isochrones).name
-    isochrones = isochrones_from_bytes(data, name)
-    remember_isochrones(data, name)
-    return isochrones
+    if args.isochrones is None:
+        return stored.isochrones if stored else None
+    if args.fit_isochrone is False:
+        raise MlmocError("--isochrones has no effect with --no-fit-isochrone.")
+    return read_isochrones(args.isochrones)
 
 
 def catalogue_from(args: argparse.Namespace, stored: "Stored | None" = None) -> "Catalogue | None":

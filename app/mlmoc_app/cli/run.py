@@ -2,7 +2,6 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mlmoc_app.cli.reference_flags import STORED, VIZIER, add_reference_flags, catalogue_from, isochrones_from
 from mlmoc_app.cli.setting_flags import add_setting_flags, checked_settings_from
@@ -13,12 +12,8 @@ from mlmoc_core.batch.targets import Target
 from mlmoc_core.io.format_names import FORMATS, format_of
 from mlmoc_core.methods.hdbscan import Hdbscan
 from mlmoc_core.methods.registry import METHODS
-from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, ISOCHRONE_SETTINGS
+from mlmoc_core.pipeline.groups import DRAWING_SETTINGS
 from mlmoc_core.support.atomic import check_outputs
-
-if TYPE_CHECKING:
-    from mlmoc_core import Stored
-    from mlmoc_core.models.isochrones import Isochrones
 
 USAGE = "TARGET"
 _TABLES = {
@@ -67,22 +62,16 @@ def main(args: argparse.Namespace) -> None:
     _refuse_idle_flags(args, target)
     if target.is_remote:
         checked_settings_from(args, None, also_for)  # a bad setting is refused before a download
-        _isochrones(args, None)
+        isochrones_from(args)
 
     from mlmoc_app.cli.outputs import write_outputs
     from mlmoc_core import Pipeline, Study, stored_in
 
     pipeline = Pipeline(target.open(watch_from(args)))
     stored = stored_in(pipeline.stars)
-    isochrones = _isochrones(args, stored)
+    isochrones = isochrones_from(args, stored)
     result = pipeline.run(checked_settings_from(args, Settings.saved_with(pipeline.stars), also_for))
     write_outputs(args, pipeline, Study(result, isochrones, catalogue_from(args, stored)))
-
-
-def _isochrones(args: argparse.Namespace, stored: "Stored | None") -> "Isochrones | None":
-    if (isochrones := isochrones_from(args, stored)) is None:
-        refuse_given(args, ISOCHRONE_SETTINGS, "with --isochrones")
-    return isochrones
 
 
 def _refuse_idle_flags(args: argparse.Namespace, target: Target) -> None:

@@ -12,9 +12,13 @@ from mlmoc_app.views.chart import ChartView
 from mlmoc_app.views.points import Points
 from mlmoc_app.widgets.markup import tag
 from mlmoc_app.widgets.part import Part
-from mlmoc_app.widgets.stock import Text, stack
+from mlmoc_app.widgets.stock import Text, show, stack
 from mlmoc_core import Study
-from mlmoc_core.export.charts import CHARTS, Chart
+from mlmoc_core.export.chart import Chart
+from mlmoc_core.export.charts import CHARTS
+
+# A card waits this long for a slider to rest, so as never to slow one. The isochrone fit has waited already.
+_RESTS_S = 0.3
 
 
 @dataclass(frozen=True)
@@ -36,11 +40,14 @@ class Card(Part):
         Names it in styles and tests.
     columns
         How many of the page's three it takes.
+    waits_for_fit
+        Whether it shows the study whose isochrone fit is done, and not the newest.
     """
 
     key: str
     title: str
     columns = 1
+    waits_for_fit = False
 
     def __init__(self, tools: Tools, page: str) -> None:
         super().__init__(tools.state)
@@ -56,19 +63,21 @@ class Card(Part):
         """Called whenever something that a card might show has changed."""
 
     @param.depends(
-        *(f"state.{name}" for name in ("page", "measured", "overlay", "reference", "trials", "tasks", "dark")),
+        *(f"state.{name}" for name in ("page", "measured", "fitted", "reference", "trials", "tasks", "dark")),
         watch=True,
     )
     def _refresh_in_sight(self) -> None:
-        if self.state.page == self._page:
-            self.refresh(self.state.measured)
+        if self.state.page != self._page:
+            return
+        study = self.state.fitted if self.waits_for_fit else self.state.measured
+        show(self.layout, visible=study is not None)  # what it holds is of another field
+        if study is not None:
+            self.refresh(study)
 
 
 class MeasuredCard(Card):
     """What `measure` finds in a thread, `present` shows."""
 
-    # It waits this long for a slider to rest, so as never to slow one.
-    rests_s = 0.3
     _measured: Study | None = None
     _quiet_s = 0.0
 
@@ -82,7 +91,7 @@ class MeasuredCard(Card):
         if study is not self._measured:
             self._measured = study
             self.state.submit(f"card {self.key}", lambda: self.measure(study), self.present, quiet_s=self._quiet_s)
-            self._quiet_s = self.rests_s
+            self._quiet_s = 0.0 if self.waits_for_fit else _RESTS_S
 
     @param.depends("state.page", "state.dark", watch=True)
     def _measure_at_once(self) -> None:

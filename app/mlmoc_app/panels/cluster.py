@@ -2,40 +2,46 @@
 
 from typing import Any
 
+from markupsafe import Markup
+
 from mlmoc_app.panels.card import Card, ChartCard, MeasuredCard
 from mlmoc_app.panels.controls import Controls, Offer
 from mlmoc_app.widgets.markup import hint, joined, tag
 from mlmoc_app.widgets.stock import Text, show
 from mlmoc_core import Result, Study
-from mlmoc_core.export.parameters import Row, parameter_rows
+from mlmoc_core.analysis.quantity import Topic
+from mlmoc_core.export.parameters import Row, known_by, parameter_rows
 
 _LONGEST_NAME = 40
 
 
 class Parameters(MeasuredCard):
+    """The quantities of one ``topic``, above a ``remark``; or else the text ``lacking``."""
+
     key, title, columns = "parameters", "Parameters", 2
+    topic: Topic = "membership"
+    remark = "Means are catalogue values; only the distance is corrected. Errors are 68% intervals."
+    lacking = "There are no members to measure."
 
     def parts(self) -> list[Any]:
         self.text = Text()
         return [self.text]
 
-    def measure(self, study: Study) -> list[Row]:
-        return parameter_rows(study)
+    def measure(self, study: Study) -> tuple[list[Row], str]:
+        return parameter_rows(study, topics=[self.topic]), known_by(study)
 
-    def present(self, found: list[Row]) -> None:
-        if not found:
-            self.text.write(hint("There are no members to measure."))
-            return
-        rows = (
-            tag(
-                "div",
-                tag("dt", row.label, tag("span", row.unit, kind="help")),
-                tag("dd", row.statistical_text, row.systematic and tag("span", f"± {row.systematic} sys", kind="help")),
-            )
-            for row in found
-        )
-        remark = hint("Means are catalogue values; only the distance is corrected. Errors are 68% intervals.")
-        self.text.write(joined([tag("dl", *rows, kind="quantities"), remark]))
+    def present(self, found: tuple[list[Row], str]) -> None:
+        rows, whose = found
+        entries = (_entry(row, whose) for row in rows)
+        table = joined([tag("dl", *entries, kind="quantities"), hint(self.remark)])
+        self.text.write(table if rows else hint(self.lacking))
+
+
+def _entry(row: Row, whose: str) -> Markup:
+    systematic = row.systematic and tag("span", f"± {row.systematic} sys", kind="help")
+    known = row.known and tag("span", f"{whose}: {row.known}", kind="help known")
+    name = tag("dt", row.label, tag("span", row.unit, kind="help"))
+    return tag("div", name, tag("dd", row.statistical_text, systematic, known))
 
 
 def _release(result: Result) -> Offer:

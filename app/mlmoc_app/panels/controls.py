@@ -128,7 +128,7 @@ class Controls(Part):
         self.layout = stack(styles={"gap": "6px"})
         self._show()
 
-    @param.depends("state.settings", "state.measured", "state.overlay", watch=True)
+    @param.depends("state.settings", "state.measured", "state.fitted", watch=True)
     def _show(self) -> None:
         result = self.state.result
         offer = self._offer(result)

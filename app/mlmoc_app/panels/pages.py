@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import panel as pn
 import param
 
-from mlmoc_app.panels import batch, checks, cluster, downloads, found, isochrone, trials
+from mlmoc_app.panels import age, batch, checks, cluster, downloads, found, trials
 from mlmoc_app.panels.card import Card, Tools
 from mlmoc_app.state.state import STARS_PAGE
 from mlmoc_app.widgets.document import many_changes
@@ -29,7 +29,16 @@ PAGES = {
         (
             *(cluster.Parameters, cluster.Notes),
             *(cluster.Profile, cluster.Luminosity, cluster.Segregation),
-            *(isochrone.Isochrone, found.FoundInField),
+            found.FoundInField,
+        ),
+    ),
+    "age": Page(
+        "Age & orbit",
+        (
+            *(age.Isochrone, age.AgeAndMass),
+            *(age.AgePosterior, age.AgeAndExtinction, age.MetallicityAndDistance),
+            *(age.MassFunction, age.InTheGalaxy),
+            *(age.OrbitFromAbove, age.OrbitFromSide, age.Tails),
         ),
     ),
     "checks": Page(

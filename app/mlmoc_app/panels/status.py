@@ -13,7 +13,10 @@ from mlmoc_app.widgets.markup import joined, tag
 from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import Text, frame, show, widget
 from mlmoc_core import Study
+from mlmoc_core.analysis.quantity import TOPICS
 from mlmoc_core.export.parameters import parameter_rows
+
+_QUICK_TOPICS = [topic for topic in TOPICS if topic != "population"]
 
 
 class Status(Part):
@@ -38,26 +41,42 @@ class Status(Part):
     def _show_page(self) -> None:
         show(self.pages, value=self.state.page)
 
-    @param.depends("state.measured", "state.overlay", watch=True)
+    @param.depends("state.measured", "state.fitted", watch=True)
     def _show(self) -> None:
         study = self.state.measured
         notes = self.state.notes
-        self._headline.write(joined([_headline(study), _steps(study)]))
+        self._headline.write(joined([_headline(study, self.state.fitted), _steps(study)]))
         kind = "warn one-line" if self._has_pages else "warn"
         self._notes.write(tag("p", *notes, kind=kind, title=" ".join(notes)))
         show(self._to_notes, label=f"{len(notes)} note{'s' if notes[1:] else ''}", visible=bool(notes))
 
 
-def _headline(study: Study) -> Markup:
+def _headline(study: Study, fitted: Study | None) -> Markup:
     result = study.result
     figures = [tag("div", tag("dt", "Members"), tag("dd", f"{result.n_members:,}", id="n-members"))]
     if result.means:
-        values = {f"{row.label} ({row.unit})": row.statistical_text for row in parameter_rows(study, headline=True)}
+        values = {
+            f"{row.label} ({row.unit})": row.statistical_text for row in parameter_rows(study, True, _QUICK_TOPICS)
+        }
         values["RA, Dec (deg)"] = f"{result.means.centre.ra_deg:.3f}, {result.means.centre.dec_deg:+.3f}"
         figures += [tag("div", tag("dt", label), tag("dd", text)) for label, text in values.items()]
+        figures += _of_the_fit(study, fitted) if result.detected else []
     name = tag("p", study.title, kind="field-name one-line")
     verdict = tag("p", in_the_pages_words(result.verdict), kind="verdict found" if result.detected else "verdict")
     return tag("div", tag("div", name, verdict), tag("dl", *figures), kind="headline")
+
+
+def _of_the_fit(study: Study, fitted: Study | None) -> list[Markup]:
+    """The age, which is pale until it has caught up with the members."""
+    values = {"Age": "…"}
+    if fitted is not None:
+        values = {
+            f"{row.label} ({row.unit})": row.statistical_text for row in parameter_rows(fitted, True, ["population"])
+        }
+        if fitted.isochrone_fit and fitted.isochrone_fit.fault:
+            values["Age"] = "poor fit"
+    kind = "fitted" if fitted is study else "fitted stale"
+    return [tag("div", tag("dt", label), tag("dd", text), kind=kind) for label, text in values.items()]
 
 
 def _steps(study: Study) -> Markup:

@@ -94,9 +94,6 @@ class PageMaker:
         self.make_spare()
         on_document, dashboard, template = self._spares.get()
         on_document.attach(document)
-        state = dashboard.state
-        if state.isochrones is not self._site.isochrones:  # another tab has loaded some since
-            state.later(lambda: state.set_references(self._site.isochrones, state.catalogue))
         dashboard.tab.layout.user = str(pn.state.user) if self._site.asks_for_login else ""
 
         def close(_: object) -> None:

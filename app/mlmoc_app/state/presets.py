@@ -2,13 +2,14 @@
 
 from mlmoc_core import Settings
 from mlmoc_core.methods.settings import ProbabilityThresholds
-from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Diagram, Edits
+from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Diagram, Edits, Population
 from mlmoc_core.pipeline.settings import declarations
 
 
 def with_preset(settings: Settings, name: str) -> Settings:
-    """The method, the hand edits and the diagram stay as they are."""
+    """The method, the hand edits, the diagram and its isochrone stay as they are."""
     kept = {"method": settings.method, **vars(settings.group(Edits)), **vars(settings.group(Diagram))}
+    kept |= vars(settings.group(Population))
     return Settings.preset(name).updated(kept)
 
 

@@ -9,7 +9,8 @@ from mlmoc_core import MlmocError, Settings, Watch, compare, hunt_reffert, publi
 from mlmoc_core.analysis.comparison import ReferenceList, matched, verdict_on
 from mlmoc_core.io.catalogue import Catalogue, catalogue_from_bytes
 from mlmoc_core.io.member_lists import member_list_from_bytes
-from mlmoc_core.models.isochrones import Isochrones, isochrones_from_bytes, remember_isochrones
+from mlmoc_core.models.isochrone_files import isochrones_from_bytes
+from mlmoc_core.models.isochrones import Isochrones
 from mlmoc_core.pipeline.settings import settings_from_bytes
 
 COMPARE, CATALOGUE, ISOCHRONE = "compare", "catalogue", "isochrone"
@@ -88,20 +89,11 @@ class References:
         self._state.set_references(self._state.isochrones, catalogue)
 
     def load_isochrones(self, upload: Upload) -> None:
-        def read(_: Watch) -> Isochrones:
-            isochrones = isochrones_from_bytes(upload.data, upload.name)
-            if not self._state.site.shared:
-                remember_isochrones(upload.data, upload.name)
-            return isochrones
-
-        self._state.start(ISOCHRONE, f"Reading {upload.name}", read, self._use_isochrones)
+        read = partial(isochrones_from_bytes, upload.data, upload.name)
+        self._state.start(ISOCHRONE, f"Reading {upload.name}", lambda _: read(), self._use_isochrones)
 
     def forget_isochrones(self) -> None:
-        if not self._state.site.shared:
-            remember_isochrones(None)
         self._use_isochrones(None)
 
     def _use_isochrones(self, isochrones: Isochrones | None) -> None:
-        if not self._state.site.shared:
-            self._state.site.isochrones = isochrones
         self._state.set_references(isochrones, self._state.catalogue)

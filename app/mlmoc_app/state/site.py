@@ -29,7 +29,7 @@ class Site:
     """Tabs open on ``pipeline`` with ``settings``. ``origin`` says in a link where those stars came from,
     and ``warning`` why they are not those that were asked for.
 
-    On a ``shared`` server nothing that one tab does is kept for another, and nothing goes to the server's desktop.
+    On a ``shared`` server one tab's downloads are not listed for another, and nothing goes to the server's desktop.
     """
 
     pipeline: Pipeline

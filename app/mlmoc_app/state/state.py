@@ -14,9 +14,10 @@ from mlmoc_app.state.site import Site
 from mlmoc_app.state.wording import in_the_pages_words
 from mlmoc_core import MlmocError, Pipeline, Result, Settings, Study, Watch, stored_in
 from mlmoc_core.analysis.comparison import Comparison
+from mlmoc_core.export.parameters import parameter_rows
 from mlmoc_core.io.catalogue import Catalogue
 from mlmoc_core.models.isochrones import Isochrones
-from mlmoc_core.pipeline.groups import Edits
+from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Edits, Population
 from mlmoc_core.support.errors import as_sentence
 from mlmoc_core.support.watch import Progress
 
@@ -26,9 +27,11 @@ NO_ROWS = np.array([], int)
 STARS_PAGE = "stars"
 # The page's address holds every edit, and each rerun looks them all up.
 MOST_EDITS = 10_000
-_OVERLAY_QUIET_S = 0.05
+# The isochrone fit takes a core for half a second, so it waits this long for a slider to rest.
+_FIT_QUIET_S = 0.3
 # A thread that started at once would hold up the plots' messages.
 _SENDING_S = 0.01
+_FIT_SETTINGS = {*Population.declarations(), *DRAWING_SETTINGS}
 _FINDING = "Finding members"
 # What is done on one field, as it is when that has just been opened.
 _NO_WORK = {"selected": NO_ROWS, "picked": NO_ROWS, "earlier_edits": (), "reference": None, "trials": {}}
@@ -63,7 +66,9 @@ class State(param.Parameterized):
     measured: param.Parameter[Study] = param.Parameter(
         doc="The study a moment later, with its notes and quality worked out. Text watches this, so plots go first."
     )
-    overlay = param.Parameter(doc="The study's isochrone, which arrives after it.")
+    fitted: param.Parameter[Study | None] = param.Parameter(
+        doc="The last study of this field whose isochrone fit is done. It may be a few changes behind."
+    )
     selected: param.Parameter[np.ndarray] = param.Parameter(
         NO_ROWS, doc="The rows that are lit up, explained and edited."
     )
@@ -95,7 +100,8 @@ class State(param.Parameterized):
         self.reference = stored and stored.comparison
         self.site, self._on_page, self.jobs = site, on_page, Jobs(self.later)
         self.study = self.measured = measured(self.study_to_come()())
-        self._fit_overlay()
+        self._fitting = Watch(deadline_s=float("inf"))
+        self._fit()
 
     # How anything gets done
 
@@ -175,6 +181,7 @@ class State(param.Parameterized):
         """Stop all work."""
         for lane in self.tasks:
             self._stop(lane)
+        self._stop_fit()
         self.jobs.drop_all()
 
     # The field
@@ -192,8 +199,9 @@ class State(param.Parameterized):
             self._stop(lane)
         for lane in ("run", "measure", "pick"):
             self.jobs.drop(lane)
-        self.param.update(_NO_WORK | dict(work), measured=work["study"], overlay=None, tasks={}, pointing=False)
-        self._fit_overlay()
+        self._stop_fit()
+        self.param.update(_NO_WORK | dict(work), measured=work["study"], fitted=None, tasks={}, pointing=False)
+        self._fit()
         if self.study.result.settings != self.settings:
             self._rerun()
 
@@ -210,8 +218,8 @@ class State(param.Parameterized):
     @property
     def notes(self) -> list[str]:
         """Those of the summary, once the isochrone has arrived."""
-        on_isochrone = [self.overlay.warning] if self.overlay and self.overlay.warning else []
-        return [in_the_pages_words(note) for note in (*self.measured.quick_notes, *on_isochrone)]
+        fit_notes = self.fitted.fit_notes if self.fitted else ()
+        return [in_the_pages_words(note) for note in (*self.measured.quick_notes, *fit_notes)]
 
     def change(self, changes: Mapping[str, object]) -> None:
         self.use(self.settings.updated(changes))
@@ -245,19 +253,31 @@ class State(param.Parameterized):
         return partial(drawable_study, self.field.pipeline, self.settings, self.isochrones, self.catalogue)
 
     def _rerun(self) -> None:
+        if not self._is_steering_fit:
+            self._stop_fit()
         self.submit("run", self.study_to_come(), self._show, _FINDING)
 
     def _show(self, study: Study) -> None:
         self.study = study
         self.submit("measure", partial(measured, study), partial(setattr, self, "measured"), _FINDING, _SENDING_S)
-        self._fit_overlay()
+        self._fit()
 
-    def _fit_overlay(self) -> None:
-        if (study := self.study).isochrones is None:
-            self.jobs.drop("overlay")
-            self.overlay = None
-        else:
-            self.submit("overlay", lambda: study.overlay, partial(setattr, self, "overlay"), "", _OVERLAY_QUIET_S)
+    @property
+    def _is_steering_fit(self) -> bool:
+        """Whether only the fit's own settings have changed since the last fit. It then follows them without a pause."""
+        if self.fitted is None:
+            return False
+        before, now = self.fitted.result.settings.as_dict(), self.settings.as_dict()
+        return {name for name in now if now[name] != before[name]} <= _FIT_SETTINGS
+
+    def _fit(self) -> None:
+        work, quiet_s = partial(fitted, self.study, self._fitting), 0 if self._is_steering_fit else _FIT_QUIET_S
+        self.submit("fit", work, partial(setattr, self, "fitted"), quiet_s=quiet_s)
+
+    def _stop_fit(self) -> None:
+        self._fitting.cancel()
+        self._fitting = Watch(deadline_s=float("inf"))
+        self.jobs.drop("fit")
 
     # Selecting stars, and moving them by hand
 
@@ -314,4 +334,11 @@ def drawable_study(
 def measured(study: Study) -> Study:
     """Likewise with all that the text beside them shows."""
     _ = study.quick_notes, study.quality, study.match
+    return study
+
+
+def fitted(study: Study, watch: Watch) -> Study:
+    """And with its isochrone."""
+    study.fit_isochrones(watch)
+    _ = study.overlay, study.fit_notes, parameter_rows(study, headline=True)
     return study

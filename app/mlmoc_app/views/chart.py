@@ -13,13 +13,14 @@ from mlmoc_app.views.theme import palette, restyle
 from mlmoc_app.widgets.markup import hint, joined, sign, tag
 from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import Text, stack
-from mlmoc_core.export.charts import Chart, Layer
+from mlmoc_core.export.chart import Chart, Layer
 
 _COLUMNS = {
     "bars": ("left", "right", "top"),
     "errors": ("x", "low", "high"),
     "marks": ("x", "y", "size"),
     "lines": ("xs", "ys"),
+    "bands": ("xs", "ys"),
     "rules": ("x",),
 }
 _SIZES_PX = {"points": 5, "dots": 2.5}
@@ -54,7 +55,7 @@ class ChartView(Part):
         for layer in chart.layers:
             for kind, columns in _glyphs(layer).items():
                 for column, values in zip(_COLUMNS[kind], columns, strict=True):
-                    data[kind][column] += list(values) if kind == "lines" else np.asarray(values, float).tolist()
+                    data[kind][column] += list(values) if column in ("xs", "ys") else np.asarray(values, float).tolist()
                 data[kind]["colour"] += [tones[layer.tone]] * len(columns[0])
         for kind, source in self._sources.items():
             source.data = data[kind]
@@ -80,6 +81,7 @@ class ChartView(Part):
             x_axis_type=scale,
             y_axis_type=scale,
             y_range=DataRange1d(flipped=chart.downward, **from_zero),
+            match_aspect=chart.equal,
             height=self._height_px,
             sizing_mode="stretch_width",
             tools=[],
@@ -89,6 +91,7 @@ class ChartView(Part):
         plot.quad(
             left="left", right="right", bottom=0, top="top", color="colour", line_color=None, source=sources["bars"]
         )
+        plot.multi_line("xs", "ys", color="colour", line_width=4, line_alpha=0.25, source=sources["bands"])
         plot.segment("x", "low", "x", "high", color="colour", source=sources["errors"])
         plot.scatter("x", "y", size="size", color="colour", line_color=None, source=sources["marks"])
         plot.multi_line("xs", "ys", color="colour", line_width=1.5, source=sources["lines"])
@@ -103,8 +106,8 @@ def _glyphs(layer: Layer) -> dict[str, tuple[Any, ...]]:
     x, y = np.asarray(layer.x, float), np.asarray(layer.y, float)
     if layer.kind == "bars":
         return {"bars": (x[:-1], x[1:], y)}
-    if layer.kind == "line":
-        return {"lines": ([x], [y])}
+    if layer.kind in ("line", "band"):
+        return {f"{layer.kind}s": ([x], [y])}
     if layer.kind == "rules":
         return {"rules": (x,)}
     marks = {"marks": (x, y, np.full(len(x), _SIZES_PX[layer.kind]))}

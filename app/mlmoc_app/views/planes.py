@@ -60,6 +60,7 @@ class Motion(Scatter):
 
 class ColourMagnitude(Scatter):
     key, x, y = "cmd", "colour", "magnitude"
+    _drawn: tuple[object, object] | None = None
 
     def add_marks(self) -> None:
         plot = self.figure
@@ -73,12 +74,14 @@ class ColourMagnitude(Scatter):
             renderer.glyph.line_color = colours.window
 
     def show_marks(self, result: Result) -> None:
-        if self.state.overlay:
-            self._show_isochrone()
+        self._show_isochrone()
 
-    @param.depends("state.overlay", watch=True)
+    @param.depends("state.fitted", watch=True)
     def _show_isochrone(self) -> None:
-        overlay = self.state.overlay
+        overlay = self.state.fitted.overlay if self.state.fitted else None
+        if (overlay, self.scene.diagram) == self._drawn:
+            return
+        self._drawn = overlay, self.scene.diagram
         colour, magnitude = self.scene.diagram.place(overlay.magnitudes if overlay else np.empty((3, 0)))
         self._track.data_source.data = {"x": colour.astype("float32"), "y": magnitude.astype("float32")}
         self._stragglers.data_source.data = self._places(overlay.blue_stragglers if overlay else NO_ROWS)

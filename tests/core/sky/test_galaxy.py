@@ -44,7 +44,7 @@ from mlmoc_core import Study, find_members, simulate_field
 from mlmoc_core.analysis.registry import QUANTITIES
 from mlmoc_core.export.orbit_charts import tails
 study = Study(find_members(simulate_field(n_field_stars=1000)))
-[each.estimate(study) for each in QUANTITIES.values() if not each.is_slow], study.dispersion, study.elongation
+[each.estimate(study) for each in QUANTITIES.values() if each.topic != "galaxy"], study.place, study.elongation
 tails(study)
 print([name for name in ("gala", "astropy.coordinates") if name in sys.modules])
 """

@@ -1,0 +1,1 @@
+"""Age, dust, metallicity and distance, from isochrones fitted to the members' colour-magnitude diagram."""

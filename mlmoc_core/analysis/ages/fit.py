@@ -1,0 +1,177 @@
+"""An isochrone fit, and what it allows to be said of each value."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from mlmoc_core.analysis.ages.origins import Origins, origins_of
+from mlmoc_core.analysis.ages.photometry import Photometry
+from mlmoc_core.analysis.ages.posterior import Posterior
+from mlmoc_core.analysis.ages.priors import Priors
+from mlmoc_core.analysis.ages.solution import Solution
+from mlmoc_core.analysis.ages.verdict import fault_of
+from mlmoc_core.analysis.quantity import ONE_SIGMA_QUANTILES, Estimate
+from mlmoc_core.sky.geometry import distance_from_modulus_pc
+
+# What the models themselves get wrong: rotation, overshooting, spots, colours and the extinction law. The errors of age
+# and A(V) are set so that two thirds of the intervals hold the median of four published catalogues.
+_ERROR_AT_LOG_AGES, _AGE_ERRORS_DEX = (8.0, 9.3), (0.13, 0.06)
+_AV_ERROR_MAG, _AV_ERROR_SHARE = 0.07, 0.065
+_METALLICITY_ERROR_DEX, _MODULUS_ERROR_MAG, _SPREAD_LOG_ERROR = 0.08, 0.08, 0.2
+_SEED = 0
+
+# The one solution that is shown is the mean of the draws between these quantiles of age.
+_CENTRAL_QUANTILES = (0.35, 0.65)
+# A limit holds with this probability.
+_LIMIT_PROBABILITY = 0.95
+# A value is on the edge of what was tried if its 68% interval comes within this of that edge.
+_EDGE_DEX = 0.03
+# An age whose interval is wider than this is only known to be no older than its brightest stars.
+_WIDEST_AGE_DEX = 1.1
+# The members say something of [M/H] if they narrow its prior to this share, or move it by this many of its errors.
+_NARROWED_SHARE, _MOVED_SIGMAS = 0.7, 2.0
+# A smaller spread of A(V) is lost in the models' errors of colour.
+_LEAST_SEEN_SPREAD_MAG = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class IsochroneFit:
+    """The members' age, dust, metallicity and distance. It never changes membership.
+
+    Each value is an `Estimate` whose interval includes the models' errors. It is a limit where the members allow no
+    more, and None where they say nothing or the fit is poor. One that was fixed has no interval.
+    """
+
+    photometry: Photometry
+    priors: Priors
+    posterior: Posterior
+
+    @cached_property
+    def solution(self) -> Solution:
+        """The isochrone to show. Its age is the median, and its other values are those that go with that age."""
+        draws = self.posterior.draws
+        central = draws[draws["log_age"].between(*draws["log_age"].quantile(_CENTRAL_QUANTILES))].mean()
+        fixed = {name: value for name, value in vars(self.priors.fixed).items() if value is not None}
+        return Solution.of(self.priors.isochrones, {**central, "log_age": draws["log_age"].median(), **fixed})
+
+    def some_solutions(self, count: int) -> list[Solution]:
+        """Draws from the posterior, evenly from the youngest to the oldest."""
+        draws = self.posterior.draws.sort_values("log_age", kind="stable")
+        rows = ((np.arange(count) + 0.5) * len(draws) / count).astype(int)
+        return [Solution.of(self.priors.isochrones, draw) for draw in draws.iloc[rows].to_dict("records")]
+
+    @cached_property
+    def origins(self) -> Origins:
+        """Which part of the `solution` each star of the ``photometry`` comes from."""
+        return origins_of(self.photometry, self.solution)
+
+    @cached_property
+    def fault(self) -> str:
+        """Why the fit is poor, as part of a sentence; empty if it is not."""
+        return fault_of(self.photometry, self.priors, self.posterior, self.solution, self.origins)
+
+    @cached_property
+    def draws(self) -> pd.DataFrame:
+        """Equally likely rows from the posterior, scattered by the models' own errors."""
+        draws, solution, priors = self.posterior.draws.copy(), self.solution, self.priors
+        # A good parallax, or a spectrum, holds whatever the models get wrong.
+        parallax_error_mag = 5 / np.log(10) * priors.parallax_error_mas * solution.distance_pc / 1000
+        errors = {
+            "log_age": np.interp(solution.log_age, _ERROR_AT_LOG_AGES, _AGE_ERRORS_DEX),
+            "extinction_av_mag": np.hypot(_AV_ERROR_MAG, _AV_ERROR_SHARE * solution.extinction_av_mag),
+            "differential_av_mag": _SPREAD_LOG_ERROR * solution.differential_av_mag,
+            "metallicity": _regained(_METALLICITY_ERROR_DEX, draws["metallicity"], priors.metallicity_error)
+            if priors.metallicity_is_known
+            else _METALLICITY_ERROR_DEX,
+            "modulus_mag": _regained(_MODULUS_ERROR_MAG, draws["modulus_mag"], parallax_error_mag),
+        }
+        rng, normals = np.random.default_rng(_SEED), ndtri((np.arange(len(draws)) + 0.5) / len(draws))
+        for name, error in errors.items():
+            draws[name] += rng.permutation(normals) * (error if getattr(priors.fixed, name) is None else 0)
+        return draws.assign(extinction_av_mag=draws["extinction_av_mag"].clip(lower=0))
+
+    @cached_property
+    def at_edge(self) -> tuple[str, ...]:
+        """Which of age, metallicity and extinction press against the edge of what was tried."""
+        most_av_mag = self.priors.dust(self.photometry.cells).median_mag.max()
+        ends = {
+            "age": self._end_reached("log_age", *self.priors.log_age_range),
+            "metallicity": self._end_reached("metallicity", *self.priors.isochrones.metallicities[[0, -1]]),
+            "extinction": most_av_mag > 0 and self._end_reached("extinction_av_mag", -np.inf, most_av_mag),
+        }
+        return tuple(name for name, end in ends.items() if end)
+
+    @cached_property
+    def log_age(self) -> Estimate | None:
+        """Log of years."""
+        estimate, end = self._estimate("log_age"), self._end_reached("log_age", *self.priors.log_age_range)
+        if estimate is None or estimate.low is None or estimate.high is None:
+            return estimate
+        if end == "both":
+            return None
+        is_vague = estimate.high - estimate.low > _WIDEST_AGE_DEX
+        return self._limit("log_age", is_upper=end != "high") if end or is_vague else estimate
+
+    @cached_property
+    def extinction_av_mag(self) -> Estimate | None:
+        """The members' median A(V)."""
+        estimate = self._estimate("extinction_av_mag")
+        return (
+            self._limit("extinction_av_mag", is_upper=False) if estimate and "extinction" in self.at_edge else estimate
+        )
+
+    @cached_property
+    def differential_av_mag(self) -> Estimate | None:
+        """The spread of A(V) between members."""
+        estimate = self._estimate("differential_av_mag")
+        if estimate is None or estimate.low is None or estimate.value >= _LEAST_SEEN_SPREAD_MAG:
+            return estimate
+        limit_mag = self._limit("differential_av_mag", is_upper=True).value
+        return Estimate(max(limit_mag, _LEAST_SEEN_SPREAD_MAG), is_upper_limit=True)
+
+    @cached_property
+    def metallicity(self) -> Estimate | None:
+        """[M/H]. None also where it is no more than its prior, the usual value in that part of the disc."""
+        estimate, priors, drawn = self._estimate("metallicity"), self.priors, self.posterior.draws["metallicity"]
+        if estimate is None or estimate.low is None:
+            return estimate
+        if end := self._end_reached("metallicity", *priors.isochrones.metallicities[[0, -1]]):
+            return None if end == "both" else self._limit("metallicity", is_upper=end == "low")
+        is_narrowed = drawn.std() < _NARROWED_SHARE * priors.metallicity_error
+        is_moved = abs(estimate.value - priors.metallicity) > _MOVED_SIGMAS * priors.metallicity_error
+        return estimate if priors.metallicity_is_known or is_narrowed or is_moved else None
+
+    @cached_property
+    def distance_pc(self) -> Estimate | None:
+        """From the parallax and the isochrone together."""
+        modulus = self._estimate("modulus_mag")
+        return modulus and modulus.converted(lambda end: round(float(distance_from_modulus_pc(end)), 6))
+
+    def _estimate(self, name: str) -> Estimate | None:
+        if self.fault:
+            return None
+        value = getattr(self.solution, name)
+        if getattr(self.priors.fixed, name) is not None:
+            return Estimate(value, is_fixed=True)
+        _, low, high = self.draws[name].quantile(ONE_SIGMA_QUANTILES)
+        return Estimate(value, min(low, value), max(high, value))
+
+    def _limit(self, name: str, is_upper: bool) -> Estimate:
+        value = float(self.draws[name].quantile(_LIMIT_PROBABILITY if is_upper else 1 - _LIMIT_PROBABILITY))
+        return Estimate(value, is_lower_limit=not is_upper, is_upper_limit=is_upper)
+
+    def _end_reached(self, name: str, lowest: float, highest: float) -> str:
+        """ "low", "high" or "both"; empty for neither, and for a value that is fixed."""
+        if getattr(self.priors.fixed, name) is not None:
+            return ""
+        _, low, high = self.posterior.draws[name].quantile(ONE_SIGMA_QUANTILES)
+        at_low, at_high = low < lowest + _EDGE_DEX, high > highest - _EDGE_DEX
+        return "both" if at_low and at_high else "low" if at_low else "high" if at_high else ""
+
+
+def _regained(model_error: float, draws: pd.Series, prior_error: float) -> float:
+    """The part of a model's error that counts, as a posterior is never wider than its prior."""
+    return float(min(model_error, np.sqrt(max(prior_error**2 - draws.var(), 0))))

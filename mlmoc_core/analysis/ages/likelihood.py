@@ -1,0 +1,88 @@
+"""How likely the members' colours and magnitudes are, for a model's Hess diagram and every amount of dust at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlmoc_core.analysis.ages.hess import HessGrid
+from mlmoc_core.analysis.ages.photometry import BRIGHTEST_G_MAG, Photometry
+from mlmoc_core.models.extinction import DUST_SKEW, dereddened, extinction_mag
+
+# Each star is looked up with its own A(V) in steps of this size, which move it by about one model error.
+AV_STEP_MAG = 0.07
+# Five colours, in errors from the measured one, stand for a normal distribution with these weights.
+_ERROR_NODES, _ERROR_WEIGHTS = np.arange(-2, 3), np.array([1, 4, 6, 4, 1]) / 16
+# A star's own A(V) is followed this many spreads from the median, and this far below zero, where it mimics other scatter.
+_REACH_SPREADS, _LEAST_OWN_AV_MAG = 3.5, -0.4
+# The images reach this far past the stars, for the blur.
+_MARGIN_MAG = 0.5
+# Stars this much brighter than the brightest member are still expected, and missed.
+_HEADROOM_MAG = 5.0
+# Weights are looked up in a table with this step, as interpolating them would take longer than the rest.
+_TABLE_STEP_MAG = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class DustGrid:
+    """Pairs of a median A(V) and of its spread between stars, with the log of each pair's prior."""
+
+    median_mag: np.ndarray
+    spread_mag: np.ndarray
+    log_prior: np.ndarray
+
+    def take(self, pairs: np.ndarray) -> "DustGrid":
+        """Some of the pairs."""
+        return DustGrid(self.median_mag[pairs], self.spread_mag[pairs], self.log_prior[pairs])
+
+
+class Likelihood:
+    """Stars are moved back along their reddening paths, so an image is made once for all amounts of dust."""
+
+    def __init__(self, photometry: Photometry, dust: DustGrid) -> None:
+        self.dust, cells = dust, photometry.cells
+        reach_mag = _REACH_SPREADS * dust.spread_mag + AV_STEP_MAG
+        least_mag = max((dust.median_mag - reach_mag).min(), _LEAST_OWN_AV_MAG)
+        own_av_mag = AV_STEP_MAG * np.arange(
+            least_mag // AV_STEP_MAG, (dust.median_mag + reach_mag).max() / AV_STEP_MAG
+        )
+        self._own_av_shares = _shares_of(own_av_mag, dust)
+
+        colours = cells.colour[:, None] + _ERROR_NODES * cells.colour_error_mag[:, None]
+        undone = np.array([dereddened(colours, cells.g_mag[:, None], av_mag) for av_mag in own_av_mag])
+        colour, g_mag, stretch = (each.reshape(-1, len(_ERROR_NODES)) for each in undone.transpose(1, 2, 0, 3))
+        brightest_mag = min(g_mag.min() - _MARGIN_MAG, cells.g_mag.min() - dust.median_mag.mean() - _HEADROOM_MAG)
+        self.grid = HessGrid(brightest_mag, g_mag.max() + _MARGIN_MAG)
+
+        self._strays, self._field = cells.stray_share * cells.stray_density, cells.field_density
+        counted = np.repeat((1 - cells.stray_share) * photometry.weight_at(cells.g_mag), len(own_av_mag))
+        self._read = self.grid.reader(colour, g_mag, counted[:, None] * stretch * _ERROR_WEIGHTS)
+        self._weight = cells.weight.astype(np.float32)
+        self._cell_weight = self._weights_of_cells(photometry, own_av_mag)
+
+    def __call__(self, images: np.ndarray, field_share: np.ndarray) -> np.ndarray:
+        """The log-likelihood of each image, in a row, with each pair of the `DustGrid`."""
+        expected = (images @ self._cell_weight) @ self._own_av_shares + np.float32(1e-12)
+        by_own_av = (self._read @ images.T).T.reshape(len(images), len(self._weight), -1)
+        scores = np.empty(expected.shape)
+        for model, (densities, share) in enumerate(zip(by_own_av, field_share.tolist(), strict=True)):
+            density = densities @ ((1 - share) * self._own_av_shares / expected[model])
+            density += ((1 - share) * self._strays + share * self._field).astype(np.float32)[:, None]
+            scores[model] = self._weight @ np.log(density, out=density)
+        return scores
+
+    def _weights_of_cells(self, photometry: Photometry, own_av_mag: np.ndarray) -> np.ndarray:
+        """What a star in each cell of an image would count for, with each amount of dust."""
+        dimming_mag = extinction_mag(self.grid.colours[:, None], own_av_mag)[0]
+        seen_mag = (self.grid.g_mag[:, None, None] + dimming_mag).reshape(self.grid.n_cells, -1)
+        table_mag = np.arange(BRIGHTEST_G_MAG - 1, photometry.faintest_mag + 1, _TABLE_STEP_MAG)
+        places = ((seen_mag - table_mag[0]) / _TABLE_STEP_MAG + 0.5).astype(np.intp)
+        return photometry.weight_in_range(table_mag).astype(np.float32).take(places, mode="clip")
+
+
+def _shares_of(own_av_mag: np.ndarray, dust: DustGrid) -> np.ndarray:
+    """The share of the stars that have each A(V), with a column for each pair."""
+    spreads = (own_av_mag[:, None] - dust.median_mag) / np.maximum(dust.spread_mag, AV_STEP_MAG / 2)
+    growth = np.maximum(1 + DUST_SKEW * spreads, 1e-3)
+    sigmas = np.log(growth) / DUST_SKEW
+    shares = np.where(np.abs(sigmas) < 5, np.exp(-0.5 * sigmas**2) / growth, 0)
+    return (shares / shares.sum(axis=0)).astype(np.float32)

@@ -1,0 +1,193 @@
+"""Read isochrones as the web services of PARSEC, MIST and BaSTI write them, or as a spreadsheet saves those."""
+
+import io
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mlmoc_core.io.files import read_file
+from mlmoc_core.io.packed import unpacked
+from mlmoc_core.models.isochrones import Isochrones
+from mlmoc_core.models.stages import Stage, at_like_stages
+from mlmoc_core.support.decoding import decoded
+from mlmoc_core.support.errors import MlmocError, naming
+
+MAX_BYTES = 100_000_000
+_FEWEST_DWARFS = 10
+_BANDS = ["g_mag", "bp_mag", "rp_mag"]
+# A run of lines that start with a number and have no word in them, and of empty lines.
+_ROWS = re.compile(r"(?m)^[ \t]*[-+]?\.?\d[-+.\de \t]*$(?:\n[-+.\de \t]*$)*")
+_LEAST_COLUMNS = 5
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """One family's files.
+
+    Attributes
+    ----------
+    columns
+        The names that each column may have, best first.
+    last_of_stage
+        The last value of the column ``progress`` in each `Stage`. Later stars are too brief to matter.
+    completed
+        Adds what the file says above its rows, and not in them.
+    """
+
+    columns: Mapping[str, tuple[str, ...]]
+    last_of_stage: tuple[int, ...]
+    completed: Callable[[pd.DataFrame, str], pd.DataFrame] = lambda table, heading: table
+
+
+def _with_basti_heading(table: pd.DataFrame, heading: str) -> pd.DataFrame:
+    stated = re.search(r"\[m/h\]\s*=\s*(-?\d*\.?\d+).*age\s+\(myr\)\s*=\s*(\d*\.?\d+)", heading)
+    if stated is None:
+        raise MlmocError("It lacks the line of a BaSTI file that gives [M/H] and the age.")
+    if (count := re.search(r"np\s*=\s*(\d+)", heading)) and int(count[1]) != len(table):
+        raise MlmocError(f"An isochrone in it has {len(table):,} rows, and its heading says {int(count[1]):,}.")
+    log_age = np.log10(max(float(stated[2]), 1e-6) * 1e6)
+    return table.assign(metallicity=float(stated[1]), log_age=log_age, progress=np.arange(len(table)) + 1)
+
+
+_LAYOUTS = {
+    # The bright blue passband of DR2 stands in where a file has two.
+    "PARSEC": _Layout(
+        {
+            "metallicity": ("mh",),
+            "log_age": ("logage",),
+            "mass_msun": ("mini",),
+            "progress": ("label",),
+            "g_mag": ("gmag", "g_fsbmag"),
+            "bp_mag": ("g_bpmag", "g_bpbrmag", "g_bp_fsbmag"),
+            "rp_mag": ("g_rpmag", "g_rp_fsbmag"),
+        },
+        (1, 2, 3, 6, 7),
+    ),
+    # MIST marks no end of the subgiant branch. Its points are at like stages, so any one between will do.
+    "MIST": _Layout(
+        {
+            "metallicity": ("[fe/h]_init",),
+            "log_age": ("log10_isochrone_age_yr",),
+            "mass_msun": ("initial_mass",),
+            "progress": ("eep",),
+            "g_mag": ("gaia_g_edr3", "gaia_g_dr2rev"),
+            "bp_mag": ("gaia_bp_edr3", "gaia_bp_dr2rev"),
+            "rp_mag": ("gaia_rp_edr3", "gaia_rp_dr2rev"),
+        },
+        (454, 490, 605, 707, 807),
+    ),
+    # In BaSTI the number of a row tells its stage.
+    "BaSTI": _Layout(
+        {"mass_msun": ("m/mo(ini)",), "g_mag": ("g",), "bp_mag": ("g_bp",), "rp_mag": ("g_rp",)},
+        (420, 490, 1290, 1950, 2100),
+        _with_basti_heading,
+    ),
+}
+
+
+def read_isochrones(path: str | Path) -> Isochrones:
+    """Read a grid of isochrones, to fit in place of the built-in one.
+
+    Parameters
+    ----------
+    path : str or pathlib.Path
+        A PARSEC, MIST or BaSTI table in Gaia's bands and without extinction. Several of one family may be joined end
+        to end.
+
+    Returns
+    -------
+    Isochrones
+        For a `Study`.
+    """
+    return isochrones_from_bytes(read_file(Path(path)), Path(path).name)
+
+
+def isochrones_from_bytes(data: bytes, name: str) -> Isochrones:
+    """As `read_isochrones`, for a file that is already in memory."""
+    with naming(name):
+        if len(data := unpacked(data)) > MAX_BYTES:
+            raise MlmocError(f"It is larger than {MAX_BYTES / 1e6:g} MB, the limit for isochrones.")
+        blocks = list(_blocks(_with_spaces(decoded(data).lower())))
+        families = {family for family, _ in blocks}
+        if len(families) > 1:
+            raise MlmocError(f"It mixes {' and '.join(sorted(families))} isochrones. Give one family at a time.")
+        if not families:
+            raise MlmocError(
+                "It is not a PARSEC, MIST or BaSTI table with initial masses, stages of evolution, and Gaia's G, BP"
+                " and RP."
+            )
+        family = families.pop()
+        return isochrones_from_rows(name, family, pd.concat([table for _, table in blocks]))
+
+
+def isochrones_from_rows(name: str, family: str, table: pd.DataFrame) -> Isochrones:
+    """From a row for each model star, with the columns of a `_Layout`."""
+    table = table.assign(stage=np.searchsorted(_LAYOUTS[family].last_of_stage, table["progress"]))
+    table = table[table["stage"] <= max(Stage)].round({"metallicity": 3, "log_age": 3}).drop_duplicates()
+    if (table["mass_msun"] <= 0).any():
+        raise MlmocError("An initial mass in it is not above zero.")
+    points = {}
+    for key, stars in table.groupby(["metallicity", "log_age"]):
+        stars = stars.sort_values("mass_msun", kind="stable")
+        if (stars["stage"] == Stage.DWARF).sum() >= _FEWEST_DWARFS:
+            columns = (stars[names].to_numpy().T for names in ("mass_msun", _BANDS, "stage"))
+            points[key] = at_like_stages(*columns)
+    if not points:
+        raise MlmocError("It holds no isochrone with a main sequence.")
+    return Isochrones.of(name, family, points)
+
+
+def _with_spaces(text: str) -> str:
+    """With spaces between the cells. Where something else parts them, a comma is a decimal point."""
+    text = re.sub(r"\r\n?", "\n", text).replace("−", "-")
+    if re.search(r"\d\"?[;\t|]\"?-?\d+,\d", text):
+        text = re.sub(r"(?<=\d),(?=\d)", ".", text)
+    return text.translate(str.maketrans(',;|"\xa0', "     "))
+
+
+def _blocks(text: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The family and the rows of each run of numbers. A run with no column names above it keeps the last ones."""
+    end, header = 0, None
+    for rows in _ROWS.finditer(text):
+        if len(rows[0].split("\n", 1)[0].split()) < _LEAST_COLUMNS:  # a year in a title, or a page number
+            continue
+        heading, end = text[end : rows.start()], rows.end()
+        if (dimmed := re.search(r"\bav\s*=\s*(\d*\.?\d+)", heading)) and float(dimmed[1]) > 0:
+            raise MlmocError("Its magnitudes already include extinction. Ask for the table with Av = 0.")
+        if header and re.search(r"(?m)^\s*[-+]?\.?\d\S*\s+[-+]?\.?\d\S*\s+[-+]?\.?\d", heading):
+            raise _damaged()
+        if header := _header_in(heading) or header:
+            family, names, columns = header
+            table = _numbers(rows[0], len(names))[[*columns.values()]].set_axis([*columns], axis=1)
+            yield family, _LAYOUTS[family].completed(table, heading)
+
+
+def _header_in(heading: str) -> tuple[str, list[str], dict[str, int]] | None:
+    """The family whose column names are on a line of this text, those names, and the place of each one needed."""
+    for line in reversed(heading.splitlines()):
+        names = line.replace("#", " ").split()
+        for family, layout in _LAYOUTS.items():
+            found = {key: [name for name in options if name in names] for key, options in layout.columns.items()}
+            if all(found.values()):
+                return family, names, {key: names.index(options[0]) for key, options in found.items()}
+    return None
+
+
+def _numbers(rows: str, n_columns: int) -> pd.DataFrame:
+    try:
+        table = pd.read_csv(io.StringIO(rows), sep=r"\s+", header=None, dtype=float)
+    except ValueError as error:
+        raise _damaged() from error
+    if table.shape[1] == n_columns + 1 and table[0].is_unique:  # the row numbers that pandas and R write
+        table = table.drop(columns=0).set_axis(range(n_columns), axis=1)
+    if table.shape[1] != n_columns or not np.isfinite(table).all(axis=None):
+        raise _damaged()
+    return table
+
+
+def _damaged() -> MlmocError:
+    return MlmocError("A row of it is not all numbers, one for each column.")
