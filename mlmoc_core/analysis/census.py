@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from mlmoc_core.analysis.study import Study
 
 # Down to this G, Gaia has nearly every star, and its astrometry tells members from the field.
-COMPLETE_G_MAG = 18.0
+COMPLETE_G_MAG = 17.0
 # Where that leaves fewer stars than this, or less than this range in log mass, the count goes as deep as the fit does.
 _FEWEST_STARS, _LEAST_RANGE_DEX = 20, 0.15
 _SLOPES = np.linspace(-1.5, 5.5, 71)
@@ -133,7 +133,7 @@ class Census:
             _MASS_SYSTEMATIC_DEX,
         ]
         total_msun, factor = n_seen * mass_msun, float(10 ** np.linalg.norm(errors_dex))
-        missing_share = radii.missing_share if radii else 0.0
+        missing_share = radii.missing_share if radii and not radii.ends_with_list else 0.0
         if missing_share > _MOST_MISSING_SHARE or (radii and radii.core_is_emptied):
             estimate = Estimate(total_msun / factor, is_lower_limit=True)
         else:
@@ -169,6 +169,8 @@ class Census:
     def _unseen_slope(self) -> tuple[float, float]:
         """The measured slope, drawn towards Kroupa's."""
         slope, error = self._slope(self.complete_mag)
+        # A cluster loses light stars and never gains them, so a steeper slope comes from faint field stars.
+        slope = min(slope, KROUPA_SLOPE)
         prior_sigma = np.interp(self._fit.solution.log_age, _PRIOR_LOG_AGES, _PRIOR_SLOPE_SIGMAS)
         weights = np.array([np.hypot(error, _UNSEEN_SLOPE_SIGMA), prior_sigma]) ** -2
         return float(np.average([slope, KROUPA_SLOPE], weights=weights)), float(weights.sum() ** -0.5)
@@ -195,6 +197,7 @@ def census_of(result: Result, means: Means, distance: Distance, fit: IsochroneFi
     if result.reference.probability is not None:
         probability[result.reference.rows] = result.reference.probability
     probability[result.member_rows], probability[result.edited_rows[1]] = member_weights(result), 0
+    probability[fit.photometry.rows] *= 1 - fit.origins.in_further_field
     rows = np.flatnonzero(probability > _NEGLIGIBLE)
     fraction = binaries.fraction.value if binaries and binaries.fraction else fit.solution.binary_fraction
     return Census(fit, at_mean_distance_mag(result, rows, means, distance), probability[rows], fraction)

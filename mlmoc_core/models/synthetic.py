@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.models.extinction import DUST_SKEW, dimmed
+from mlmoc_core.models.extinction import dimmed, dust_offsets
 from mlmoc_core.models.isochrones import built_in_isochrones
 from mlmoc_core.models.population import (
     LEAST_MASS_RATIO,
@@ -38,7 +38,7 @@ class SimulatedPopulation:
     log_age, metallicity : float
         Log of years, and [M/H] in dex.
     extinction_av_mag, differential_av_mag : float
-        The median A(V), and its spread between stars.
+        The commonest A(V), and its spread between stars.
     binary_fraction : float
         The share of the systems with a mass ratio above 0.6.
     slope : float
@@ -96,7 +96,7 @@ def _systems(
     spots = rng.integers(len(colours), size=len(moved))
     magnitudes[:, moved] = rows_mag[spots] + np.array([[0], [0.5], [-0.5]]) * colours[spots]
 
-    spreads = np.expm1(DUST_SKEW * rng.normal(size=count)) / DUST_SKEW
+    spreads = dust_offsets(rng.normal(size=count))
     av_mag = np.maximum(population.extinction_av_mag + population.differential_av_mag * spreads, 0)
     g_mag, bp_mag, rp_mag = dimmed(magnitudes, av_mag)
     colour = bp_mag - rp_mag + rng.normal(0, _COLOUR_SIGMA_MAG, count)

@@ -39,7 +39,7 @@ class Population(SettingGroup):
 
     fit_isochrone: bool = setting(True, "Fit isochrones", "Without them there is no age, extinction or mass.")
     log_age: float | None = setting(None, "Age", "Log of years.", "dex", (5, 10.5))
-    extinction_av_mag: float | None = setting(None, "Extinction", "The members' median A(V).", "mag", (0, 15))
+    extinction_av_mag: float | None = setting(None, "Extinction", "The members' commonest A(V).", "mag", (0, 15))
     metallicity: float | None = setting(None, "Metallicity", "[M/H].", "dex", (-3, 1))
     isochrone_distance_pc: float | None = setting(
         None, "Distance", "Of the isochrone. Unless it is set, the parallax is its prior.", "pc", (10, 100_000), 1

@@ -59,7 +59,8 @@ def scores(seeds):
     """
     table = pd.concat(map(measured_and_true, seeds))
     error = table["value"] - table["true"]
-    error["mass_msun"] = np.log10(table["value"] / table["true"])["mass_msun"]
+    is_mass = table.index == "mass_msun"
+    error[is_mass] = np.log10(table["value"][is_mass] / table["true"][is_mass])
     error["log_age"] = error["log_age"].fillna(9)
     columns = {
         "given": table["value"].notna().groupby(level=0).mean(),

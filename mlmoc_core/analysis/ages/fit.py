@@ -96,7 +96,7 @@ class IsochroneFit:
     @cached_property
     def at_edge(self) -> tuple[str, ...]:
         """Which of age, metallicity and extinction press against the edge of what was tried."""
-        most_av_mag = self.priors.dust(self.photometry.cells).median_mag.max()
+        most_av_mag = self.priors.dust(self.photometry.cells).av_mag.max()
         ends = {
             "age": self._end_reached("log_age", *self.priors.log_age_range),
             "metallicity": self._end_reached("metallicity", *self.priors.isochrones.metallicities[[0, -1]]),
@@ -117,7 +117,7 @@ class IsochroneFit:
 
     @cached_property
     def extinction_av_mag(self) -> Estimate | None:
-        """The members' median A(V)."""
+        """The commonest A(V) among the members."""
         estimate = self._estimate("extinction_av_mag")
         return (
             self._limit("extinction_av_mag", is_upper=False) if estimate and "extinction" in self.at_edge else estimate

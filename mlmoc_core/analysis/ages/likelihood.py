@@ -6,14 +6,14 @@ import numpy as np
 
 from mlmoc_core.analysis.ages.hess import HessGrid
 from mlmoc_core.analysis.ages.photometry import BRIGHTEST_G_MAG, Photometry
-from mlmoc_core.models.extinction import DUST_SKEW, dereddened, extinction_mag
+from mlmoc_core.models.extinction import dereddened, dust_density, extinction_mag
 
 # Each star is looked up with its own A(V) in steps of this size, which move it by about one model error.
 AV_STEP_MAG = 0.07
 # Five colours, in errors from the measured one, stand for a normal distribution with these weights.
 _ERROR_NODES, _ERROR_WEIGHTS = np.arange(-2, 3), np.array([1, 4, 6, 4, 1]) / 16
-# A star's own A(V) is followed this many spreads from the median, and this far below zero, where it mimics other scatter.
-_REACH_SPREADS, _LEAST_OWN_AV_MAG = 3.5, -0.4
+# A star's own A(V) is followed this many spreads from the commonest, and this far below zero, to mimic other scatter.
+_REACH_SPREADS, _LEAST_OWN_AV_MAG = 3.8, -0.4
 # The images reach this far past the stars, for the blur.
 _MARGIN_MAG = 0.5
 # Stars this much brighter than the brightest member are still expected, and missed.
@@ -24,15 +24,11 @@ _TABLE_STEP_MAG = 0.01
 
 @dataclass(frozen=True, eq=False)
 class DustGrid:
-    """Pairs of a median A(V) and of its spread between stars, with the log of each pair's prior."""
+    """Pairs of a commonest A(V) and of its spread between stars, with the log of each pair's prior."""
 
-    median_mag: np.ndarray
+    av_mag: np.ndarray
     spread_mag: np.ndarray
     log_prior: np.ndarray
-
-    def take(self, pairs: np.ndarray) -> "DustGrid":
-        """Some of the pairs."""
-        return DustGrid(self.median_mag[pairs], self.spread_mag[pairs], self.log_prior[pairs])
 
 
 class Likelihood:
@@ -41,16 +37,14 @@ class Likelihood:
     def __init__(self, photometry: Photometry, dust: DustGrid) -> None:
         self.dust, cells = dust, photometry.cells
         reach_mag = _REACH_SPREADS * dust.spread_mag + AV_STEP_MAG
-        least_mag = max((dust.median_mag - reach_mag).min(), _LEAST_OWN_AV_MAG)
-        own_av_mag = AV_STEP_MAG * np.arange(
-            least_mag // AV_STEP_MAG, (dust.median_mag + reach_mag).max() / AV_STEP_MAG
-        )
+        least_mag = max((dust.av_mag - reach_mag).min(), _LEAST_OWN_AV_MAG)
+        own_av_mag = AV_STEP_MAG * np.arange(least_mag // AV_STEP_MAG, (dust.av_mag + reach_mag).max() / AV_STEP_MAG)
         self._own_av_shares = _shares_of(own_av_mag, dust)
 
         colours = cells.colour[:, None] + _ERROR_NODES * cells.colour_error_mag[:, None]
         undone = np.array([dereddened(colours, cells.g_mag[:, None], av_mag) for av_mag in own_av_mag])
         colour, g_mag, stretch = (each.reshape(-1, len(_ERROR_NODES)) for each in undone.transpose(1, 2, 0, 3))
-        brightest_mag = min(g_mag.min() - _MARGIN_MAG, cells.g_mag.min() - dust.median_mag.mean() - _HEADROOM_MAG)
+        brightest_mag = min(g_mag.min() - _MARGIN_MAG, cells.g_mag.min() - dust.av_mag.mean() - _HEADROOM_MAG)
         self.grid = HessGrid(brightest_mag, g_mag.max() + _MARGIN_MAG)
 
         self._strays, self._field = cells.stray_share * cells.stray_density, cells.field_density
@@ -81,8 +75,6 @@ class Likelihood:
 
 def _shares_of(own_av_mag: np.ndarray, dust: DustGrid) -> np.ndarray:
     """The share of the stars that have each A(V), with a column for each pair."""
-    spreads = (own_av_mag[:, None] - dust.median_mag) / np.maximum(dust.spread_mag, AV_STEP_MAG / 2)
-    growth = np.maximum(1 + DUST_SKEW * spreads, 1e-3)
-    sigmas = np.log(growth) / DUST_SKEW
-    shares = np.where(np.abs(sigmas) < 5, np.exp(-0.5 * sigmas**2) / growth, 0)
+    spreads = (own_av_mag[:, None] - dust.av_mag) / np.maximum(dust.spread_mag, AV_STEP_MAG / 2)
+    shares = dust_density(spreads)
     return (shares / shares.sum(axis=0)).astype(np.float32)

@@ -22,21 +22,27 @@ class Origins:
     ----------
     dwarfs, evolved
         Those that the isochrone gives, with its binaries and the spread of the dust.
-    strays
-        That of field stars and of odd members.
+    odd, field
+        Those of the stars that are off it: the ones that their probabilities allow for, and further field stars.
     stray_share
-        The chance that the star is one of those, before its colour is seen.
+        The chance that the star is one of those two kinds, before its colour is seen.
     """
 
     dwarfs: np.ndarray
     evolved: np.ndarray
-    strays: np.ndarray
+    odd: np.ndarray
+    field: np.ndarray
     stray_share: np.ndarray
 
     @property
     def density(self) -> np.ndarray:
         """That of all of them together."""
-        return (1 - self.stray_share) * (self.dwarfs + self.evolved) + self.stray_share * self.strays
+        return (1 - self.stray_share) * (self.dwarfs + self.evolved) + self.odd + self.field
+
+    @property
+    def in_further_field(self) -> np.ndarray:
+        """The probability that each star is a field star which its astrometry did not give away."""
+        return self.field / np.maximum(self.density, 1e-30)
 
     @property
     def on_isochrone(self) -> np.ndarray:
@@ -63,8 +69,7 @@ def origins_of(photometry: Photometry, solution: Solution) -> Origins:
     odd, field = np.zeros((2, len(photometry.rows)))
     odd[fitted], field[fitted] = cells.stray_density[cells.of_star], cells.field_density[cells.of_star]
     odd_share = (1 - field_share) * photometry.stray_share
-    stray_share = odd_share + field_share
-    return Origins(dwarfs, evolved, (odd_share * odd + field_share * field) / stray_share, stray_share)
+    return Origins(dwarfs, evolved, odd_share * odd, field_share * field, odd_share + field_share)
 
 
 def _scatter(

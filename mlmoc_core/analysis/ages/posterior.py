@@ -55,11 +55,11 @@ def sample_posterior(photometry: Photometry, priors: Priors, watch: Watch) -> Po
 
     # Each pair of the grid stands for the cell around it.
     within_cell = np.random.default_rng(_SEED).uniform(-0.5, 0.5, (2, _N_DRAWS))
-    median_mag, spread_mag = dust.median_mag[pair], dust.spread_mag[pair]
+    av_mag, spread_mag = dust.av_mag[pair], dust.spread_mag[pair]
     if priors.fixed.extinction_av_mag is None:
-        median_mag = np.abs(median_mag + AV_STEP_MAG * within_cell[0])
+        av_mag = np.abs(av_mag + AV_STEP_MAG * within_cell[0])
     if priors.fixed.differential_av_mag is None:
         spread_mag = spread_mag * SPREAD_STEP ** within_cell[1]
     draws = pd.DataFrame({name: values[model] for name, values in vars(priors.models(normals)).items()})
-    draws = draws.assign(extinction_av_mag=median_mag, differential_av_mag=spread_mag)
+    draws = draws.assign(extinction_av_mag=av_mag, differential_av_mag=spread_mag)
     return Posterior(draws, effective_size(weights))

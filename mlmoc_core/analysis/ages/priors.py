@@ -35,7 +35,7 @@ _MOST_AV_MAG = 10.0
 # The spreads of A(V) that are tried, each this many times the last.
 SPREAD_STEP = 1.6
 _SPREADS_MAG = 0.035 * SPREAD_STEP ** np.arange(8)
-# The usual spread is a floor and a share of the median A(V), and its logarithm scatters by this much.
+# The usual spread is a floor and a share of the A(V), and its logarithm scatters by this much.
 _SPREAD_FLOOR_MAG, _SPREAD_SHARE, _SPREAD_LOG_SIGMA = 0.04, 0.1, 0.7
 # This quantile of the members' colours has, without dust, a colour in this range. Dust reddens by at least and at most
 # this much for a magnitude of A(V).
@@ -110,19 +110,19 @@ class Priors:
         )
 
     def dust(self, cells: Cells) -> DustGrid:
-        """Every median A(V) that the members' colours leave possible is as likely as any other."""
+        """Every A(V) that the members' colours leave possible is as likely as any other."""
         blue = np.quantile(cells.colour, _BLUE_QUANTILE, weights=cells.weight, method="inverted_cdf")
         most_mag, least_mag = np.clip((blue - np.array(_BLUE_COLOURS_MAG)) / _REDDENING_PER_AV, 0, _MOST_AV_MAG)
-        medians_mag = AV_STEP_MAG * np.arange(least_mag // AV_STEP_MAG, most_mag // AV_STEP_MAG + 1)
+        tried_mag = AV_STEP_MAG * np.arange(least_mag // AV_STEP_MAG, most_mag // AV_STEP_MAG + 1)
         pairs = np.meshgrid(
-            np.unique(self._or_fixed("extinction_av_mag", medians_mag)),
+            np.unique(self._or_fixed("extinction_av_mag", tried_mag)),
             np.unique(self._or_fixed("differential_av_mag", _SPREADS_MAG)),
         )
-        median_mag, spread_mag = (each.ravel() for each in pairs)
+        av_mag, spread_mag = (each.ravel() for each in pairs)
         if self.fixed.differential_av_mag is not None:
-            return DustGrid(median_mag, spread_mag, np.zeros(len(median_mag)))
-        unusual = np.log(spread_mag / usual_spread_mag(median_mag)) / _SPREAD_LOG_SIGMA
-        return DustGrid(median_mag, spread_mag, -0.5 * unusual**2)
+            return DustGrid(av_mag, spread_mag, np.zeros(len(av_mag)))
+        unusual = np.log(spread_mag / usual_spread_mag(av_mag)) / _SPREAD_LOG_SIGMA
+        return DustGrid(av_mag, spread_mag, -0.5 * unusual**2)
 
     def _or_fixed(self, name: str, values: np.ndarray) -> np.ndarray:
         fixed = getattr(self.fixed, name)

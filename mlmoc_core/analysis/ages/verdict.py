@@ -9,8 +9,8 @@ from mlmoc_core.analysis.ages.priors import Priors, usual_spread_mag
 from mlmoc_core.analysis.ages.solution import Solution
 
 # The limits below lie between the fits of real clusters and those of shuffled, joined and mislabelled lists.
-# The isochrone explains at least this share of the members, and as much of the brightest, which set the age.
-_LEAST_EXPLAINED_SHARE = 0.5
+# The isochrone explains at least this share of the members, and this share of the brightest, which set the age.
+_LEAST_EXPLAINED_SHARE, _LEAST_BRIGHT_EXPLAINED_SHARE = 0.4, 0.5
 _BRIGHT_SHARE, _FEWEST_BRIGHT = 0.1, 10
 # On average it makes a star this much likelier, in the logarithm, than a blur of the members themselves does.
 _LEAST_GAIN = 0.2
@@ -21,7 +21,7 @@ _REDDENING_PER_AV = 0.45
 _MOST_PARALLAX_SIGMAS, _MODULUS_LEEWAY_MAG = 5.0, 0.2
 # Field stars pass for an old cluster behind patchy dust. From this log age on, the spread is below this or is at most
 # this many times the usual one.
-_CLEARED_LOG_AGE, _PLAIN_SPREAD_MAG, _MOST_UNUSUAL_SPREAD = 8.7, 0.15, 2.0
+_CLEARED_LOG_AGE, _PLAIN_SPREAD_MAG, _MOST_UNUSUAL_SPREAD = 8.7, 0.15, 2.5
 # The members reach this far below the brightest dwarf. Giants alone look alike at many ages.
 _BELOW_LAST_DWARF_MAG = 0.2
 _FEWEST_INDEPENDENT_DRAWS = 10
@@ -35,7 +35,7 @@ def fault_of(photometry: Photometry, priors: Priors, posterior: Posterior, solut
     if (explained := np.average(on_isochrone, weights=weights * likely)) < _LEAST_EXPLAINED_SHARE:
         return f"the best isochrone explains only {explained:.0%} of the members"
     bright = slice(max(int(_BRIGHT_SHARE * len(weights)), _FEWEST_BRIGHT))
-    if np.average(on_isochrone[bright], weights=likely[bright]) < _LEAST_EXPLAINED_SHARE:
+    if np.average(on_isochrone[bright], weights=likely[bright]) < _LEAST_BRIGHT_EXPLAINED_SHARE:
         return "the best isochrone misses most of the brightest members"
     blur = photometry.cells.stray_density[photometry.cells.of_star]
     if np.average(np.log(origins.density[fitted] / blur), weights=weights) < _LEAST_GAIN or _is_too_broad(
