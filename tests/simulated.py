@@ -1,9 +1,12 @@
 """A simulated field, and the published data that a user would hold it against."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
-from mlmoc_core import SimulatedCluster, simulate_field
+from mlmoc_core import SimulatedCluster, built_in_isochrones, simulate_field
+from mlmoc_core.models.stages import STAGE_OF_POINT
 
 CLUSTER = SimulatedCluster()
 CLUSTER_NAME = "Mock 1"
@@ -27,15 +30,16 @@ def catalogue(stars):
     return pd.DataFrame(rows, columns=["Name", "RA_ICRS", "DE_ICRS", "rt", "pmRA", "pmDE", "Plx"])
 
 
-def young_isochrones():
-    """Three main sequences in PARSEC's columns. All turn off above the cluster's, so even the oldest is too young."""
-    lines = ["# Zini MH logAge int_IMF label Gmag G_BPmag G_RPmag"]
-    for log_age, turn_off_mag in {8.5: 0.0, 8.9: 1.2, 9.3: 2.4}.items():
-        dwarfs_mag = np.linspace(11, turn_off_mag, 40)
-        dwarfs = np.interp(dwarfs_mag, [0, 2.4, 3.6, 5.6, 8.2, 11], [-0.1, 0.36, 0.62, 0.99, 1.85, 2.7])
-        g_mag = np.r_[dwarfs_mag, turn_off_mag - np.linspace(0.1, 3, 20)]
-        colour = np.r_[dwarfs, np.linspace(dwarfs[-1] + 0.05, 1.5, 20)]
-        for row, (g, bp_rp) in enumerate(zip(g_mag, colour, strict=True)):
-            phase = 1 if row < len(dwarfs) else 3
-            lines.append(f"0.0152 0 {log_age} {1 + row / 100} {phase} {g} {g + 0.4 * bp_rp} {g - 0.6 * bp_rp}")
+def parsec_text(log_ages, metallicities=(0.0,)):
+    """Some of the built-in isochrones, in PARSEC's columns."""
+    lines, labels = ["# Zini MH logAge Mini label Gmag G_BPmag G_RPmag"], np.array([1, 2, 3, 4, 7])[STAGE_OF_POINT]
+    for metallicity, log_age in product(metallicities, log_ages):
+        track = built_in_isochrones().at(log_age, metallicity)
+        for mass, label, (g, bp, rp) in zip(10**track.log_mass, labels, track.magnitudes.T, strict=True):
+            lines.append(f"0.0152 {metallicity} {log_age} {mass:.9f} {label} {g:.3f} {bp:.3f} {rp:.3f}")
     return "\n".join(lines) + "\n"
+
+
+def young_isochrones():
+    """Even the oldest is a little too young for the cluster."""
+    return parsec_text([9.2, 9.3, 9.4, 9.5])

@@ -129,10 +129,10 @@ class Census:
         errors_dex = [
             np.log10(steeper / flatter) / 2,
             np.std(np.log10(by_solution)),
-            np.log10(np.e) / np.sqrt(n_seen),
+            1 / (np.log(10) * np.sqrt(n_seen)),
             _MASS_SYSTEMATIC_DEX,
         ]
-        total_msun, factor = n_seen * mass_msun, float(10 ** np.linalg.norm(errors_dex))
+        total_msun, factor = n_seen * mass_msun, float(10 ** np.linalg.norm(np.array(errors_dex)))
         missing_share = radii.missing_share if radii and not radii.ends_with_list else 0.0
         if missing_share > _MOST_MISSING_SHARE or (radii and radii.core_is_emptied):
             estimate = Estimate(total_msun / factor, is_lower_limit=True)

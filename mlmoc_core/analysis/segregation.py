@@ -122,6 +122,6 @@ QUANTITIES = (
         "σ",
         _sigma,
         decimals=1,
-        methods_text="Mass segregation is a rank test of the radii of the brighter half of the members against the rest.",
+        methods_text="Mass segregation is a rank test of the radii of the brighter and the fainter members.",
     ),
 )

@@ -295,7 +295,7 @@ class Study:
         """Each member's mass in solar masses."""
         if self._good_fit is None or self.photometric_flags is None:
             return None
-        stragglers = self.stragglers.candidates if self.stragglers else []
+        stragglers = self.stragglers.candidates if self.stragglers else np.array([], int)
         odd_rows = np.union1d(self.photometric_flags.white_dwarf_candidate, stragglers)
         return member_masses(self.result, self._good_fit, self.binaries, odd_rows)
 

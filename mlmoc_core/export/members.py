@@ -60,8 +60,8 @@ def member_table(subject: Result | Study, all_stars: bool = False) -> pd.DataFra
     -------
     pandas.DataFrame
         Every input column, and source_id, ra, dec, probability, member, tier, the flags that apply, and each
-        member's mass, and its position and motion relative to the cluster. An input column that has one of these names but other
-        values gets the suffix ``_input``.
+        member's mass, and its position and motion relative to the cluster. An input column that has one of these
+        names but other values gets the suffix ``_input``.
     """
     return members_export(subject, all_stars).frame
 

@@ -36,11 +36,12 @@ def isochrone(study: Study) -> Chart | None:
 
         gap = np.full((3, 1), np.nan)
         band = np.hstack([part for each in fit.some_solutions(_BAND_ISOCHRONES) for part in (line_of(each), gap)])
-        layers.insert(0, Layer("band", *near_members(band), tone=1))
-        layers.append(Layer("line", *near_members(line_of(fit.solution)), "Poor fit" if fit.fault else "Isochrone", 1))
+        (band_x, band_y), (line_x, line_y) = near_members(band), near_members(line_of(fit.solution))
+        layers.insert(0, Layer("band", band_x, band_y, tone=1))
+        layers.append(Layer("line", line_x, line_y, "Poor fit" if fit.fault else "Isochrone", 1))
         caption = (
-            f"The {fit.priors.isochrones.family} isochrone, fitted down to G = {fit.photometry.faintest_mag:.1f}. The band"
-            " is of others that fit, were the models exact."
+            f"The {fit.priors.isochrones.family} isochrone, fitted down to G = {fit.photometry.faintest_mag:.1f}."
+            " The band is of others that fit, were the models exact."
         )
     return Chart(caption, colour.label, magnitude.label, tuple(layers), downward=True)
 

@@ -10,12 +10,15 @@ EXTINCTION_LAW = Citation("Danielski et al. 2018", "A&A, 614, A19 (extinction la
 # A band's extinction over A0 is a polynomial in the star's own colour X and in A0, the extinction at 550 nm, which
 # mlmoc calls A(V). These are ESA's terms for G, BP and RP, in 1, X, X², X³, A0, A0², A0³, X A0, X² A0 and X A0².
 _TERMS = np.array([
-    [0.995970, -0.159726, 0.0122381, 9.07266e-4, -0.0377160, 1.51347e-3, -2.52365e-5, 0.0114523, -9.36915e-4, -2.60297e-4],
-    [1.153632, -0.0814013, -0.0360130, 0.0192144, -0.0223975, 8.40563e-4, -1.31018e-5, 6.60124e-3, -8.82248e-4, -1.11216e-4],
-    [0.663208, -0.0179847, 4.93769e-4, -2.67994e-3, -6.51422e-3, 3.30180e-5, 1.57894e-6, -7.98009e-5, 2.55680e-4, 1.10477e-5],
+    [0.995970, -0.159726, 0.0122381, 9.07266e-4, -0.0377160,
+     1.51347e-3, -2.52365e-5, 0.0114523, -9.36915e-4, -2.60297e-4],
+    [1.153632, -0.0814013, -0.0360130, 0.0192144, -0.0223975,
+     8.40563e-4, -1.31018e-5, 6.60124e-3, -8.82248e-4, -1.11216e-4],
+    [0.663208, -0.0179847, 4.93769e-4, -2.67994e-3, -6.51422e-3,
+     3.30180e-5, 1.57894e-6, -7.98009e-5, 2.55680e-4, 1.10477e-5],
 ])  # fmt: skip
-# The terms were fitted for colours from -0.06 to 2.5. They run on smoothly to the hottest stars, but not to cooler ones,
-# which are dimmed as one at the end is.
+# The terms were fitted for colours from -0.06 to 2.5. They run on smoothly to the hottest stars, but not to cooler
+# ones, which are dimmed as one at the end is.
 _COLOUR_RANGE_MAG = (-0.5, 2.5)
 # Clouds give a few stars far more dust than the rest, so A(V) is log-normal, with this scatter of its logarithm.
 # A cluster's A(V) is the commonest, which puts the isochrone on the ridge of its sequence.

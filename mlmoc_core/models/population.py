@@ -99,7 +99,7 @@ def _zero_age_sequence(metallicity: float) -> tuple[np.ndarray, np.ndarray]:
 
 def stragglers_per_bright_star(log_age: np.ndarray | float) -> np.ndarray:
     """How many blue stragglers there usually are for each star that is brighter than a magnitude below the turn-off."""
-    return np.interp(log_age, _STRAGGLER_LOG_AGES, _STRAGGLERS_PER_BRIGHT_STAR)
+    return np.asarray(np.interp(log_age, _STRAGGLER_LOG_AGES, _STRAGGLERS_PER_BRIGHT_STAR))
 
 
 def blue_stragglers(

@@ -96,11 +96,8 @@ def _about_the_fit(study: Study) -> list[Any]:
     parts = [tag("p", note, kind="warn fit-note") for note in study.fit_notes]
     if study.binaries:
         found = study.binaries
-        parts.append(
-            hint(
-                f"{len(found.candidates):,} likely binaries among the {len(found.rows):,} members from G = {found.brightest_mag:.1f} to {found.faintest_mag:.1f}."
-            )
-        )
+        among = f"{len(found.rows):,} members from G = {found.brightest_mag:.1f} to {found.faintest_mag:.1f}"
+        parts.append(hint(f"{len(found.candidates):,} likely binaries among the {among}."))
     if study.mass_function and study.mass_function.slope:
         ends = study.mass_function
         parts.append(hint(f"The slope holds from {ends.lightest_msun:.2f} to {ends.heaviest_msun:.2f} solar masses."))

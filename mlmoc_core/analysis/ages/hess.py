@@ -78,8 +78,8 @@ class HessGrid:
         inside = self._holds(colour, g_mag)
         cells, shares = self._corners(colour[inside], g_mag[inside])
         cells += np.nonzero(inside)[0] * self.n_cells
-        images = np.bincount(cells.ravel(), (shares * counts[inside]).ravel(), len(points) * self.n_cells)
-        images = images.astype(np.float32).reshape(len(points), len(self.g_mag), len(self.colours))
+        sums = np.bincount(cells.ravel(), (shares * counts[inside]).ravel(), len(points) * self.n_cells)
+        images = sums.astype(np.float32).reshape(len(points), len(self.g_mag), len(self.colours))
         return (self._blur_down @ images @ self._blur_across).reshape(len(points), -1)
 
     def reader(self, colour: np.ndarray, g_mag: np.ndarray, factor: np.ndarray) -> csr_array:

@@ -129,7 +129,7 @@ class Priors:
         return values if fixed is None else np.full(len(values), float(fixed))
 
     def _metallicities(self, shares: np.ndarray, log_ages: np.ndarray) -> np.ndarray:
-        table = np.linspace(*self.isochrones.metallicities[[0, -1]], _TABLE_POINTS)
+        table = np.linspace(self.isochrones.metallicities[0], self.isochrones.metallicities[-1], _TABLE_POINTS)
         usual = _shares_below(-0.5 * ((table - self.metallicity) / self.metallicity_error) ** 2)
         halo_shares = np.interp(log_ages, _HALO_LOG_AGES, _HALO_SHARES) * (not self.metallicity_is_known)
         anywhere = np.linspace(0, 1, _TABLE_POINTS)

@@ -60,9 +60,9 @@ def _how(study: "Study") -> str:
     held = [f"{_WORDS[name]} at {value:.2f}" for name, value in vars(priors.fixed).items() if value is not None]
     as_priors = [name for name, fixed in used.items() if fixed is None]
     sentences = [
-        f"We fitted {family} isochrones ({MODEL_CITATIONS[family]}) to the {photometry.is_fitted.sum():,} members brighter"
-        f" than G = {photometry.faintest_mag:.1f}, with extinction that depends on colour ({EXTINCTION_LAW}), and allowed"
-        " for binaries, differential reddening, blue stragglers and field stars.",
+        f"We fitted {family} isochrones ({MODEL_CITATIONS[family]}) to the {photometry.is_fitted.sum():,} members"
+        f" brighter than G = {photometry.faintest_mag:.1f}, with extinction that depends on colour ({EXTINCTION_LAW}),"
+        " and allowed for binaries, differential reddening, blue stragglers and field stars.",
         f"As priors we took {' and '.join(as_priors)}." if as_priors else "",
         f"We held {' and '.join(held)}." if held else "",
         "The intervals include an allowance for the errors of the models, and limits hold at 95%. The fit took no part"

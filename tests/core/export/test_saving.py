@@ -26,7 +26,7 @@ from mlmoc_core import (
 )
 from mlmoc_core.io.catalogue import Catalogue
 from mlmoc_core.methods.error_aware import fitting
-from mlmoc_core.models.isochrones import isochrones_from_bytes
+from mlmoc_core.models.isochrone_files import isochrones_from_bytes
 from tests.simulated import CLUSTER_NAME, catalogue, young_isochrones
 
 
