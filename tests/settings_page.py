@@ -6,7 +6,7 @@ from pathlib import Path
 from mlmoc_core.analysis.registry import QUANTITIES
 from mlmoc_core.methods.registry import METHODS
 from mlmoc_core.methods.settings import Cuts, LimitSettings
-from mlmoc_core.pipeline.groups import Diagram, Edits
+from mlmoc_core.pipeline.groups import Diagram, Edits, Population
 from mlmoc_core.pipeline.settings import declarations, own_settings
 from mlmoc_core.search.settings import Search
 from mlmoc_core.support.declarations import as_text
@@ -20,6 +20,7 @@ COMMON = {
     "Cuts": Cuts.declarations(),
     "Hand edits": Edits.declarations(),
     "Measuring and drawing": Diagram.declarations(),
+    "The isochrone fit": Population.declarations(),
 }
 HEAD = """# Settings
 

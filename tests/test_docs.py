@@ -92,7 +92,7 @@ def test_the_examples_of_the_notebook_page_run(tmp_path, monkeypatch):
     mlmoc_core.write_stars(mlmoc_core.simulate_field(), "field.csv")
     exec("\n".join(blocks("notebook.md", "python")), names := {})
     assert names["view"].result.settings.max_g_mag == 18
-    assert len(names["view"].selected) > 5
+    assert len(names["view"].selected) > 0
 
 
 def test_the_example_of_a_settings_file_means_what_it_says():

@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from mlmoc_core.analysis.planes import DiagramAxes, astrometric_axes, framing
 from mlmoc_core.analysis.sequence import FLAG_LABELS
@@ -37,6 +37,8 @@ _COLOUR_BAR = (0.91, 0.28, 0.015, 0.45)
 _TONES, _FIELD = ("#414487", "#d55e00"), "#c4c9d1"
 _FLAG_MARKERS = {"off_sequence": "x", "unreliable_colour": "_", "white_dwarf_candidate": "D"}
 _MOST_FIELD_STARS = 40_000
+# A logarithmic axis that spans fewer powers of ten is also labelled at 2 and 5.
+_FEWEST_PLAIN_DECADES = 2.5
 _STYLE = {
     "font.family": "STIXGeneral", "mathtext.fontset": "stix", "font.size": 9.5, "legend.fontsize": 8.5,
     "legend.frameon": False, "pdf.fonttype": 42, "savefig.dpi": 300, "axes.linewidth": 0.6, "text.usetex": False,
@@ -131,7 +133,11 @@ def chart_bytes(chart: Chart, file_format: str, title: str = "") -> bytes:
         if chart.logarithmic:
             panel.set(xscale="log", yscale="log")
             for axis in (panel.xaxis, panel.yaxis):
+                n_decades = np.ptp(np.log10(axis.get_view_interval()))
+                if n_decades < _FEWEST_PLAIN_DECADES:
+                    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
                 axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+                axis.set_minor_formatter(NullFormatter())
         handles, labels = panel.get_legend_handles_labels()
         if named := dict(zip(labels, handles, strict=True)):
             panel.legend(named.values(), named)

@@ -102,12 +102,18 @@ def test_a_column_name_with_no_file(refusal, archive, command):
 @pytest.mark.parametrize(
     ("command", "flag"),
     [
-        *(("run", flag) for flag in ["--all", "--figure-format png", "--compare-from 0.5", *ISOCHRONE, *DRAWING]),
-        *(("batch", flag) for flag in ["--downloads 3", *ISOCHRONE, *DRAWING]),
+        *(("run", flag) for flag in ["--all", "--figure-format png", "--compare-from 0.5", *DRAWING]),
+        *(("batch", flag) for flag in ["--downloads 3", *DRAWING]),
     ],
 )
 def test_a_flag_for_something_that_is_not_asked_for(refusal, file, command, flag):
     assert f"{flag.split()[0]} has no effect here" in refusal(command, file, *flag.split())
+
+
+@pytest.mark.parametrize("flag", ISOCHRONE)
+@pytest.mark.parametrize("command", ["run", "batch"])
+def test_a_value_of_the_isochrone_where_none_is_fitted(refusal, file, command, flag):
+    assert "has no effect here" in refusal(command, file, "--no-fit-isochrone", *flag.split())
 
 
 def test_a_number_of_workers_with_a_scheduler(refusal, file):

@@ -1,4 +1,4 @@
-"""Print the figures of docs/performance.md, verdict.md and accuracy.md: python -m tests.benchmarks [SECTION ...]"""
+"""Print the figures of the manual: python -m tests.benchmarks [SECTION ...]"""
 
 import argparse
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from tests.benchmarks import browser, empty, features, methods, planted, release, server, stock
+from tests.benchmarks import ages, browser, empty, features, methods, planted, release, server, stock
 
 SECTIONS = {
     "features": features.every_feature,
@@ -24,6 +24,8 @@ SECTIONS = {
     "upload": server.upload,
     "empty": empty.false_alarms,
     "unseen": planted.unseen,
+    "ages": ages.fitting_time,
+    "populations": ages.simulated,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -51,21 +51,25 @@ def test_every_card_fills_in_for_a_cluster_and_for_an_empty_field(ui, empty_file
         expect(ui.error).to_have_count(0)
 
 
-def test_an_isochrone_is_fitted_moved_and_remembered(open_page, cluster_file, tmp_path, cache_folder):
+def test_the_age_follows_its_sliders_and_a_file_of_isochrones(open_page, cluster_file, tmp_path):
     (isochrones := tmp_path / "young.dat").write_text(young_isochrones())
     with served(cluster_file) as (url, _):
         page = open_page(url)
-        members = page.n_members
-        page.open_page("Cluster")
-        page.upload(isochrones, "isochrone")
-        expect(page.page.locator("#edge")).to_contain_text("edge of the grid in age")
-        colour, magnitude = page.model("isochrone", "[m.data.x[0], m.data.y[0]]")
+        members, age = page.n_members, page.page.locator(".fitted")
+        expect(age).to_contain_text("Gyr")
+        colour = page.model("isochrone", "m.data.x[0]")
+        page.open_page("Age & orbit")
+        expect(page.page.locator(".card-galaxy")).to_contain_text("Eccentricity")
         page.slide("extinction_av_mag", 0.5)
-        assert page.model("isochrone", "m.data.x[0]") > colour + 0.5
-        page.tick("absolute_magnitude")
-        assert page.model("isochrone", "m.data.y[0]") < magnitude - 5
+        expect(age).to_contain_text("poor fit")
+        assert page.model("isochrone", "m.data.x[0]") != colour
+        page.click(".control-extinction_av_mag .restore")
+        expect(age).to_contain_text("Gyr")
+        page.upload(isochrones, "isochrone")
+        expect(page.page.locator(".card-population")).to_contain_text("edge of the grid in age")
+        expect(age).to_contain_text(">")
         assert page.n_members == members
-    with served(cluster_file) as (url, _):
-        page = open_page(url)
-        page.open_page("Cluster")
-        expect(page.page.locator(".card-isochrone")).to_contain_text("young.dat")
+        page.page.reload()
+        page.wait_for_start()
+        page.open_page("Age & orbit")
+        expect(page.page.locator(".card-population")).to_contain_text("young.dat")

@@ -81,7 +81,7 @@ def test_stars_settings_and_results_keep_their_attributes(small):
 
     study = mlmoc.Study(result)
     assert None not in (study.distance, study.velocities, study.king, study.contamination)
-    assert study.overlay is None
+    assert study.overlay.track.log_age == pytest.approx(9.6, abs=0.1)
     assert mlmoc.export.mrt.mrt_bytes(study).startswith(b"Title")
 
 

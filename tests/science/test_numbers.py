@@ -99,7 +99,7 @@ def test_the_methods_paragraph_describes_the_run(small):
 
     usual = paragraph(small)
     assert all(words in usual for words in ("each star's errors", "the prior falls with radius"))
-    assert "colour" not in usual
+    assert "no independent check" not in usual
     assert "falls with radius" not in paragraph(small, ignore_position=True)
     assert "no independent check" in paragraph(small, use_photometry=True)
     unstated = paragraph(plain(small, **{f"{name}_error": np.full(len(small), np.nan) for name in KINEMATICS}))

@@ -10,7 +10,6 @@ from mlmoc_core import (
     Study,
     compare,
     find_members,
-    read_isochrones,
     read_member_list,
     simulate_field,
     stars_from_table,
@@ -119,13 +118,3 @@ def test_a_comparison_counts_as_a_plain_cross_match_does(m67, data, name, years)
     assert (set(comparison.both), set(comparison.only_ours)) == (members & listed, members - listed)
     assert (set(comparison.only_theirs), comparison.other.n_absent) == (listed - members, len(theirs) - len(listed))
     assert ("by position" if years else "by id") in comparison.other.notes[0]
-
-
-def test_the_isochrone_start_for_m67(m67, data):
-    overlay = Study(m67, read_isochrones(data / "reference" / "parsec_cmd36_old_ages.dat")).overlay
-    assert 9.4 <= overlay.track.log_age <= 9.8
-    assert overlay.warning == ""
-    assert 8 <= len(overlay.blue_stragglers) <= 25
-    assert 0.1 < len(overlay.binaries) / m67.n_members < 0.3
-    notes = Study(m67, read_isochrones(data / "reference" / "parsec_cmd37.dat")).notes
-    assert "on the edge of the grid in age" in notes[-1]

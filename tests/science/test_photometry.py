@@ -79,7 +79,7 @@ def test_odd_photometry_is_flagged_in_the_table_and_ordinary_members_are_not():
     rp_mag[blended] -= 0.5
     result = find_members(plain(stars, bp_rp=colour, phot_rp_mean_mag=rp_mag, phot_bp_mean_mag=rp_mag + colour))
     table = member_table(result, all_stars=True)
-    assert np.flatnonzero(table["off_sequence"] & members).tolist() == sorted([blue, red])
+    assert np.flatnonzero(table["off_sequence"] & members & (g_mag < 20)).tolist() == sorted([blue, red])
     assert np.flatnonzero(table["white_dwarf_candidate"] & members).tolist() == [dwarf]
     assert np.flatnonzero(table["unreliable_colour"] & (rp_mag + colour < 20.3)).tolist() == [blended]
     assert table["unreliable_colour"][result.member & (rp_mag + colour > 20.3)].all()

@@ -129,7 +129,7 @@ def test_a_rich_cluster_that_fills_the_field_wins_over_a_poor_clump_at_the_very_
 
 
 def test_the_middle_of_half_a_cone_is_the_cones():
-    stars = simulate_field([SimulatedCluster(300, core_radius_arcmin=3), at(COMPACT, 0.45, 0, n_stars=100)])
+    stars = simulate_field([SimulatedCluster(300, core_radius_arcmin=3), at(COMPACT, 0.45, 0, n_stars=60)])
     result = find_members(plain(stars, stars["ra"] > 132.85))
     assert len(result.location.clusters) == 2
     assert result.means.parallax_mas == pytest.approx(1.15, abs=0.02)

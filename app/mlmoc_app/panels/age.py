@@ -110,7 +110,7 @@ class _OfTheFit(ChartCard):
 
 class AgePosterior(_OfTheFit):
     key, title = "age_posterior", "Posterior: age"
-    lacking = "This needs an age that is fitted, and not fixed."
+    lacking = "This needs an isochrone fit that is not poor, with the age left free."
 
 
 class AgeAndExtinction(_OfTheFit):

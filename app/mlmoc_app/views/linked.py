@@ -51,7 +51,15 @@ class Legend(Part):
         self._scene, self.layout = points.scene, Text("", "legend")
         self._show()
 
-    @param.depends("state.measured", "state.reference", "state.dark", "state.selected", "state.pointing", watch=True)
+    @param.depends(
+        "state.measured",
+        "state.fitted",
+        "state.reference",
+        "state.dark",
+        "state.selected",
+        "state.pointing",
+        watch=True,
+    )
     def _show(self) -> None:
         study = self.state.study
         result, stars = study.result, study.result.stars
@@ -97,6 +105,8 @@ class Legend(Part):
         for rows, mark, text in zip(result.edited_rows, "■▼", ("added by hand", "removed by hand"), strict=True):
             if len(rows):
                 marks.append(sign(mark, colour, text))
+        if (overlay := self.state.fitted and self.state.fitted.overlay) and len(overlay.blue_stragglers):
+            marks.append(sign("○", colour, "blue straggler candidate"))
         flagged = flags.by_first_flag() if flags else {}
         return marks + [
             sign(FLAG_MARKS[name][1], colour, FLAG_LABELS[name]) for name, rows in flagged.items() if len(rows)

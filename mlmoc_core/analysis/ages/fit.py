@@ -21,6 +21,8 @@ from mlmoc_core.sky.geometry import distance_from_modulus_pc
 _ERROR_AT_LOG_AGES, _AGE_ERRORS_DEX = (8.0, 9.3), (0.13, 0.06)
 _AV_ERROR_MAG, _AV_ERROR_SHARE = 0.07, 0.065
 _METALLICITY_ERROR_DEX, _MODULUS_ERROR_MAG, _SPREAD_LOG_ERROR = 0.08, 0.08, 0.2
+# The sampler repeats its draws, so they are always scattered by this share of their own spread.
+_LEAST_SCATTER_SHARE = 0.3
 _SEED = 0
 
 # The one solution that is shown is the mean of the draws between these quantiles of age.
@@ -173,5 +175,6 @@ class IsochroneFit:
 
 
 def _regained(model_error: float, draws: pd.Series, prior_error: float) -> float:
-    """The part of a model's error that counts, as a posterior is never wider than its prior."""
-    return float(min(model_error, np.sqrt(max(prior_error**2 - draws.var(), 0))))
+    """The part of a model's error that counts, as a posterior is hardly wider than its prior."""
+    least_error = _LEAST_SCATTER_SHARE * draws.std()
+    return float(min(model_error, np.sqrt(max(prior_error**2 - draws.var(), least_error**2))))

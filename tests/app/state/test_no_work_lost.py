@@ -64,7 +64,7 @@ def test_a_reload_keeps_the_comparison_the_catalogue_the_isochrones_and_the_tria
     assert again.comparison.describe() == state.comparison.describe()
     assert (again.reference.name, again.study.title) == ("the kept list", state.study.title)
     assert again.study.match
-    assert again.overlay.track.log_age == state.overlay.track.log_age
+    assert again.fitted.overlay.track.log_age == state.fitted.overlay.track.log_age <= 9.5
     pd.testing.assert_frame_equal(again.trials["stability"].outcome, state.trials["stability"].outcome)
     assert again.trials["stability"].settings == Settings() != again.settings
     assert np.array_equal(again.trials["scan"].outcome.kept_share, slow["scan"].kept_share)

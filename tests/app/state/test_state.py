@@ -55,7 +55,7 @@ def test_settings_are_called_by_their_labels(said, shown):
 def test_the_page_has_every_note_of_the_summary(rig):
     rig.upload("young.dat", young_isochrones().encode(), "isochrone")
     notes = summarise(rig.state.study)["notes"]
-    assert "edge of the grid" in notes[-1]
+    assert any("edge of the grid" in note for note in notes)
     assert rig.state.notes == notes
     assert rig.card("cluster", "notes").text.value.count("<li>") == len(notes)
 
@@ -76,3 +76,13 @@ def test_too_many_edits_are_refused(rig, monkeypatch):
     rig.do(rig.state.move_selected, True)
     assert "At most 100 stars" in rig.state.error
     assert rig.state.settings == Settings()
+
+
+def test_the_age_follows_the_members_and_its_own_sliders(rig):
+    state = rig.state
+    n_fitted = len(state.fitted.isochrone_fit.photometry.rows)
+    rig.enter(rig.control("max_g_mag").entry, 17)
+    assert state.fitted.result is state.result
+    assert len(state.fitted.isochrone_fit.photometry.rows) < n_fitted
+    rig.enter(rig.card("age", "isochrone").sliders.controls["log_age"].entry, 9.5)
+    assert state.fitted.overlay.track.log_age == 9.5

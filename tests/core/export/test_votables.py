@@ -48,7 +48,7 @@ def test_members_have_ucds_descriptions_and_a_frame(small, method, tmp_path):
     fields, frame = validated(path)
     assert main_columns(fields) == as_main("source_id", "ra", "dec")
     assert all(field.description for field in fields.values())
-    assert {name for name, field in fields.items() if not field.ucd} == {"simulated_cluster", "probability_input"}
+    assert {name for name, field in fields.items() if not (field.ucd or "simulated" in name)} == {"probability_input"}
     assert (fields["probability"].ucd == "stat.probability") == (method != "hdbscan")
     assert fields["pmRA"].ucd == "pos.pm;pos.eq.ra"
     assert (frame.system, frame.epoch) == ("ICRS", "J2016.0")

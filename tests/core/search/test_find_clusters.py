@@ -28,7 +28,7 @@ def test_the_least_significance_decides():
 
 
 def test_the_search_keeps_to_its_magnitude_limit(small):
-    (cluster,) = find_clusters(small, search_g_mag=16)
-    assert small["phot_g_mean_mag"][cluster.rows].max() <= 16
+    (cluster,) = find_clusters(small, search_g_mag=16.5)
+    assert small["phot_g_mean_mag"][cluster.rows].max() <= 16.5
     with pytest.raises(MlmocError, match="search_g_mag must be"):
         find_clusters(small, search_g_mag=40)
