@@ -22,6 +22,10 @@ _BANDS = ["g_mag", "bp_mag", "rp_mag"]
 # A run of lines that start with a number and have no word in them, and of empty lines.
 _ROWS = re.compile(r"(?m)^[ \t]*[-+]?\.?\d[-+.\de \t]*$(?:\n[-+.\de \t]*$)*")
 _LEAST_COLUMNS = 5
+# A line outside those runs that has several decimals in a row is a row with something wrong in it.
+_SPOILT_ROW = re.compile(r"(?m)^(?!\s*#\s).*?(?:\s-?\d+\.\d+){3}")
+# Column names are within this many characters of the start.
+_LONGEST_HEADING = 100_000
 
 
 @dataclass(frozen=True)
@@ -111,11 +115,13 @@ def isochrones_from_bytes(data: bytes, name: str) -> Isochrones:
     with naming(name):
         if len(data := unpacked(data)) > MAX_BYTES:
             raise MlmocError(f"It is larger than {MAX_BYTES / 1e6:g} MB, the limit for isochrones.")
-        blocks = list(_blocks(_with_spaces(decoded(data).lower())))
+        blocks = list(_blocks(text := _with_spaces(decoded(data).lower())))
         families = {family for family, _ in blocks}
         if len(families) > 1:
             raise MlmocError(f"It mixes {' and '.join(sorted(families))} isochrones. Give one family at a time.")
         if not families:
+            if _header_in(text[:_LONGEST_HEADING]):
+                raise MlmocError("It has column names, but no rows.")
             raise MlmocError(
                 "It is not a PARSEC, MIST or BaSTI table with initial masses, stages of evolution, and Gaia's G, BP"
                 " and RP."
@@ -158,7 +164,7 @@ def _blocks(text: str) -> Iterator[tuple[str, pd.DataFrame]]:
         heading, end = text[end : rows.start()], rows.end()
         if (dimmed := re.search(r"\bav\s*=\s*(\d*\.?\d+)", heading)) and float(dimmed[1]) > 0:
             raise MlmocError("Its magnitudes already include extinction. Ask for the table with Av = 0.")
-        if header and re.search(r"(?m)^\s*[-+]?\.?\d\S*\s+[-+]?\.?\d\S*\s+[-+]?\.?\d", heading):
+        if header and _SPOILT_ROW.search(heading):
             raise _damaged()
         if header := _header_in(heading) or header:
             family, names, columns = header
@@ -168,11 +174,14 @@ def _blocks(text: str) -> Iterator[tuple[str, pd.DataFrame]]:
 
 def _header_in(heading: str) -> tuple[str, list[str], dict[str, int]] | None:
     """The family whose column names are on a line of this text, those names, and the place of each one needed."""
-    for line in reversed(heading.splitlines()):
+    lines = heading.splitlines()
+    for number, line in reversed(list(enumerate(lines))):
         names = line.replace("#", " ").split()
         for family, layout in _LAYOUTS.items():
             found = {key: [name for name in options if name in names] for key, options in layout.columns.items()}
             if all(found.values()):
+                if any(map(_SPOILT_ROW.search, lines[number + 1 :])):
+                    raise _damaged()
                 return family, names, {key: names.index(options[0]) for key, options in found.items()}
     return None
 

@@ -42,10 +42,12 @@ def test_files_can_be_joined_and_packed():
         (TEXT.replace("Gmag", "Vmag"), "Gaia's G, BP and RP"),
         ("# Av = 0.5\n" + TEXT, "already include extinction"),
         (TEXT[:-20], "not all numbers"),
+        (TEXT.replace("0.0152", "n/a", 1), "not all numbers"),
+        (TEXT.replace("0.0152", "solar"), "not all numbers"),
         ("\n".join(TEXT.splitlines()[:5]), "no isochrone with a main sequence"),
         (parsec_text([8.0]) + parsec_text([9.0], [-0.5]), "no range of ages in common"),
     ],
-    ids=["stars", "other bands", "dimmed", "cut short", "too few rows", "ragged"],
+    ids=["stars", "other bands", "dimmed", "cut short", "first row", "a column of words", "too few rows", "ragged"],
 )
 def test_a_bad_table_is_refused_with_the_cause(text, cause):
     with pytest.raises(MlmocError, match=f"grid.dat.*{cause}"):
