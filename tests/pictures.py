@@ -211,16 +211,20 @@ def overview():
 
 
 def dashboard():
-    """The demo as it opens, with a lasso around its blue stragglers, and with its parameters."""
+    """The demo as it opens, with a lasso around its blue stragglers, and with its age and parameters."""
     with tempfile.TemporaryDirectory() as cache:
-        os.environ["MLMOC_CACHE"] = cache  # so that no remembered isochrone or catalogue shows
+        os.environ["MLMOC_CACHE"] = cache  # so that no cached catalogue shows
         with served() as (url, _), chromium() as browser:
             tab = Dashboard(browser, url)
+            tab.page.wait_for_timeout(2000)  # for the isochrone
             tab.page.screenshot(path=SCREENSHOT)
             tab.drag("cmd", [(0.02, 10), (0.52, 10), (0.52, 12.8), (0.02, 12.8), (0.02, 10)])
             tab.page.mouse.move(0, 0)
             tab.page.screenshot(path=FOLDER / "lasso.png")
             tab.click(".deselect")
+            tab.open_page("Age & orbit")
+            tab.page.wait_for_timeout(3000)
+            tab.page.screenshot(path=FOLDER / "age.png")
             tab.type("max_g_mag", 18)
             tab.open_page("Cluster")
             tab.page.wait_for_timeout(1000)
