@@ -32,7 +32,7 @@ def test_hand_edits_survive_a_rerun_and_a_reload_and_reach_the_exports(ui, tmp_p
     assert figures.read("cluster_overview.pdf").startswith(b"%PDF")
     ui.page.goto(report.as_uri())
     expect(ui.page.locator("#methods")).to_contain_text(f"removed {n_inside}")
-    assert ui.page.evaluate("[...document.images].filter((image) => image.naturalWidth > 900).length") == 6
+    assert ui.page.evaluate("[...document.images].filter((image) => image.naturalWidth > 900).length") == 14
 
 
 def test_every_card_fills_in_for_a_cluster_and_for_an_empty_field(ui, empty_file):

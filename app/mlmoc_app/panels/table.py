@@ -46,6 +46,9 @@ _UNITS = {
 class StarTable(Part):
     """The browser is sent one page of it at a time. The frame's index is each star's row in the field."""
 
+    # True from when it is sent to a browser until that has laid it out. A change of its pages then fails in Tabulator.
+    is_on_its_way = False
+
     def __init__(self, state: State) -> None:
         super().__init__(state)
         numbers = {name: number_format(n) for name, (_, n, _) in _NUMBERS.items()}
@@ -117,7 +120,7 @@ class StarTable(Part):
         self.state.submit("table", work, partial(self._fill, result, picked, is_new_list), quiet_s=quiet_s)
 
     def _fill(self, result: Result, picked: np.ndarray, is_new_list: bool, stars: pd.DataFrame) -> None:
-        if not result.stars.is_same_field(self.state.result.stars):
+        if self.is_on_its_way or not result.stars.is_same_field(self.state.result.stars):
             return
         self._listed = result, picked
         page = 1 if is_new_list else min(self.table.page, 1 + max(len(stars) - 1, 0) // self._page_size)
@@ -131,7 +134,7 @@ class StarTable(Part):
         """Where the whole list is selected, no row stands out."""
         selected, rows = self.state.selected, self.table.value.index
         places = [] if len(selected) >= max(len(rows), 2) else np.flatnonzero(rows.isin(selected)).tolist()
-        if turn and len(places) == 1:
+        if turn and len(places) == 1 and not self.is_on_its_way:
             show(self.table, page=1 + self._order().get_loc(rows[places[0]]) // self._page_size)
         show(self.table, selection=places)
 
@@ -146,6 +149,9 @@ class StarTable(Part):
 
     def _fit_page(self, height_px: int) -> None:
         """Tabulator can do this itself, but not for a table that starts empty."""
+        if self.is_on_its_way:
+            self.is_on_its_way = False
+            self._list()
         first, size = (self.table.page - 1) * self._page_size, max((height_px - _HEAD_AND_FOOT_PX) // _ROW_PX, 1)
         if size != self._page_size:
             show(self.table, page_size=size, page=1)

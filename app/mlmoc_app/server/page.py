@@ -61,6 +61,7 @@ class Dashboard(param.Parameterized):
             with many_changes():
                 self._places[name].append(getattr(self, name))
 
+        self.stars.table.is_on_its_way = True
         for name in self._places:
             self.state.later(partial(add, name))
 
