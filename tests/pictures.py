@@ -218,7 +218,7 @@ def dashboard():
             tab = Dashboard(browser, url)
             tab.page.wait_for_timeout(2000)  # for the isochrone
             tab.page.screenshot(path=SCREENSHOT)
-            tab.drag("cmd", [(0.02, 10), (0.52, 10), (0.52, 12.8), (0.02, 12.8), (0.02, 10)])
+            tab.drag("cmd", [(0.26, 9.7), (0.54, 9.7), (0.54, 12.7), (0.26, 12.7), (0.26, 9.7)])
             tab.page.mouse.move(0, 0)
             tab.page.screenshot(path=FOLDER / "lasso.png")
             tab.click(".deselect")

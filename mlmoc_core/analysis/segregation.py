@@ -22,6 +22,8 @@ _OUTER_SHARES, _BEYOND_LAST_MEMBER = (0.95, 0.99, 1.0), 1.25
 _ROUNDS = 60
 # The noise of the counts is judged in this many rings of equally many stars.
 _NOISE_PARTS = 20
+# The doubtful stars may be miscounted by this share, all in one direction.
+_MODEL_ERROR_SHARE = 0.3
 
 # Each star's distance from the centre in arcmin, and its weight.
 _Half = tuple[np.ndarray, np.ndarray]
@@ -90,6 +92,8 @@ def _rank_sigma(bright: _Half, faint: _Half) -> float:
     means, variance = [], 0.0
     for own_rank, (_, own_weight) in zip(np.split(rank, [len(bright[0])]), (bright, faint), strict=True):
         means.append(np.average(own_rank, weights=own_weight))
+        doubtful = own_weight * (1 - own_weight)
+        variance += (_MODEL_ERROR_SHARE * doubtful @ (own_rank - means[-1]) / own_weight.sum()) ** 2
         # Where field stars outnumber members, a count of members is noisier than Poisson's by about 1 / probability.
         parts = np.array_split(np.argsort(own_rank), _NOISE_PARTS)
         for part in filter(len, parts):

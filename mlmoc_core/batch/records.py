@@ -7,10 +7,11 @@ from typing import Any
 
 from mlmoc_core.batch.jobs import BatchJob
 from mlmoc_core.batch.stamps import Stamp
-from mlmoc_core.batch.targets import Target
+from mlmoc_core.batch.targets import DEMO, Target
 from mlmoc_core.batch.version_1 import stamp_from
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.request import Request
+from mlmoc_core.models.version_1 import first_demo
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
@@ -32,6 +33,8 @@ class Record:
         Of the target's file, if it has one.
     tables
         The SHA-256 of each member table of this result, by name. Format version 1 kept none, and gives None.
+    is_of_version_1
+        Whether the summary was first stored in that format.
     """
 
     job: BatchJob
@@ -39,6 +42,7 @@ class Record:
     error: str = ""
     stamp: Stamp | None = None
     tables: dict[str, str | None] = field(default_factory=dict)
+    is_of_version_1: bool = False
 
     @property
     def file_has_changed(self) -> bool:
@@ -48,6 +52,8 @@ class Record:
 
     def open(self, watch: Watch | None = None) -> Stars:
         """The target's stars as they are now, with a note if they are not those of its row."""
+        if self.is_of_version_1 and self.job.target.request.target == DEMO:
+            return first_demo()
         stars = self.job.target.open(watch)
         if not self.file_has_changed:
             return stars
@@ -90,9 +96,10 @@ def record_from(data: bytes) -> Record | None:
         check_version(fields)
         job, summary, error = job_from(fields["job"]), fields["summary"], fields["error"]
         if fields["format_version"] > 1:
-            return Record(job, summary, error, fields["stamp"] and Stamp(**fields["stamp"]), fields["tables"])
+            stamp = fields["stamp"] and Stamp(**fields["stamp"])
+            return Record(job, summary, error, stamp, fields["tables"], fields.get("is_of_version_1", False))
         if summary is None:
             return Record(job, None, error)
-        return Record(job, summary, error, stamp_from(job, fields), {job.members_name: None})
+        return Record(job, summary, error, stamp_from(job, fields), {job.members_name: None}, is_of_version_1=True)
     except (ValueError, KeyError, TypeError):
         return None

@@ -1,6 +1,6 @@
 """Simulated fields, whose members are known."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,11 +22,11 @@ TRUTH_COLUMN = "simulated_cluster"
 _FIRST_ID = 9_000_000_000_000_000_001
 
 # (absolute G, BP - RP) along the field's dwarf sequence, which ends at the turn-off of a 4 Gyr population.
-_DWARFS = np.array(
+DWARFS = np.array(
     [(-2, -0.25), (1, 0.0), (2.4, 0.36), (3.6, 0.62), (4.7, 0.82), (5.6, 0.99), (6.8, 1.32), (8.2, 1.85), (9.4, 2.25),
      (10.9, 2.7), (12.5, 3.25), (15, 4.2)]
 )  # fmt: skip
-_TURN_OFF_MAG = 3.6
+TURN_OFF_MAG = 3.6
 
 # All the numbers below were chosen by eye, to resemble Gaia DR3 fields. Nothing is fitted with them.
 # Counts of field stars fall by a factor e in this many magnitudes, and none is brighter than this.
@@ -37,7 +37,7 @@ _LOG_DISTANCE_PER_MAG, _LOG_DISTANCE_SIGMA = 0.09, 0.6
 _DRIFT_KM_S, _OLD_SHARE, _OLD_LAG, _YOUNG_SIGMA_KM_S, _OLD_SIGMA_KM_S = (-10, -20, 15), 0.15, 3, 22, 55
 # Half of the luminous field stars are at the turn-off. The rest are giants, whose colour is a line in absolute G.
 _TURN_OFF_COLOUR_MAG, _GIANT_COLOUR_MAG, _GIANT_COLOUR_PER_MAG = 0.68, 1.35, -0.09
-_REDDENING_MAG, _FIELD_COLOUR_SIGMA_MAG = 0.05, 0.08
+REDDENING_MAG, _FIELD_COLOUR_SIGMA_MAG = 0.05, 0.08
 
 _PROFILE_STEPS = 2000
 # A member's depth scatters by this share of its distance from the centre.
@@ -50,6 +50,8 @@ _WOBBLING_SHARE, _LEAST_HIGH_RUWE, _HIGH_RUWE_SCALE, _USUAL_RUWE = 0.08, 1.2, 0.
 _G_ERROR_FLOOR_MAG, _G_ERROR_MAG, _G_ERROR_AT_MAG, _G_ERROR_DEX_PER_MAG = 3e-4, 1e-3, 18, 0.28
 _COLOUR_ERROR_PER_G_ERROR = 15
 _FAINTEST_WITH_VELOCITY_MAG = 14.5
+
+Draw = Callable[[np.random.Generator, SimulatedPopulation, int, float], pd.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -119,10 +121,26 @@ def simulate_field(
         Members also have ``simulated_mass_msun``, ``simulated_mass_ratio``, and their cluster's ``simulated_log_age``
         and ``simulated_total_msun``.
     """
+    cone = ra_deg, dec_deg, radius_deg
+    return simulated_with(draw_population, clusters, n_field_stars, *cone, field_distance_pc, faint_limit_mag, seed)
+
+
+def simulated_with(
+    draw: Draw,
+    clusters: Sequence[SimulatedCluster],
+    n_field_stars: int,
+    ra_deg: float,
+    dec_deg: float,
+    radius_deg: float,
+    field_distance_pc: float,
+    faint_limit_mag: float,
+    seed: int,
+) -> Stars:
+    """As `simulate_field`, with this way to draw the members' magnitudes and colours."""
     rng = np.random.default_rng(seed)
     centre = SkyPoint(ra_deg, dec_deg)
     parts = [_field_stars(rng, n_field_stars, centre, radius_deg, field_distance_pc, faint_limit_mag)]
-    parts += [_cluster_stars(rng, cluster, centre, faint_limit_mag) for cluster in clusters]
+    parts += [_cluster_stars(rng, cluster, centre, faint_limit_mag, draw) for cluster in clusters]
     truth = pd.concat([part.assign(**{TRUTH_COLUMN: number}) for number, part in enumerate(parts)])
     truth = truth[centre.separation_deg(truth["ra"], truth["dec"]) <= radius_deg]
     table = _observe(rng, truth.iloc[rng.permutation(len(truth))].reset_index(drop=True))
@@ -159,20 +177,18 @@ def _field_stars(
     positions = _around(rng, centre, radius_deg * np.sqrt(rng.random(count)))
     absolute_mag = g_mag - distance_modulus_mag(distances_pc)
     colour = np.where(
-        absolute_mag < _TURN_OFF_MAG,
+        absolute_mag < TURN_OFF_MAG,
         np.where(
             rng.random(count) < 0.5, _TURN_OFF_COLOUR_MAG, _GIANT_COLOUR_MAG + _GIANT_COLOUR_PER_MAG * absolute_mag
         ),
-        np.interp(absolute_mag, *_DWARFS.T),
+        np.interp(absolute_mag, *DWARFS.T),
     )
     stars = _astrometry(*positions, 1000 / distances_pc, velocity_km_s)
-    return stars.assign(
-        phot_g_mean_mag=g_mag, bp_rp=colour + rng.normal(_REDDENING_MAG, _FIELD_COLOUR_SIGMA_MAG, count)
-    )
+    return stars.assign(phot_g_mean_mag=g_mag, bp_rp=colour + rng.normal(REDDENING_MAG, _FIELD_COLOUR_SIGMA_MAG, count))
 
 
 def _cluster_stars(
-    rng: np.random.Generator, cluster: SimulatedCluster, field_centre: SkyPoint, limit_mag: float
+    rng: np.random.Generator, cluster: SimulatedCluster, field_centre: SkyPoint, limit_mag: float, draw: Draw
 ) -> pd.DataFrame:
     count, distance_pc = cluster.n_stars, 1000 / cluster.parallax_mas
     centre = field_centre.shifted(np.array([cluster.offset_east_deg, cluster.offset_north_deg]))
@@ -189,7 +205,7 @@ def _cluster_stars(
         0, cluster.dispersion_km_s, (count, 3)
     )
 
-    drawn = draw_population(rng, cluster.population, count, limit_mag - float(distance_modulus_mag(distance_pc)))
+    drawn = draw(rng, cluster.population, count, limit_mag - float(distance_modulus_mag(distance_pc)))
     stars = _astrometry(*_around(rng, centre, radii_deg), parallax, velocity_km_s)
     return stars.assign(phot_g_mean_mag=drawn.pop("g_mag") + distance_modulus_mag(1000 / parallax), **drawn)
 

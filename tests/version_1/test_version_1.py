@@ -13,6 +13,7 @@ from mlmoc_core import Pipeline, Request, Settings, fetch_stars, find_members, r
 from mlmoc_core.io.archive import downloads
 from mlmoc_core.io.remote import download
 from mlmoc_core.methods.registry import METHODS
+from tests.app.rig import Rig
 
 HERE = Path(__file__).parent
 MEMBERS = {name: set(map(int, ids.split())) for name, ids in json.loads((HERE / "members.json").read_text()).items()}
@@ -146,7 +147,7 @@ def test_a_batch_folder_is_served_with_the_settings_of_each_target(old_batch, mo
     for record in site.batch:
         then = set(pd.read_csv(old_batch / record.job.members_name)["source_id"])
         assert record.summary["n_members"] == len(then)
-        assert nearly_the_same(member_ids(find_members(record.job.target.open(), record.job.settings)), then)
+        assert nearly_the_same(member_ids(find_members(record.open(), record.job.settings)), then)
 
 
 @pytest.mark.slow
@@ -157,6 +158,15 @@ def test_a_batch_folder_can_be_resumed(old_batch, tmp_path):
     catalogue = run_batch([table], old_batch, workers=1)
     assert catalogue["status"].tolist() == ["ok", "ok"]
     assert set(pd.read_csv(HERE / "batch" / "catalogue.csv")) <= set(catalogue)
-    for name in catalogue["members_file"]:
-        now, then = (set(pd.read_csv(folder / name)["source_id"]) for folder in (old_batch, HERE / "batch"))
-        assert nearly_the_same(now, then)
+    counts = [len(pd.read_csv(old_batch / name)) for name in ("demo_members.csv", "demo-2_members.csv")]
+    assert catalogue["n_members"].tolist() == counts
+
+
+@pytest.mark.slow
+def test_a_link_to_the_demo_opens_the_same_stars(small):
+    then = pd.read_csv(HERE / "batch" / "demo_members.csv").set_index("source_id")
+    rig = Rig(small, f"v=1&target=demo&removed={then.index[0]}")
+    for state in (rig.state, Rig(small, rig.address[0]).state):
+        now = state.field.stars.table.set_index("source_id").loc[then.index]
+        pd.testing.assert_frame_equal(now, then[now.columns], check_dtype=False)
+        assert len(state.result.edited_rows[1]) == 1

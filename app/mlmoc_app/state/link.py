@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from urllib.parse import parse_qsl, urlencode
 
 from mlmoc_core import MlmocError, Request, Settings
+from mlmoc_core.batch.targets import DEMO
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE
 from mlmoc_core.io.typed import query_cut, radius_deg
 from mlmoc_core.pipeline.settings import FORMAT_VERSION
 from mlmoc_core.support.declarations import as_text
 
+# What a link calls the demo of version 1, whose stars were other ones.
+FIRST_DEMO = "demo of version 1"
 _ORIGIN_KEYS = ("target", "radius", "release", "file", "content", "upload", "entry")
 _QUERY, _COLUMN = _ORIGIN_PREFIXES = ("query_", "column_")
 
@@ -27,6 +30,8 @@ def read_link(link: str) -> tuple[dict[str, str], Settings]:
         origin = {
             key: values.pop(key) for key in list(values) if key in _ORIGIN_KEYS or key.startswith(_ORIGIN_PREFIXES)
         }
+        if version == 1 and origin.get("target") == DEMO:
+            origin["target"] = FIRST_DEMO
         (settings := Settings().updated_from_texts(values, version)).check()
         return origin, settings
     except MlmocError as error:

@@ -8,6 +8,7 @@ from typing import Any
 from mlmoc_app.state import keepsake
 from mlmoc_app.state.field import Field
 from mlmoc_app.state.link import (
+    FIRST_DEMO,
     columns_in,
     is_same_source,
     origin_request,
@@ -33,6 +34,7 @@ from mlmoc_core import (
 from mlmoc_core.batch.targets import DEMO
 from mlmoc_core.io.files import stars_from_bytes
 from mlmoc_core.io.tables import with_columns
+from mlmoc_core.models.version_1 import first_demo
 from mlmoc_core.pipeline.settings import settings_from_bytes
 
 OPEN = "open"
@@ -140,6 +142,8 @@ class Opener:
         """The demo, or a field from the archive. Text from a browser is never taken for a path."""
         if request.target.strip().lower() == DEMO:
             self._read("Simulating", lambda _: simulate_field(), {"target": DEMO}, arrival)
+        elif request.target == FIRST_DEMO:
+            self._read("Simulating", lambda _: first_demo(), {"target": FIRST_DEMO}, arrival)
         else:
             tap_url = self._state.site.tap_url
             self._read("Looking it up", lambda w: fetch_stars(request, tap_url, w), request_origin(request), arrival)
