@@ -45,6 +45,10 @@ from .pipeline.settings import Settings as Settings
 from .pipeline.stages import Pipeline as Pipeline
 from .pipeline.stages import find_members as find_members
 from .pipeline.tiers import Tier as Tier
+from .regions.atlas import mark_cluster as mark_cluster
+from .regions.results import SkySearch as SkySearch
+from .regions.results import open_search as open_search
+from .regions.runner import search_sky as search_sky
 from .search.clump import Clump as Clump
 from .search.locate import find_clusters as find_clusters
 from .support.citations import Citation as Citation

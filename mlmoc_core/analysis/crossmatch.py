@@ -11,6 +11,7 @@ from mlmoc_core.io.catalogue import PUBLISHED_KEYS, Catalogue, Published, hunt_r
 from mlmoc_core.io.member_lists import MemberList, member_list
 from mlmoc_core.pipeline.means import Means
 from mlmoc_core.pipeline.result import Result
+from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
@@ -53,12 +54,24 @@ def identify(catalogue: Catalogue, stars: Stars, rows: np.ndarray, means: Means)
 
     By place alone, any group would match its neighbour. Without a match they are "near" an entry, or a "candidate".
     """
+    half_radius_deg = float(np.median(means.centre.separation_deg(*stars.positions_deg(rows))))
+    agreeing, near = entries_like(catalogue, means.centre, means.median, half_radius_deg, stars.radius_deg)
+    if agreeing:
+        published = catalogue[next(iter(agreeing))]
+        return Match(published, means.centre.apart_deg(published.centre), means.median), published.label
+    return None, f"near {catalogue[next(iter(near))].label}" if near else "candidate"
+
+
+def entries_like(
+    catalogue: Catalogue, centre: SkyPoint, median: np.ndarray, half_radius_deg: float, field_radius_deg: float
+) -> tuple[dict[int, float], dict[int, float]]:
+    """The rows that agree with a cluster, and those that at least come near; each with its misfit, the least first."""
     tidal_deg, published = catalogue.values[:, 2], catalogue.values[:, 3:]
-    separation_deg, parallax_mas = catalogue.separations_deg(means.centre), np.maximum(published[:, 2], 0)
+    separation_deg, parallax_mas = catalogue.separations_deg(centre), np.maximum(published[:, 2], 0)
     perspective_mas_yr = np.hypot(*published[:, :2].T) + _USUAL_RADIAL_KM_S * parallax_mas / KM_S_PER_AU_YR
     pm_tolerance_mas_yr = _PM_TOLERANCE_MAS_YR + _SPEED_TOLERANCE_KM_S * parallax_mas / KM_S_PER_AU_YR
     pm_tolerance_mas_yr += perspective_mas_yr * np.radians(separation_deg)
-    residual = means.median - published
+    residual = median - published
     misses = np.array(
         [
             np.hypot(*residual[:, :2].T) / pm_tolerance_mas_yr,
@@ -66,18 +79,16 @@ def identify(catalogue: Catalogue, stars: Stars, rows: np.ndarray, means: Means)
             separation_deg / np.maximum(_PLACE_TOLERANCE_SHARE * tidal_deg, _PLACE_TOLERANCE_DEG),
         ]
     )
-    half_radius_deg = np.median(means.centre.separation_deg(*stars.positions_deg(rows)))
     smallest, largest = _SIZE_RANGE_TIDAL_RADII
-    size_agrees = half_radius_deg >= smallest * np.minimum(tidal_deg, stars.radius_deg)
+    size_agrees = half_radius_deg >= smallest * np.minimum(tidal_deg, field_radius_deg)
     size_agrees &= half_radius_deg <= largest * tidal_deg
 
-    worst, distance = np.max(misses, axis=0), np.sum(misses**2, axis=0)
-    if len(agreeing := np.flatnonzero((worst <= 1) & size_agrees)):
-        row = int(agreeing[distance[agreeing].argmin()])
-        return Match(catalogue[row], float(separation_deg[row]), means.median), catalogue[row].label
-    if len(near := np.flatnonzero(worst <= _NEAR_TOLERANCES)):
-        return None, f"near {catalogue[int(near[distance[near].argmin()])].label}"
-    return None, "candidate"
+    worst, misfit = np.max(misses, axis=0), np.sum(misses**2, axis=0)
+
+    def best_first(is_like: np.ndarray) -> dict[int, float]:
+        return {row: float(misfit[row]) for row in sorted(np.flatnonzero(is_like).tolist(), key=misfit.__getitem__)}
+
+    return best_first((worst <= 1) & size_agrees), best_first(worst <= _NEAR_TOLERANCES)
 
 
 def identify_members(catalogue: Catalogue, result: Result) -> Match | None:

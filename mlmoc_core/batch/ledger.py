@@ -41,7 +41,7 @@ class Ledger:
 def in_the_way(file: Path) -> MlmocError:
     """The refusal to replace a file."""
     return MlmocError(
-        f"{file} was not written by mlmoc batch, or has been edited since, so it is left as it is."
+        f"{file} was not written by this command, or has been edited since, so it is left as it is."
         " Move or rename it, or choose another folder."
     )
 

@@ -1,6 +1,5 @@
 """Run a batch on Dask. Workers get descriptions of targets, and send back a summary and a member table."""
 
-import os
 import time
 import uuid
 from collections import deque
@@ -20,7 +19,7 @@ from mlmoc_core.batch.jobs import BatchJob, jobs_for
 from mlmoc_core.batch.records import Record
 from mlmoc_core.batch.stamps import Stamp
 from mlmoc_core.batch.targets import Target
-from mlmoc_core.batch.workers import connect, uninterrupted
+from mlmoc_core.batch.workers import DEFAULT_DOWNLOADS, check_workers, connect, uninterrupted
 from mlmoc_core.export.members import members_export
 from mlmoc_core.export.summary import summarise
 from mlmoc_core.gaia.stars import Stars
@@ -31,10 +30,6 @@ from mlmoc_core.pipeline.stages import find_members
 from mlmoc_core.support.errors import MlmocError, as_sentence
 from mlmoc_core.support.watch import DEADLINE_S, Progress, Watch
 
-# Each worker holds a field and the libraries, so more than this many seldom fit in a laptop's memory.
-_MOST_DEFAULT_WORKERS = 8
-# The archive asks for few queries at once.
-DEFAULT_DOWNLOADS = 2
 _CATALOGUE_EVERY_S = 10.0
 
 # A job's record, and its member table if it succeeded.
@@ -95,12 +90,9 @@ def run_batch(
         raise MlmocError("Give the targets as a list, even if there is only one.")
     if len(targets) == 0:
         raise MlmocError("Give at least one target.")
-    if workers is not None and scheduler:
-        raise MlmocError("The number of workers has no effect with a scheduler, which has its own.")
+    check_workers(workers, scheduler, downloads)
     if file_format not in FORMATS:
         raise MlmocError(f"The format of the member tables is one of {', '.join(FORMATS)}.")
-    if min(downloads, 1 if workers is None else workers) < 1:
-        raise MlmocError("The numbers of workers and of downloads are at least 1.")
     requests = [each if isinstance(each, Request) else Request(str(each)) for each in targets]
     choose = settings if callable(settings) else lambda saved: settings or saved or Settings()
     jobs = jobs_for([Target(request, columns or {}, tap_url) for request in requests], choose, file_format)
@@ -110,7 +102,7 @@ def run_batch(
         raise MlmocError("A server (tap_url) applies to downloads, and this batch has none.")
     if columns and not any(job.target.path for job in jobs):
         raise MlmocError("Names of columns apply to files, and this batch has none.")
-    client = partial(connect, scheduler, workers or min(os.cpu_count() or 1, _MOST_DEFAULT_WORKERS))
+    client = partial(connect, scheduler, workers)
     folder = Folder(Path(out))
     with folder.locked(report):
         return _run_jobs(jobs, folder, client, _Downloads(downloads, deadline_s), report)

@@ -2,6 +2,7 @@
 
 import logging
 import multiprocessing
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -11,12 +12,25 @@ from distributed import Client, LocalCluster
 
 from mlmoc_core.support.errors import MlmocError
 
+# Each worker holds a field and the libraries, so more than this many seldom fit in a laptop's memory.
+_MOST_DEFAULT_WORKERS = 8
+# The archive asks for few queries at once.
+DEFAULT_DOWNLOADS = 2
 _CONNECT_S = 10
 
 
+def check_workers(workers: int | None, scheduler: str | None, downloads: int) -> None:
+    """Raise if these cannot all take effect."""
+    if workers is not None and scheduler:
+        raise MlmocError("The number of workers has no effect with a scheduler, which has its own.")
+    if min(downloads, 1 if workers is None else workers) < 1:
+        raise MlmocError("The numbers of workers and of downloads are at least 1.")
+
+
 @contextmanager
-def connect(scheduler: str | None, workers: int) -> Iterator[Client]:
-    """To a running scheduler, or to this many processes that listen on loopback alone."""
+def connect(scheduler: str | None, workers: int | None) -> Iterator[Client]:
+    """To a running scheduler, or to this many processes that listen on loopback alone: by default, one for each core."""
+    workers = workers or min(os.cpu_count() or 1, _MOST_DEFAULT_WORKERS)
     stack = ExitStack()
     try:
         with uninterrupted():  # Dask cannot close what it has only half started

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mlmoc_core.gaia.saved import Saved
+from mlmoc_core.gaia.sighting import Sighting
 from mlmoc_core.sky.footprint import Footprint
 from mlmoc_core.sky.geometry import SkyPoint, carry_matrices, footprint_centre
 from mlmoc_core.sky.space_motion import SpaceMotion
@@ -84,6 +85,8 @@ class Stars:
         What a saved analysis holds besides its stars. `Settings.saved_with` and `stored_in` read it.
     lookalikes : mapping
         For a Gaia name that the input lacks, a column that looks like it. Give these as ``columns`` to use them.
+    sightings : tuple
+        In a field that was cut out of a searched region, the clusters that the search saw there.
     """
 
     name: str
@@ -100,6 +103,7 @@ class Stars:
     columns: Mapping[str, str] = field(default_factory=dict, repr=False)
     saved: Saved | None = field(default=None, repr=False)
     lookalikes: Mapping[str, str] = field(default_factory=dict, repr=False)
+    sightings: tuple[Sighting, ...] = field(default=(), repr=False)
 
     def __len__(self) -> int:
         return len(self.table)

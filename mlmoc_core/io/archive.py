@@ -37,10 +37,7 @@ def fetch_stars(request: Request | str, tap_url: str | None = None, watch: Watch
         If the whole cone cannot be had. A part is never given.
     """
     request, watch = Request(request) if isinstance(request, str) else request, watch or Watch()
-    if tap_url is not None and urlsplit(tap_url).scheme not in ("http", "https"):
-        raise MlmocError("The address of a TAP server starts with http:// or https://.")
-    if unknown := request.cuts.keys() - QueryCuts.declarations().keys():
-        raise MlmocError(f"There is no cut {min(unknown)!r}. There are: {', '.join(QueryCuts.declarations())}.")
+    check_request(request, tap_url)
     place = resolve(request.target, watch)
     usual = request.radius_deg is None
     radius_deg = place.radius_deg if request.radius_deg is None else float(request.radius_deg)
@@ -55,6 +52,14 @@ def fetch_stars(request: Request | str, tap_url: str | None = None, watch: Watch
     release = f"Gaia {cone.release}" if cone.release in RELEASES else cone.release
     notes = (*place.notes, *_cut_notes(cone.cuts), *raw.notes)
     return stars_from_raw(replace(raw, notes=notes, expected=place.expected), f"{place.name} ({release})")
+
+
+def check_request(request: Request, tap_url: str | None) -> None:
+    """Raise `MlmocError` for an address or a cut that no query could use."""
+    if tap_url is not None and urlsplit(tap_url).scheme not in ("http", "https"):
+        raise MlmocError("The address of a TAP server starts with http:// or https://.")
+    if unknown := request.cuts.keys() - QueryCuts.declarations().keys():
+        raise MlmocError(f"There is no cut {min(unknown)!r}. There are: {', '.join(QueryCuts.declarations())}.")
 
 
 def downloads(tap_url: str | None = None) -> list[tuple[Request, cache.Entry]]:

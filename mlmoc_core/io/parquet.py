@@ -20,10 +20,14 @@ def read_parquet(data: bytes) -> list[RawTable]:
     stored_bytes = sum(layout.row_group(group).total_byte_size for group in range(layout.num_row_groups))
     # A constant column takes almost no room in the file, but four bytes a cell or more in memory.
     check_size(rows=layout.num_rows, size_bytes=max(stored_bytes, 4 * layout.num_rows * layout.num_columns))
-    table = file.read()
+    return [raw_from_arrow(file.read())]
+
+
+def raw_from_arrow(table: pa.Table) -> RawTable:
+    """All or some of the rows of a Parquet file."""
     meta = json.loads((table.schema.metadata or {}).get(PARQUET_METADATA_KEY, "{}"))
     units = {
         field.name: field.metadata[b"unit"].decode() for field in table.schema if b"unit" in (field.metadata or {})
     }
     frame = pd.DataFrame(dict(zip(distinct_names(table.column_names), map(as_series, table.columns), strict=True)))
-    return [RawTable(frame, units, tuple(map(str, json.loads(meta.get("NOTES", "[]"))))).described_by(meta)]
+    return RawTable(frame, units, tuple(map(str, json.loads(meta.get("NOTES", "[]"))))).described_by(meta)

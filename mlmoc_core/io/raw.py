@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from mlmoc_core.gaia.releases import RELEASES
+from mlmoc_core.gaia.sighting import Sighting, sightings_from
 from mlmoc_core.support.decoding import decoded
 from mlmoc_core.support.errors import MlmocError
 
@@ -19,6 +20,8 @@ Metadata = Mapping[str, str | int | bool]
 
 MAX_ROWS = 10_000_000
 MAX_BYTES = 2_000_000_000
+_ANY_SIZE = "mlmoc search takes a Parquet file of any size, or a folder of smaller files."
+_CURE = f"Use a smaller radius or a magnitude cut. {_ANY_SIZE}"
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class RawTable:
     release: str | None = None
     expected: tuple[float, float, float] | None = None
     analysis_json: str | None = None
+    sightings: tuple[Sighting, ...] = ()
 
     def described_by(self, metadata: Mapping[str, object]) -> "RawTable":
         """With what a file's metadata says of where the table came from. The keys are those that mlmoc writes."""
@@ -46,6 +50,7 @@ class RawTable:
             release=release if release in RELEASES else _release_queried(query),
             expected=(float(means[1]), float(means[2]), float(means[3])) if means else None,
             analysis_json=str(metadata["ANALYSIS"]) if "ANALYSIS" in metadata else None,
+            sightings=sightings_from(str(metadata.get("SIGHTED") or "[]")),
         )
 
 
@@ -64,10 +69,10 @@ def release_at(epoch: object) -> str | None:
 def check_size(*, rows: int = 0, size_bytes: int = 0) -> None:
     """Raise `MlmocError` past the limit on rows or on bytes."""
     if rows > MAX_ROWS:
-        raise MlmocError(f"It has more than {MAX_ROWS:,} rows, the limit. Use a smaller radius or a magnitude cut.")
+        raise MlmocError(f"It has more than {MAX_ROWS:,} rows, the limit for one field. {_CURE}")
     if size_bytes > MAX_BYTES:
         raise MlmocError(
-            f"It is larger than {MAX_BYTES / 1e9:g} GB uncompressed, the limit. Keep fewer rows or columns."
+            f"It is larger than {MAX_BYTES / 1e9:g} GB uncompressed, the limit. Keep fewer rows or columns. {_ANY_SIZE}"
         )
 
 

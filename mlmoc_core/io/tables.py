@@ -64,7 +64,7 @@ def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None =
         raise MlmocError(f"It has no values in the column {' or '.join(empty)}.")
 
     ids = read_ids(frame, matched)
-    repeated = _repeats(values, ids.source_id)
+    repeated = repeats(values, ids.source_id)
     notes = [*raw.notes, *value_notes, *ids.notes]
     if repeated.any():
         notes.append(f"Rows that repeat a star, left out so that it counts once: {repeated.sum():,}.")
@@ -93,6 +93,7 @@ def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None =
         columns=matched,
         saved=saved,
         lookalikes=alike,
+        sightings=raw.sightings,
     )
     if not len(stars.usable_rows):
         raise MlmocError("No star in it has a position, a proper motion and a parallax.")
@@ -110,7 +111,7 @@ def with_columns(stars: Stars, columns: Mapping[str, str]) -> Stars:
 
 
 def _read_again(stars: Stars, columns: Mapping[str, str]) -> Stars:
-    origin = {name: getattr(stars, name) for name in ("query", "simulated", "release", "expected")}
+    origin = {name: getattr(stars, name) for name in ("query", "simulated", "release", "expected", "sightings")}
     units = dict(stars.table_units)
     for name, column in stars.columns.items():
         if columns.get(name) != column and units.get(column) == UNITS.get(name):
@@ -118,7 +119,7 @@ def _read_again(stars: Stars, columns: Mapping[str, str]) -> Stars:
     return stars_from_raw(RawTable(stars.table, units, **origin), stars.name, columns)
 
 
-def _repeats(values: Mapping[str, np.ndarray], source_id: pd.Series | None) -> np.ndarray:
+def repeats(values: Mapping[str, np.ndarray], source_id: pd.Series | None) -> np.ndarray:
     """Copies of a star: the same five astrometric values, or the same id at the same place."""
     table = pd.DataFrame(dict(values), copy=False)
     # Ids alone would not do: a user's running numbers may start again in each of two joined files.

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
+from mlmoc_core.gaia.sighting import sightings_json
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.cells import csv_rows
 from mlmoc_core.io.meanings import Annotations
@@ -30,6 +31,7 @@ def provenance(source: Stars | RawTable) -> dict[str, str | int | bool]:
         "RELEASE": source.release or "",
         "QUERY": source.query or "",
         "EXPECTED": " ".join(f"{value:.6f}" for value in source.expected or ()),
+        **({"SIGHTED": sightings_json(source.sightings)} if source.sightings else {}),
     }
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mlmoc_core.search.evidence import coldness, concentration, crowding, thinness
+from mlmoc_core.search.evidence import beyond_field, coldness, concentration, contrast_of, crowding, thinness
 from mlmoc_core.search.sample import Neighbourhood, SearchSample, widest_circle_deg
 from mlmoc_core.sky.footprint import Footprint
 from mlmoc_core.sky.geometry import SkyPoint
@@ -42,8 +42,8 @@ class Ball:
         The log-likelihood ratios of `evidence`. The last two are 0 unless the ball is the bulk of the file.
     contrast
         The odds of lying in the circle for a star in the ball, over the odds for any other star.
-    share
-        Of the stars around it, those that the ball holds.
+    share, n_around
+        Of the stars around it, those that the ball holds; and how many there are.
     field_radius_deg
         Of the sky that it was compared with.
     """
@@ -60,6 +60,7 @@ class Ball:
     thinness: float = 0.0
     crowding: float = 0.0
     share: float = 0.0
+    n_around: int = 0
 
     def holds(self, kinematics: np.ndarray, scale: float = 1.0) -> np.ndarray:
         """Which rows of pmra, pmdec and parallax are in the ball, were it this many times as wide."""
@@ -76,14 +77,14 @@ def in_widest_ball(kinematics: np.ndarray, mean: np.ndarray) -> np.ndarray:
     return _within(kinematics, mean, pm_radii[-1], reaches[-1])
 
 
-def refined_ball(sample: SearchSample, start: np.ndarray) -> Ball:
+def refined_ball(sample: SearchSample, start: np.ndarray, widest_deg: float = np.inf) -> Ball:
     """From these places in the sample: move to the middle of the stars held, fit the three sizes, and repeat."""
     mean, centre = sample.middle_of(start)
     around, offset_deg = sample.around(centre, mean[2], sample.unclaimed), np.zeros(2)
     balls: list[Ball] = []
     held = np.array([])
     while len(balls) < _MOST_MOVES:
-        balls.append(ball := _best_ball(around, mean, offset_deg))
+        balls.append(ball := _best_ball(around, mean, offset_deg, widest_deg))
         if len(balls) > 1 and max(each.concentration + each.coldness for each in balls) < _HOPELESS_EVIDENCE:
             break
         in_circle = around.apart_deg(offset_deg) <= ball.sky_radius_deg
@@ -111,9 +112,11 @@ def _within(kinematics: np.ndarray, mean: np.ndarray, pm_radius_mas_yr: float, r
     return (pm_gap <= pm_radius_mas_yr) & (parallax_gap <= reach_mas)
 
 
-def _ball_sizes(parallax_mas: float) -> tuple[np.ndarray, np.ndarray]:
+def _ball_sizes(parallax_mas: float, blur: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
     """The radii in proper motion, and the reaches in parallax, that are tried."""
-    (least_pm, most_pm), (least_reach, most_reach) = _PM_RADIUS_RANGE_MAS_YR, _PARALLAX_REACH_RANGE_MAS
+    (least_pm, most_pm), (least_reach, most_reach) = blur * np.array(
+        [_PM_RADIUS_RANGE_MAS_YR, _PARALLAX_REACH_RANGE_MAS]
+    )
     most_pm = max(most_pm, _PM_RADIUS_PER_MAS * parallax_mas)
     most_reach = max(most_reach, _PARALLAX_REACH_PER_MAS * parallax_mas)
     return least_pm * (most_pm / least_pm) ** _PM_STEPS, least_reach * (most_reach / least_reach) ** _PARALLAX_STEPS
@@ -132,7 +135,7 @@ def _bins(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
 def _best_ball(around: Neighbourhood, mean: np.ndarray, offset_deg: np.ndarray, widest_deg: float = np.inf) -> Ball:
     """The sizes, around this centre, that give the strongest evidence."""
     kinematics, total = around.kinematics, len(around.kinematics)
-    pm_radii, reaches = _ball_sizes(mean[2])
+    pm_radii, reaches = _ball_sizes(mean[2], around.blur)
     sky_radii = _sky_radii_deg(around, mean[2], widest_deg)
 
     # Count the stars inside every combination of the three sizes.
@@ -148,13 +151,11 @@ def _best_ball(around: Neighbourhood, mean: np.ndarray, offset_deg: np.ndarray, 
     both, in_ball = counts[..., :-1], counts[..., -1:]
 
     evidence = concentration(np.where(both >= FEWEST_STARS, both, 0), in_ball, in_circle, total)
-    i, j, k = np.unravel_index(evidence.argmax(), evidence.shape)
-    # Half a star is added to each count (Haldane's correction), so that an empty one gives a finite ratio.
-    inside = np.array([both[i, j, k], in_circle[k] - both[i, j, k]]) + 0.5
-    outside = np.array([in_ball[i, j, 0], total - in_ball[i, j, 0]]) + 1 - inside
-    contrast = float(np.divide(*(inside / outside)))
+    contrasts = contrast_of(both, in_ball, in_circle, total)
+    merit = evidence * beyond_field(contrasts) if around.is_in_region else evidence
+    i, j, k = np.unravel_index(merit.argmax(), merit.shape)
 
-    cold, cold_radius = coldness(pm_gap, mean, around.reach_mas_yr)
+    cold, cold_radius = (0.0, 0.0) if around.is_in_region else coldness(pm_gap, mean, around.reach_mas_yr)
     pm_radius, reach, sky_radius = float(pm_radii[i]), float(reaches[j]), float(sky_radii[k])
     peak = pm_gap <= cold_radius
     if cold > evidence[i, j, k] and 2 * both[i, j, k] < peak.sum():  # the sky says too little to size the ball
@@ -168,9 +169,10 @@ def _best_ball(around: Neighbourhood, mean: np.ndarray, offset_deg: np.ndarray, 
         sky_radius,
         around.field_radius_deg,
         concentration=float(evidence[i, j, k]),
-        contrast=contrast,
+        contrast=float(contrasts[i, j, k]),
         coldness=cold,
         share=float(((pm_gap <= pm_radius) & (parallax_gap <= reach)).sum() / max(total, 1)),
+        n_around=total,
     )
 
 

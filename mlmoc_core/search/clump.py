@@ -1,9 +1,10 @@
 """A group of stars that the search found, measured from its ball."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mlmoc_core.gaia.sighting import Sighting
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.search.ball import FEWEST_STARS, Ball
 from mlmoc_core.search.sample import SearchSample
@@ -51,6 +52,23 @@ class Clump:
     rows: np.ndarray
     neighbours: tuple[SkyPoint, ...] = ()
 
+    def as_sighting(self, faintest_mag: float) -> Sighting:
+        """As plain numbers. It was found among the stars down to this G."""
+        place, sizes = (
+            (self.centre.ra_deg, self.centre.dec_deg),
+            (self.radius_deg, self.half_radius_deg, len(self.rows)),
+        )
+        return Sighting(*place, tuple(self.mean), tuple(self.spread), *sizes, faintest_mag, self.evidence.sigma)
+
+    @classmethod
+    def sighted(cls, stars: Stars, sighting: Sighting) -> "Clump":
+        """The inverse of `as_sighting`, with those of these stars that it holds."""
+        rows = stars.usable_rows[~(stars["phot_g_mean_mag"][stars.usable_rows] > sighting.faintest_mag)]
+        rows = rows[sighting.centre.separation_deg(*stars.positions_deg(rows)) <= sighting.radius_deg]
+        values = np.array(sighting.mean), np.array(sighting.spread), sighting.centre, sighting.radius_deg
+        clump = cls(*values, sighting.half_radius_deg, Evidence(sighting.sigma, sighting.sigma, 0.0), rows)
+        return replace(clump, rows=rows[clump.sigmas(stars.kinematics(rows, at=clump.centre)) <= CLIP_SIGMAS])
+
     def describe(self) -> str:
         """Its motion, parallax and position, as part of a sentence."""
         pmra, pmdec, parallax = self.mean
@@ -80,7 +98,9 @@ class Clump:
         return rows[self.is_own_side(*stars.positions_deg(rows))]
 
 
-def measure(sample: SearchSample, ball: Ball, among: np.ndarray, pointed_at: bool = False) -> Clump | None:
+def measure(
+    sample: SearchSample, ball: Ball, among: np.ndarray, pointed_at: bool = False, n_searched: int = 0
+) -> Clump | None:
     """A ball is sized for significance, so measure its stars afresh, clipping outliers.
 
     Parameters
@@ -89,6 +109,8 @@ def measure(sample: SearchSample, ball: Ball, among: np.ndarray, pointed_at: boo
         A mask of the stars of the sample that may belong to it.
     pointed_at
         Whether the user, or a catalogue, gave its motion.
+    n_searched
+        Its significance is for a field of this many stars; by default, for the sample.
 
     Returns
     -------
@@ -108,4 +130,5 @@ def measure(sample: SearchSample, ball: Ball, among: np.ndarray, pointed_at: boo
     rows = sample.rows[near[held]]
     centre = median_position(*stars.positions_deg(rows))
     half_radius_deg = float(np.median(centre.separation_deg(*stars.positions_deg(rows))))
-    return Clump(mean, spread, centre, ball.sky_radius_deg, half_radius_deg, weigh(ball, len(sample), pointed_at), rows)
+    evidence = weigh(ball, n_searched or len(sample), pointed_at)
+    return Clump(mean, spread, centre, ball.sky_radius_deg, half_radius_deg, evidence, rows)

@@ -17,6 +17,8 @@ _LEAST_GALACTIC_PARALLAX_MAS = 0.02
 _LEAST_PARALLAX_SPREAD_MAS = 0.08
 # Gaps in the dust can triple the density of stars from one patch of sky to the next.
 DENSEST_FIELD = 3.0
+# Dust and Galactic structure alone can double the density of one kind of star from one patch of sky to the next.
+_FIELD_CONTRAST = 2.0
 
 # Peaks of these radii are tried, in standard deviations of the coldest or thinnest field.
 _PEAK_RADII = np.geomspace(0.03, 1.3, 16)
@@ -49,6 +51,18 @@ def concentration(both: np.ndarray, in_ball: np.ndarray, in_circle: np.ndarray, 
     chance, evidence = in_circle / total, np.zeros(excess.shape)
     evidence[excess] = _deviance(both, in_ball, chance) + _deviance(in_circle - both, total - in_ball, chance)
     return evidence
+
+
+def contrast_of(both: np.ndarray, in_ball: np.ndarray, in_circle: np.ndarray, total: int) -> np.ndarray:
+    """The odds of lying in the circle for a star in the ball, over the odds for any other star."""
+    # Half a star is added to each count (Haldane's correction), so that an empty one gives a finite ratio.
+    others_inside, others_outside = in_circle - both + 0.5, total - in_ball - in_circle + both + 0.5
+    return (both + 0.5) / (in_ball - both + 0.5) / (others_inside / others_outside)
+
+
+def beyond_field(contrast: np.ndarray | float) -> np.ndarray:
+    """The share of a `concentration` that is left, once the contrast that the field itself can have is taken out."""
+    return (1 - np.log(_FIELD_CONTRAST) / np.log(np.maximum(contrast, _FIELD_CONTRAST))) ** 2
 
 
 def crowding(in_circle: np.ndarray, total: int, area_share: np.ndarray) -> np.ndarray:

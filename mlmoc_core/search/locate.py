@@ -7,6 +7,7 @@ import numpy as np
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.search.ball import FEWEST_STARS, in_widest_ball
 from mlmoc_core.search.clump import Clump
+from mlmoc_core.search.sample import neighbourhood_radius_deg
 from mlmoc_core.search.settings import DEFAULT_SEARCH_G_MAG, DEFAULT_SIGNIFICANCE_SIGMA, Search
 from mlmoc_core.search.survey import Hint, Survey, survey
 from mlmoc_core.sky.geometry import SkyPoint
@@ -19,6 +20,8 @@ _COVERING_FIELD_SHARE = 0.2
 # Stars that move together but do not gather are worth a note this far above the least significance.
 _NOTABLE_EXTRA_SIGMA = 2.0
 _MOST_NOTED_CLUSTERS = 5
+# A wider field is a region, unless its cluster is so near as to need it.
+_WIDE_FIELD_DEG = 3.0
 # A field under this radius, with this many stars to a square arcminute, could be the inside of a distant cluster.
 _NARROW_FIELD_ARCMIN, _DENSE_STARS_PER_ARCMIN2 = 3.0, 5.0
 # A file has no field in it if one ball could hold this share of its stars.
@@ -105,6 +108,11 @@ def locate(stars: Stars, found: Survey, settings: Search) -> Location:
         for miss in misses
         if miss.evidence.cold_sigma >= min_sigma + _NOTABLE_EXTRA_SIGMA and not clusters
     ]
+    if stars.radius_deg > max(_WIDE_FIELD_DEG, neighbourhood_radius_deg(target.mean[2] if target else 0)):
+        notes.append(
+            f"The field is {stars.radius_deg:.0f}° in radius, so this search may miss small clusters. To list all of"
+            " them, use mlmoc search."
+        )
     runner_up_sigma = max((miss.evidence.sigma for miss in misses), default=0.0)
     return Location(tuple(clusters), target, runner_up_sigma, tuple(notes), "" if clusters else _obstacle(stars))
 

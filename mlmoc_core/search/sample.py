@@ -41,6 +41,11 @@ class Neighbourhood:
         Of the patch of sky that they cover.
     reach_mas_yr
         How far their proper motions extend in each direction.
+    blur
+        How many times wider than in a bright sample the errors make a cluster.
+    is_in_region
+        Whether it is one of many in a search of the sky. Somewhere there a moving group gathers by chance, so
+        coldness counts for nothing; and a ball is sized to stand out from the field, not to hold most of its cluster.
     """
 
     origin: SkyPoint
@@ -48,6 +53,8 @@ class Neighbourhood:
     offsets_deg: np.ndarray
     field_radius_deg: float
     reach_mas_yr: np.ndarray
+    blur: float = 1.0
+    is_in_region: bool = False
 
     def apart_deg(self, offset_deg: np.ndarray) -> np.ndarray:
         """Each star's distance from a point of the map."""
@@ -75,9 +82,9 @@ class SearchSample:
         False for the stars of the clumps found so far.
     """
 
-    def __init__(self, stars: Stars, rows: np.ndarray) -> None:
+    def __init__(self, stars: Stars, rows: np.ndarray, middle: SkyPoint | None = None) -> None:
         self.stars, self.rows = stars, rows
-        self.kinematics = stars.kinematics(rows, at=stars.centre)
+        self.kinematics = stars.kinematics(rows, at=middle or stars.centre)
         self.directions = unit_vectors(*stars.positions_deg(rows))
         self.unclaimed = np.ones(len(rows), bool)
 

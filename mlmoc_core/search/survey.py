@@ -12,6 +12,7 @@ from mlmoc_core.search.peaks import Peak
 from mlmoc_core.search.phantoms import has_impossible_parallax, is_phantom_of
 from mlmoc_core.search.proposals import proposed_balls
 from mlmoc_core.search.sample import SearchSample
+from mlmoc_core.search.settings import DEFAULT_SEARCH_G_MAG
 from mlmoc_core.search.territory import peaks_of, territory
 
 _FEWEST_SEARCHED = 300
@@ -46,12 +47,22 @@ def survey(stars: Stars, search_g_mag: float, min_sigma: float, hint: Hint | Non
     """Search the bright stars, and then somewhat fainter ones if they show nothing."""
     if len(stars.usable_rows) < 2 * FEWEST_STARS:
         return Survey()
+    if stars.sightings and hint is None and search_g_mag == DEFAULT_SEARCH_G_MAG:
+        return _as_sighted(stars, min_sigma)
     bright = brightest(stars, search_g_mag)
     found = _Search(SearchSample(stars, bright), min_sigma, hint).run()
     if found.clusters or len(deeper := brightest(stars, search_g_mag + _DEEPER_MAG)) <= _DEEPER_GAIN * len(bright):
         return found
     second = _Search(SearchSample(stars, deeper), min_sigma, hint).run()
     return second if second.clusters else found
+
+
+def _as_sighted(stars: Stars, min_sigma: float) -> Survey:
+    """The search of a region saw more of the field around these stars than a new search of them would."""
+    clumps = [clump for each in stars.sightings if len((clump := Clump.sighted(stars, each)).rows) >= FEWEST_STARS / 2]
+    clusters = [clump for clump in clumps if clump.evidence.sigma >= min_sigma]
+    misses = tuple(clump for clump in clumps if clump.evidence.sigma < min_sigma)
+    return Survey(tuple(_with_neighbours(each, clusters) for each in clusters), misses)
 
 
 def brightest(stars: Stars, limit_mag: float) -> np.ndarray:

@@ -34,7 +34,11 @@ def territory(sample: SearchSample, ball: Ball, clump: Clump) -> np.ndarray:
 
 def peaks_of(sample: SearchSample, ball: Ball, clump: Clump) -> list[Peak]:
     """The peaks in a clump's `territory`, as places in the sample."""
-    alike = territory(sample, ball, clump)
+    return peaks_among(sample, territory(sample, ball, clump), ball, clump)
+
+
+def peaks_among(sample: SearchSample, alike: np.ndarray, ball: Ball, clump: Clump) -> list[Peak]:
+    """The same, among this mask of stars that move much as the clump does."""
     places = np.flatnonzero(alike)
     error_mas_yr = max(np.median(stated_or_typical_errors(sample.stars, clump.rows)[:, :2]), _LEAST_ERROR_MAS_YR)
     width_mas_yr = np.hypot(error_mas_yr, _USUAL_DISPERSION_KM_S * clump.mean[2] / KM_S_PER_AU_YR)

@@ -6,10 +6,8 @@ import numpy as np
 from scipy.special import ndtri_exp
 
 from mlmoc_core.search.ball import BULK_SHARE, Ball
+from mlmoc_core.search.evidence import beyond_field
 from mlmoc_core.sky.geometry import angle_subtended_deg
-
-# Dust and Galactic structure alone can double the density of one kind of star from one patch of sky to the next.
-_FIELD_CONTRAST = 2.0
 
 # In empty fields the best clump's evidence has an exponential tail. These place it; see docs/verdict.md.
 _TAIL_START_PER_LOG_STAR = 0.55
@@ -46,8 +44,7 @@ def weigh(ball: Ball, n_searched: int, pointed_at: bool) -> Evidence:
     user has pointed at the group.
     """
     tail_start = _TAIL_START_PER_LOG_STAR * np.log(n_searched)
-    beyond_field = 1 - np.log(_FIELD_CONTRAST) / np.log(max(ball.contrast, _FIELD_CONTRAST))
-    gathered = _sigma(max(ball.concentration * beyond_field**2, ball.crowding), tail_start)
+    gathered = _sigma(max(ball.concentration * float(beyond_field(ball.contrast)), ball.crowding), tail_start)
     cold = _sigma(max(ball.coldness, ball.thinness), tail_start)
     # A cold clump is one place to look, not thousands, so less is asked of the sky.
     gathered = max(gathered, min(cold, _sigma(ball.concentration, _GIVEN_CLUMP_TAIL_START)))

@@ -42,8 +42,18 @@ _SLOPE_STEP = 1e-4
 
 def galactic_l_b_deg(point: SkyPoint) -> tuple[float, float]:
     """Galactic longitude in [0, 360) and latitude."""
-    longitude, latitude = ra_dec_deg(_GALACTIC_AXES @ unit_vectors(point.ra_deg, point.dec_deg))
+    longitude, latitude = to_galactic_deg(point.ra_deg, point.dec_deg)
     return float(longitude), float(latitude)
+
+
+def to_galactic_deg(ra_deg: ArrayLike, dec_deg: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """As `galactic_l_b_deg`, for many positions."""
+    return ra_dec_deg(unit_vectors(ra_deg, dec_deg) @ _GALACTIC_AXES.T)
+
+
+def from_galactic_deg(l_deg: ArrayLike, b_deg: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """RA and Dec: the inverse of `to_galactic_deg`."""
+    return ra_dec_deg(unit_vectors(l_deg, b_deg) @ _GALACTIC_AXES)
 
 
 def uvw_km_s(velocity_km_s: np.ndarray) -> np.ndarray:

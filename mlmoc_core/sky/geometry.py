@@ -133,16 +133,6 @@ def carry_matrices(ra_deg: np.ndarray, dec_deg: np.ndarray, to: SkyPoint) -> np.
     return np.stack([cos, -sin, sin, cos], axis=-1).reshape(-1, 2, 2)
 
 
-def all_sky_map(ra_deg: np.ndarray, dec_deg: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Hammer's projection of Galactic coordinates, on an ellipse from -2 to 2 by -1 to 1. Longitude rises leftward."""
-    from astropy.coordinates import SkyCoord  # slow to load
-
-    galactic = SkyCoord(ra_deg, dec_deg, unit="deg").galactic
-    longitude, latitude = galactic.l.wrap_at("180d").rad, galactic.b.rad
-    scale = np.sqrt(1 + np.cos(latitude) * np.cos(longitude / 2))
-    return -2 * np.cos(latitude) * np.sin(longitude / 2) / scale, np.sin(latitude) / scale
-
-
 def distance_modulus_mag(distance_pc: ArrayLike) -> np.ndarray:
     """Apparent less absolute magnitude at this distance, with no allowance for dust."""
     return 5 * np.log10(np.divide(distance_pc, 10))

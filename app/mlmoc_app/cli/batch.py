@@ -21,11 +21,15 @@ _MOST = 1024
 def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="DIR", required=True, help="run again to resume")
     parser.add_argument("--format", choices=FORMATS, default="csv", help="of the member tables [csv]")
+    add_worker_flags(parser)
+    add_target_flags(parser, nargs="+", also=", or a table of targets")
+    add_setting_flags(parser)
+
+
+def add_worker_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workers", type=_count, metavar="N", help="local processes [one for each core, up to 8]")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="a running Dask scheduler to use instead")
     parser.add_argument("--downloads", type=_count, metavar="N", help="archive queries at once [2]")
-    add_target_flags(parser, nargs="+", also=", or a table of targets")
-    add_setting_flags(parser)
 
 
 def _count(text: str) -> int:

@@ -17,6 +17,8 @@ COMMANDS = {
     "run": "Find the members, and write what is asked for.",
     "fetch": "Download a field.",
     "batch": "Work through many targets, on several processes or a Dask cluster.",
+    "search": "Find every cluster in a region of the sky.",
+    "mark": "Note what you think of a cluster that a search or a batch found.",
 }
 _OBJECTS_PER_COLLECTION = 100_000
 _INTERRUPTED = 130  # as shells report Ctrl-C

@@ -18,11 +18,16 @@ FOR_DOWNLOADS = "to downloads"
 def add_target_flags(parser: argparse.ArgumentParser, nargs: str | None = None, also: str = "") -> None:
     about = "a file, a cluster's name, RA and Dec in quotes, or demo (simulated)" + also
     parser.add_argument("target", nargs=nargs, default=DEMO, metavar="TARGET", help=about)
+    about_cuts = "A cut of none removes one that a built-in cluster comes with."
+    add_source_flags(parser, about_cuts, "of the cone; 30arcmin works too [1.5 tidal radii]")
+
+
+def add_source_flags(parser: argparse.ArgumentParser, about_cuts: str, about_radius: str) -> None:
     parser.add_argument(
         "--column", type=column_pair, action="append", default=[], metavar="ra=NAME", help="a column with another name"
     )
-    group = parser.add_argument_group("downloads", "A cut of none removes one that a built-in cluster comes with.")
-    group.add_argument("--radius", metavar="DEG", help="of the cone; 30arcmin works too [1.5 tidal radii]")
+    group = parser.add_argument_group("downloads", about_cuts)
+    group.add_argument("--radius", metavar="DEG", help=about_radius)
     group.add_argument("--release", help=f"{', '.join(RELEASES)} or a table [{DEFAULT_RELEASE}]")
     for name, declaration in QueryCuts.declarations().items():
         group.add_argument(flag_for(f"query_{name}"), metavar="X", help=declaration.help)

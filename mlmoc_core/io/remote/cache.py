@@ -43,6 +43,11 @@ def kept(kind: str, key: object) -> RawTable | None:
     return None
 
 
+def is_kept(kind: str, key: object) -> bool:
+    """Without reading it."""
+    return _path(kind, key).exists()
+
+
 def _path(kind: str, key: object) -> Path:
     digest = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()
     return cache_folder() / kind / f"{digest[:24]}.parquet"

@@ -101,3 +101,18 @@ class Cone:
                 column, condition = _CONDITIONS[name]
                 lines.append("AND " + condition.format(column=qualified(column), value=adql_number(value)))
         return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Rectangle(Cone):
+    """The part of a cone from each low RA and Dec up to but not including each high one, so that two share no star."""
+
+    ra_range_deg: tuple[float, float] = (0, 360)
+    dec_range_deg: tuple[float, float] = (-90, 91)
+
+    def adql(self, columns: Sequence[str] | None, joined: Mapping[str, str]) -> str:
+        ranges = zip(("ra", "dec"), (self.ra_range_deg, self.dec_range_deg), strict=True)
+        lines = (
+            f"AND g.{name} >= {adql_number(low)} AND g.{name} < {adql_number(high)}" for name, (low, high) in ranges
+        )
+        return "\n".join([super().adql(columns, joined), *lines])

@@ -3,8 +3,9 @@
 import math
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import pandas as pd
 
@@ -18,6 +19,8 @@ from mlmoc_core.io.remote.tap import NoTable, ServerError, Slow, TapServer, Time
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import OFFLINE_ADVICE, Progress, Watch
 
+T = TypeVar("T")
+
 # ESA, then its mirrors at ARI and AIP.
 SERVERS = (
     "https://gea.esac.esa.int/tap-server/tap",
@@ -28,8 +31,22 @@ SENSIBLE_ROWS = 300_000
 _BYTES_PER_CELL = 8
 
 
+class NoStars(MlmocError):
+    """The archive has answered, and has none there."""
+
+
 def download(cone: Cone, urls: Sequence[str], watch: Watch) -> RawTable:
-    """From the first server that gives all of it. Rows from two servers are never mixed.
+    """From the first server that gives all of it. Rows from two servers are never mixed."""
+    return _from_any(_Download.whole_table, cone, urls, watch)
+
+
+def count_stars(cone: Cone, urls: Sequence[str], watch: Watch) -> int:
+    """How many `download` would give."""
+    return _from_any(_Download.whole_count, cone, urls, watch)
+
+
+def _from_any(work: "Callable[[_Download], T]", cone: Cone, urls: Sequence[str], watch: Watch) -> T:
+    """What the first server to finish this work gives.
 
     The first of ``urls`` is the archive, and the rest are its mirrors. A server that fails is dropped. One that is
     slow goes to the back of the line, and carries on from where it was when its turn comes again.
@@ -41,7 +58,7 @@ def download(cone: Cone, urls: Sequence[str], watch: Watch) -> RawTable:
         current = line.popleft()
         url = current.server.url
         try:
-            table = current.take_turn()
+            answer = current.take_turn(work)
         except ServerError as failure:
             failures[url] = failure
             # No mirror is worth a wait for a table that the archive itself lacks.
@@ -51,7 +68,7 @@ def download(cone: Cone, urls: Sequence[str], watch: Watch) -> RawTable:
         else:
             if url != order[0]:
                 servers.remember(url)
-            return table
+            return answer
     raise MlmocError(_why_none(list(failures.values())))
 
 
@@ -79,12 +96,12 @@ class _Download:
         self._row_limit = MAX_ROWS
         self._progress_s = time.monotonic()
 
-    def take_turn(self) -> RawTable:
-        """The whole table. Raises `Slow` once the server has made no progress for as long as it is allowed."""
+    def take_turn(self, work: "Callable[[_Download], T]") -> T:
+        """Carry on with this work. Raises `Slow` once the server has made no progress for as long as it is allowed."""
         self._progress_s = time.monotonic()
         while True:
             try:
-                return self._carry_on()
+                return work(self)
             except TimedOut:
                 is_stuck = time.monotonic() - self._progress_s >= self.server.patience_s
                 if not self._sizes.splitting_helps:
@@ -103,7 +120,10 @@ class _Download:
             self._known_holdings = holdings(self.server, self._cone)
         return self._known_holdings
 
-    def _carry_on(self) -> RawTable:
+    def whole_count(self) -> int:
+        return self._count(Band.around(self._cone))
+
+    def whole_table(self) -> RawTable:
         total = self._total()
         if not self._wanted:
             self._wanted.append((Band.around(self._cone), total))
@@ -126,7 +146,7 @@ class _Download:
 
     def _total(self) -> int:
         """The number of stars in the cone, which is first shrunk if it may be and they are too many."""
-        total = self._count(Band.around(self._cone))
+        total = self.whole_count()
         while self._cone.may_shrink and total > SENSIBLE_ROWS:
             radius_deg = float(f"{0.95 * self._cone.radius_deg * math.sqrt(SENSIBLE_ROWS / total):.3g}")
             self._notes.append(
@@ -135,12 +155,13 @@ class _Download:
             )
             self._cone = replace(self._cone, radius_deg=radius_deg)
             self._counts.clear()
-            total = self._count(Band.around(self._cone))
+            total = self.whole_count()
         if total == 0:
-            raise MlmocError("The archive has no stars there that pass the cuts.")
+            raise NoStars("The archive has no stars there that pass the cuts.")
         if total > MAX_ROWS:
             raise MlmocError(
-                f"The cone holds {total:,} stars; the limit is {MAX_ROWS:,}. Use a smaller radius or a cut."
+                f"The cone holds {total:,} stars; the limit is {MAX_ROWS:,}. Use a smaller radius or a cut, or"
+                " mlmoc search, which takes a region in pieces."
             )
         return total
 

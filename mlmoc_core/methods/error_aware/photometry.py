@@ -50,7 +50,7 @@ def with_photometry(stars: Stars, fit: Fit) -> Fit:
     factor, probability = np.ones(len(fit.rows)), fit.probability
     for _ in range(_ROUNDS):
         member = probability[known]
-        ratio = _density_ratio(g_mag[known], colour[known], member, (1 - member) * likeness)
+        ratio = density_ratio(g_mag[known], colour[known], member, (1 - member) * likeness)
         factor[known] = ((1 - _OFF_SEQUENCE_SHARE) * ratio + _OFF_SEQUENCE_SHARE) ** _MODERATION
         probability = _with_odds_times(fit.probability, factor)
     return replace(
@@ -65,7 +65,7 @@ def _with_odds_times(probability: np.ndarray, factor: np.ndarray) -> np.ndarray:
     return probability * factor / (probability * factor + 1 - probability)
 
 
-def _density_ratio(g_mag: np.ndarray, colour: np.ndarray, member: np.ndarray, field: np.ndarray) -> np.ndarray:
+def density_ratio(g_mag: np.ndarray, colour: np.ndarray, member: np.ndarray, field: np.ndarray) -> np.ndarray:
     """The density of each star's colour, at its G, among the other members over that among the other field stars."""
     row = (g_mag - g_mag.min()) / _KERNEL_HEIGHT_MAG * _CELLS_PER_KERNEL
     width_mag = np.interp(g_mag, _WIDENING_G_MAG, _KERNEL_WIDTHS_MAG)

@@ -1,0 +1,56 @@
+"""What the search of a region saw of a cluster, which a field that is cut out of that region carries with it."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from mlmoc_core.sky.geometry import SkyPoint
+from mlmoc_core.support.errors import MlmocError
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A `Clump` as plain numbers.
+
+    Attributes
+    ----------
+    mean, spread
+        Of pmra and pmdec in mas/yr, and of parallax in mas.
+    n_stars, faintest_mag
+        It was measured on this many stars, down to this G.
+    sigma
+        Its significance, were its neighbourhood the whole field.
+    """
+
+    ra_deg: float
+    dec_deg: float
+    mean: tuple[float, ...]
+    spread: tuple[float, ...]
+    radius_deg: float
+    half_radius_deg: float
+    n_stars: int
+    faintest_mag: float
+    sigma: float
+
+    def __post_init__(self) -> None:
+        for name in ("mean", "spread"):  # JSON gives lists
+            pmra, pmdec, parallax = map(float, getattr(self, name))
+            object.__setattr__(self, name, (pmra, pmdec, parallax))
+
+    @property
+    def centre(self) -> SkyPoint:
+        """Its median position."""
+        return SkyPoint(self.ra_deg, self.dec_deg)
+
+
+def sightings_json(sightings: Iterable[Sighting]) -> str:
+    """As `sightings_from` reads them."""
+    return json.dumps([vars(each) for each in sightings])
+
+
+def sightings_from(text: str) -> tuple[Sighting, ...]:
+    """The inverse of `sightings_json`."""
+    try:
+        return tuple(Sighting(**fields) for fields in json.loads(text))
+    except (ValueError, TypeError) as error:
+        raise MlmocError("Its record of a search's clusters, under the key SIGHTED, is damaged.") from error

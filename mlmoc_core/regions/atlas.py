@@ -1,0 +1,170 @@
+"""The clusters of a search or of a batch, alike, as a map shows them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mlmoc_core.batch.catalogue import catalogue_of
+from mlmoc_core.batch.folder import Folder
+from mlmoc_core.batch.records import Record
+from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.regions.marks import write_mark
+from mlmoc_core.regions.results import SkySearch, open_search, place_of
+from mlmoc_core.regions.store import StarStore
+from mlmoc_core.regions.wording import headline, notes_on
+from mlmoc_core.regions.workspace import Workspace
+from mlmoc_core.sky.galaxy import from_galactic_deg, to_galactic_deg
+from mlmoc_core.sky.geometry import SkyPoint
+from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.support.watch import Watch
+
+# A view that holds more stars than this shows a sample.
+_MOST_MAPPED_STARS = 2_000_000
+# A view is probed on a grid of this many points a side, to find the cone that holds it.
+_PROBES = 9
+
+
+@dataclass(frozen=True, eq=False)
+class Atlas:
+    """Attributes
+    ----------
+    table
+        A row for each cluster or target. It has the columns cluster, name and status, and those of a summary.
+    field
+        Gives the stars and the settings of a ``cluster``.
+    search
+        None for a batch, which has no stars between its targets.
+    """
+
+    folder: Path
+    headline: str
+    notes: Sequence[str]
+    table: pd.DataFrame
+    field: Callable[[str, Watch | None], tuple[Stars, Settings]]
+    search: SkySearch | None = None
+
+    def numbers(self, key: str) -> np.ndarray:
+        """A column of the table, with NaN for what a row or the whole table lacks."""
+        cells = self.table.get(key, pd.Series(np.nan, self.table.index))
+        return pd.to_numeric(cells).to_numpy(float, na_value=np.nan)
+
+    @cached_property
+    def galactic_deg(self) -> np.ndarray:
+        """Rows of the clusters' longitudes, `unwrapped`, and latitudes."""
+        l_deg, b_deg = to_galactic_deg(self.numbers("ra"), self.numbers("dec"))
+        return np.array([self.unwrapped(l_deg), b_deg])
+
+    def unwrapped(self, l_deg: np.ndarray) -> np.ndarray:
+        """Longitudes from -180 to 180 if the region lies across 0 or all round; else from 0 to 360."""
+        return (l_deg + 180) % 360 - 180 if self._lies_across_zero else l_deg
+
+    @cached_property
+    def _lies_across_zero(self) -> bool:
+        l_deg = self._outline_deg[0]
+        return bool(len(l_deg) and np.ptp((l_deg + 180) % 360) < max(np.ptp(l_deg) - 1, 360 * (np.ptp(l_deg) > 270)))
+
+    @cached_property
+    def _store(self) -> StarStore | None:
+        try:
+            return self.search.store if self.search else None
+        except MlmocError:  # the clusters can still be shown
+            return None
+
+    @cached_property
+    def _outline_deg(self) -> np.ndarray:
+        """Longitudes and latitudes of a sample of the stars or, without those, of the clusters."""
+        places = (
+            self._store.sample_deg(_MOST_MAPPED_STARS) if self._store else (self.numbers("ra"), self.numbers("dec"))
+        )
+        l_b_deg = np.array(to_galactic_deg(*places))
+        return l_b_deg[:, np.isfinite(l_b_deg[0])]
+
+    @property
+    def extent_deg(self) -> np.ndarray:
+        """Rows of the least and the greatest longitude, `unwrapped`, and latitude."""
+        l_deg, b_deg = self._outline_deg
+        if not len(l_deg):
+            return np.array([[0.0, 360], [-90, 90]])
+        return np.array([[each.min(), each.max()] for each in (self.unwrapped(l_deg), b_deg)], float)
+
+    def stars_in_view(
+        self, l_range_deg: Sequence[float], b_range_deg: Sequence[float]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Longitudes, `unwrapped`, and latitudes of the stars there and around; or of a sample, if they are many."""
+        if self._store is None:
+            return np.empty(0), np.empty(0)
+        probes = np.meshgrid(np.linspace(*l_range_deg, _PROBES), np.linspace(*np.clip(b_range_deg, -90, 90), _PROBES))
+        ra_deg, dec_deg = from_galactic_deg(*(each.ravel() for each in probes))
+        middle = SkyPoint(ra_deg[len(ra_deg) // 2], dec_deg[len(ra_deg) // 2])
+        radius_deg = min(1.05 * float(middle.separation_deg(ra_deg, dec_deg).max()), 179)
+        patch = self._store.patch(middle, radius_deg, -np.inf, with_faint=True)
+        l_deg, b_deg = (
+            self._outline_deg if patch.n_rows > _MOST_MAPPED_STARS else to_galactic_deg(*patch.positions_deg())
+        )
+        return self.unwrapped(l_deg), b_deg
+
+
+def holds_an_atlas(folder: Path) -> bool:
+    """Whether a search or a batch has been started in it."""
+    return Workspace(folder.expanduser()).work.is_dir() or Folder(folder).holds_a_batch
+
+
+def open_atlas(folder: Path) -> Atlas:
+    """Of the search or the batch in a folder."""
+    folder = folder.expanduser()
+    if Folder(folder).holds_a_batch:
+        return _of_batch(folder, Folder(folder).finished())
+    search = open_search(folder)
+    table, summary = search.catalogue.drop(columns=["mark", "remark"]), search.summary
+    return Atlas(folder, headline(summary), notes_on(summary), table, lambda name, _: search.field(name), search)
+
+
+def _of_batch(folder: Path, records: Sequence[Record]) -> Atlas:
+    by_stem = {record.job.stem: record for record in records}
+    rows = catalogue_of((record.job for record in records), by_stem)
+    status = [_status(record) for record in records]
+    first = pd.DataFrame({"cluster": list(by_stem), "name": rows.get("cluster_name"), "status": status})
+    table = pd.concat([first, rows.drop(columns="status")], axis=1)
+    is_cluster = rows["detected"].fillna(False).to_numpy(bool)
+    table.loc[~is_cluster, table.columns.intersection(["ra", "dec"])] = None
+
+    def field(stem: str, watch: Watch | None) -> tuple[Stars, Settings]:
+        record = records[place_of(stem, table)]
+        return record.open(watch), record.job.settings
+
+    return Atlas(
+        folder,
+        f"{folder.resolve().name}: a cluster in {is_cluster.sum():,} of {len(table):,} targets.",
+        (),
+        table,
+        field,
+    )
+
+
+def _status(record: Record) -> str:
+    if record.summary is None:
+        return f"failed: {record.error}"
+    return "found" if record.summary["detected"] else record.summary["verdict"]
+
+
+def mark_cluster(folder: str | Path, cluster: str, mark: str | None = None, remark: str | None = None) -> None:
+    """Note what you think of a cluster, in the folder's ``marks.csv``.
+
+    Parameters
+    ----------
+    folder : str or pathlib.Path
+        Of a search or a batch.
+    cluster : str
+        As in a search's column ``cluster`` or ``name``; or a batch's target, as its member table is named.
+    mark : str, optional
+        ``"real"``, ``"doubtful"`` or ``"false"``. None leaves it as it is, and empty text removes it.
+    remark : str, optional
+        Likewise.
+    """
+    atlas = open_atlas(Path(folder))
+    write_mark(atlas.folder, atlas.table["cluster"].iloc[place_of(cluster, atlas.table)], mark, remark)

@@ -1,0 +1,180 @@
+"""Find the clumps of one tile. Each is judged on the stars around it alone, so the tile's edges do not matter."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlmoc_core.gaia.sighting import Sighting
+from mlmoc_core.gaia.stars import KINEMATICS, REQUIRED, Stars
+from mlmoc_core.regions.cells import Cell, crowded_cells
+from mlmoc_core.regions.layers import Layer
+from mlmoc_core.regions.outskirts import is_outskirts, ring_reach_deg
+from mlmoc_core.regions.tiles import Tile
+from mlmoc_core.search.ball import FEWEST_STARS, Ball, ball_at, refined_ball
+from mlmoc_core.search.clump import CLIP_SIGMAS, Clump, measure
+from mlmoc_core.search.phantoms import has_impossible_parallax
+from mlmoc_core.search.sample import Neighbourhood, SearchSample
+from mlmoc_core.search.territory import peaks_among
+from mlmoc_core.search.verdict import weigh
+from mlmoc_core.sky.geometry import SkyPoint, unit_vectors
+from mlmoc_core.support.threads import one_thread
+
+SEARCHED_COLUMNS = ("source_id", *REQUIRED, *(f"{name}_error" for name in KINEMATICS), "phot_g_mean_mag")
+# A weaker clump, judged as if its neighbourhood were the whole field, is not even a near-miss.
+LEAST_SIGMA = 2.0
+# A clump's circle has a radius of at most this many sides of the cell that proposed it.
+_CIRCLE_SIDES = 1.5
+# Between these significances, it is sought again from the stars within these multiples of its ball and of its circle.
+_WEAK_SIGMAS, _OTHER_STARTS = (0.7, 4.0), ((1.0, 3.0), (1.7, 1.7), (1.0, 1.5), (1.3, 1.0))
+# A clump claims the stars that move as it does, out to this many of its radii.
+_CLAIMED_RADII = 1.3
+# A tile also reports the clumps this share of the widest circle beyond its edge, lest both sides disown one.
+_EDGE_SLACK = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """A clump, and a key for each star that defines it, by which other tiles' copies of it are known."""
+
+    tile: str
+    layer: str
+    sighting: Sighting
+    star_keys: np.ndarray
+
+
+def search_tile(tile: Tile) -> list[Detection]:
+    """The clumps of its layer that lie in it, the near-misses too."""
+    stars, layer = tile.patch.read(columns=SEARCHED_COLUMNS), tile.layer
+    rows = layer.rows_of(stars)
+    if len(rows) < 2 * FEWEST_STARS:
+        return []
+    with one_thread():
+        sample = _TileSample(stars, rows, tile.pixel.centre, layer)
+        counted = np.flatnonzero(tile.pixel.is_within(sample.directions, layer.widest_circle_deg))
+        if len(counted) < 2 * FEWEST_STARS:
+            return []
+        offsets_deg = tile.pixel.centre.offsets_of_vectors_deg(sample.directions[counted])
+        search = _TileSearch(sample, layer)
+        for cell in crowded_cells(offsets_deg, sample.kinematics[counted], layer):
+            search.try_cell(Cell(cell.evidence, counted[cell.places], cell.side_deg))
+    return [
+        Detection(
+            tile.name, layer.name, clump.as_sighting(layer.faintest_mag), star_keys(*stars.positions_deg(clump.rows))
+        )
+        for clump in search.clumps
+        if _belongs(clump, tile)
+    ]
+
+
+def _belongs(clump: Clump, tile: Tile) -> bool:
+    (least_mas, most_mas), direction = (
+        tile.layer.parallax_range_mas,
+        unit_vectors(clump.centre.ra_deg, clump.centre.dec_deg),
+    )
+    is_inside = tile.pixel.is_within(direction[None], _EDGE_SLACK * tile.layer.widest_circle_deg)[0]
+    return bool(is_inside and least_mas <= clump.mean[2] <= most_mas)
+
+
+def star_keys(ra_deg: np.ndarray, dec_deg: np.ndarray) -> np.ndarray:
+    """One number for each position, to a millionth of a degree. Not every file has ids."""
+    return (np.rint(1e6 * ra_deg).astype(int) << 28) + np.rint(1e6 * (dec_deg + 90)).astype(int)
+
+
+class _TileSample(SearchSample):
+    """Every neighbourhood has the layer's radius."""
+
+    def __init__(self, stars: Stars, rows: np.ndarray, centre: SkyPoint, layer: Layer) -> None:
+        super().__init__(stars, rows, centre)
+        self._layer = layer
+
+    def within(self, point: SkyPoint, radius_deg: float) -> np.ndarray:
+        """A mask of the stars in this cone."""
+        return self.directions @ unit_vectors(point.ra_deg, point.dec_deg) >= np.cos(np.radians(radius_deg))
+
+    def around(self, point: SkyPoint, parallax_mas: float, among: np.ndarray) -> Neighbourhood:
+        radius_deg = self._layer.neighbourhood_deg
+        places = np.flatnonzero(self.within(point, radius_deg) & among)
+        kinematics, offsets_deg = self.kinematics.T.take(places, axis=1).T, self.offsets_deg(point, places)
+        return Neighbourhood(
+            point, kinematics, offsets_deg, radius_deg, np.empty(0), self._layer.blur, is_in_region=True
+        )
+
+
+class _TileSearch:
+    """Cells are tried from the most crowded down. Each clump claims its stars, and the search goes on among the rest."""
+
+    def __init__(self, sample: _TileSample, layer: Layer) -> None:
+        self._sample, self._layer = sample, layer
+        self._untried = np.ones(len(sample), bool)
+        self.clumps: list[Clump] = []
+
+    def try_cell(self, cell: Cell) -> None:
+        sample, layer = self._sample, self._layer
+        start = cell.places[self._untried[cell.places]]
+        if 2 * len(start) <= len(cell.places):
+            return
+        self._untried[cell.places] = False
+        if not _could_be_in(layer, np.median(sample.kinematics[start, 2])):
+            return
+        ball = self._polished(refined_ball(sample, start, min(_CIRCLE_SIDES * cell.side_deg, layer.widest_circle_deg)))
+        if (clump := self._measured(ball, sample.unclaimed)) is None:
+            return
+        for part in self._parts(ball, clump):
+            if not any(self._is_outskirts(part, stronger) for stronger in self.clumps):
+                self.clumps.append(part)
+                claimed = self._alike(part, _CLAIMED_RADII)
+                sample.unclaimed[claimed] = self._untried[claimed] = False
+
+    def _polished(self, ball: Ball) -> Ball:
+        """A weak ball may sit on one knot of its cluster. Other starts keep its fate from hanging on the first."""
+        sample, balls = self._sample, [ball]
+        if _WEAK_SIGMAS[0] < _sigma(ball) < _WEAK_SIGMAS[1]:
+            for in_motion, on_sky in _OTHER_STARTS:
+                best = max(balls, key=_sigma)
+                radius_deg = min(on_sky * best.sky_radius_deg, self._layer.widest_circle_deg)
+                near = np.flatnonzero(sample.within(best.centre, radius_deg) & sample.unclaimed)
+                if len(start := near[best.holds(sample.kinematics[near], in_motion)]):
+                    balls.append(refined_ball(sample, start, min(2 * radius_deg, self._layer.widest_circle_deg)))
+        return max(balls, key=_sigma)
+
+    def _measured(self, ball: Ball, among: np.ndarray) -> Clump | None:
+        if _sigma(ball) < LEAST_SIGMA:
+            return None
+        clump = measure(self._sample, ball, among, n_searched=ball.n_around)
+        return None if clump is None or has_impossible_parallax(clump) else clump
+
+    def _alike(self, clump: Clump, radii: float) -> np.ndarray:
+        """The places of the stars that move as it does, within this many of its radii."""
+        near = np.flatnonzero(self._sample.within(clump.centre, radii * clump.radius_deg))
+        kinematics = self._sample.stars.kinematics(self._sample.rows[near], at=clump.centre)
+        return near[clump.sigmas(kinematics) <= CLIP_SIGMAS]
+
+    def _parts(self, ball: Ball, clump: Clump) -> list[Clump]:
+        """The clump; or, where its circle holds several peaks, each of those. The strongest is first."""
+        sample = self._sample
+        alike = np.bincount(self._alike(clump, _CLAIMED_RADII), minlength=len(sample)) > 0
+        peaks = peaks_among(sample, alike & sample.unclaimed, ball, clump)
+        if len(peaks) < 2:
+            return [clump]
+        parts = []
+        for peak in peaks:
+            in_basin = np.bincount(peak.basin, minlength=len(sample)) > 0
+            among = sample.unclaimed & (in_basin | ~alike)
+            parts.append(self._measured(ball_at(sample, peak.summit, among, ball.sky_radius_deg), among))
+        return sorted(filter(None, parts), key=lambda part: -part.evidence.sigma) or [clump]
+
+    def _is_outskirts(self, clump: Clump, stronger: Clump) -> bool:
+        sample, pair = self._sample, [each.as_sighting(self._layer.faintest_mag) for each in (clump, stronger)]
+        if (radius_deg := ring_reach_deg(*pair)) is None:
+            return False
+        return is_outskirts(sample.stars, sample.rows[sample.within(stronger.centre, radius_deg)], *pair)
+
+
+def _sigma(ball: Ball) -> float:
+    return weigh(ball, ball.n_around, pointed_at=False).sigma
+
+
+def _could_be_in(layer: Layer, parallax_mas: float) -> bool:
+    """A cell's median is only roughly its clump's."""
+    leeway_mas = layer.motion_cells[0][1] / 2
+    return layer.parallax_range_mas[0] - leeway_mas <= parallax_mas <= layer.parallax_range_mas[1] + leeway_mas

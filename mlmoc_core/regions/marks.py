@@ -1,0 +1,56 @@
+"""A user's own judgement of the clusters in a folder, kept in its marks.csv."""
+
+import csv
+from pathlib import Path
+
+import pandas as pd
+from filelock import FileLock
+
+from mlmoc_core.io.writers import table_bytes
+from mlmoc_core.support.atomic import write_atomically
+from mlmoc_core.support.errors import MlmocError, naming
+
+MARKS = ("real", "doubtful", "false")
+MARKS_FILE = "marks.csv"
+_COLUMNS = ["cluster", "mark", "remark"]
+_LONGEST_REMARK = 1000
+
+
+def read_marks(folder: Path) -> pd.DataFrame:
+    """The columns mark and remark, by cluster. Either may be empty text."""
+    if not (path := folder / MARKS_FILE).exists():
+        return pd.DataFrame(columns=_COLUMNS, dtype="str").set_index("cluster")
+    with naming(MARKS_FILE):
+        try:
+            frame = pd.read_csv(
+                path, dtype="str", keep_default_na=False, sep=None, engine="python", encoding="utf-8-sig"
+            )
+        except (OSError, ValueError, csv.Error) as error:
+            raise MlmocError("It is not a table in UTF-8 text.") from error
+        frame = frame.rename(columns=lambda name: name.strip().lower()).fillna("")
+        if set(_COLUMNS) != set(frame):
+            raise MlmocError(f"It must have the columns {', '.join(_COLUMNS)}, and no others.")
+        # The apostrophe is the one that keeps a spreadsheet from running the text.
+        frame = frame[_COLUMNS].apply(lambda cells: cells.str.replace(r"^'(?=\s*[-=+@])", "", regex=True))
+        frame["mark"] = frame["mark"].str.strip().str.lower()
+        if odd := set(frame["mark"]) - {"", *MARKS}:
+            raise MlmocError(f"It has the mark {min(odd)[:40]!r}. A mark is one of {', '.join(MARKS)}.")
+    return frame[frame["cluster"] != ""].drop_duplicates("cluster", keep="last").set_index("cluster")
+
+
+def write_mark(folder: Path, cluster: str, mark: str | None, remark: str | None) -> pd.DataFrame:
+    """Change one cluster's, and give them all. None leaves a mark or a remark as it is, and empty text removes it."""
+    if mark not in (None, "", *MARKS):
+        raise MlmocError(f"A mark is one of {', '.join(MARKS)}.")
+    if remark is not None and len(remark := " ".join(remark.split())) > _LONGEST_REMARK:
+        raise MlmocError(f"A remark has at most {_LONGEST_REMARK:,} characters.")
+    try:
+        with FileLock(folder / f".{MARKS_FILE}.lock"):  # another tab may be marking too
+            marks = read_marks(folder)
+            old_mark, old_remark = marks.loc[cluster] if cluster in marks.index else ("", "")
+            marks.loc[cluster] = old_mark if mark is None else mark, old_remark if remark is None else remark
+            marks = marks[(marks != "").any(axis=1)]
+            write_atomically(folder / MARKS_FILE, table_bytes(marks.reset_index(), {}, {}, "csv"))
+    except OSError as error:
+        raise MlmocError(f"Cannot write {folder / MARKS_FILE}: {error.strerror}.") from error
+    return marks

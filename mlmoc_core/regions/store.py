@@ -1,0 +1,198 @@
+"""The region's stars on disk, sorted so that those of any patch of sky can be read without the rest."""
+
+import io
+import json
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from mlmoc_core.gaia.stars import REQUIRED, UNITS, Stars
+from mlmoc_core.io.tables import repeats
+from mlmoc_core.regions.layers import LAYERS
+from mlmoc_core.search.settings import DEFAULT_SEARCH_G_MAG
+from mlmoc_core.sky.geometry import SkyPoint, unit_vectors
+from mlmoc_core.sky.healpix import n_pixels, pixel_area_deg2, pixel_directions, pixel_radius_deg, pixels_at
+from mlmoc_core.support.atomic import write_atomically
+from mlmoc_core.support.errors import MlmocError
+
+# Stars are sorted into bins, by a pixel of this level and by a shell of parallax and brightness.
+BIN_LEVEL = 7
+_SHELL_STARTS_MAS = np.unique([layer.least_star_parallax_mas for layer in LAYERS])
+# The index keeps the position of one star in this many, for a map of more sky than could be read.
+SAMPLE_STEP = 64
+_TRUTH_PREFIX = "simulated_"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is known of all the stars of a region."""
+
+    release: str | None = None
+    simulated: bool = False
+
+
+@dataclass(frozen=True)
+class Patch:
+    """A cone of the store, as a task can be sent it. Each of ``slices`` is a file, a first row and a count of rows."""
+
+    slices: tuple[tuple[str, int, int], ...]
+    centre: SkyPoint
+    radius_deg: float
+    least_parallax_mas: float
+    origin: Origin
+
+    @property
+    def n_rows(self) -> int:
+        """Those that are read, which are somewhat more than the cone holds."""
+        return sum(count for _, _, count in self.slices)
+
+    @property
+    def key(self) -> list:
+        """Plain data that are equal for equal stars, wherever the folder has been moved to."""
+        slices = [(Path(file).name, start, count) for file, start, count in self.slices]
+        return [slices, vars(self.centre), self.radius_deg, self.least_parallax_mas]
+
+    def read(self, name: str = "patch", columns: Container[str] | None = None) -> Stars:
+        """With all their columns, or with whichever they have of these."""
+        frame = self._table(columns).to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+        return _stars_of(frame, name, self.origin)
+
+    def positions_deg(self) -> tuple[np.ndarray, np.ndarray]:
+        """RA and Dec alone."""
+        table = self._table(("ra", "dec", "parallax"))
+        return table["ra"].to_numpy(), table["dec"].to_numpy()
+
+    def _table(self, columns: Container[str] | None) -> pa.Table:
+        try:
+            files = {file: pa.ipc.open_file(pa.memory_map(file)).read_all() for file in {s[0] for s in self.slices}}
+        except (OSError, pa.ArrowInvalid) as error:
+            raise MlmocError("The search's copy of the stars cannot be read. Run the search again.") from error
+        if columns is not None:
+            files = {file: t.select([name for name in t.column_names if name in columns]) for file, t in files.items()}
+        parts = [files[file].slice(start, count) for file, start, count in self.slices]
+        table = pa.concat_tables(parts, promote_options="default")
+        inside = self.centre.separation_deg(table["ra"].to_numpy(), table["dec"].to_numpy()) <= self.radius_deg
+        return table.filter(inside & (table["parallax"].to_numpy() >= self.least_parallax_mas))
+
+
+def _stars_of(frame: pd.DataFrame, name: str, origin: Origin) -> Stars:
+    values = {column: frame[column].to_numpy(float) for column in frame if column in UNITS}
+    values = {column: array for column, array in values.items() if column in REQUIRED or np.isfinite(array).any()}
+    ids = frame.get("source_id")
+    # Files may overlap.
+    repeated = np.zeros(len(frame), bool) if ids is not None and ids.is_unique else repeats(values, ids)
+    units, columns = {column: UNITS[column] for column in values if UNITS[column]}, {each: each for each in values}
+    columns |= {} if ids is None else {"source_id": "source_id"}
+    return Stars(name, frame, units, values, ids, repeated, (), origin.release, None, origin.simulated, None, columns)
+
+
+def write_part(stars: Stars, rows: np.ndarray, path: Path) -> None:
+    """Write these rows to ``path`` with the suffix .arrow, and their index beside them."""
+    # Single precision halves the size. It is far finer than Gaia's errors, but for positions.
+    columns = {
+        name: array[rows].astype(float if name in ("ra", "dec") else "f4") for name, array in stars.values.items()
+    }
+    shell = np.searchsorted(_SHELL_STARTS_MAS, columns["parallax"].astype(float), "right") - 1
+    shell += len(_SHELL_STARTS_MAS) * (stars["phot_g_mean_mag"][rows].astype("f4") > DEFAULT_SEARCH_G_MAG)
+    bins = shell * n_pixels(BIN_LEVEL) + pixels_at(columns["ra"], columns["dec"], BIN_LEVEL)
+    ids = {} if stars.source_id is None else {"source_id": pa.array(stars.source_id.iloc[rows], pa.int64())}
+    truth = stars.table.filter(like=_TRUTH_PREFIX).iloc[rows].to_dict("series") if stars.simulated else {}
+    table = pa.table(ids | columns | truth).take(np.argsort(bins, kind="stable"))
+    with pa.ipc.new_file(file := pa.BufferOutputStream(), table.schema) as writer:
+        writer.write_table(table)
+    write_atomically(path.with_suffix(".arrow"), file.getvalue(), make_folder=True)
+    about = json.dumps({"release": stars.release, "simulated": stars.simulated, "notes": stars.notes})
+    sample = np.array([table[name].to_numpy()[::SAMPLE_STEP] for name in ("ra", "dec")], "f4")
+    in_bins = np.array(np.unique(bins, return_counts=True))
+    np.savez(index := io.BytesIO(), bins=in_bins, about=about, sample=sample)
+    write_atomically(index_path(path), index.getvalue())
+
+
+def index_path(path: Path) -> Path:
+    """Of the part that `write_part` wrote there."""
+    return path.with_suffix(".npz")
+
+
+class StarStore:
+    """The indices of some parts. Only these are in memory: a row for each bin of each part."""
+
+    def __init__(self, parts: Sequence[Path]) -> None:
+        self._files = [str(part.with_suffix(".arrow").resolve()) for part in parts]
+        tables, self._about, self._paths = [np.empty((4, 0), int)], [], parts
+        for number, part in enumerate(parts):
+            with np.load(index_path(part)) as index:
+                (bins, counts), about = index["bins"], index["about"]
+            tables.append([bins, np.full(len(bins), number), np.cumsum(counts) - counts, counts])
+            self._about += [json.loads(str(about))] * bool(len(bins))
+        rows = np.hstack(tables)
+        if not rows.size:
+            raise MlmocError("The region holds no star with a position, a proper motion and a parallax.")
+        self._bins, self._parts, self._starts, self._counts = rows[:, np.argsort(rows[0], kind="stable")]
+        self.pixels = np.unique(self._bins % n_pixels(BIN_LEVEL))
+        self.n_stars = int(self._counts.sum())
+
+    @cached_property
+    def origin(self) -> Origin:
+        """Raises `MlmocError` if the parts are of different releases, whose stars cannot be searched together."""
+        if len(releases := {about["release"] for about in self._about} - {None}) > 1:
+            raise MlmocError(f"The files mix Gaia {' and '.join(sorted(releases))}. Search one release at a time.")
+        return Origin(next(iter(releases), None), any(about["simulated"] for about in self._about))
+
+    @property
+    def notes(self) -> list[str]:
+        """Those on the input, each once."""
+        return list(dict.fromkeys(note for about in self._about for note in about["notes"]))
+
+    @property
+    def area_deg2(self) -> float:
+        """Of the bins that hold stars, which reach a little beyond the region's edge."""
+        return len(self.pixels) * pixel_area_deg2(BIN_LEVEL)
+
+    def sample_deg(self, most_stars: int) -> np.ndarray:
+        """Rows of RA and Dec of an even sample of all the stars."""
+        step, samples = 1 + self.n_stars // SAMPLE_STEP // most_stars, []
+        for part in self._paths:
+            with np.load(index_path(part)) as index:
+                samples.append(index["sample"][:, ::step].copy())
+        return np.hstack(samples)
+
+    @cached_property
+    def _directions(self) -> np.ndarray:
+        return pixel_directions(self.pixels, BIN_LEVEL)
+
+    def counts(self, least_parallax_mas: float, with_faint: bool) -> pd.Series:
+        """By pixel, how many stars there are in the shells that reach above this parallax."""
+        shell, pixel = np.divmod(self._bins, n_pixels(BIN_LEVEL))
+        wanted = np.isin(shell, _shells(least_parallax_mas, with_faint))
+        return pd.Series(self._counts[wanted]).groupby(pixel[wanted]).sum()
+
+    def patch(self, centre: SkyPoint, radius_deg: float, least_parallax_mas: float, with_faint: bool) -> Patch:
+        """The stars within a cone, and above a parallax."""
+        reach_rad = np.radians(radius_deg + pixel_radius_deg(BIN_LEVEL))
+        pixels = self.pixels[self._directions @ unit_vectors(centre.ra_deg, centre.dec_deg) >= np.cos(reach_rad)]
+        bins = (_shells(least_parallax_mas, with_faint)[:, None] * n_pixels(BIN_LEVEL) + pixels).ravel()
+        first, last = (np.searchsorted(self._bins, bins, side) for side in ("left", "right"))
+        rows = np.repeat(last - np.cumsum(last - first), last - first) + np.arange((last - first).sum())
+        rows = rows[np.lexsort([self._starts[rows], self._parts[rows]])]
+        parts, starts, counts = self._parts[rows], self._starts[rows], self._counts[rows]
+        # Bins that follow each other in a file are read as one.
+        heads = np.flatnonzero(np.r_[len(rows) > 0, (np.diff(parts) != 0) | (np.diff(starts) != counts[:-1])])
+        runs = zip(
+            parts[heads],
+            starts[heads].tolist(),
+            np.diff(np.r_[0, np.cumsum(counts)][np.r_[heads, len(rows)]]).tolist(),
+            strict=True,
+        )
+        slices = tuple((self._files[part], start, count) for part, start, count in runs) or ((self._files[0], 0, 0),)
+        return Patch(slices, centre, radius_deg, least_parallax_mas, self.origin)
+
+
+def _shells(least_parallax_mas: float, with_faint: bool) -> np.ndarray:
+    n_bright = len(_SHELL_STARTS_MAS)
+    bright = np.arange(np.searchsorted(_SHELL_STARTS_MAS, least_parallax_mas, "right") - 1, n_bright)
+    return np.r_[bright, bright + n_bright] if with_faint else bright

@@ -1,0 +1,57 @@
+"""Which tiles a region is searched on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlmoc_core.regions.layers import FAR, LAYERS, Layer
+from mlmoc_core.regions.store import BIN_LEVEL, Patch, StarStore
+from mlmoc_core.search.ball import FEWEST_STARS
+from mlmoc_core.sky.healpix import Pixel, pixel_radius_deg
+
+# A tile that would read more stars than this is split, which keeps a worker under about 1 GB.
+_MOST_STARS = 2_000_000
+# The faint stars are searched only if they make the sample this many times as large.
+_DEEPER_GAIN = 1.1
+
+
+@dataclass(frozen=True)
+class Tile:
+    """Its ``patch`` reaches so far beyond its pixel that a clump there has its whole neighbourhood."""
+
+    layer: Layer
+    pixel: Pixel
+    patch: Patch
+
+    @property
+    def name(self) -> str:
+        """Such as far-5-1234: the layer, and the pixel's level and number."""
+        return f"{self.layer.name}-{self.pixel.level}-{self.pixel.number}"
+
+
+def tiles_of(store: StarStore) -> list[Tile]:
+    """The largest first, so that the workers end together."""
+    tiles = [tile for layer in layers_of(store) for tile in _tiles_in(store, layer)]
+    return sorted(tiles, key=lambda tile: -tile.patch.n_rows)
+
+
+def layers_of(store: StarStore) -> list[Layer]:
+    """Those that have stars to search."""
+    counts = {layer: store.counts(layer.least_star_parallax_mas, layer.is_deep).sum() for layer in LAYERS}
+    least_deep = _DEEPER_GAIN * counts[FAR]
+    return [layer for layer, count in counts.items() if count >= max(2 * FEWEST_STARS, layer.is_deep * least_deep)]
+
+
+def _tiles_in(store: StarStore, layer: Layer) -> Iterator[Tile]:
+    occupied = store.counts(layer.least_star_parallax_mas, layer.is_deep).index.to_numpy()
+    by_level = {level: set(np.unique(occupied >> 2 * (BIN_LEVEL - level)).tolist()) for level in range(BIN_LEVEL + 1)}
+    waiting = [Pixel(layer.tile_level, number) for number in sorted(by_level[layer.tile_level])]
+    for pixel in waiting:
+        radius_deg = pixel_radius_deg(pixel.level) + layer.widest_circle_deg + layer.neighbourhood_deg
+        patch = store.patch(pixel.centre, radius_deg, layer.least_star_parallax_mas, layer.is_deep)
+        # Once a tile is smaller than its margin, splitting it saves little.
+        if patch.n_rows > _MOST_STARS and pixel.level < BIN_LEVEL and 2 * layer.neighbourhood_deg < radius_deg:
+            waiting += [child for child in pixel.children() if child.number in by_level[child.level]]
+        else:
+            yield Tile(layer, pixel, patch)

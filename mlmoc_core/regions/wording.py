@@ -1,0 +1,60 @@
+"""A search's results in words, for the terminal and for the page."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+# Each column that is printed: its title, and its decimals.
+_PRINTED = {
+    "significance_sigma": ("σ", 1),
+    "n_members": ("Members", 0),
+    "distance_pc": ("Distance (pc)", 0),
+    "age_myr": ("Age (Myr)", 0),
+}
+_MOST_NOTES = 5
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def headline(summary: Mapping[str, Any]) -> str:
+    """How many clusters there are, and how many false ones to expect."""
+    return (
+        f"{summary['region']}: {_count(summary['n_clusters'], 'cluster')} among {summary['n_stars']:,} stars, with"
+        f" {summary['expected_false_clusters']:.2g} false ones expected by chance."
+    )
+
+
+def notes_on(summary: Mapping[str, Any]) -> list[str]:
+    """What the names rest on, what is not in the catalogue, and the notes on the input."""
+    notes = []
+    if failures := summary["failures"]:
+        notes.append(f"The search is not whole: {_count(len(failures), 'task')} failed, so clusters may be missing.")
+    if checked := summary["catalogues_checked"]:
+        notes.append(
+            f"Against {' and '.join(checked)}: {_count(summary['n_candidates'], 'candidate')} in none, and"
+            f" {_count(summary['n_not_found'], 'catalogued cluster')} not found (not_found.csv)."
+        )
+    elif not summary["simulated"]:
+        notes.append("No catalogue was checked, so nothing is named or called new. Add --catalogue vizier, or a file.")
+    if summary["n_near_misses"]:
+        notes.append(f"Kept apart: {_count(summary['n_near_misses'], 'near-miss')} (near_misses.csv).")
+    if summary["simulated"]:
+        notes.append("These stars are simulated.")
+    return notes + summary["notes"][:_MOST_NOTES]
+
+
+def clusters_as_text(catalogue: pd.DataFrame, most: int) -> list[str]:
+    """The first rows, as the lines of a table."""
+    if catalogue.empty:
+        return []
+    shown = catalogue.head(most)
+    columns = {"Cluster": shown["cluster"]}
+    if (shown["status"] != "unchecked").any():
+        columns["Name"] = shown["name"].astype("str").fillna(shown["status"])
+    for key, (title, decimals) in _PRINTED.items():
+        columns[title] = ["" if pd.isna(value) else f"{value:,.{decimals}f}" for value in shown[key]]
+    lines = [f"  {line}" for line in pd.DataFrame(columns).to_string(index=False).splitlines()]
+    return lines + [f"  … and {len(catalogue) - most:,} more"] * (len(catalogue) > most)
