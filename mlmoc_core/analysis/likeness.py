@@ -6,7 +6,7 @@ from mlmoc_core.methods.error_aware.photometry import density_ratio
 from mlmoc_core.pipeline.result import Result
 
 # Fainter colours are too poor to tell by, and further stars would add only time.
-_FAINTEST_G_MAG, _MOST_MEMBERS, _MOST_FIELD_STARS = 19.5, 150, 3000
+_FAINTEST_G_MAG, _MOST_MEMBERS, _MOST_FIELD_STARS = 19.5, 150, 1500
 _FEWEST_MEMBERS, _FIELD_STARS_PER_MEMBER = 8, 4
 # Field stars are those with a lower probability, within this many of their errors of the cluster's parallax.
 _MOST_FIELD_PROBABILITY, _PARALLAX_SIGMAS = 0.1, 2.0

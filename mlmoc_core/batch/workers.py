@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+import dask
 from distributed import Client, LocalCluster
 
 from mlmoc_core.support.errors import MlmocError
@@ -17,6 +18,11 @@ _MOST_DEFAULT_WORKERS = 8
 # The archive asks for few queries at once.
 DEFAULT_DOWNLOADS = 2
 _CONNECT_S = 10
+# Dask has Linux's allocator give freed memory back at once. Asking for it again, array by array, doubles a fit's time.
+_MEMORY_KEPT = {
+    f"distributed.nanny.pre-spawn-environ.{name}": size_bytes
+    for name, size_bytes in (("MALLOC_TRIM_THRESHOLD_", 256 * 2**20), ("MALLOC_MMAP_THRESHOLD_", 32 * 2**20))
+}
 
 
 def check_workers(workers: int | None, scheduler: str | None, downloads: int) -> None:
@@ -29,7 +35,7 @@ def check_workers(workers: int | None, scheduler: str | None, downloads: int) ->
 
 @contextmanager
 def connect(scheduler: str | None, workers: int | None) -> Iterator[Client]:
-    """To a running scheduler, or to this many processes that listen on loopback alone: by default, one for each core."""
+    """To a scheduler, or to this many processes that listen on loopback alone. None is one for each core."""
     workers = workers or min(os.cpu_count() or 1, _MOST_DEFAULT_WORKERS)
     stack = ExitStack()
     try:
@@ -51,7 +57,7 @@ def _remote(scheduler: str, stack: ExitStack) -> Client:
 def _local(workers: int, stack: ExitStack) -> Client:
     private = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     try:
-        with _children_deaf_to_interrupts():
+        with _children_deaf_to_interrupts(), dask.config.set(_MEMORY_KEPT):
             cluster = LocalCluster(
                 n_workers=workers, threads_per_worker=1, memory_limit=0, silence_logs=logging.CRITICAL, **private
             )

@@ -1,6 +1,6 @@
 """Find the clumps of one tile. Each is judged on the stars around it alone, so the tile's edges do not matter."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -10,13 +10,13 @@ from mlmoc_core.regions.cells import Cell, crowded_cells
 from mlmoc_core.regions.layers import Layer
 from mlmoc_core.regions.outskirts import is_outskirts, ring_reach_deg
 from mlmoc_core.regions.tiles import Tile
-from mlmoc_core.search.ball import FEWEST_STARS, Ball, ball_at, refined_ball
+from mlmoc_core.search.ball import FEWEST_STARS, Ball, ball_at, refined_within
 from mlmoc_core.search.clump import CLIP_SIGMAS, Clump, measure
 from mlmoc_core.search.phantoms import has_impossible_parallax
 from mlmoc_core.search.sample import Neighbourhood, SearchSample
 from mlmoc_core.search.territory import peaks_among
 from mlmoc_core.search.verdict import weigh
-from mlmoc_core.sky.geometry import SkyPoint, unit_vectors
+from mlmoc_core.sky.geometry import SkyPoint, east_north, unit_vectors
 from mlmoc_core.support.threads import one_thread
 
 SEARCHED_COLUMNS = ("source_id", *REQUIRED, *(f"{name}_error" for name in KINEMATICS), "phot_g_mean_mag")
@@ -25,7 +25,7 @@ LEAST_SIGMA = 2.0
 # A clump's circle has a radius of at most this many sides of the cell that proposed it.
 _CIRCLE_SIDES = 1.5
 # Between these significances, it is sought again from the stars within these multiples of its ball and of its circle.
-_WEAK_SIGMAS, _OTHER_STARTS = (0.7, 4.0), ((1.0, 3.0), (1.7, 1.7), (1.0, 1.5), (1.3, 1.0))
+_WEAK_SIGMAS, _OTHER_STARTS = (1.0, 4.0), ((1.0, 3.0), (1.7, 1.7), (1.0, 1.5), (1.3, 1.0))
 # A clump claims the stars that move as it does, out to this many of its radii.
 _CLAIMED_RADII = 1.3
 # A tile also reports the clumps this share of the widest circle beyond its edge, lest both sides disown one.
@@ -85,23 +85,24 @@ class _TileSample(SearchSample):
 
     def __init__(self, stars: Stars, rows: np.ndarray, centre: SkyPoint, layer: Layer) -> None:
         super().__init__(stars, rows, centre)
-        self._layer = layer
+        self._layer, self._by_axis = layer, np.ascontiguousarray(self.directions.T)
 
     def within(self, point: SkyPoint, radius_deg: float) -> np.ndarray:
         """A mask of the stars in this cone."""
-        return self.directions @ unit_vectors(point.ra_deg, point.dec_deg) >= np.cos(np.radians(radius_deg))
+        return unit_vectors(point.ra_deg, point.dec_deg) @ self._by_axis >= np.cos(np.radians(radius_deg))
 
     def around(self, point: SkyPoint, parallax_mas: float, among: np.ndarray) -> Neighbourhood:
         radius_deg = self._layer.neighbourhood_deg
         places = np.flatnonzero(self.within(point, radius_deg) & among)
-        kinematics, offsets_deg = self.kinematics.T.take(places, axis=1).T, self.offsets_deg(point, places)
+        kinematics = self.kinematics.T.take(places, axis=1).T
+        offsets_deg = np.degrees(np.stack(east_north(*astuple(point))) @ self._by_axis.take(places, axis=1)).T
         return Neighbourhood(
             point, kinematics, offsets_deg, radius_deg, np.empty(0), self._layer.blur, is_in_region=True
         )
 
 
 class _TileSearch:
-    """Cells are tried from the most crowded down. Each clump claims its stars, and the search goes on among the rest."""
+    """Cells are tried from the most crowded down. Each clump claims its stars, and the search goes on without them."""
 
     def __init__(self, sample: _TileSample, layer: Layer) -> None:
         self._sample, self._layer = sample, layer
@@ -114,28 +115,20 @@ class _TileSearch:
         if 2 * len(start) <= len(cell.places):
             return
         self._untried[cell.places] = False
-        if not _could_be_in(layer, np.median(sample.kinematics[start, 2])):
+        mean, centre = sample.middle_of(start)
+        if not _could_be_in(layer, mean[2]):
             return
-        ball = self._polished(refined_ball(sample, start, min(_CIRCLE_SIDES * cell.side_deg, layer.widest_circle_deg)))
+        around = sample.around(centre, mean[2], sample.unclaimed)
+        ball = refined_within(around, mean, np.zeros(2), min(_CIRCLE_SIDES * cell.side_deg, layer.widest_circle_deg))
+        if _WEAK_SIGMAS[0] < _sigma(ball) < _WEAK_SIGMAS[1]:
+            ball = _polished(ball, around, layer.widest_circle_deg)
         if (clump := self._measured(ball, sample.unclaimed)) is None:
             return
         for part in self._parts(ball, clump):
+            self._untried[alike := self._alike(part, _CLAIMED_RADII)] = False
             if not any(self._is_outskirts(part, stronger) for stronger in self.clumps):
                 self.clumps.append(part)
-                claimed = self._alike(part, _CLAIMED_RADII)
-                sample.unclaimed[claimed] = self._untried[claimed] = False
-
-    def _polished(self, ball: Ball) -> Ball:
-        """A weak ball may sit on one knot of its cluster. Other starts keep its fate from hanging on the first."""
-        sample, balls = self._sample, [ball]
-        if _WEAK_SIGMAS[0] < _sigma(ball) < _WEAK_SIGMAS[1]:
-            for in_motion, on_sky in _OTHER_STARTS:
-                best = max(balls, key=_sigma)
-                radius_deg = min(on_sky * best.sky_radius_deg, self._layer.widest_circle_deg)
-                near = np.flatnonzero(sample.within(best.centre, radius_deg) & sample.unclaimed)
-                if len(start := near[best.holds(sample.kinematics[near], in_motion)]):
-                    balls.append(refined_ball(sample, start, min(2 * radius_deg, self._layer.widest_circle_deg)))
-        return max(balls, key=_sigma)
+                sample.unclaimed[alike] = False
 
     def _measured(self, ball: Ball, among: np.ndarray) -> Clump | None:
         if _sigma(ball) < LEAST_SIGMA:
@@ -168,6 +161,17 @@ class _TileSearch:
         if (radius_deg := ring_reach_deg(*pair)) is None:
             return False
         return is_outskirts(sample.stars, sample.rows[sample.within(stronger.centre, radius_deg)], *pair)
+
+
+def _polished(ball: Ball, around: Neighbourhood, widest_deg: float) -> Ball:
+    """A weak ball may sit on one knot of its cluster. Other starts keep its fate from hanging on the first."""
+    for in_motion, on_sky in _OTHER_STARTS:
+        radius_deg = min(on_sky * ball.sky_radius_deg, widest_deg)
+        near = np.flatnonzero(around.apart_deg(around.origin.offsets_deg(*astuple(ball.centre))) <= radius_deg)
+        if len(start := near[ball.holds(around.kinematics[near], in_motion)]):
+            mean, offset_deg = (np.median(each[start], axis=0) for each in (around.kinematics, around.offsets_deg))
+            ball = max(ball, refined_within(around, mean, offset_deg, min(2 * radius_deg, widest_deg)), key=_sigma)
+    return ball
 
 
 def _sigma(ball: Ball) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from mlmoc_core.regions.layers import FAR, LAYERS, Layer
 from mlmoc_core.regions.store import BIN_LEVEL, Patch, StarStore
 from mlmoc_core.search.ball import FEWEST_STARS
-from mlmoc_core.sky.healpix import Pixel, pixel_radius_deg
+from mlmoc_core.sky.healpix import Pixel
 
 # A tile that would read more stars than this is split, which keeps a worker under about 1 GB.
 _MOST_STARS = 2_000_000
@@ -48,7 +48,7 @@ def _tiles_in(store: StarStore, layer: Layer) -> Iterator[Tile]:
     by_level = {level: set(np.unique(occupied >> 2 * (BIN_LEVEL - level)).tolist()) for level in range(BIN_LEVEL + 1)}
     waiting = [Pixel(layer.tile_level, number) for number in sorted(by_level[layer.tile_level])]
     for pixel in waiting:
-        radius_deg = pixel_radius_deg(pixel.level) + layer.widest_circle_deg + layer.neighbourhood_deg
+        radius_deg = pixel.radius_deg + layer.neighbourhood_deg
         patch = store.patch(pixel.centre, radius_deg, layer.least_star_parallax_mas, layer.is_deep)
         # Once a tile is smaller than its margin, splitting it saves little.
         if patch.n_rows > _MOST_STARS and pixel.level < BIN_LEVEL and 2 * layer.neighbourhood_deg < radius_deg:

@@ -77,10 +77,14 @@ def in_widest_ball(kinematics: np.ndarray, mean: np.ndarray) -> np.ndarray:
     return _within(kinematics, mean, pm_radii[-1], reaches[-1])
 
 
-def refined_ball(sample: SearchSample, start: np.ndarray, widest_deg: float = np.inf) -> Ball:
+def refined_ball(sample: SearchSample, start: np.ndarray) -> Ball:
     """From these places in the sample: move to the middle of the stars held, fit the three sizes, and repeat."""
     mean, centre = sample.middle_of(start)
-    around, offset_deg = sample.around(centre, mean[2], sample.unclaimed), np.zeros(2)
+    return refined_within(sample.around(centre, mean[2], sample.unclaimed), mean, np.zeros(2), np.inf)
+
+
+def refined_within(around: Neighbourhood, mean: np.ndarray, offset_deg: np.ndarray, widest_deg: float) -> Ball:
+    """As `refined_ball`, from this mean and this point of a neighbourhood's map."""
     balls: list[Ball] = []
     held = np.array([])
     while len(balls) < _MOST_MOVES:

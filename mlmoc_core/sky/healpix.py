@@ -52,17 +52,26 @@ class Pixel:
         return SkyPoint(*map(float, ra_dec_deg(pixel_directions(np.array([self.number]), self.level)[0])))
 
     @cached_property
+    def _corners_deg(self) -> tuple[np.ndarray, np.ndarray]:
+        ra, dec = boundaries_lonlat([self.number], 1, 2**self.level, order="nested")
+        return ra.deg[0], dec.deg[0]
+
+    @cached_property
+    def radius_deg(self) -> float:
+        """From its centre to its farthest corner."""
+        return round(float(self.centre.separation_deg(*self._corners_deg).max()), 6)
+
+    @cached_property
     def _outward(self) -> np.ndarray:
         """The pole of each side, away from the centre."""
-        lon, lat = boundaries_lonlat([self.number], 1, 2**self.level, order="nested")
-        corners = unit_vectors(lon.deg[0], lat.deg[0])
+        corners = unit_vectors(*self._corners_deg)
         poles = np.cross(corners, np.roll(corners, 1, axis=0))
         return poles / np.linalg.norm(poles, axis=1, keepdims=True) * -np.sign(poles @ corners.sum(axis=0))[:, None]
 
     def is_within(self, directions: np.ndarray, margin_deg: float) -> np.ndarray:
         """Which unit vectors are in it, or no farther than this beyond any of its sides."""
         centre = unit_vectors(self.centre.ra_deg, self.centre.dec_deg)
-        is_near = directions @ centre >= np.cos(np.radians(pixel_radius_deg(self.level) + margin_deg))
+        is_near = directions @ centre >= np.cos(np.radians(self.radius_deg + margin_deg))
         return is_near & ((self._outward @ directions.T).max(axis=0) <= np.sin(np.radians(margin_deg)))
 
     def children(self) -> list["Pixel"]:

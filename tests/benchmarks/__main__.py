@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from tests.benchmarks import ages, browser, empty, features, methods, planted, release, server, stock
+from tests.benchmarks import ages, browser, empty, features, methods, planted, regions, release, server, stock
 
 SECTIONS = {
     "features": features.every_feature,
@@ -26,6 +26,10 @@ SECTIONS = {
     "unseen": planted.unseen,
     "ages": ages.fitting_time,
     "populations": ages.simulated,
+    "region": regions.beside_hdbscan,
+    "workers": regions.on_more_workers,
+    "moved": regions.on_moved_sky,
+    "area": regions.on_more_sky,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from mlmoc_core import SimulatedCluster, find_members, simulate_field, stars_from_table
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
-from mlmoc_core.sky.geometry import east_north, ra_dec_deg, unit_vectors
+from mlmoc_core.sky.geometry import east_north, footprint_centre, ra_dec_deg, unit_vectors
 from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR
 
 
@@ -77,15 +77,21 @@ def random_cluster(seed):
     return cluster, simulate_field([cluster], **field, faint_limit_mag=19.5, seed=seed)
 
 
+def turned(table, ra_deg, dec_deg):
+    """A table turned on the sphere to another centre, with its proper motions carried along."""
+    ra, dec, pmra, pmdec = table[["ra", "dec", "pmra", "pmdec"]].to_numpy(float).T
+    centre = footprint_centre(ra, dec)
+    turn, _ = Rotation.align_vectors(unit_vectors(ra_deg, dec_deg), unit_vectors(centre.ra_deg, centre.dec_deg))
+    east, north = east_north(ra, dec)
+    motion = turn.apply(pmra[:, None] * east + pmdec[:, None] * north)
+    ra, dec = ra_dec_deg(turn.apply(unit_vectors(ra, dec)))
+    pmra, pmdec = ((motion * axis).sum(axis=1) for axis in east_north(ra, dec))
+    return table.assign(ra=ra, dec=dec, pmra=pmra, pmdec=pmdec)
+
+
 def moved(stars, ra_deg, dec_deg):
-    """The field turned on the sphere to another centre, with its proper motions carried along."""
-    here = unit_vectors(stars.centre.ra_deg, stars.centre.dec_deg)
-    turn, _ = Rotation.align_vectors(unit_vectors(ra_deg, dec_deg), here)
-    east, north = east_north(stars["ra"], stars["dec"])
-    motion = turn.apply(stars["pmra"][:, None] * east + stars["pmdec"][:, None] * north)
-    ra, dec = ra_dec_deg(turn.apply(unit_vectors(stars["ra"], stars["dec"])))
-    motions = ((motion * axis).sum(axis=1) for axis in east_north(ra, dec))
-    return plain(stars, ra=ra, dec=dec, **dict(zip(KINEMATICS, motions, strict=False)))
+    """A field, `turned`."""
+    return stars_from_table(turned(pd.DataFrame(stars.values), ra_deg, dec_deg))
 
 
 def f1_score(chosen, truth):

@@ -1,0 +1,101 @@
+"""The search of a region: beside HDBSCAN on tiles, on more workers, on more sky, and on sky that has been moved."""
+
+import resource
+import runpy
+import time
+from contextlib import suppress
+from functools import cache
+from subprocess import DEVNULL
+
+import hdbscan
+import numpy as np
+import pandas as pd
+import psutil
+from scipy.spatial import KDTree
+
+from mlmoc_core import open_search
+from mlmoc_core.sky.galaxy import to_galactic_deg
+from tests.browser.driver import MLMOC
+from tests.conftest import DATA
+from tests.science.fields import turned
+
+_TILE_DEG, _MARGIN_DEG = 1.0, 0.3
+
+
+@cache
+def _scorer():
+    """The script that comes with the data builds the region, and scores a search of it."""
+    return runpy.run_path(str(DATA.parent / "region.py"))
+
+
+@cache
+def _region(empty=False):
+    return _scorer()["build"](DATA / "region", empty)
+
+
+def _search(path, out, *flags):
+    """Wall and CPU seconds, and the most memory of any one process in GB."""
+    before, started, most_bytes = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter(), 0
+    with psutil.Popen([MLMOC, "search", path, "--out", out, *flags], stdout=DEVNULL, stderr=DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                most_bytes = max([most_bytes, *(each.memory_info().rss for each in [process, *process.children()])])
+            time.sleep(0.2)
+    assert process.returncode == 0
+    cpu_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
+    return {"wall s": time.perf_counter() - started, "CPU s": cpu_s, "GB": most_bytes / 1e9}
+
+
+def _scored(name, stars, folder, *flags):
+    stars.drop(columns="cluster").to_parquet(path := folder / "region.parquet", index=False)
+    timing, found = _search(path, folder / name, *flags), open_search(folder / name)
+    score = _scorer()["score"](stars, found.members)
+    return {"run": name, **timing, **{key: score[key] for key in ("found", "f1", "false")}}, found
+
+
+def _hdbscan_on_tiles(stars):
+    """Leaf selection with sizes 20 and 10, on five scaled axes. Its groups are not even tested."""
+    l_deg, b_deg = to_galactic_deg(stars["ra"], stars["dec"])
+    values = np.column_stack([l_deg, b_deg, stars[["pmra", "pmdec", "parallax"]]])
+    corners = np.unique(np.floor(values[:, :2] / _TILE_DEG), axis=0)
+    tree = KDTree(values[:, :2])
+    for rows in tree.query_ball_point((corners + 0.5) * _TILE_DEG, _TILE_DEG / 2 + _MARGIN_DEG, p=np.inf):
+        low, middle, high = np.quantile(values[rows], [0.25, 0.5, 0.75], axis=0)
+        finder = hdbscan.HDBSCAN(20, 10, cluster_selection_method="leaf", core_dist_n_jobs=1)
+        finder.fit((values[rows] - middle) / (high - low))
+
+
+def beside_hdbscan(options):
+    """120 square degrees with 72 published clusters in a simulated field"""
+    started = time.process_time()
+    _hdbscan_on_tiles(_region())
+    yield {"run": "HDBSCAN on tiles", "CPU s": time.process_time() - started}
+    yield _scored("no ages", _region(), options.folder, "--no-ages", "--workers", "1")[0]
+
+
+def on_more_workers(options):
+    """The same with ages, and whether the catalogues are equal"""
+    runs = [_scored(f"{count} workers", _region(), options.folder, "--workers", str(count)) for count in (1, 2)]
+    return [row | {"equal": found.catalogue.equals(runs[0][1].catalogue)} for row, found in runs]
+
+
+def on_moved_sky(options):
+    """The same turned on the sphere, which also shifts the tiles; and how many clusters come or go"""
+    stars, first = _region(), None
+    for name, place in {"as it is": None, "across RA 0": (0, 10), "on a pole": (0, 90), "shifted": (21, 62)}.items():
+        row, found = _scored(name, turned(stars, *place) if place else stars, options.folder, "--no-ages")
+        truth = found.members["source_id"].map(stars.set_index("source_id")["cluster"])
+        names = set(truth.groupby(found.members["cluster"]).agg(lambda each: next(iter(each.mode()), each.name)))
+        yield row | {"changed": len(names ^ (first := first or names))}
+
+
+def on_more_sky(options):
+    """Copies of it at other places, as a folder, without ages"""
+    (folder := options.folder / "copies").mkdir()
+    for copy in range(10):
+        stars = turned(_region().drop(columns="cluster"), 36 * copy, 0)
+        stars.assign(source_id=stars["source_id"] + copy * 10**7).to_parquet(folder / f"{copy}.parquet", index=False)
+        if copy in (0, 9):
+            timing = _search(folder, out := options.folder / f"{copy + 1} copies", "--no-ages")
+            summary = pd.Series(open_search(out).summary)[["n_stars", "n_clusters", "n_near_misses"]]
+            yield {"copies": copy + 1, **timing, **summary}
