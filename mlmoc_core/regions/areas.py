@@ -9,7 +9,7 @@ from mlmoc_core.io.remote.cone import Rectangle
 from mlmoc_core.io.remote.names import resolve
 from mlmoc_core.io.request import QueryCuts
 from mlmoc_core.io.typed import radius_deg
-from mlmoc_core.sky.galaxy import from_galactic_deg, to_galactic_deg
+from mlmoc_core.sky.galaxy import from_galactic_deg, galactic_l_b_deg, to_galactic_deg
 from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
@@ -37,6 +37,10 @@ class SkyCone:
         """Which positions are in it, or within this margin of it."""
         return self.centre.separation_deg(ra_deg, dec_deg) <= self.radius_deg + margin_deg
 
+    def as_text(self) -> str:
+        """As `read_area` reads it."""
+        return "l={:.3f} b={:.3f}".format(*galactic_l_b_deg(self.centre)) + f" r={self.radius_deg:g}"
+
 
 @dataclass(frozen=True)
 class GalacticBox:
@@ -57,6 +61,11 @@ class GalacticBox:
         l_margin_deg = margin_deg / np.cos(np.radians(np.minimum(np.abs(b_deg) + margin_deg, 89.99)))
         is_across = (l_deg - self.first_l_deg + l_margin_deg) % 360 <= self.width_deg + 2 * l_margin_deg
         return is_across & (b_deg >= self.b_range_deg[0] - margin_deg) & (b_deg <= self.b_range_deg[1] + margin_deg)
+
+    def as_text(self) -> str:
+        """As `read_area` reads it."""
+        last_l_deg = (self.first_l_deg + self.width_deg) % 360 or 360
+        return "l={:g}:{:g} b={:g}:{:g}".format(*np.round([self.first_l_deg, last_l_deg, *self.b_range_deg], 3))
 
 
 Area = SkyCone | GalacticBox

@@ -1,6 +1,6 @@
 """The clusters of a search or of a batch, alike, as a map shows them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ from mlmoc_core.regions.results import SkySearch, open_search, place_of
 from mlmoc_core.regions.store import StarStore
 from mlmoc_core.regions.wording import headline, notes_on
 from mlmoc_core.regions.workspace import Workspace
-from mlmoc_core.sky.galaxy import from_galactic_deg, to_galactic_deg
+from mlmoc_core.sky.galaxy import from_galactic_deg, galactocentric_position_pc, to_galactic_deg
 from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
@@ -35,18 +35,48 @@ class Atlas:
     ----------
     table
         A row for each cluster or target. It has the columns cluster, name and status, and those of a summary.
-    field
-        Gives the stars and the settings of a ``cluster``.
-    search
-        None for a batch, which has no stars between its targets.
+    search, records
+        It is of one or the other. A batch has a record for each row, and no stars between its targets.
     """
 
     folder: Path
     headline: str
     notes: Sequence[str]
     table: pd.DataFrame
-    field: Callable[[str, Watch | None], tuple[Stars, Settings]]
     search: SkySearch | None = None
+    records: Sequence[Record] = ()
+
+    def stars(self, cluster: str, watch: Watch | None = None) -> Stars:
+        """The field of one row."""
+        return self.search.field(cluster)[0] if self.search else self.records[place_of(cluster, self.table)].open(watch)
+
+    def settings(self, cluster: str) -> Settings:
+        """Those that gave one row's members."""
+        if self.search:
+            return self.search.cutout(cluster).settings
+        return self.records[place_of(cluster, self.table)].job.settings
+
+    def sources(self) -> dict[str, str]:
+        """Where the stars of each row with a result come from. If one cannot be had, nor can others from there."""
+        if self.search:
+            return dict.fromkeys(self.table["cluster"], "the search")
+        jobs = (record.job for record in self.records if record.summary)
+        return {job.stem: "the archive" if job.target.is_remote else job.target.request.target for job in jobs}
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Each row's ``cluster``, after its name if it has one."""
+        pairs = zip(self.table["cluster"], self.table["name"], strict=True)
+        return [cluster if pd.isna(name) else f"{name} ({cluster})" for cluster, name in pairs]
+
+    @cached_property
+    def from_above_kpc(self) -> np.ndarray:
+        """Rows of the clusters' Galactocentric X and Y."""
+        places = zip(*map(self.numbers, ("ra", "dec", "distance_pc")), strict=True)
+        positions_pc = [
+            galactocentric_position_pc(SkyPoint(ra, dec), distance_pc)[:2] for ra, dec, distance_pc in places
+        ]
+        return np.reshape(positions_pc, (-1, 2)).T / 1000
 
     def numbers(self, key: str) -> np.ndarray:
         """A column of the table, with NaN for what a row or the whole table lacks."""
@@ -121,7 +151,7 @@ def open_atlas(folder: Path) -> Atlas:
         return _of_batch(folder, Folder(folder).finished())
     search = open_search(folder)
     table, summary = search.catalogue.drop(columns=["mark", "remark"]), search.summary
-    return Atlas(folder, headline(summary), notes_on(summary), table, lambda name, _: search.field(name), search)
+    return Atlas(folder, headline(summary), notes_on(summary), table, search)
 
 
 def _of_batch(folder: Path, records: Sequence[Record]) -> Atlas:
@@ -133,17 +163,8 @@ def _of_batch(folder: Path, records: Sequence[Record]) -> Atlas:
     is_cluster = rows["detected"].fillna(False).to_numpy(bool)
     table.loc[~is_cluster, table.columns.intersection(["ra", "dec"])] = None
 
-    def field(stem: str, watch: Watch | None) -> tuple[Stars, Settings]:
-        record = records[place_of(stem, table)]
-        return record.open(watch), record.job.settings
-
-    return Atlas(
-        folder,
-        f"{folder.resolve().name}: a cluster in {is_cluster.sum():,} of {len(table):,} targets.",
-        (),
-        table,
-        field,
-    )
+    headline = f"{folder.resolve().name}: a cluster in {is_cluster.sum():,} of {len(table):,} targets."
+    return Atlas(folder, headline, (), table, records=records)
 
 
 def _status(record: Record) -> str:

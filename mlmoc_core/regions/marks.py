@@ -16,9 +16,9 @@ _COLUMNS = ["cluster", "mark", "remark"]
 _LONGEST_REMARK = 1000
 
 
-def read_marks(folder: Path) -> pd.DataFrame:
+def read_marks(folder: Path | None) -> pd.DataFrame:
     """The columns mark and remark, by cluster. Either may be empty text."""
-    if not (path := folder / MARKS_FILE).exists():
+    if folder is None or not (path := folder / MARKS_FILE).exists():
         return pd.DataFrame(columns=_COLUMNS, dtype="str").set_index("cluster")
     with naming(MARKS_FILE):
         try:

@@ -92,11 +92,14 @@ class SkySearch:
         -------
         Stars, Settings
         """
-        row = self._rows.iloc[place_of(cluster, self._rows)]
-        sightings, radius_deg, least_parallax_mas = row[[*CUTOUT_COLUMNS]]
-        cutout = Cutout(sightings_from(sightings), float(radius_deg), float(least_parallax_mas))
+        row, cutout = self._rows.iloc[place_of(cluster, self._rows)], self.cutout(cluster)
         name = row["cluster"] if pd.isna(row["name"]) else f"{row['cluster']} ({row['name']})"
         return cutout.stars(cutout.patch(self.store), name), cutout.settings
+
+    def cutout(self, cluster: str) -> Cutout:
+        """How its `field` is cut out."""
+        sightings, radius_deg, least_parallax_mas = self._rows[[*CUTOUT_COLUMNS]].iloc[place_of(cluster, self._rows)]
+        return Cutout(sightings_from(sightings), float(radius_deg), float(least_parallax_mas))
 
 
 def place_of(cluster: str, table: pd.DataFrame) -> int:

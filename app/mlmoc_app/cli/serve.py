@@ -16,7 +16,7 @@ from mlmoc_core.support.watch import DEADLINE_S
 
 if TYPE_CHECKING:
     from mlmoc_core import Stars
-    from mlmoc_core.batch.records import Record
+    from mlmoc_core.regions.atlas import Atlas
 
 USAGE = "[TARGET]"
 
@@ -32,7 +32,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--users", type=Path, metavar="FILE.json", help='ask for a login: {"name": "password"}')
     group.add_argument("--memory-gb", type=float, metavar="X", help="take no more work above this [60%% of all]")
     add_reference_flags(parser)
-    add_target_flags(parser, nargs="?", also=", or the folder of a batch")
+    add_target_flags(parser, nargs="?", also=", or the folder of a search or a batch")
     add_setting_flags(parser)
 
 
@@ -41,19 +41,20 @@ def main(args: argparse.Namespace) -> None:
     from mlmoc_app.state.memory import MemoryLimit
     from mlmoc_app.state.site import Listening, Site
     from mlmoc_app.state.upload import content_of
-    from mlmoc_core.batch.folder import Folder
+    from mlmoc_core.regions.atlas import holds_an_atlas, open_atlas
 
-    batch, warning = None, ""
-    if (folder := Folder(Path(args.target))).holds_a_batch:  # any other folder may be named after its cluster
-        its_own = "to one target: those of a batch keep the settings that they were run with"
+    atlas, warning = None, ""
+    if holds_an_atlas(Path(args.target)):  # any other folder may be named after its cluster
+        its_own = "to one target: those of a batch or a search keep the settings that they were run with"
         refuse_given(args, [*declarations(), "preset", "settings", "column", *REQUEST_FLAGS], its_own)
-        batch = folder.finished()
-        if opened := _first_that_opens(batch, args):
-            record, stars = opened
-            settings, origin = record.job.settings, {"entry": record.job.stem}
-        else:  # the catalogue is still worth seeing, and a page needs some stars
+        atlas = open_atlas(Path(args.target))
+        if opened := _first_that_opens(atlas, args):
+            cluster, stars = opened
+            settings, origin = atlas.settings(cluster), {"entry": cluster}
+        else:  # the map is still worth seeing, and a page needs some stars
             stars, settings, origin = mlmoc_core.simulate_field(), Settings(), {"target": DEMO}
-            warning = "No target of this batch could be opened, so a simulated field is shown in their place."
+            if len(atlas.table):
+                warning = "No target of this folder could be opened, so a simulated field is shown in their place."
     else:
         if (target := target_from(args)).is_remote:
             checked_settings_from(args, None)  # a bad setting is refused before a download
@@ -72,7 +73,7 @@ def main(args: argparse.Namespace) -> None:
         args.tap_url,
         isochrones_from(args, stored),
         catalogue_from(args, stored),
-        batch or (),
+        atlas,
         args.deadline_s or DEADLINE_S,
         warning,
         asks_for_login=args.users is not None,
@@ -82,16 +83,15 @@ def main(args: argparse.Namespace) -> None:
     serve(site, listening, open_browser=not args.no_browser)
 
 
-def _first_that_opens(batch: "tuple[Record, ...]", args: argparse.Namespace) -> "tuple[Record, Stars] | None":
-    """Files may have been moved since the batch ran, and downloads may have left the cache."""
-    archive_failed = False
-    for record in batch:
-        is_remote = record.job.target.is_remote
-        if record.summary is None or (is_remote and archive_failed):  # each try could last until the deadline
+def _first_that_opens(atlas: "Atlas", args: argparse.Namespace) -> "tuple[str, Stars] | None":
+    """Files may have been moved since a batch ran, and downloads may have left the cache."""
+    failed: set[str] = set()
+    for cluster, source in atlas.sources().items():
+        if source in failed:  # each try of the archive could last until the deadline
             continue
         try:
-            return record, record.open(watch_from(args))
+            return cluster, atlas.stars(cluster, watch_from(args))
         except MlmocError as error:
-            report(Progress(f"{record.job.label}: {error}"))
-            archive_failed |= is_remote
+            report(Progress(f"{cluster}: {error}"))
+            failed.add(source)
     return None

@@ -3,16 +3,17 @@
 from functools import partial
 
 import panel as pn
+import param
 
 from mlmoc_app.panels.activity import Busy, TaskBar
 from mlmoc_app.panels.columns import ColumnDialog
 from mlmoc_app.panels.downloads import download_table
 from mlmoc_app.panels.search import SearchBox
 from mlmoc_app.state.opener import OPEN, Opener
-from mlmoc_app.state.state import State
+from mlmoc_app.state.state import MAP_PAGE, State
 from mlmoc_app.widgets.markup import tag
 from mlmoc_app.widgets.part import Part
-from mlmoc_app.widgets.stock import Text, file_button, row
+from mlmoc_app.widgets.stock import Text, file_button, row, show
 
 _SQUEEZED = {"min-width": "0", "align-items": "center"}
 
@@ -21,17 +22,25 @@ class Header(Part):
     def __init__(self, state: State, opener: Opener) -> None:
         super().__init__(state)
         self.search, self.columns = SearchBox(state, opener), ColumnDialog(state, opener)
+        download = self.button("Download members", "download", partial(download_table, state), "primary")
+        self._of_the_field = [pn.Row(self.columns.reopen), download]
         parts = [
             self.search,
             file_button("Open a file…", OPEN),
-            self.columns.reopen,
+            self._of_the_field[0],
             self.columns,
             pn.Row(
                 TaskBar(state, OPEN, opener.cancel), Busy(state, OPEN), sizing_mode="stretch_width", styles=_SQUEEZED
             ),
-            self.button("Download members", "download", partial(download_table, state), "primary"),
+            download,
             self.button("◐", "theme", lambda: setattr(state, "dark", not state.dark), "glyph"),
         ]
         if state.site.asks_for_login:
             parts.append(Text(tag("a", "Sign out", href="logout", kind="one-line"), sizing_mode=None))
         self.layout = row(*parts, name="header", styles={"gap": "8px", "align-items": "center"})
+        self._show()
+
+    @param.depends("state.page", watch=True)
+    def _show(self) -> None:
+        for control in self._of_the_field:
+            show(control, visible=self.state.page != MAP_PAGE)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import panel as pn
 import param
 
-from mlmoc_app.panels import age, batch, checks, cluster, downloads, found, trials
+from mlmoc_app.panels import age, checks, cluster, downloads, found, trials
 from mlmoc_app.panels.card import Card, Tools
-from mlmoc_app.state.state import STARS_PAGE
+from mlmoc_app.state.state import MAP_PAGE, STARS_PAGE
 from mlmoc_app.widgets.document import many_changes
 from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import frame, show
 
-NOTES_PAGE, BATCH_PAGE = "cluster", "catalogue"
+NOTES_PAGE = "cluster"
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,6 @@ PAGES = {
         ),
     ),
     "export": Page("Export", (downloads.Tables, downloads.Paper, downloads.Keep)),
-    BATCH_PAGE: Page("Catalogue", (batch.Batch,)),
 }
 
 
@@ -66,9 +65,8 @@ class Pages(Part):
 
     @property
     def titles(self) -> dict[str, str]:
-        """Of every page that this server has, by name."""
-        others = {name: page.title for name, page in PAGES.items() if name != BATCH_PAGE or self.state.site.batch}
-        return {STARS_PAGE: "Stars", **others}
+        """Of every page, by name."""
+        return {STARS_PAGE: "Stars", **{name: page.title for name, page in PAGES.items()}, MAP_PAGE: "Map"}
 
     @param.depends("state.page", watch=True)
     def _show(self) -> None:

@@ -11,15 +11,17 @@ import param
 from bokeh.document import Document
 
 from mlmoc_app.panels.activity import ErrorBar
+from mlmoc_app.panels.atlas import MapPage
 from mlmoc_app.panels.card import Tools
 from mlmoc_app.panels.header import Header
 from mlmoc_app.panels.pages import NOTES_PAGE, Pages
+from mlmoc_app.panels.review import Review
 from mlmoc_app.panels.selection import StarPanel
 from mlmoc_app.panels.sidebar import Sidebar
 from mlmoc_app.panels.status import Status
 from mlmoc_app.server.tab import Tab
 from mlmoc_app.state.site import Site
-from mlmoc_app.state.state import STARS_PAGE, State
+from mlmoc_app.state.state import MAP_PAGE, STARS_PAGE, State
 from mlmoc_app.views.linked import LinkedViews
 from mlmoc_app.views.points import Points
 from mlmoc_app.widgets.document import OnDocument, many_changes
@@ -41,14 +43,18 @@ class Dashboard(param.Parameterized):
         self.views, self.stars = LinkedViews(points), StarPanel(state)
         self.header, self.sidebar = Header(state, self.tab.opener), Sidebar(state)
         self.status, self.error = Status(state, self.pages.titles, NOTES_PAGE), ErrorBar(state)
+        self.map, self.review = MapPage(state, self.tab.browsing), Review(state, self.tab.browsing)
         self._places = {name: pn.Column(sizing_mode="stretch_both") for name in ("sidebar", "stars")}
 
     @param.depends("state.page", watch=True)
     def _show_page(self) -> None:
-        self.views.layout.visible = self.stars.layout.visible = self.state.page == STARS_PAGE
+        self.views.layout.visible = self.stars.layout.visible = self.state.page in (STARS_PAGE, MAP_PAGE)
 
     def template(self) -> pn.Template:
-        roots = {name: getattr(self, name) for name in ("tab", "views", "status", "header", "pages", "error")}
+        roots = {
+            name: getattr(self, name)
+            for name in ("tab", "views", "status", "header", "pages", "map", "review", "error")
+        }
         shell = (FOLDER / "templates" / "page.html").read_text(encoding="utf-8")
         template = _Template(shell, items=roots | self._places)
         template.add_variable("app_favicon", "assets/logo.svg")

@@ -1,19 +1,21 @@
 """Keep a browser tab's address, store and transfers in step with its state."""
 
+import secrets
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 import param
 
-from mlmoc_app.panels.pages import BATCH_PAGE
 from mlmoc_app.server.browser import Browser
 from mlmoc_app.server.transfers import MAX_UPLOAD_BYTES, Transfers
 from mlmoc_app.state import keepsake
+from mlmoc_app.state.browsing import Browsing
 from mlmoc_app.state.link import write_link
 from mlmoc_app.state.opener import OPEN, Opener
 from mlmoc_app.state.references import CATALOGUE, COMPARE, ISOCHRONE, References
-from mlmoc_app.state.state import State
+from mlmoc_app.state.state import MAP_PAGE, STARS_PAGE, State
 from mlmoc_app.state.upload import Upload, plain_name
 from mlmoc_app.widgets.part import Part
 from mlmoc_core import MlmocError, Progress, Watch
@@ -26,6 +28,7 @@ class Tab(Part):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.opener, self.references = Opener(state, self._ask_for), References(state)
+        self.browsing = Browsing(state, self.opener)
         self.transfers = Transfers(state.site.memory)
         self.layout = Browser(upload_url=self.transfers.url, max_upload_bytes=MAX_UPLOAD_BYTES, margin=0)
         self.layout.on_msg(lambda event: self.heard(**event.data))
@@ -39,6 +42,9 @@ class Tab(Part):
         # The lane, the file's name and the task's watch of each upload that is on its way, by ticket.
         self._uploads: dict[str, tuple[str, str, Watch]] = {}
         self._has_keepsake: set[str] = set()
+        # The map has an entry of its own in the history, so that Back returns to it.
+        self._map_visit = ""
+        self._show_map()
 
     def heard(self, kind: str, **message: Any) -> None:
         """Take a message from the browser."""
@@ -51,6 +57,7 @@ class Tab(Part):
             "uploading": self._uploading,
             "uploaded": self._uploaded,
             "refused": self._refused,
+            "key": self.browsing.press,
         }
         self.state.act(partial(actions[kind], **message))
 
@@ -63,18 +70,31 @@ class Tab(Part):
     def _arrived(self, link: str, visit: str, kept: str | None, dark: bool, number: int) -> None:
         """The page has loaded, or gone back or forward. ``kept`` is the ticket of that visit's keepsake."""
         self._n_arrivals, self.state.dark = number, dark
-        if not link and self.state.site.batch:
-            self.state.page = BATCH_PAGE
+        searched = dict(parse_qsl(link, keep_blank_values=True)).get(MAP_PAGE)
+        if searched is not None or (not link and self.state.site.atlas):
+            self._map_visit = visit
+            try:
+                self.opener.show_map(searched or "")
+            finally:
+                self._show_address()
+            return
+        if self.state.page == MAP_PAGE:
+            self.opener.is_following, self.state.page = True, STARS_PAGE
         if kept:
             self._has_keepsake.add(visit)
         self.opener.follow(link, visit, self.transfers.take(kept) if kept else None)
 
-    @param.depends("state.field", "state.measured", watch=True)
+    @param.depends("state.field", "state.measured", "state.page", "state.searched", watch=True)
     def _show_address(self) -> None:
         state, field = self.state, self.state.field
         if self.opener.is_following:
             return
         self.layout.is_ready = True
+        self._map_visit = self._map_visit or secrets.token_hex() if state.page == MAP_PAGE else ""
+        if self._map_visit:
+            link = urlencode({MAP_PAGE: state.searched})
+            self.layout.address = {"link": link, "visit": self._map_visit, "after": self._n_arrivals}
+            return
         if field.is_stand_in and state.settings is state.site.settings:
             return  # the address keeps a link that has not opened, so that a reload can try it again
         self.layout.address = {
@@ -84,6 +104,10 @@ class Tab(Part):
             "ticket": field.ticket,
             "content": field.origin.get("content", ""),
         }
+
+    @param.depends("state.page", "state.field", "state.atlas", watch=True)
+    def _show_map(self) -> None:
+        self.layout.param.update(is_on_map=self.state.page == MAP_PAGE, keys=self.browsing.keys)
 
     def _ask_for(self, key: str) -> None:
         self.layout.wanted = {"key": key, "after": self._n_arrivals}

@@ -12,7 +12,7 @@ from mlmoc_core.support.declarations import as_text
 
 # What a link calls the demo of version 1, whose stars were other ones.
 FIRST_DEMO = "demo of version 1"
-_ORIGIN_KEYS = ("target", "radius", "release", "file", "content", "upload", "entry")
+_ORIGIN_KEYS = ("target", "radius", "release", "file", "content", "upload", "entry", "search")
 _QUERY, _COLUMN = _ORIGIN_PREFIXES = ("query_", "column_")
 
 

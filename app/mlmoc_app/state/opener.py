@@ -1,8 +1,11 @@
-"""Bring other stars into a page: from the archive, an upload, a batch, or a link to one of these."""
+"""Bring other stars into a page: from the archive, an upload, a map, or a link to one of these."""
 
+import hashlib
 import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from mlmoc_app.state import keepsake
@@ -17,7 +20,8 @@ from mlmoc_app.state.link import (
     with_columns_in,
 )
 from mlmoc_app.state.presets import carried_over
-from mlmoc_app.state.state import State, drawable_study, measured
+from mlmoc_app.state.site import Site
+from mlmoc_app.state.state import MAP_PAGE, State, drawable_study, measured
 from mlmoc_app.state.upload import Upload
 from mlmoc_core import (
     ColumnError,
@@ -33,9 +37,12 @@ from mlmoc_core import (
 )
 from mlmoc_core.batch.targets import DEMO
 from mlmoc_core.io.files import stars_from_bytes
+from mlmoc_core.io.remote.cache import cache_folder
 from mlmoc_core.io.tables import with_columns
 from mlmoc_core.models.version_1 import first_demo
 from mlmoc_core.pipeline.settings import settings_from_bytes
+from mlmoc_core.regions.atlas import open_atlas
+from mlmoc_core.regions.marks import read_marks
 
 OPEN = "open"
 # Reading a table takes about this many times its size, for a while.
@@ -64,6 +71,11 @@ class Unmapped:
     upload: Upload | None = None
 
 
+def search_folder(region: str, site: Site) -> Path:
+    """Where the results of a search from the page are kept."""
+    return cache_folder() / "searches" / hashlib.sha256(repr([region, site.tap_url]).encode()).hexdigest()[:24]
+
+
 class Opener:
     """The field that is open stays until another has been read and run. Its work is then held for a return.
 
@@ -88,9 +100,11 @@ class Opener:
         is_first, self._has_arrived = not self._has_arrived, True
         if work := state.work if visit == state.field.visit else self._held.get(visit):
             self._switch_to(work)
+            self._use_atlas_of(work["field"].origin)
             return
         try:
             origin, settings = read_link(link) if link else ({}, site.settings)
+            self._use_atlas_of(origin)
             if is_first and not kept and (origin or site.origin, settings) == (site.origin, site.settings):
                 self.is_following = False
                 state.param.update(field=replace(state.field, visit=visit), error=site.warning)  # it is shown already
@@ -98,6 +112,12 @@ class Opener:
                 self._open_link(Arrival(origin or site.origin, settings, visit, kept))
         except MlmocError as error:
             self.fail(error)
+
+    def _use_atlas_of(self, origin: Mapping[str, str]) -> None:
+        if "entry" in origin:
+            if origin.get("search", "") != self._state.searched:
+                self.use_atlas(origin.get("search", ""))
+            self._state.cluster = origin["entry"]
 
     def _open_link(self, arrival: Arrival) -> None:
         origin, site = arrival.origin, self._state.site
@@ -148,13 +168,32 @@ class Opener:
             tap_url = self._state.site.tap_url
             self._read("Looking it up", lambda w: fetch_stars(request, tap_url, w), request_origin(request), arrival)
 
-    def entry(self, stem: str, arrival: Arrival | None = None) -> None:
-        """A target of the batch."""
-        record = next((record for record in self._state.site.batch if record.job.stem == stem), None)
-        if record is None:
-            raise MlmocError(f"This server has no batch with a target {stem}.")
-        arrival = arrival or Arrival({}, record.job.settings, secrets.token_hex())
-        self._read(f"Opening {record.job.label}", record.open, {"entry": stem}, arrival)
+    def use_atlas(self, searched: str) -> None:
+        """Give the map a region that was searched from the page or, with empty text, the server's own clusters."""
+        state, site = self._state, self._state.site
+        if searched and not (folder := search_folder(searched, site)).exists():
+            raise MlmocError(f"This server has no search of {searched[:60]}. Search it again on the map.")
+        atlas = open_atlas(folder) if searched else site.atlas
+        marks = read_marks(atlas and atlas.folder)
+        state.param.update(atlas=atlas, searched=searched, marks=marks, cluster="", cluster_order=())
+
+    def show_map(self, searched: str) -> None:
+        """The address is that of a map."""
+        state = self._state
+        state.cancel(OPEN)
+        self._awaited, self.is_following, self._has_arrived = None, False, True
+        state.param.update(page=MAP_PAGE, error=state.site.warning)
+        if searched != state.searched:
+            self.use_atlas(searched)
+
+    def entry(self, cluster: str, arrival: Arrival | None = None) -> None:
+        """A cluster of the map, with its own settings unless a link has others."""
+        state, atlas = self._state, self._state.atlas
+        if atlas is None:
+            raise MlmocError(f"This server has no search or batch with a cluster {cluster}.")
+        origin = {"entry": cluster} | ({"search": state.searched} if state.searched else {})
+        arrival = arrival or Arrival({}, atlas.settings(cluster), secrets.token_hex())
+        self._read(f"Opening {cluster}", partial(atlas.stars, cluster), origin, arrival)
 
     def upload(self, upload: Upload, columns: Mapping[str, str] | None = None) -> None:
         """A table of stars, a saved analysis or a settings file."""

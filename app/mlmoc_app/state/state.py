@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import param
 
 from mlmoc_app.state.field import Field
@@ -18,13 +19,15 @@ from mlmoc_core.export.parameters import parameter_rows
 from mlmoc_core.io.catalogue import Catalogue
 from mlmoc_core.models.isochrones import Isochrones
 from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Edits, Population
+from mlmoc_core.regions.atlas import Atlas
+from mlmoc_core.regions.marks import read_marks
 from mlmoc_core.support.errors import as_sentence
 from mlmoc_core.support.watch import Progress
 
 Action = Callable[[], object]
 
 NO_ROWS = np.array([], int)
-STARS_PAGE = "stars"
+STARS_PAGE, MAP_PAGE = "stars", "map"
 # The page's address holds every edit, and each rerun looks them all up.
 MOST_EDITS = 10_000
 # The isochrone fit takes a core for half a second, so it waits this long for a slider to rest.
@@ -93,10 +96,19 @@ class State(param.Parameterized):
     page = param.String(STARS_PAGE, doc="The one in sight.")
     pointing = param.Boolean(False, doc="Whether the next click says where to look for the cluster.")
     dark = param.Boolean(False)
+    atlas: param.Parameter[Atlas | None] = param.Parameter(doc="The search or the batch that the map shows.")
+    searched = param.String(doc="Its region, if it was searched from the page. Empty for the server's own.")
+    marks: param.Parameter[pd.DataFrame] = param.Parameter(doc="Of its clusters.")
+    cluster = param.String(doc="The one of them that the user has stepped to.")
+    cluster_order: param.Parameter[tuple[str, ...]] = param.Parameter(
+        (), doc="As the map's table sorts and filters them."
+    )
 
     def __init__(self, site: Site, on_page: Callable[[Callable[[], None]], object]) -> None:
         field, stored = Field(site.pipeline, site.origin), stored_in(site.pipeline.stars)
         super().__init__(field=field, settings=site.settings, isochrones=site.isochrones, catalogue=site.catalogue)
+        self.param.update(atlas=site.atlas, marks=read_marks(site.atlas and site.atlas.folder))
+        self.page = MAP_PAGE if site.atlas else STARS_PAGE
         self.reference = stored and stored.comparison
         self.site, self._on_page, self.jobs = site, on_page, Jobs(self.later)
         self.study = self.measured = measured(self.study_to_come()())
@@ -200,10 +212,19 @@ class State(param.Parameterized):
         for lane in ("run", "measure", "pick"):
             self.jobs.drop(lane)
         self._stop_fit()
-        self.param.update(_NO_WORK | dict(work), measured=work["study"], fitted=None, tasks={}, pointing=False)
+        shown = {"page": STARS_PAGE if self.page == MAP_PAGE else self.page, "pointing": False}
+        shown["cluster"] = work["field"].origin.get("entry", self.cluster)
+        self.param.update(_NO_WORK | dict(work) | shown, measured=work["study"], fitted=None, tasks={})
         self._fit()
         if self.study.result.settings != self.settings:
             self._rerun()
+
+    @property
+    def is_browsing(self) -> bool:
+        """Whether the page shows the map, or one of its clusters."""
+        origin = self.field.origin
+        is_entry = "entry" in origin and origin.get("search", "") == self.searched
+        return self.atlas is not None and (self.page == MAP_PAGE or is_entry)
 
     # The settings, and the study that follows from them
 
@@ -315,11 +336,12 @@ class State(param.Parameterized):
             study = study_to_come()
             return f"{study.file_stem}_{suffix}", make(study)
 
-        def hand_over(file: tuple[str, bytes]) -> None:
-            self.download = file
-            self.download = None
+        self.submit(f"download {suffix}", named_file, self.hand_over, f"Writing {suffix}")
 
-        self.submit(f"download {suffix}", named_file, hand_over, f"Writing {suffix}")
+    def hand_over(self, file: tuple[str, bytes]) -> None:
+        """Give the user a file of this name and these bytes."""
+        self.download = file
+        self.download = None
 
 
 def drawable_study(

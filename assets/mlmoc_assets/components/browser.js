@@ -60,6 +60,18 @@ export async function render({ model }) {
     }
   });
 
+  // The map, and the keys that step through its clusters.
+  const showMap = () => document.documentElement.classList.toggle("on-map", model.is_on_map);
+  model.on("is_on_map", showMap);
+  showMap();
+  addEventListener("keydown", (event) => {
+    const [key, [target]] = [event.key.length === 1 ? event.key.toLowerCase() : event.key, event.composedPath()];
+    const isTaken = target.matches?.(`input:not([type=checkbox]), textarea, select${key === "Enter" ? ", button, a" : ""}`);
+    if (isTaken || event.ctrlKey || event.metaKey || event.altKey || !model.keys.includes(key)) return;
+    event.preventDefault();
+    tell({ kind: "key", key });
+  });
+
   model.on("dark", () => {
     const { dataset } = document.documentElement;
     const theme = model.dark ? "dark" : "light";

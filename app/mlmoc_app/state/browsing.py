@@ -1,0 +1,100 @@
+"""Work on a map: stepping through its clusters, marking them, and searching another region."""
+
+from functools import partial
+
+from mlmoc_app.state.opener import Opener, search_folder
+from mlmoc_app.state.state import MAP_PAGE, State
+from mlmoc_core import MlmocError, Watch
+from mlmoc_core.batch.targets import DEMO
+from mlmoc_core.io.writers import table_bytes
+from mlmoc_core.regions.areas import read_area
+from mlmoc_core.regions.atlas import Atlas
+from mlmoc_core.regions.marks import MARKS, write_mark
+from mlmoc_core.regions.results import with_marks
+
+SEARCH = "search"
+# In the Galactic plane this is a million stars or two, and some minutes.
+MOST_AREA_DEG2 = 20.0
+MARK_KEYS = dict(zip("1230", (*MARKS, ""), strict=True))
+_STEP_KEYS, _MAP_STEP_KEYS = {"n": 1, "p": -1}, {"ArrowDown": 1, "ArrowUp": -1}
+
+
+class Browsing:
+    def __init__(self, state: State, opener: Opener) -> None:
+        self._state, self._opener = state, opener
+
+    @property
+    def _atlas(self) -> Atlas:
+        if self._state.atlas is None:
+            raise MlmocError("There is no map yet. Search a region first.")
+        return self._state.atlas
+
+    @property
+    def keys(self) -> list[str]:
+        """Those that `press` acts on just now."""
+        if not self._state.is_browsing:
+            return []
+        return [*_STEP_KEYS, *MARK_KEYS, *([*_MAP_STEP_KEYS, "Enter"] if self._state.page == MAP_PAGE else ["m"])]
+
+    def press(self, key: str) -> None:
+        if key not in self.keys:
+            return
+        if key in MARK_KEYS:
+            self.mark(MARK_KEYS[key])
+        elif key in ("Enter", "m"):
+            self.open_or_return()
+        else:
+            self.step((_STEP_KEYS | _MAP_STEP_KEYS)[key])
+
+    def step(self, by: int) -> None:
+        """To a neighbour in the table. Away from the map, that opens it."""
+        state, order = self._state, self._state.cluster_order or tuple(self._atlas.table["cluster"])
+        place = order.index(state.cluster) + by if state.cluster in order else 0
+        if 0 <= place < len(order):
+            state.cluster = order[place]
+            if state.page != MAP_PAGE:
+                self.open(state.cluster)
+
+    def open(self, cluster: str) -> None:
+        self._state.cluster = cluster
+        self._opener.entry(cluster)
+
+    def open_or_return(self) -> None:
+        if self._state.page != MAP_PAGE:
+            self._state.page = MAP_PAGE
+        elif self._state.cluster:
+            self.open(self._state.cluster)
+
+    def mark(self, mark: str | None = None, remark: str | None = None) -> None:
+        if not self._state.cluster:
+            raise MlmocError("Step to a cluster first, with N or ↓.")
+        self._state.marks = write_mark(self._atlas.folder, self._state.cluster, mark, remark)
+
+    def download(self) -> None:
+        """The whole catalogue, with the marks as they are now."""
+        atlas = self._atlas
+
+        def named_file() -> tuple[str, bytes]:
+            return "catalogue.csv", table_bytes(with_marks(atlas.table, atlas.folder), {}, {}, "csv")
+
+        self._state.submit("download catalogue", named_file, self._state.hand_over, "Writing the catalogue")
+
+    def search(self, text: str) -> None:
+        self._state.start(SEARCH, "Starting the search", partial(self._searched, text), self._opener.use_atlas)
+
+    def _searched(self, text: str, watch: Watch) -> str:
+        """Gives the region in mlmoc's own words. Only those reach the search, which would take a path too."""
+        from mlmoc_core import search_sky  # Dask is slow to load
+
+        site, region = self._state.site, DEMO
+        site.memory.check()
+        if text.strip().lower() != DEMO:
+            if (area := read_area(text, watch)).area_deg2 > MOST_AREA_DEG2:
+                raise MlmocError(
+                    f"That is {area.area_deg2:,.0f} square degrees, and the page searches up to {MOST_AREA_DEG2:g}. For"
+                    " more, use the command mlmoc search."
+                )
+            region = area.as_text()
+        options = {} if region == DEMO else {"tap_url": site.tap_url, "deadline_s": site.deadline_s}
+        search_sky(region, search_folder(region, site), workers=1 if site.shared else None, watch=watch, **options)
+        return region
