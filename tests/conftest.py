@@ -1,13 +1,17 @@
 import os
+import shutil
 import socket
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from distributed import LocalCluster
 
-from mlmoc_core import Pipeline, SimulatedCluster, read_stars, simulate_field
+from mlmoc_core import Pipeline, SimulatedCluster, read_stars, search_sky, simulate_field
+from mlmoc_core.models.region import simulate_region
 from tests.science.fields import listed_in
+from tests.simulated import region_catalogue
 
 DATA = Path(os.environ.get("MLMOC_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -27,7 +31,7 @@ def free_port():
 def pytest_collection_modifyitems(items):
     """A test that opens a browser, builds a dashboard or reads real fields is slow. Others say so themselves."""
     for item in items:
-        if {"browser", "data", "rig"} & set(item.fixturenames):
+        if {"browser", "data", "rig", "search"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 
@@ -97,3 +101,25 @@ def _keep_to_this_machine(tmp_path_factory):
         patch.setattr(socket, "getaddrinfo", loopback_only)
         patch.setenv("MLMOC_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def search():
+    """`search_sky` on one worker in this process, which takes no time to start, and sees what a test has patched."""
+    private = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, silence_logs=50, **private) as cluster:
+        yield partial(search_sky, scheduler=cluster.scheduler_address)
+
+
+@pytest.fixture(scope="session")
+def _demo_searched(search, tmp_path_factory):
+    """Against a catalogue that has the first four of its clusters, and one that is not there."""
+    stars, folder = simulate_region(), tmp_path_factory.mktemp("search")
+    region_catalogue(stars).to_csv(folder / "known.csv", index=False)
+    return search("demo", folder / "out", catalogues=[folder / "known.csv"]).folder
+
+
+@pytest.fixture
+def searched(_demo_searched, tmp_path):
+    """A folder with a search of the demo, which a test may change."""
+    return shutil.copytree(_demo_searched, tmp_path / "searched")

@@ -43,3 +43,35 @@ def parsec_text(log_ages, metallicities=(0.0,)):
 def young_isochrones():
     """Even the oldest is a little too young for the cluster."""
     return parsec_text([9.2, 9.3, 9.4, 9.5])
+
+
+def region_catalogue(stars):
+    """The first four clusters of a simulated region, and one that is not there, in Hunt & Reffert's columns."""
+    members = stars.table.query("1 <= simulated_cluster <= 4").groupby("simulated_cluster")
+    rows = [
+        (
+            f"Mock_{number}",
+            *own[["ra", "dec"]].median(),
+            6 * own["dec"].std(),
+            *own[["pmra", "pmdec", "parallax"]].median(),
+        )
+        for number, own in members
+    ]
+    rows += [
+        ("Absent", stars.centre.ra_deg, stars.centre.dec_deg, 0.2, 9, 9, 0.5),
+        ("Elsewhere", 200, -30, 0.2, 1, 1, 1),
+    ]
+    return pd.DataFrame(rows, columns=["Name", "RA_ICRS", "DE_ICRS", "rt", "pmRA", "pmDE", "Plx"])
+
+
+def small_region(seed=0):
+    """Three clusters in a cone of 0.7°, which is quick to search."""
+    clusters = [
+        SimulatedCluster(n_stars, *mean, 0, 0.5, 1.5, 10, *offset_deg)
+        for n_stars, mean, offset_deg in (
+            (200, (-3, -2, 0.6), (0.3, 0.1)),
+            (120, (2, -5, 0.9), (-0.3, -0.2)),
+            (60, (-1, -1, 0.4), (-0.1, 0.4)),
+        )
+    ]
+    return simulate_field(clusters, n_field_stars=8000, radius_deg=0.7, faint_limit_mag=18, seed=seed)

@@ -1,18 +1,20 @@
 """How much the members' colour-magnitude diagram looks like one population, rather than like the field."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from mlmoc_core.methods.error_aware.photometry import density_ratio
 from mlmoc_core.pipeline.result import Result
 
-# Fainter colours are too poor to tell by, and further stars would add only time.
-_FAINTEST_G_MAG, _MOST_MEMBERS, _MOST_FIELD_STARS = 19.5, 150, 1500
-_FEWEST_MEMBERS, _FIELD_STARS_PER_MEMBER = 8, 4
-# Field stars are those with a lower probability, within this many of their errors of the cluster's parallax.
-_MOST_FIELD_PROBABILITY, _PARALLAX_SIGMAS = 0.1, 2.0
-_N_MOCK_CLUSTERS = 16
-# A member's stand-in is one of this many field stars on either side of it in G.
-_STAND_IN_RANKS = 12
+# Stars are taken in bands of G with these edges. Fainter colours are too poor to tell by.
+_BAND_EDGES_MAG = np.r_[3, 11, 13, np.arange(14, 20.1)]
+# A band gives at most this many members and field stars, as more add only time; and has this many of those for each.
+_MOST_MEMBERS, _MOST_FIELD_STARS, _FIELD_STARS_PER_MEMBER = 25, 250, 3
+_FEWEST_MEMBERS = 8
+# Field stars have a lower probability, and the cluster's parallax to within this many of their errors or this share.
+_MOST_FIELD_PROBABILITY, _PARALLAX_SIGMAS, _PARALLAX_SHARE = 0.1, 2.0, 0.05
+_N_MOCK_CLUSTERS = 20
 # As in `with_photometry`, a star that is far from the others costs no more than this ratio does.
 _LEAST_RATIO = 0.1
 _SEED = 0
@@ -21,35 +23,37 @@ _SEED = 0
 def population_sigma(result: Result) -> float | None:
     """By how many standard deviations the members' colours agree better than those of mock clusters do.
 
-    A mock cluster is made of field stars with the members' magnitudes and parallax. A chance clump scores about 0.
+    A mock cluster is made of field stars with the members' magnitudes and parallax, so a chance clump scores about 0.
     None where too few members or field stars have colours.
     """
-    fit, stars = result.reference, result.stars
-    if fit.probability is None or fit.reasons is None:
+    fit, stars, rng = result.reference, result.stars, np.random.default_rng(_SEED)
+    if fit.probability is None or fit.reasons is None or result.means is None:
         return None
-    g_mag, colour = stars["phot_g_mean_mag"][fit.rows], stars["bp_rp"][fit.rows]
-    is_known, is_member = np.isfinite(colour) & (g_mag < _FAINTEST_G_MAG), result.member[fit.rows]
-    is_field = (fit.probability < _MOST_FIELD_PROBABILITY) & (np.abs(fit.reasons.sigmas[:, 2]) < _PARALLAX_SIGMAS)
-    members, field = (np.flatnonzero(is_known & each) for each in (is_member, is_field & ~is_member))
-    members, field = (each[np.argsort(g_mag[each], kind="stable")] for each in (members, field))
-    members = members[: min(_MOST_MEMBERS, len(field) // _FIELD_STARS_PER_MEMBER)]
-    field = field[:_MOST_FIELD_STARS]
-    if len(members) < _FEWEST_MEMBERS:
+    g_mag, colour, parallax_mas = (stars[name][fit.rows] for name in ("phot_g_mean_mag", "bp_rp", "parallax"))
+    is_as_far = np.abs(parallax_mas - result.means.parallax_mas) < _PARALLAX_SHARE * result.means.parallax_mas
+    is_as_far |= np.abs(fit.reasons.sigmas[:, 2]) < _PARALLAX_SIGMAS
+    is_member = result.member[fit.rows]
+    is_field = is_as_far & (fit.probability < _MOST_FIELD_PROBABILITY) & ~is_member
+
+    # In each band, the members come first and then the field stars.
+    rows, is_chosen = [], []
+    for brightest_mag, faintest_mag in pairwise(_BAND_EDGES_MAG):
+        in_band = np.isfinite(colour) & (g_mag >= brightest_mag) & (g_mag < faintest_mag)
+        members, field = (rng.permutation(np.flatnonzero(in_band & each)) for each in (is_member, is_field))
+        members = members[: min(_MOST_MEMBERS, len(field) // _FIELD_STARS_PER_MEMBER)]
+        rows.append(np.r_[members, field[:_MOST_FIELD_STARS]])
+        is_chosen.append(np.arange(len(rows[-1])) < len(members))
+    if sum(each.sum() for each in is_chosen) < _FEWEST_MEMBERS:
         return None
+    used, is_own = np.concatenate(rows), np.concatenate(is_chosen)
 
-    def agreement(chosen: np.ndarray) -> float:
-        rows = np.r_[chosen, np.setdiff1d(field, chosen)]
-        is_chosen = (np.arange(len(rows)) < len(chosen)).astype(float)
-        ratio = density_ratio(g_mag[rows], colour[rows], is_chosen, 1 - is_chosen)
-        return float(np.log(ratio[: len(chosen)] + _LEAST_RATIO).mean())
+    def agreement(places: np.ndarray, chosen: np.ndarray) -> float:
+        ratio = density_ratio(g_mag[places], colour[places], 1.0 * chosen, 1.0 - chosen)
+        return float(np.log(ratio[chosen] + _LEAST_RATIO).mean())
 
-    rng, ranks = np.random.default_rng(_SEED), np.searchsorted(g_mag[field], g_mag[members])
-    steps = rng.integers(-_STAND_IN_RANKS, _STAND_IN_RANKS + 1, (_N_MOCK_CLUSTERS, len(members)))
-    mocks = [agreement(field[_made_distinct(ranks + each, len(field))]) for each in steps]
-    return float((agreement(members) - np.mean(mocks)) / max(np.std(mocks, ddof=1), 1e-3))
+    def mock() -> np.ndarray:
+        """A mask of as many of each band's field stars as it has members."""
+        return np.concatenate([rng.permutation((~each).sum()) < each.sum() for each in is_chosen])
 
-
-def _made_distinct(ranks: np.ndarray, count: int) -> np.ndarray:
-    """Each moved as little as it takes, within ``count``. Two copies of a star would agree perfectly."""
-    order = np.arange(len(ranks))
-    return np.clip(np.maximum.accumulate(np.sort(ranks) - order), 0, count - len(ranks)) + order
+    mocks = [agreement(used[~is_own], mock()) for _ in range(_N_MOCK_CLUSTERS)]
+    return float((agreement(used, is_own) - np.mean(mocks)) / spread) if (spread := np.std(mocks, ddof=1)) else None

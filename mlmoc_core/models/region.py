@@ -37,6 +37,13 @@ def simulate_region() -> Stars:
         )
         for n_stars, mean, core_arcmin, (east_deg, north_deg), (log_age, av_mag) in _CLUSTERS
     ]
-    cone = {"ra_deg": 60.0, "dec_deg": 53.0, "radius_deg": 2.2}
-    stars = simulate_field(clusters, n_field_stars=90_000, **cone, field_distance_pc=2200, faint_limit_mag=19)
+    stars = simulate_field(
+        clusters,
+        n_field_stars=90_000,
+        ra_deg=60,
+        dec_deg=53,
+        radius_deg=2.2,
+        field_distance_pc=2200,
+        faint_limit_mag=19,
+    )
     return replace(stars, name="Simulated region")

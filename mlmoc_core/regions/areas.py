@@ -1,6 +1,7 @@
 """A cone or a box of sky as a user types it, and the rectangles in which the archive is asked for it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,9 @@ HOW_TO_TYPE = 'Give a box as "l=116:120 b=-2:1", or a cone as "l=120 b=-1 r=2" o
 # Rectangles lie on one grid over the whole sky, so that overlapping regions share them in the cache.
 _RECTANGLE_DEG = 1.0
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)"
-_GALACTIC = re.compile(rf"l=({_NUMBER})(?::({_NUMBER}))?[ ,]+b=({_NUMBER})(?::({_NUMBER}))?")
+_BOX = re.compile(rf"l=({_NUMBER}):({_NUMBER})[ ,]+b=({_NUMBER}):({_NUMBER})", re.IGNORECASE)
+_POINT = re.compile(rf"l=({_NUMBER})[ ,]+b=({_NUMBER})", re.IGNORECASE)
+_CONE = re.compile(r"(.+?)[ ,]+r(?:adius)?=(.+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -74,26 +77,29 @@ Area = SkyCone | GalacticBox
 def read_area(text: str, watch: Watch) -> Area:
     """A cone's centre may also be a cluster's name, or RA and Dec."""
     text = re.sub(r" ?([=:]) ?", r"\1", " ".join(text.replace("\N{MINUS SIGN}", "-").replace("..", ":").split()))
-    place, *radius = re.split(r"(?i)[ ,]+r(?:adius)?=", text, maxsplit=1)
-    galactic = _GALACTIC.fullmatch(place.lower())
-    l_deg, last_l_deg, b_deg, last_b_deg = (
-        (each and float(each) for each in galactic.groups()) if galactic else [None] * 4
-    )
-    if any(abs(each or 0) > limit for each, limit in ((l_deg, 360), (last_l_deg, 360), (b_deg, 90), (last_b_deg, 90))):
-        raise MlmocError("A Galactic longitude is at most 360 degrees, and a latitude lies between -90 and 90.")
-    if not radius and l_deg is not None and b_deg is not None and last_l_deg is not None and last_b_deg is not None:
-        if l_deg == last_l_deg or b_deg == last_b_deg:
+    if box := _BOX.fullmatch(text):
+        first_l_deg, last_l_deg = _angles_deg(box.groups()[:2], 360)
+        south_deg, north_deg = sorted(_angles_deg(box.groups()[2:], 90))
+        if first_l_deg == last_l_deg or south_deg == north_deg:
             raise MlmocError("The box has no area.")
-        return GalacticBox(
-            l_deg % 360, (last_l_deg - l_deg) % 360 or 360, (min(b_deg, last_b_deg), max(b_deg, last_b_deg))
-        )
-    if not radius or last_l_deg is not None or last_b_deg is not None or (not galactic and "=" in place):
+        return GalacticBox(first_l_deg % 360, (last_l_deg - first_l_deg) % 360 or 360, (south_deg, north_deg))
+
+    cone = _CONE.fullmatch(text)
+    point = _POINT.fullmatch(cone[1]) if cone else None
+    if cone is None or (point is None and "=" in cone[1]):
         raise MlmocError(f"{text[:60]!r} is no region. {HOW_TO_TYPE}")
-    if not 0 < (size_deg := radius_deg(radius[0]) or 0) <= 180:
+    if not 0 < (size_deg := radius_deg(cone[2]) or 0) <= 180:
         raise MlmocError("The radius of a cone is above 0 and at most 180 degrees.")
-    if l_deg is None or b_deg is None:
-        return SkyCone(resolve(place, watch).centre, size_deg)
+    if point is None:
+        return SkyCone(resolve(cone[1], watch).centre, size_deg)
+    (l_deg,), (b_deg,) = _angles_deg([point[1]], 360), _angles_deg([point[2]], 90)
     return SkyCone(SkyPoint(*map(float, from_galactic_deg(l_deg, b_deg))), size_deg)
+
+
+def _angles_deg(texts: Sequence[str], limit_deg: float) -> list[float]:
+    if any(abs(float(text)) > limit_deg for text in texts):
+        raise MlmocError("A Galactic longitude is at most 360 degrees, and a latitude lies between -90 and 90.")
+    return [float(text) for text in texts]
 
 
 def rectangles_over(area: Area, release: str, cuts: QueryCuts) -> list[Rectangle]:

@@ -1,5 +1,6 @@
 """The clusters of a search or of a batch, alike, as a map shows them."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -128,7 +129,7 @@ class Atlas:
         """Longitudes, `unwrapped`, and latitudes of the stars there and around; or of a sample, if they are many."""
         if self._store is None:
             return np.empty(0), np.empty(0)
-        probes = np.meshgrid(np.linspace(*l_range_deg, _PROBES), np.linspace(*np.clip(b_range_deg, -90, 90), _PROBES))
+        probes = np.meshgrid(*(np.linspace(low, high, _PROBES) for low, high in (l_range_deg, b_range_deg)))
         ra_deg, dec_deg = from_galactic_deg(*(each.ravel() for each in probes))
         middle = SkyPoint(ra_deg[len(ra_deg) // 2], dec_deg[len(ra_deg) // 2])
         radius_deg = min(1.05 * float(middle.separation_deg(ra_deg, dec_deg).max()), 179)
@@ -141,7 +142,7 @@ class Atlas:
 
 def holds_an_atlas(folder: Path) -> bool:
     """Whether a search or a batch has been started in it."""
-    return Workspace(folder.expanduser()).work.is_dir() or Folder(folder).holds_a_batch
+    return os.path.isdir(Workspace(folder.expanduser()).work) or Folder(folder).holds_a_batch  # noqa: PTH112
 
 
 def open_atlas(folder: Path) -> Atlas:

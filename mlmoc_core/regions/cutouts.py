@@ -42,14 +42,18 @@ class Cutout:
     def around(cls, own: Sighting, clusters: Sequence[Sighting], apart_deg: np.ndarray, store: StarStore) -> "Cutout":
         """``apart_deg`` is the distance of each of the region's ``clusters`` from this one."""
         parallax_mas = own.mean[2]
-        reaches_deg = _CLUMP_RADII * own.radius_deg, angle_subtended_deg(_REACH_PC, parallax_mas), _LEAST_RADIUS_DEG
-        cutout = cls((own,), min(round(float(max(reaches_deg)), 2), _MOST_RADIUS_DEG), -np.inf)
+        reaches_deg = (
+            _CLUMP_RADII * own.radius_deg,
+            float(angle_subtended_deg(_REACH_PC, parallax_mas)),
+            _LEAST_RADIUS_DEG,
+        )
+        cutout = cls((own,), min(round(max(reaches_deg), 2), _MOST_RADIUS_DEG), -np.inf)
         if cutout.patch(store).n_rows > _MANY_STARS and parallax_mas > 1:
             cutout = replace(cutout, least_parallax_mas=round(_PARALLAX_SHARE * parallax_mas, 2))
         if (n_stars := cutout.patch(store).n_rows) > _MOST_STARS:
             radius_deg = max(cutout.radius_deg * (_MOST_STARS / n_stars) ** 0.5, _FEWEST_CLUMP_RADII * own.radius_deg)
             cutout = replace(cutout, radius_deg=round(radius_deg, 2))
-        others = (clusters[number] for number in np.flatnonzero(apart_deg < cutout.radius_deg))
+        others = (clusters[number] for number in np.flatnonzero(apart_deg < cutout.radius_deg).tolist())
         return replace(cutout, sightings=(own, *(other for other in others if other != own)))
 
     def patch(self, store: StarStore) -> Patch:

@@ -24,10 +24,12 @@ from mlmoc_core.regions.store import StarStore
 from mlmoc_core.regions.tables import Cluster, NearMiss, cluster_table, labels_of, near_miss_table
 from mlmoc_core.regions.tasks import Task, Workers
 from mlmoc_core.regions.tiles import tiles_of
-from mlmoc_core.search.ball import FEWEST_STARS
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.version import VERSION
 from mlmoc_core.support.watch import DEADLINE_S, Watch
+
+# The usual least size of a cluster. Fewer stars may be a multiple star, which is no chance clump but no cluster either.
+_FEWEST_MEMBERS = 10
 
 
 def search_sky(
@@ -137,7 +139,7 @@ class _Search:
         labelled = dict(zip(labels_of(sightings), sightings, strict=True))
         strong = {label: each for label, each in labelled.items() if each.sigma >= least_sigma}
         measured = self._measured(strong, with_ages)
-        clusters = [cluster for cluster in measured if cluster.values["n_members"] >= FEWEST_STARS]
+        clusters = [cluster for cluster in measured if cluster.values["n_members"] >= _FEWEST_MEMBERS]
         reasons = dict.fromkeys(strong, "its fit failed") | {each.label: "too few members" for each in measured}
         listed = {cluster.label for cluster in clusters}
         misses = [

@@ -68,7 +68,7 @@ class FileSource:
 
     @property
     def key(self) -> object:
-        return [self.path.name, self.size_and_date, dict(self.columns), self.row_groups]
+        return [str(self.path), self.size_and_date, dict(self.columns), self.row_groups]
 
     def pieces(self) -> Iterator[tuple[Stars, np.ndarray]]:
         for stars in [read_stars(self.path, self.columns)] if self.row_groups is None else self._batches():
@@ -151,7 +151,11 @@ class ArchiveSource:
         """Ask the archive how many stars the rectangle holds."""
         from mlmoc_core.io.remote import download  # pyvo is slow to load
 
-        return download.count_stars(self.rectangle, [self.tap_url] if self.tap_url else download.SERVERS, watch)
+        urls, quiet = [self.tap_url] if self.tap_url else download.SERVERS, Watch(deadline_s=self.deadline_s)
+        try:
+            return watch.call(lambda: download.count_stars(self.rectangle, urls, quiet))
+        finally:
+            quiet.cancel()
 
     def pieces(self) -> Iterator[tuple[Stars, np.ndarray]]:
         if len((raw := cache.cached(_CACHE_KIND, self._cache_key, self._download)).frame):

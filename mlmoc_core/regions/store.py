@@ -127,7 +127,7 @@ class StarStore:
         for number, part in enumerate(parts):
             with np.load(index_path(part)) as index:
                 (bins, counts), about = index["bins"], index["about"]
-            tables.append([bins, np.full(len(bins), number), np.cumsum(counts) - counts, counts])
+            tables.append(np.array([bins, np.full(len(bins), number), np.cumsum(counts) - counts, counts]))
             self._about += [json.loads(str(about))] * bool(len(bins))
         rows = np.hstack(tables)
         if not rows.size:

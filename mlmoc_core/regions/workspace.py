@@ -121,7 +121,7 @@ def read_json(path: Path) -> Any:
 
 def store_source(source: Source, path: Path) -> None:
     """For a worker: copy a source's stars into the store. ``path`` is its `source_path`."""
-    names = []
+    names: list[str] = []
     for stars, rows in source.pieces():
         if len(rows):
             names.append(f"{path.stem}-{len(names)}")

@@ -54,11 +54,17 @@ class Clump:
 
     def as_sighting(self, faintest_mag: float) -> Sighting:
         """As plain numbers. It was found among the stars down to this G."""
-        place, sizes = (
-            (self.centre.ra_deg, self.centre.dec_deg),
-            (self.radius_deg, self.half_radius_deg, len(self.rows)),
+        return Sighting(
+            self.centre.ra_deg,
+            self.centre.dec_deg,
+            tuple(self.mean),
+            tuple(self.spread),
+            self.radius_deg,
+            self.half_radius_deg,
+            len(self.rows),
+            faintest_mag,
+            self.evidence.sigma,
         )
-        return Sighting(*place, tuple(self.mean), tuple(self.spread), *sizes, faintest_mag, self.evidence.sigma)
 
     @classmethod
     def sighted(cls, stars: Stars, sighting: Sighting) -> "Clump":

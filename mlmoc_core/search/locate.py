@@ -108,7 +108,7 @@ def locate(stars: Stars, found: Survey, settings: Search) -> Location:
         for miss in misses
         if miss.evidence.cold_sigma >= min_sigma + _NOTABLE_EXTRA_SIGMA and not clusters
     ]
-    if stars.radius_deg > max(_WIDE_FIELD_DEG, neighbourhood_radius_deg(target.mean[2] if target else 0)):
+    if stars.radius_deg > max(_WIDE_FIELD_DEG, float(neighbourhood_radius_deg(target.mean[2] if target else 0))):
         notes.append(
             f"The field is {stars.radius_deg:.0f}° in radius, so this search may miss small clusters. To list all of"
             " them, use mlmoc search."

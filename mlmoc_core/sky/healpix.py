@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import astropy.units as u
 import numpy as np
-from astropy_healpix import boundaries_lonlat, healpix_to_xyz, lonlat_to_healpix
 
 from mlmoc_core.sky.geometry import SkyPoint, ra_dec_deg, unit_vectors
 
@@ -31,11 +29,16 @@ def pixel_radius_deg(level: int) -> float:
 
 def pixels_at(ra_deg: np.ndarray, dec_deg: np.ndarray, level: int) -> np.ndarray:
     """The pixel that holds each position."""
+    import astropy.units as u  # astropy is slow to load, and a page without a map needs none of it
+    from astropy_healpix import lonlat_to_healpix
+
     return lonlat_to_healpix(ra_deg * u.deg, dec_deg * u.deg, 2**level, order="nested")
 
 
 def pixel_directions(pixels: np.ndarray, level: int) -> np.ndarray:
     """Unit vectors to their centres."""
+    from astropy_healpix import healpix_to_xyz
+
     return np.stack(healpix_to_xyz(pixels, 2**level, order="nested"), axis=-1)
 
 
@@ -52,19 +55,22 @@ class Pixel:
         return SkyPoint(*map(float, ra_dec_deg(pixel_directions(np.array([self.number]), self.level)[0])))
 
     @cached_property
-    def _corners_deg(self) -> tuple[np.ndarray, np.ndarray]:
+    def corners_deg(self) -> tuple[np.ndarray, np.ndarray]:
+        """RA and Dec of each."""
+        from astropy_healpix import boundaries_lonlat
+
         ra, dec = boundaries_lonlat([self.number], 1, 2**self.level, order="nested")
         return ra.deg[0], dec.deg[0]
 
     @cached_property
     def radius_deg(self) -> float:
         """From its centre to its farthest corner."""
-        return round(float(self.centre.separation_deg(*self._corners_deg).max()), 6)
+        return round(float(self.centre.separation_deg(*self.corners_deg).max()), 6)
 
     @cached_property
     def _outward(self) -> np.ndarray:
         """The pole of each side, away from the centre."""
-        corners = unit_vectors(*self._corners_deg)
+        corners = unit_vectors(*self.corners_deg)
         poles = np.cross(corners, np.roll(corners, 1, axis=0))
         return poles / np.linalg.norm(poles, axis=1, keepdims=True) * -np.sign(poles @ corners.sum(axis=0))[:, None]
 

@@ -12,7 +12,7 @@ print(*{"numpy", "pandas"} & sys.modules.keys(), file=sys.stderr)
 """
 
 
-@pytest.mark.parametrize("command", ["", "run", "fetch", "batch", "serve"])
+@pytest.mark.parametrize("command", ["", "run", "fetch", "batch", "search", "mark", "serve"])
 def test_help_loads_no_scientific_library(command):
     call = [sys.executable, "-c", HELP, *command.split(), "--help"]
     done = subprocess.run(call, capture_output=True, text=True, check=True)

@@ -30,6 +30,8 @@ SECTIONS = {
     "workers": regions.on_more_workers,
     "moved": regions.on_moved_sky,
     "area": regions.on_more_sky,
+    "false": regions.false_clusters,
+    "map": regions.large_map,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -11,13 +11,20 @@ import hdbscan
 import numpy as np
 import pandas as pd
 import psutil
+import pyarrow.parquet
 from scipy.spatial import KDTree
 
-from mlmoc_core import open_search
-from mlmoc_core.sky.galaxy import to_galactic_deg
-from tests.browser.driver import MLMOC
+from mlmoc_core import open_search, read_stars, simulate_field
+from mlmoc_core.regions.detection import LEAST_SIGMA, search_tile
+from mlmoc_core.regions.merging import distinct
+from mlmoc_core.regions.significance import Chance
+from mlmoc_core.regions.store import StarStore, write_part
+from mlmoc_core.regions.tiles import tiles_of
+from mlmoc_core.regions.workspace import Workspace
+from mlmoc_core.sky.galaxy import from_galactic_deg, to_galactic_deg
+from tests.browser.driver import MLMOC, MODEL, chromium, served
 from tests.conftest import DATA
-from tests.science.fields import turned
+from tests.science.fields import scrambled, turned
 
 _TILE_DEG, _MARGIN_DEG = 1.0, 0.3
 
@@ -99,3 +106,72 @@ def on_more_sky(options):
             timing = _search(folder, out := options.folder / f"{copy + 1} copies", "--no-ages")
             summary = pd.Series(open_search(out).summary)[["n_stars", "n_clusters", "n_near_misses"]]
             yield {"copies": copy + 1, **timing, **summary}
+
+
+def _chance_clumps(stars, folder):
+    """For each clump in a region, how many as strong its significance says to expect there."""
+    write_part(stars, stars.usable_rows, folder / "part")
+    store = StarStore([folder / "part"])
+    clumps = distinct([each for tile in tiles_of(store) for each in search_tile(tile)], store, LEAST_SIGMA)
+    return [Chance.in_region(store).expected_false(each.sighting.sigma) for each in clumps]
+
+
+def false_clusters(options):
+    """Clumps in regions without a cluster that each setting of false_clusters lets through"""
+    real = [read_stars(path) for path in sorted(DATA.glob("planted/*_0.*"))]
+    deep = {"n_field_stars": 60_000, "radius_deg": 1.2, "field_distance_pc": 2500}
+    kinds = {
+        "simulated, to G = 20.5": (simulate_field([], **deep, seed=seed) for seed in range(100)),
+        "real, scrambled": (scrambled(stars, seed) for stars in real for seed in range(25)),
+    }
+    levels = (0.01, 0.05, 0.1)
+    for kind, regions in kinds.items():
+        expected = np.array([each for stars in regions for each in _chance_clumps(stars, options.folder)])
+        yield {"100 regions": kind, **{str(level): (expected <= level).sum() for level in levels}}
+    yield {"100 regions": "nominal", **{str(level): 100 * level for level in levels}}
+
+
+def large_map(options):
+    """Milliseconds from an action on a map of 10,000 clusters until the page shows it, as a median"""
+    _search("demo", folder := options.folder / "map")
+    results = pyarrow.parquet.read_table(path := Workspace(folder).results)
+    rng = np.random.default_rng(0)
+    rows = results.to_pandas().sample(10_000, replace=True, random_state=0, ignore_index=True)
+    rows["ra"], rows["dec"] = from_galactic_deg(rng.uniform(0, 360, len(rows)), rng.normal(0, 5, len(rows)))
+    rows["distance_pc"], rows["cluster"] = rng.lognormal(7.6, 0.6, len(rows)), [f"C{n:05}" for n in rows.index]
+    table = pyarrow.Table.from_pandas(rows).replace_schema_metadata(results.schema.metadata)
+    pyarrow.parquet.write_table(table, path)
+
+    with served(folder) as (url, _), chromium() as browser:
+        started, page = time.perf_counter(), browser.new_page(viewport={"width": 1440, "height": 900})
+        page.goto(url)
+        (shown := page.locator(".clusters .tabulator-row")).first.wait_for()
+        yield {"action": "open the page", "ms": 1000 * (time.perf_counter() - started)}
+        page.wait_for_timeout(8000)
+        box, value = page.locator(".clusters [tabulator-field=cluster] input"), f"{MODEL}('clusters').data.value[0]"
+
+        def step(turn):
+            page.keyboard.press("n")
+            page.wait_for_function(f"{MODEL}('chosen cluster').data.l[0] == {MODEL}('clusters').data.l[{turn}]")
+
+        def mark(turn):
+            page.keyboard.press("12"[turn % 2])
+            shown.filter(has_text=("real", "doubtful")[turn % 2]).wait_for()
+
+        def colour(turn):
+            before = page.evaluate(value)
+            page.locator(".colouring button").nth(1 + turn % 2).click()
+            page.wait_for_function(f"{value} != {before}")
+
+        def filtered(turn):
+            box.press_sequentially(str(turn + 1))
+            shown.first.filter(has_text="12345"[: turn + 1]).wait_for()
+
+        for action in (step, mark, colour, filtered):
+            times_ms = []
+            for turn in range(4 if action is filtered else 5):
+                page.wait_for_timeout(700)
+                started = time.perf_counter()
+                action(turn)
+                times_ms.append(1000 * (time.perf_counter() - started))
+            yield {"action": action.__name__, "ms": np.median(times_ms)}

@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 MLMOC = str(Path(sys.executable).with_name("mlmoc"))
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-_MODEL = "Bokeh.documents.at(-1).get_model_by_name"
+MODEL = "Bokeh.documents.at(-1).get_model_by_name"
 expect.set_options(timeout=60_000)
 
 
@@ -75,11 +75,14 @@ class Dashboard:
         self.page.context.close()
 
     def wait_for_start(self):
-        self.page.wait_for_selector("html:not(.following) .verdict")
+        self.page.wait_for_selector("html:not(.following) :is(.verdict, .about-map) >> visible=true")
         if self.page.is_visible(".views"):
-            self.page.wait_for_function(f"{_MODEL}('sky image').data.image.length")
+            self.wait_for_image("sky image")
         self.page.wait_for_selector("#table, .table", state="attached")  # the first is the last release's
         self.settle()
+
+    def wait_for_image(self, name):
+        self.page.wait_for_function(f"{MODEL}('{name}').data.image.length")
 
     def settle(self):
         """Wait until the server has heard everything, is idle, and has been silent for a moment."""
@@ -96,7 +99,7 @@ class Dashboard:
 
     def model(self, name, expression="m"):
         """A value from the Bokeh model ``m`` of this name."""
-        return self.page.evaluate(f"() => {{ const m = {_MODEL}('{name}'); return {expression}; }}")
+        return self.page.evaluate(f"() => {{ const m = {MODEL}('{name}'); return {expression}; }}")
 
     def column(self, name):
         if name == "source_id":

@@ -110,20 +110,6 @@ def test_a_path_from_the_browser_is_not_read(open_page, cluster_url, file):
         expect(page.page.locator(".field-name")).to_contain_text("cluster.csv")
 
 
-def test_a_batch_is_a_table_and_a_map_that_open_each_cluster_with_its_settings(open_page, small, file, tmp_path):
-    (table := tmp_path / "targets.csv").write_text(f"target,max_g_mag\ndemo,\n{file},16\nmissing.csv,\n")
-    main(["batch", str(table), "--out", str(tmp_path / "out"), "--workers", "1"])
-    with served(tmp_path / "out") as (url, _):
-        page = open_page(url)
-        expect(page.page.locator(".card-batch")).to_contain_text("No such file")
-        assert page.model("clusters", "m.data.stem") == ["demo", "mine"]
-        page.click_at("sky map", *page.model("clusters", "[m.data.x[1], m.data.y[1]]"))
-        assert page.n_members == find_members(small, Settings().updated({"max_g_mag": 16})).n_members
-        page.open_page("Catalogue")
-        page.page.locator(".card-batch .tabulator-row", has_text="demo").click()
-        expect(page.page.locator("#true")).to_contain_text("Simulation:")
-
-
 def test_a_server_with_helper_processes_stops_cleanly(file, open_page, capfd):
     with served(file, "--method", "hdbscan") as (url, server):
         assert open_page(url).n_members

@@ -84,7 +84,7 @@ class TopRow(Part):
         self.region = widget(pn.widgets.TextInput, "region", placeholder="l=116:118 b=-2:0, or demo", width=225)
 
         def search() -> None:
-            browsing.search(self.region.value_input or self.region.value)
+            browsing.search(self.region.value_input or self.region.value or "")
 
         self.region.param.watch(lambda _: state.act(search), "enter_pressed")
         self.colouring = widget(pn.widgets.RadioButtonGroup, "colouring", look="button", options=list(COLOURINGS))

@@ -95,6 +95,7 @@ class Browsing:
                     " more, use the command mlmoc search."
                 )
             region = area.as_text()
-        options = {} if region == DEMO else {"tap_url": site.tap_url, "deadline_s": site.deadline_s}
-        search_sky(region, search_folder(region, site), workers=1 if site.shared else None, watch=watch, **options)
+        folder, tap_url = search_folder(region, site), None if region == DEMO else site.tap_url
+        workers = 1 if site.shared else None
+        search_sky(region, folder, workers=workers, tap_url=tap_url, deadline_s=site.deadline_s, watch=watch)
         return region

@@ -174,7 +174,7 @@ class Opener:
         if searched and not (folder := search_folder(searched, site)).exists():
             raise MlmocError(f"This server has no search of {searched[:60]}. Search it again on the map.")
         atlas = open_atlas(folder) if searched else site.atlas
-        marks = read_marks(atlas and atlas.folder)
+        marks = read_marks(atlas.folder if atlas else None)
         state.param.update(atlas=atlas, searched=searched, marks=marks, cluster="", cluster_order=())
 
     def show_map(self, searched: str) -> None:

@@ -107,7 +107,7 @@ class State(param.Parameterized):
     def __init__(self, site: Site, on_page: Callable[[Callable[[], None]], object]) -> None:
         field, stored = Field(site.pipeline, site.origin), stored_in(site.pipeline.stars)
         super().__init__(field=field, settings=site.settings, isochrones=site.isochrones, catalogue=site.catalogue)
-        self.param.update(atlas=site.atlas, marks=read_marks(site.atlas and site.atlas.folder))
+        self.param.update(atlas=site.atlas, marks=read_marks(site.atlas.folder if site.atlas else None))
         self.page = MAP_PAGE if site.atlas else STARS_PAGE
         self.reference = stored and stored.comparison
         self.site, self._on_page, self.jobs = site, on_page, Jobs(self.later)

@@ -129,7 +129,7 @@ class ClusterDots(param.Parameterized):
     """The data that both plots draw."""
 
     state: param.Parameter[State] = param.Parameter()
-    colouring = param.Selector(objects=list(COLOURINGS))
+    colouring: param.Parameter[str] = param.Selector(objects=list(COLOURINGS))
     boxed = param.Parameter(doc="The rows of the atlas inside a box that the user drew; None if there is none.")
 
     def __init__(self, state: State) -> None:

@@ -252,12 +252,12 @@ def test_a_folder_is_served_whatever_has_become_of_its_files(serve, tables):
     Path(A).unlink()
     os.utime(B, (0, 0))  # as a copy may
     site = serve()
-    assert (site.origin, len(site.batch), site.warning) == ({"entry": "field-2"}, 2, "")
+    assert (site.origin, len(site.atlas.table), site.warning) == ({"entry": "field-2"}, 2, "")
     assert "no longer matches" not in " ".join(site.pipeline.stars.notes)
     tables[0].to_csv(B, index=False)
     assert "no longer matches its row" in serve().pipeline.stars.notes[0]
     Path(B).unlink()
-    assert "No target of this batch could be opened" in serve().warning
+    assert "No target of this folder could be opened" in serve().warning
 
 
 @pytest.mark.slow

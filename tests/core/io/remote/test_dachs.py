@@ -9,10 +9,12 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from mlmoc_core import Request, SimulatedCluster, Watch, fetch_stars, find_members, simulate_field, stars_from_table
 from mlmoc_core.io.remote.tap import TapServer
+from mlmoc_core.sky.galaxy import to_galactic_deg
 from mlmoc_core.sky.geometry import SkyPoint
 from tests.conftest import free_port, needs
 
@@ -96,3 +98,18 @@ def test_cuts_joins_and_jobs_are_understood(folder, rows, cache_folder, monkeypa
         stars = fetch_stars(Request("M67", None, "DR2", cuts), url)
     assert len(stars) == len(rows.query("phot_g_mean_mag < 17 and parallax > -0.5 and ruwe < 1.4"))
     assert stars["ruwe"].max() < 1.4
+
+
+def test_a_region_gives_the_catalogue_of_those_rows_in_a_file(folder, rows, search, cache_folder, tmp_path):
+    l_deg, b_deg = to_galactic_deg(rows["ra"], rows["dec"])
+    inside = (abs(l_deg - 215.7) <= 0.8) & (abs(b_deg - 32) <= 0.6) & (rows["phot_g_mean_mag"] < 20.5)
+    rows[inside].to_csv(tmp_path / "rows.csv", index=False)
+    with serving(folder, 100_000) as url:
+        fetched = search("l=214.9:216.5 b=31.4:32.6", tmp_path / "fetched", tap_url=url)
+    from_file = search(tmp_path / "rows.csv", tmp_path / "from_file")
+    assert fetched.summary["n_stars"] == inside.sum()
+    pd.testing.assert_frame_equal(fetched.members, from_file.members)
+    # Only the archive says which release it is.
+    ours, theirs = (each.catalogue.drop(columns=["release", "notes"]) for each in (fetched, from_file))
+    pd.testing.assert_frame_equal(ours, theirs)
+    assert ours["n_members"].tolist() == [pytest.approx(1400, abs=100)]
