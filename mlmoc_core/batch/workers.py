@@ -23,6 +23,12 @@ _MEMORY_KEPT = {
     f"distributed.nanny.pre-spawn-environ.{name}": size_bytes
     for name, size_bytes in (("MALLOC_TRIM_THRESHOLD_", 256 * 2**20), ("MALLOC_MMAP_THRESHOLD_", 32 * 2**20))
 }
+# These serve only Dask's own dashboard, which is off, and take several percent of a core.
+_UNWATCHED = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.system-monitor.interval": "10s",
+}
 
 
 def check_workers(workers: int | None, scheduler: str | None, downloads: int) -> None:
@@ -57,7 +63,7 @@ def _remote(scheduler: str, stack: ExitStack) -> Client:
 def _local(workers: int, stack: ExitStack) -> Client:
     private = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     try:
-        with _children_deaf_to_interrupts(), dask.config.set(_MEMORY_KEPT):
+        with _children_deaf_to_interrupts(), dask.config.set(_MEMORY_KEPT | _UNWATCHED):
             cluster = LocalCluster(
                 n_workers=workers, threads_per_worker=1, memory_limit=0, silence_logs=logging.CRITICAL, **private
             )

@@ -4,7 +4,9 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from mlmoc_core.sky.geometry import SkyPoint
+import numpy as np
+
+from mlmoc_core.sky.geometry import SkyPoint, carry_matrices
 from mlmoc_core.support.errors import MlmocError
 
 
@@ -41,6 +43,11 @@ class Sighting:
     def centre(self) -> SkyPoint:
         """Its median position."""
         return SkyPoint(self.ra_deg, self.dec_deg)
+
+    def mean_at(self, point: SkyPoint) -> np.ndarray:
+        """Its ``mean``, with the motion carried to another place. Near a pole, north is another way there."""
+        (turn,) = carry_matrices(np.array([self.ra_deg]), np.array([self.dec_deg]), point)
+        return np.r_[turn @ self.mean[:2], self.mean[2]]
 
 
 def sightings_json(sightings: Iterable[Sighting]) -> str:

@@ -25,7 +25,7 @@ LEAST_SIGMA = 2.0
 # A clump's circle has a radius of at most this many sides of the cell that proposed it.
 _CIRCLE_SIDES = 1.5
 # Between these significances, it is sought again from the stars within these multiples of its ball and of its circle.
-_WEAK_SIGMAS, _OTHER_STARTS = (1.0, 4.0), ((1.0, 3.0), (1.7, 1.7), (1.0, 1.5), (1.3, 1.0))
+_WEAK_SIGMAS, _OTHER_STARTS = (1.0, 4.0), ((1.5, 5.0), (1.0, 3.0), (1.7, 1.7), (1.0, 1.5), (1.3, 1.0))
 # A clump claims the stars that move as it does, out to this many of its radii.
 _CLAIMED_RADII = 1.3
 # A tile also reports the clumps this share of the widest circle beyond its edge, lest both sides disown one.

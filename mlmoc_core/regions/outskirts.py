@@ -22,7 +22,7 @@ _OPPOSITE_EVIDENCE = 2.5
 
 def ring_reach_deg(clump: Sighting, stronger: Sighting) -> float | None:
     """The radius around the stronger one within which `is_outskirts` needs the stars. None if it cannot be that."""
-    gaps = np.subtract(clump.mean, stronger.mean) / np.add(clump.spread, stronger.spread)
+    gaps = (clump.mean_at(stronger.centre) - stronger.mean) / np.add(clump.spread, stronger.spread)
     if np.linalg.norm(gaps) > _MOST_SPREADS:
         return None
     apart_deg = clump.centre.apart_deg(stronger.centre)
@@ -34,7 +34,8 @@ def is_outskirts(stars: Stars, rows: np.ndarray, clump: Sighting, stronger: Sigh
     """Judged on these rows. Complex numbers stand for offsets to the east and north, so that a product turns them."""
     places_deg = stronger.centre.offsets_deg(*stars.positions_deg(rows)) @ [1, 1j]
     own_place_deg = stronger.centre.offsets_deg(clump.ra_deg, clump.dec_deg) @ [1, 1j]
-    gaps, own_gap = stars.kinematics(rows, at=stronger.centre) - stronger.mean, np.subtract(clump.mean, stronger.mean)
+    gaps = stars.kinematics(rows, at=stronger.centre) - stronger.mean
+    own_gap = clump.mean_at(stronger.centre) - stronger.mean
     counts = []
     for turn in np.exp(2j * np.pi * np.arange(_N_PLACES) / _N_PLACES):
         near = gaps[np.abs(places_deg - turn * own_place_deg) <= _KERNEL_HALF_RADII * clump.half_radius_deg]

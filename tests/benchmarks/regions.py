@@ -47,7 +47,8 @@ def _search(path, out, *flags):
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 most_bytes = max([most_bytes, *(each.memory_info().rss for each in [process, *process.children()])])
-            time.sleep(0.2)
+            with suppress(psutil.TimeoutExpired):
+                process.wait(0.5)
     assert process.returncode == 0
     cpu_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
     return {"wall s": time.perf_counter() - started, "CPU s": cpu_s, "GB": most_bytes / 1e9}

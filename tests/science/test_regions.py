@@ -42,6 +42,14 @@ def test_the_place_on_the_sky_does_not_matter(scores, place):
     assert [number for number, f1 in found if f1 > 0.85] == [number for number, _ in found] == [1, 2, 3]
 
 
+def test_neighbours_on_either_side_of_a_pole_are_both_found(scores):
+    pair = [
+        SimulatedCluster(count, 0.5, 0, 0.6, 0, 0.5, 1.5, 10, east_deg) for count, east_deg in ((300, 0.2), (80, -0.2))
+    ]
+    table = simulate_field(pair, n_field_stars=8000, radius_deg=0.7, faint_limit_mag=18).table
+    assert [number for number, _ in scores(turned(table, 0, 90))] == [1, 2]
+
+
 def test_a_wide_cluster_on_the_corner_of_four_tiles_is_listed_once_and_whole(scores):
     ra_deg, dec_deg = (each[0] for each in Pixel(5, 5000).corners_deg)
     cluster, cone = SimulatedCluster(1500, -3, -2, 0.7, 0, 0.6, 8, 50), {"ra_deg": ra_deg, "dec_deg": dec_deg}
