@@ -2,6 +2,7 @@
 
 import io
 import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -18,7 +19,7 @@ from mlmoc_core.export.figures import figure_files
 from mlmoc_core.methods.hdbscan import Hdbscan
 from mlmoc_core.methods.hdbscan.tree import build_tree
 from mlmoc_core.models.simulate import TRUTH_COLUMN
-from tests.browser.driver import Dashboard, chromium, served
+from tests.browser.driver import MLMOC, Dashboard, chromium, served
 
 ROOT = Path(__file__).parents[1]
 FOLDER = ROOT / "docs" / "pictures"
@@ -231,7 +232,18 @@ def dashboard():
             tab.page.screenshot(path=FOLDER / "parameters.png")
 
 
-PICTURES = {make.__name__: make for make in (verdict, error_aware, ml_moc, hdbscan, overview, dashboard)}
+def region_map():
+    """The map of the simulated region, with its first cluster marked."""
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        subprocess.run([MLMOC, "search", "demo", "--out", folder], check=True)
+        with served(folder) as (url, _):
+            tab = Dashboard(browser, url)
+            tab.wait_for_image("star density")
+            tab.press("n", "1", "n")
+            save(tab.page.screenshot(), FOLDER / "map.png")
+
+
+PICTURES = {make.__name__: make for make in (verdict, error_aware, ml_moc, hdbscan, overview, dashboard, region_map)}
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)

@@ -69,15 +69,20 @@ def test_the_manual_builds_with_no_warning(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_tutorial_prints_what_it_says(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(
+    ("page", "files"),
+    [("tutorial.md", {"members.csv", "report.html", "figures", "bright.fits"}), ("search-tutorial.md", {"first.html"})],
+)
+def test_a_tutorial_prints_what_it_says(tmp_path, monkeypatch, capsys, page, files):
+    """But for the commands that open a browser, or call the archive."""
     monkeypatch.chdir(tmp_path)
-    for command in "".join(blocks("tutorial.md", "sh")).splitlines():
-        if command != "mlmoc serve":
+    for command in "".join(blocks(page, "sh")).splitlines():
+        if not command.startswith(("mlmoc serve", "mlmoc search l=")):
             assert main(shlex.split(command)[1:]) == 0
-    (shown,) = blocks("tutorial.md", "text")
+    (shown,) = blocks(page, "text")
     assert set(shown.splitlines()) <= set(capsys.readouterr().out.splitlines())
-    run_examples("tutorial.md", capsys)
-    assert {"members.csv", "report.html", "figures", "bright.fits"} <= {path.name for path in tmp_path.iterdir()}
+    run_examples(page, capsys)
+    assert files <= {path.name for path in tmp_path.iterdir()}
 
 
 def test_the_examples_of_the_python_page_run(tmp_path, monkeypatch, capsys):

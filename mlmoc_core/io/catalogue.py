@@ -97,7 +97,7 @@ class Catalogue:
         # Dropping such a row would turn a known cluster into a candidate.
         if len(odd := frame[numbers.columns].where(numbers.isna()).stack().dropna()):
             raise MlmocError(f"Its column {odd.index[0][1]} holds {str(odd.iloc[0])[:40]!r}, which is not a number.")
-        whole = numbers.notna().all(axis=1) & frame["name"].notna()
+        whole = np.isfinite(numbers.to_numpy(float, na_value=np.nan)).all(axis=1) & frame["name"].notna()
         if not whole.any():
             raise MlmocError("It lists no cluster with a name, a position, a radius, a motion and a parallax.")
         self._frame, self.values = frame[whole], numbers[whole].to_numpy(float)

@@ -38,7 +38,7 @@ def read_cluster_list(path: str | Path) -> ClusterList:
         if "rt" in frame:
             return ClusterList(path.name, Catalogue(frame))
         if {"name(s)", "r_50"} <= set(frame):
-            names = frame["name(s)"].astype("str").str.split(";").str[0].str.strip()
+            names = frame["name(s)"].astype("str").str.replace(r"\s*;.*", "", regex=True)
             is_duplicate = _numbers(frame.get("p_dup", np.zeros(len(frame)))) > _MOST_DUPLICATE_PROBABILITY
             frame = frame.assign(name=names, rt=_tidal_radius_deg(frame["r_50"]))
             return ClusterList(path.name, Catalogue(frame), frozenset(names[is_duplicate]))

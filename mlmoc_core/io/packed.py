@@ -14,7 +14,7 @@ from mlmoc_core.io.text import read_text
 from mlmoc_core.support.errors import MlmocError
 
 ZIP_START = b"PK\x03\x04"
-_GZIP_START = b"\x1f\x8b"
+GZIP_START = b"\x1f\x8b"
 # What operating systems and authors put into an archive beside the table.
 _NOT_A_TABLE = re.compile(r"(?i)\..*|readme.*|thumbs\.db|desktop\.ini")
 _MOST_NAMED = 3
@@ -27,7 +27,7 @@ def unpacked(data: bytes) -> bytes:
     """The one file in a zip archive or a gzip stream, or else the bytes as they are."""
     if data.startswith(ZIP_START):
         data = _unzip(data)
-    return _gunzip(data) if data.startswith(_GZIP_START) else data
+    return _gunzip(data) if data.startswith(GZIP_START) else data
 
 
 def _gunzip(data: bytes) -> bytes:

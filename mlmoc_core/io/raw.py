@@ -20,7 +20,7 @@ Metadata = Mapping[str, str | int | bool]
 
 MAX_ROWS = 10_000_000
 MAX_BYTES = 2_000_000_000
-_ANY_SIZE = "mlmoc search takes a Parquet file of any size, or a folder of smaller files."
+_ANY_SIZE = "mlmoc search takes Parquet or CSV of any size, or a folder of files."
 _CURE = f"Use a smaller radius or a magnitude cut. {_ANY_SIZE}"
 
 

@@ -28,11 +28,12 @@ def read_marks(folder: Path | None) -> pd.DataFrame:
         except (OSError, ValueError, csv.Error) as error:
             raise MlmocError("It is not a table in UTF-8 text.") from error
         frame = frame.rename(columns=lambda name: name.strip().lower()).fillna("")
+        frame = frame.apply(lambda cells: cells.str.strip()).loc[:, (frame != "").any() | frame.columns.isin(_COLUMNS)]
         if set(_COLUMNS) != set(frame):
             raise MlmocError(f"It must have the columns {', '.join(_COLUMNS)}, and no others.")
         # The apostrophe is the one that keeps a spreadsheet from running the text.
         frame = frame[_COLUMNS].apply(lambda cells: cells.str.replace(r"^'(?=\s*[-=+@])", "", regex=True))
-        frame["mark"] = frame["mark"].str.strip().str.lower()
+        frame["mark"] = frame["mark"].str.lower()
         if odd := set(frame["mark"]) - {"", *MARKS}:
             raise MlmocError(f"It has the mark {min(odd)[:40]!r}. A mark is one of {', '.join(MARKS)}.")
     return frame[frame["cluster"] != ""].drop_duplicates("cluster", keep="last").set_index("cluster")

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.io.files import read_stars
+from mlmoc_core.io.files import read_stars, stars_from_bytes
 from mlmoc_core.io.parquet import raw_from_arrow
+from mlmoc_core.io.pieces import text_pieces
 from mlmoc_core.io.raw import RawTable
 from mlmoc_core.io.remote import cache
 from mlmoc_core.io.remote.cone import Rectangle
@@ -71,8 +72,14 @@ class FileSource:
         return [str(self.path), self.size_and_date, dict(self.columns), self.row_groups]
 
     def pieces(self) -> Iterator[tuple[Stars, np.ndarray]]:
-        for stars in [read_stars(self.path, self.columns)] if self.row_groups is None else self._batches():
+        for stars in self._tables() if self.row_groups is None else self._batches():
             yield stars, np.flatnonzero(stars.is_usable)
+
+    def _tables(self) -> Iterator[Stars]:
+        if (pieces := text_pieces(self.path)) is None:
+            yield read_stars(self.path, self.columns)
+        for number, piece in enumerate(pieces or (), start=1):
+            yield stars_from_bytes(piece, f"piece {number} of {self.label}", self.columns)
 
     def _batches(self) -> Iterator[Stars]:
         with naming(self.label):

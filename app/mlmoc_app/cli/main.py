@@ -27,7 +27,7 @@ _INTERRUPTED = 130  # as shells report Ctrl-C
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line, and give its exit status."""
     words = sys.argv[1:] if argv is None else argv
-    parser = argparse.ArgumentParser(prog="mlmoc", description="Find the members of an open cluster in a Gaia field.")
+    parser = argparse.ArgumentParser(prog="mlmoc", description="Find open clusters in Gaia data, and measure them.")
     parser.add_argument("--version", action="version", version=f"mlmoc {mlmoc_core.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, about in COMMANDS.items():

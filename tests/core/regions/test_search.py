@@ -20,8 +20,10 @@ from mlmoc_core import (
     read_stars,
     save_analysis,
     simulate_field,
+    stars_from_table,
+    write_stars,
 )
-from mlmoc_core.io import raw
+from mlmoc_core.io import pieces, raw
 from mlmoc_core.regions import detection, sources
 from tests.browser.driver import MLMOC
 from tests.scripted import scripted
@@ -93,9 +95,20 @@ def test_a_parquet_file_may_be_larger_than_one_field(quick, file, monkeypatch):
     whole = quick(file)
     monkeypatch.setattr(raw, "MAX_ROWS", 3000)
     monkeypatch.setattr(sources, "_BATCH_ROWS", 2000)
-    with pytest.raises(MlmocError, match="mlmoc search takes a Parquet file of any size"):
+    with pytest.raises(MlmocError, match="mlmoc search takes Parquet or CSV of any size"):
         read_stars(file)
     assert_same(quick(file, "in_batches"), whole)
+
+
+@pytest.mark.parametrize("name", ["stars.ecsv", "stars.csv"])
+def test_a_large_text_file_is_read_in_pieces(quick, file, tmp_path, monkeypatch, name):
+    write_stars(stars_from_table(TABLE), path := tmp_path / name)
+    path.write_bytes(gzip.compress(path.read_bytes()))
+    monkeypatch.setattr(pieces, "_PIECE_BYTES", 300_000)
+    found = quick(path, "in_pieces")
+    assert len(list(found.folder.glob("*/stars/*.arrow"))) > 3
+    assert found.summary["n_stars"] == len(TABLE)
+    assert_same(found, quick(file))
 
 
 def test_a_file_with_no_ids_and_other_names(quick, tmp_path):
