@@ -1,6 +1,7 @@
 import os
 import shutil
 import socket
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def free_port():
 def pytest_collection_modifyitems(items):
     """A test that opens a browser, builds a dashboard or reads real fields is slow. Others say so themselves."""
     for item in items:
-        if {"browser", "data", "rig", "search"} & set(item.fixturenames):
+        if {"browser", "data", "rig", "search", "searched"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 
@@ -103,20 +104,27 @@ def _keep_to_this_machine(tmp_path_factory):
         yield
 
 
-@pytest.fixture(scope="session")
-def search():
+@contextmanager
+def _searching():
     """`search_sky` on one worker in this process, which takes no time to start, and sees what a test has patched."""
     private = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, silence_logs=50, **private) as cluster:
         yield partial(search_sky, scheduler=cluster.scheduler_address)
 
 
+@pytest.fixture(scope="module")
+def search():
+    with _searching() as search:
+        yield search
+
+
 @pytest.fixture(scope="session")
-def _demo_searched(search, tmp_path_factory):
+def _demo_searched(tmp_path_factory):
     """Against a catalogue that has the first four of its clusters, and one that is not there."""
     stars, folder = simulate_region(), tmp_path_factory.mktemp("search")
     region_catalogue(stars).to_csv(folder / "known.csv", index=False)
-    return search("demo", folder / "out", catalogues=[folder / "known.csv"]).folder
+    with _searching() as search:
+        return search("demo", folder / "out", catalogues=[folder / "known.csv"]).folder
 
 
 @pytest.fixture

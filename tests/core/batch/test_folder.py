@@ -125,7 +125,7 @@ def test_another_format_stands_beside_the_first_until_the_result_changes():
 def test_a_folder_with_a_foreign_catalogue_or_records_is_refused_untouched(ran, name):
     (OUT / name).parent.mkdir(parents=True)
     (OUT / name).write_text("mine")
-    with pytest.raises(MlmocError, match="not written by mlmoc"):
+    with pytest.raises(MlmocError, match="not written by this command"):
         run_batch([A], OUT)
     assert (contents(), ran) == ({str(OUT / name): b"mine"}, [])
 
@@ -144,7 +144,7 @@ def test_an_edited_file_stops_the_batch_that_would_replace_it_until_it_is_moved(
     run_batch([A], OUT)
     (OUT / name).write_text((OUT / name).read_text() + "checked\n")
     before = contents()
-    with pytest.raises(MlmocError, match=f"{name} was not written by mlmoc batch, or has been edited"):
+    with pytest.raises(MlmocError, match=f"{name} was not written by this command, or has been edited"):
         run_batch([B, A], OUT, BRIGHT)
     assert (contents(), ran) == (before, [A])
     (OUT / name).rename("mine.csv")
@@ -311,7 +311,7 @@ def test_a_file_in_a_folder_of_version_1_is_done_again_only_if_it_has_changed(fi
 def test_a_file_of_version_1_that_was_saved_after_its_batch_counts_as_edited(file_in_version_1, name):
     an_hour_later = (OUT / name).stat().st_mtime + 3600
     os.utime(OUT / name, (an_hour_later, an_hour_later))
-    with pytest.raises(MlmocError, match=f"{name} was not written by mlmoc batch, or has been edited"):
+    with pytest.raises(MlmocError, match=f"{name} was not written by this command, or has been edited"):
         run_batch([A], OUT, BRIGHT)
 
 
