@@ -53,6 +53,8 @@ class Target:
             from mlmoc_core.models.simulate import simulate_field
 
             return simulate_field()
+        if os.path.isdir(self.path):  # noqa: PTH112
+            raise MlmocError(f"{self.path} is a folder. Name one file in it, or give the folder to mlmoc search.")
         from mlmoc_core.io.files import read_stars
 
         return read_stars(self.path, self.columns)

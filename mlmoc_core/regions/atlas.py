@@ -117,11 +117,13 @@ class Atlas:
 
     @property
     def extent_deg(self) -> np.ndarray:
-        """Rows of the least and the greatest longitude, `unwrapped`, and latitude."""
+        """Rows of the ends in longitude, `unwrapped`, and in latitude, with a margin."""
         l_deg, b_deg = self._outline_deg
         if not len(l_deg):
             return np.array([[0.0, 360], [-90, 90]])
-        return np.array([[each.min(), each.max()] for each in (self.unwrapped(l_deg), b_deg)], float)
+        ends_deg = np.array([[each.min(), each.max()] for each in (self.unwrapped(l_deg), b_deg)], float)
+        # A sample stops short of the edges by about the gap between its points.
+        return ends_deg + np.outer(np.ptp(ends_deg, axis=1), [-1, 1]) / np.sqrt(len(l_deg))
 
     def stars_in_view(
         self, l_range_deg: Sequence[float], b_range_deg: Sequence[float]

@@ -23,7 +23,7 @@ _TEXTS = {"cluster": "Cluster", "name": "Name", "status": "Status", "mark": "Mar
 # Each column of numbers: its title, its decimals, and how its filter compares.
 _NUMBERS = {
     "significance_sigma": ("Significance (σ)", 1, ">="),
-    "population_sigma": ("One population (σ)", 1, ">="),
+    "population_sigma": ("Population (σ)", 1, ">="),
     "n_members": ("Members", 0, ">="),
     "distance_pc": ("Distance (pc)", 0, "<="),
     "age_myr": ("Age (Myr)", 0, "<="),

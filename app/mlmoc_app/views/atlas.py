@@ -213,7 +213,7 @@ def star_density(atlas: Atlas, view_deg: np.ndarray, width_px: int, height_px: i
     import holoviews as hv
     from holoviews.operation.datashader import rasterize
 
-    extent_deg = atlas.extent_deg + np.array([-1, 1]) * np.ptp(atlas.extent_deg) / 100
+    extent_deg = atlas.extent_deg
     shown_deg = np.clip(view_deg, extent_deg[:, :1], extent_deg[:, 1:])
     (l_range, b_range), sides_deg = map(tuple, shown_deg), np.ptp(shown_deg, axis=1)
     l_deg, b_deg = atlas.stars_in_view(l_range, b_range)

@@ -244,5 +244,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(words, cause, tmp_path, monk
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_wide_field_is_pointed_to_the_search():
+def test_a_wide_field_or_a_folder_is_pointed_to_the_search(tmp_path, capsys):
+    assert main(["run", str(tmp_path)]) == 1
+    assert "mlmoc search" in capsys.readouterr().err
     assert "mlmoc search" in find_members(simulate_field([], n_field_stars=3000, radius_deg=6)).notes[-1]
