@@ -1,3 +1,5 @@
+import asyncio
+
 import numpy as np
 import panel as pn
 import pytest
@@ -14,12 +16,21 @@ def test_the_settings_can_be_set_and_the_result_follows_at_once(small):
 
 
 def test_the_settings_follow_the_controls_and_the_controls_the_settings(small):
-    view = explore(small)
-    slider = next(each for each in pn.panel(view).select(pn.widgets.FloatSlider) if each.label == "Magnitude limit")
-    slider.value = 17
-    assert view.settings == Settings(max_g_mag=17)
-    view.settings = Settings(max_g_mag=15)
-    assert slider.value == 15
+    async def in_a_notebook():
+        """There the kernel's loop takes every step. Without a loop, no browser could move a slider."""
+        view = explore(small)
+        sliders = pn.panel(view).select(pn.widgets.FloatSlider)
+        slider = next(each for each in sliders if each.label == "Magnitude limit")
+        slider.value = 17
+        await asyncio.sleep(0)
+        assert view.settings == Settings(max_g_mag=17)
+        view.settings = Settings(max_g_mag=15)
+        assert slider.value == 15
+        while not view.state.jobs.is_idle:
+            await asyncio.sleep(0.01)
+        assert view.state.fitted.result.settings == Settings(max_g_mag=15)
+
+    asyncio.run(in_a_notebook())
 
 
 def test_stars_are_selected_by_row_or_by_mask(small):

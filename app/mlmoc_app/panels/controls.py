@@ -12,7 +12,7 @@ from mlmoc_app.state.state import State
 from mlmoc_app.widgets.document import make_prompt
 from mlmoc_app.widgets.markup import hint
 from mlmoc_app.widgets.part import Part
-from mlmoc_app.widgets.stock import Text, frame, show, stack, widget
+from mlmoc_app.widgets.stock import Text, frame, show, stack, waiting_inputs, widget
 from mlmoc_core import MlmocError, Result
 from mlmoc_core.pipeline.settings import declarations
 from mlmoc_core.support.declarations import AUTOMATIC, Value
@@ -83,8 +83,12 @@ class Control(Part):
             width=None,
         )
         make_prompt(slider)
-        self.on_input(slider, lambda value: self._set(round(value, _DECIMALS)))
+        self.on_input(slider, self._slide_to)
         return slider
+
+    def _slide_to(self, value: float) -> None:
+        if self.slider is not None and not waiting_inputs(self.slider):  # else the drag has already gone on
+            self._set(round(value, _DECIMALS))
 
     def _set(self, value: object) -> None:
         try:

@@ -29,10 +29,12 @@ class Part(pn.viewable.Viewer):
         return button
 
     def on_input(self, widget: pn.widgets.Widget, action: Callable[[Any], object]) -> None:
-        """Act on each value that the user gives the widget, but on none that `stock.show` gives it."""
+        """Act on each value that the user gives the widget, in turn, but on none that `stock.show` gives it."""
+        waiting = stock.waiting_inputs(widget)
 
-        def changed(_: param.parameterized.Event) -> None:
+        def changed(event: param.parameterized.Event) -> None:
             if not stock.is_being_shown(widget):
-                self.state.act(lambda: action(widget.value))  # by then there may be a newer one
+                waiting.append(event.new)
+                self.state.act(lambda: action(waiting.pop(0)))
 
         widget.param.watch(changed, "value")

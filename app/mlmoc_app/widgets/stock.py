@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import panel as pn
 from bokeh.models import NumberFormatter
@@ -17,6 +18,7 @@ _FULL_WIDTH = ":host > div { display: block !important; }"
 _NO_MATHEMATICS = str.maketrans({"$": "&#36;", "\\": "&#92;"})
 
 _being_shown: list[pn.viewable.Viewable] = []
+_waiting_inputs: WeakKeyDictionary[pn.viewable.Viewable, list[object]] = WeakKeyDictionary()
 
 
 def widget(kind: type[AnyWidget], *classes: str, look: str = "input", **options: Any) -> AnyWidget:
@@ -49,8 +51,18 @@ def is_being_shown(widget: pn.viewable.Viewable) -> bool:
     return widget in _being_shown
 
 
+def waiting_inputs(widget: pn.viewable.Viewable) -> list[object]:
+    """The values that the user has given a widget and that are not yet acted on, oldest first."""
+    return _waiting_inputs.setdefault(widget, [])
+
+
 def show(widget: pn.viewable.Viewable, **values: object) -> None:
-    """Give a widget those of these values that it does not have, while `showing`."""
+    """Give a widget those of these values that it does not have, while `showing`.
+
+    It keeps an input that is still waiting, as that is newer than the state.
+    """
+    if waiting_inputs(widget):
+        values.pop("value", None)
     if changed := {name: value for name, value in values.items() if getattr(widget, name) != value}:
         with showing(widget):
             widget.param.update(changed)

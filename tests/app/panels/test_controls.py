@@ -1,3 +1,5 @@
+import pytest
+
 from mlmoc_app.panels.sidebar import section_settings
 from mlmoc_core import Settings, find_members
 from mlmoc_core.methods.registry import METHODS
@@ -10,6 +12,35 @@ def test_a_slider_reruns_and_its_box_follows(rig, small):
     assert rig.state.result.n_members == find_members(small, Settings(member_probability=0.3)).n_members
     rig.click(control.restore)
     assert (rig.state.settings, control.slider.value, control.restore.disabled) == (Settings(), 0.5, True)
+
+
+@pytest.mark.parametrize(
+    ("setting", "part", "value"),
+    [("max_g_mag", "slider", 17), ("max_g_mag", "entry", 17), ("use_photometry", "entry", True)],
+)
+def test_an_input_is_not_undone_by_a_result_that_arrives_just_before_it(rig, setting, part, value):
+    widget, values = getattr(rig.control(setting), part), []
+    widget.param.watch(lambda event: values.append(event.new), "value")
+    rig.state.later(lambda: rig.state.param.trigger("fitted"))
+    rig.enter(widget, value)
+    assert rig.state.settings == Settings(**{setting: value})
+    assert values == [value]
+
+
+def test_a_drag_skips_to_where_the_slider_now_is(rig):
+    slider, used = rig.control("member_probability").slider, []
+    rig.state.param.watch(lambda event: used.append(event.new.member_probability), "settings")
+    slider.value = 0.6
+    rig.enter(slider, 0.7)
+    assert used == [0.7]
+
+
+def test_typed_values_are_taken_in_turn(rig):
+    entry = rig.control("member_probability").entry
+    entry.value = 0.7
+    rig.enter(entry, 7)
+    assert rig.state.settings.member_probability == entry.value == 0.7
+    assert "Member threshold" in rig.state.error
 
 
 def test_a_slider_follows_a_typed_value_even_beyond_its_range(rig):

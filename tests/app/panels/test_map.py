@@ -66,6 +66,14 @@ def test_stepping_in_the_four_views_opens_each_cluster_as_the_catalogue_has_it(r
     assert (rig.state.page, rig.state.result.n_members) == ("stars", rows["n_members"][1])
 
 
+def test_marks_that_come_faster_than_the_page_each_go_to_their_own_cluster(rig, searched):
+    press(rig, "n")
+    rig.page.review.mark.value = "real"
+    rig.tab.heard("key", key="n")
+    rig.enter(rig.page.review.mark, "false")
+    assert open_search(searched).catalogue["mark"][:2].tolist() == ["real", "false"]
+
+
 def test_the_download_has_the_marks(rig):
     press(rig, "n", "2")
     files = []

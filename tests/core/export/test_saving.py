@@ -52,7 +52,8 @@ def file(study, comparison, tmp_path, cache_folder):
 @pytest.fixture
 def later_method(file, monkeypatch):
     """The method changes after the file is saved."""
-    monkeypatch.setattr(fitting, "_MODERATION", -1.0)
+    share = fitting._share
+    monkeypatch.setattr(fitting, "_share", lambda odds: 0.51 * share(odds))
 
 
 def test_everything_in_use_comes_back(file, study, comparison):
