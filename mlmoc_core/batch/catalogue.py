@@ -7,9 +7,7 @@ import pandas as pd
 
 from mlmoc_core.batch.jobs import BatchJob
 from mlmoc_core.batch.records import Record
-
-# These are None in some summaries, and too long for a cell in others.
-_LEFT_OUT = ("format_version", "query", "match", "isochrone")
+from mlmoc_core.export.summary import plain_values
 
 
 def catalogue_of(jobs: Iterable[BatchJob], records: Mapping[str, Record]) -> pd.DataFrame:
@@ -27,11 +25,7 @@ def _row(job: BatchJob, record: Record | None) -> dict[str, Any]:
     row |= {"status": "ok", "members_file": record.job.members_name}
     if record.error:
         row["error"] = f"This is an earlier result. The last run failed: {record.error}"
-    plain = {
-        name: value
-        for name, value in record.summary.items()
-        if not isinstance(value, dict | list) and name not in _LEFT_OUT and name not in row
-    }
+    plain = {name: value for name, value in plain_values(record.summary).items() if name not in row}
     return row | plain | {"notes": " ".join(record.summary["notes"])}
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from mlmoc_core.batch.isochrones import IsochroneFile
 from mlmoc_core.batch.table import is_table_of_targets, read_targets
 from mlmoc_core.batch.targets import Target
 from mlmoc_core.gaia.stars import safe_stem
@@ -23,6 +24,7 @@ class BatchJob:
     target: Target
     settings: Settings
     file_format: str = "csv"
+    isochrones: IsochroneFile | None = None
 
     @property
     def members_name(self) -> str:
@@ -34,13 +36,17 @@ class BatchJob:
         """Equal for two jobs that treat a target alike."""
         idle, request = self.settings.idle_settings(), self.target.request
         settings = tuple((name, value) for name, value in self.settings.as_dict().items() if name not in idle)
+        settings += (("isochrones", self.isochrones.digest if self.isochrones else None),)
         if self.target.is_remote:
             return settings, request.radius_deg, request.release, frozenset(request.cuts.items()), self.target.tap_url
         return settings, frozenset(self.target.columns.items() if self.target.path else ())
 
 
 def jobs_for(
-    targets: Sequence[Target], settings: Callable[[Settings | None], Settings], file_format: str = "csv"
+    targets: Sequence[Target],
+    settings: Callable[[Settings | None], Settings],
+    file_format: str = "csv",
+    isochrones: IsochroneFile | None = None,
 ) -> list[BatchJob]:
     """One for each target, or for each row of a table of targets. A folder makes their stems distinct.
 
@@ -56,7 +62,7 @@ def jobs_for(
             if target.path:  # workers may start in another folder; and options for downloads do not bind files
                 target = replace(target, request=Request(str(target.path.expanduser().resolve())))
             stem = safe_stem(Path(label).name if target.path else label)
-            jobs.append(BatchJob(label, stem, target, own, file_format))
+            jobs.append(BatchJob(label, stem, target, own, file_format, isochrones if own.fit_isochrone else None))
     return jobs
 
 

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
+from mlmoc_core.batch.isochrones import IsochroneFile
 from mlmoc_core.batch.jobs import BatchJob
 from mlmoc_core.batch.stamps import Stamp
 from mlmoc_core.batch.targets import DEMO, Target
@@ -63,13 +64,16 @@ class Record:
 
 def job_fields(job: BatchJob) -> dict[str, Any]:
     """A job as plain data."""
-    return {**vars(job), "target": asdict(job.target), "settings": job.settings.to_toml()}
+    isochrones = job.isochrones and asdict(job.isochrones)
+    return {**vars(job), "target": asdict(job.target), "settings": job.settings.to_toml(), "isochrones": isochrones}
 
 
 def job_from(fields: dict[str, Any]) -> BatchJob:
     """The reverse of `job_fields`."""
     target = Target(**fields["target"] | {"request": Request(**fields["target"]["request"])})
-    return BatchJob(fields["label"], fields["stem"], target, _settings_from(fields["settings"]), fields["file_format"])
+    settings = _settings_from(fields["settings"])
+    isochrones = IsochroneFile(**fields["isochrones"]) if fields.get("isochrones") else None
+    return BatchJob(fields["label"], fields["stem"], target, settings, fields["file_format"], isochrones)
 
 
 @lru_cache  # most targets of a batch have the same

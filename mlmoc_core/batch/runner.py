@@ -10,16 +10,18 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from distributed import Client, KilledWorker, as_completed, secede
+from distributed import Client, as_completed, secede
 
+from mlmoc_core.analysis.stored import stored_in
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.batch.catalogue import catalogue_of
 from mlmoc_core.batch.folder import Folder
+from mlmoc_core.batch.isochrones import IsochroneFile
 from mlmoc_core.batch.jobs import BatchJob, jobs_for
 from mlmoc_core.batch.records import Record
 from mlmoc_core.batch.stamps import Stamp
 from mlmoc_core.batch.targets import Target
-from mlmoc_core.batch.workers import DEFAULT_DOWNLOADS, check_workers, connect, uninterrupted
+from mlmoc_core.batch.workers import DEFAULT_DOWNLOADS, check_workers, connect, result_of, uninterrupted
 from mlmoc_core.export.members import members_export
 from mlmoc_core.export.summary import summarise
 from mlmoc_core.gaia.stars import Stars
@@ -41,6 +43,7 @@ def run_batch(
     out: str | Path,
     settings: Settings | Callable[[Settings | None], Settings] | None = None,
     *,
+    isochrones: str | Path | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     file_format: str = "csv",
@@ -63,6 +66,8 @@ def run_batch(
     settings : Settings or callable, optional
         By default each target's saved settings, or else the defaults. A function is given a target's saved settings,
         or None, and gives those to use.
+    isochrones : str or pathlib.Path, optional
+        A file for `read_isochrones`, to fit in place of the built-in grid or of those that a saved analysis stores.
     workers : int, optional
         The number of local processes. By default one for each core, up to 8.
     scheduler : str, optional
@@ -95,7 +100,10 @@ def run_batch(
         raise MlmocError(f"The format of the member tables is one of {', '.join(FORMATS)}.")
     requests = [each if isinstance(each, Request) else Request(str(each)) for each in targets]
     choose = settings if callable(settings) else lambda saved: settings or saved or Settings()
-    jobs = jobs_for([Target(request, columns or {}, tap_url) for request in requests], choose, file_format)
+    grid = None if isochrones is None else IsochroneFile.at(isochrones)
+    jobs = jobs_for([Target(request, columns or {}, tap_url) for request in requests], choose, file_format, grid)
+    if grid and not any(job.isochrones for job in jobs):
+        raise MlmocError("The isochrones have no effect, as the fit is off for every target.")
     if not any(job.target.is_remote for job in jobs) and any(each != Request(each.target) for each in requests):
         raise MlmocError("A radius, a release and query cuts apply to downloads, and this batch has none.")
     if tap_url and not any(job.target.is_remote for job in jobs):
@@ -183,12 +191,8 @@ def _outcomes(client: Client, jobs: Sequence[BatchJob], downloads: _Downloads) -
             if remote:
                 submit(_download, remote.popleft(), downloads.deadline_s)
             continue
-        try:
-            yield future.result()
-        except KilledWorker:
-            yield Record(job, None, "Every worker that tried it died. It may need more memory."), None
-        except Exception as error:  # what Dask raises for a lost scheduler, or a worker without mlmoc
-            raise MlmocError(f"The Dask cluster failed ({type(error).__name__}). Run again to resume.") from error
+        outcome = result_of(future)
+        yield (Record(job, None, str(outcome)), None) if isinstance(outcome, MlmocError) else outcome
 
 
 def _download(job: BatchJob, deadline_s: float) -> Stars | str:
@@ -204,7 +208,10 @@ def _analyse(job: BatchJob, downloaded: Stars | str | None = None) -> Outcome:
         return Record(job, None, downloaded), None
     try:
         stamp = Stamp.of(job.target.path) if job.target.path else None  # first, so that a later change is seen
-        study = Study(find_members(job.target.open() if downloaded is None else downloaded, job.settings))
+        stars = job.target.open() if downloaded is None else downloaded
+        stored = stored_in(stars)
+        isochrones = job.isochrones.read() if job.isochrones else stored.isochrones if stored else None
+        study = Study(find_members(stars, job.settings), isochrones)
         return Record(job, summarise(study), stamp=stamp), members_export(study).to_bytes(job.file_format)
     except Exception as error:
         return Record(job, None, str(as_sentence(error))), None

@@ -7,9 +7,10 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import dask
-from distributed import Client, LocalCluster
+from distributed import Client, Future, KilledWorker, LocalCluster
 
 from mlmoc_core.support.errors import MlmocError
 
@@ -70,6 +71,16 @@ def _local(workers: int, stack: ExitStack) -> Client:
     except (OSError, RuntimeError) as error:  # Dask wraps the system's error, such as a full temporary folder
         raise MlmocError(f"Cannot start the worker processes: {error.__cause__ or error}") from error
     return stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
+
+
+def result_of(future: Future) -> Any:
+    """A task's value, or an `MlmocError` if it killed its workers. A failure of the cluster itself is raised."""
+    try:
+        return future.result()
+    except KilledWorker:
+        return MlmocError("Every worker that tried it died. It may need more memory.")
+    except Exception as error:  # what Dask raises for a lost scheduler, or a worker without mlmoc
+        raise MlmocError(f"The Dask cluster failed ({type(error).__name__}). Run again to resume.") from error
 
 
 @contextmanager

@@ -14,6 +14,8 @@ from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.version import VERSION
 
 FORMAT_VERSION = 1
+# These are None in some summaries, and too long for a cell in others; or say nothing of the cluster.
+_NOT_FOR_A_TABLE = ("format_version", "query", "match", "isochrone")
 
 
 def summarise(subject: Result | Study) -> dict[str, Any]:
@@ -55,6 +57,15 @@ def summarise(subject: Result | Study) -> dict[str, Any]:
         "steps": [{"label": s.label, "n_stars": s.n_stars, "skipped": s.skipped} for s in result.steps],
         "chosen": result.chosen,
         "settings": result.settings.as_dict(),
+    }
+
+
+def plain_values(summary: dict[str, Any]) -> dict[str, Any]:
+    """Those of a summary that each fit one cell of a catalogue."""
+    return {
+        key: value
+        for key, value in summary.items()
+        if not isinstance(value, dict | list) and key not in _NOT_FOR_A_TABLE
     }
 
 

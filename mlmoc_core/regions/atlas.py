@@ -1,8 +1,8 @@
 """The clusters of a search or of a batch, alike, as a map shows them."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -11,8 +11,10 @@ import pandas as pd
 
 from mlmoc_core.batch.catalogue import catalogue_of
 from mlmoc_core.batch.folder import Folder
+from mlmoc_core.batch.isochrones import IsochroneFile
 from mlmoc_core.batch.records import Record
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.models.isochrones import Isochrones
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.regions.marks import write_mark
 from mlmoc_core.regions.results import SkySearch, open_search, place_of
@@ -38,6 +40,8 @@ class Atlas:
         A row for each cluster or target. It has the columns cluster, name and status, and those of a summary.
     search, records
         It is of one or the other. A batch has a record for each row, and no stars between its targets.
+    isochrone_files
+        By ``cluster``, for the rows that were fitted with a file of the user's.
     """
 
     folder: Path
@@ -46,6 +50,7 @@ class Atlas:
     table: pd.DataFrame
     search: SkySearch | None = None
     records: Sequence[Record] = ()
+    isochrone_files: Mapping[str, IsochroneFile] = field(default_factory=dict)
 
     def stars(self, cluster: str, watch: Watch | None = None) -> Stars:
         """The field of one row."""
@@ -56,6 +61,14 @@ class Atlas:
         if self.search:
             return self.search.cutout(cluster).settings
         return self.records[place_of(cluster, self.table)].job.settings
+
+    def isochrones(self, cluster: str) -> tuple[Isochrones | None, str]:
+        """Those of the file that gave one row's age, if any; and a warning if it can no longer be read."""
+        file = self.isochrone_files.get(cluster)
+        try:
+            return file.read() if file else None, ""
+        except MlmocError as error:
+            return None, f"{error} Other isochrones are used here, so the age may differ from the catalogue's."
 
     def sources(self) -> dict[str, str]:
         """Where the stars of each row with a result come from. If one cannot be had, nor can others from there."""
@@ -154,7 +167,8 @@ def open_atlas(folder: Path) -> Atlas:
         return _of_batch(folder, Folder(folder).finished())
     search = open_search(folder)
     table, summary = search.catalogue.drop(columns=["mark", "remark"]), search.summary
-    return Atlas(folder, headline(summary), notes_on(summary), table, search)
+    files = dict.fromkeys(table["cluster"], IsochroneFile(**summary["isochrones"])) if summary["isochrones"] else {}
+    return Atlas(folder, headline(summary), notes_on(summary), table, search, isochrone_files=files)
 
 
 def _of_batch(folder: Path, records: Sequence[Record]) -> Atlas:
@@ -167,7 +181,8 @@ def _of_batch(folder: Path, records: Sequence[Record]) -> Atlas:
     table.loc[~is_cluster, table.columns.intersection(["ra", "dec"])] = None
 
     headline = f"{folder.resolve().name}: a cluster in {is_cluster.sum():,} of {len(table):,} targets."
-    return Atlas(folder, headline, (), table, records=records)
+    files = {stem: record.job.isochrones for stem, record in by_stem.items() if record.job.isochrones}
+    return Atlas(folder, headline, (), table, records=records, isochrone_files=files)
 
 
 def _status(record: Record) -> str:

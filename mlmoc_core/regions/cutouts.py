@@ -9,7 +9,8 @@ import pandas as pd
 
 from mlmoc_core.analysis.likeness import population_sigma
 from mlmoc_core.analysis.study import Study
-from mlmoc_core.export.summary import summarise
+from mlmoc_core.batch.isochrones import IsochroneFile
+from mlmoc_core.export.summary import plain_values, summarise
 from mlmoc_core.gaia.sighting import Sighting
 from mlmoc_core.gaia.stars import KINEMATICS, Stars
 from mlmoc_core.pipeline.settings import Settings
@@ -76,13 +77,15 @@ class Cutout:
         return settings.updated({"min_significance_sigma": LEAST_SIGMA}) if is_weak else settings
 
 
-def measure_cluster(cutout: Cutout, patch: Patch, with_ages: bool) -> tuple[dict[str, Any], pd.DataFrame]:
+def measure_cluster(
+    cutout: Cutout, patch: Patch, with_ages: bool, isochrones: IsochroneFile | None
+) -> tuple[dict[str, Any], pd.DataFrame]:
     """The plain values of its summary, with the search's own; and its members."""
     stars = cutout.stars(patch, "cutout")
     with one_thread():
         result = find_members(stars, cutout.settings.updated({"fit_isochrone": with_ages}))
-        study, rows = Study(result), result.member_rows
-        values = {name: value for name, value in summarise(study).items() if not isinstance(value, dict | list)}
+        study, rows = Study(result, isochrones.read() if isochrones else None), result.member_rows
+        values = plain_values(summarise(study))
         values["population_sigma"] = population_sigma(result)
     values["notes"] = " ".join(note for note in study.notes if note not in (*stars.notes, *result.location.notes))
     # The summary's radius may be only a limit, but naming the cluster needs a number.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mlmoc_core.batch.isochrones import IsochroneFile
 from mlmoc_core.batch.workers import DEFAULT_DOWNLOADS, check_workers, connect
 from mlmoc_core.gaia.sighting import Sighting
 from mlmoc_core.io.cluster_lists import ClusterList
@@ -39,6 +40,7 @@ def search_sky(
     catalogues: Sequence[str | Path] | None = None,
     false_clusters: float = DEFAULT_FALSE_CLUSTERS,
     with_ages: bool = True,
+    isochrones: str | Path | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     columns: Mapping[str, str] | None = None,
@@ -65,6 +67,8 @@ def search_sky(
         How many false clusters to allow in the whole region, on average. It sets the least significance.
     with_ages : bool
         Whether to fit isochrones.
+    isochrones : str or pathlib.Path, optional
+        A file for `read_isochrones`, to fit in place of the built-in grid.
     workers : int, optional
         The number of local processes. By default one for each core, up to 8.
     scheduler : str, optional
@@ -90,6 +94,9 @@ def search_sky(
         raise MlmocError("The number of false clusters to allow is above 0.")
     if isinstance(catalogues, str | os.PathLike):
         raise MlmocError("Give the catalogues as a list, even if there is only one.")
+    if isochrones is not None and not with_ages:
+        raise MlmocError("The isochrones have no effect in a search without ages.")
+    grid = None if isochrones is None else IsochroneFile.at(isochrones)
     watch, workspace = watch or Watch(deadline_s=np.inf), work.Workspace(Path(out).expanduser().resolve())
     request = region if isinstance(region, Request) else Request(str(region))
     found = read_region(request, columns or {}, tap_url, deadline_s, workspace.folder, watch)
@@ -99,7 +106,8 @@ def search_sky(
         search = _Search(found, workspace, Workers(partial(connect, scheduler, workers), stack, watch))
         search.store_stars(downloads, watch)
         # Simulated clusters must not get the names of real ones unasked.
-        search.finish([] if catalogues is None and search.store.origin.simulated else lists, false_clusters, with_ages)
+        lists = [] if catalogues is None and search.store.origin.simulated else lists
+        search.finish(lists, false_clusters, with_ages, grid)
     return open_search(workspace.folder)
 
 
@@ -132,13 +140,15 @@ class _Search:
         self._parts = [part for source in sources for part in workspace.parts_of(source) or ()]
         self.store = StarStore(self._parts)
 
-    def finish(self, lists: Sequence[ClusterList], false_clusters: float, with_ages: bool) -> None:
+    def finish(
+        self, lists: Sequence[ClusterList], false_clusters: float, with_ages: bool, isochrones: IsochroneFile | None
+    ) -> None:
         chance = Chance.in_region(self.store)
         least_sigma = chance.least_field_sigma(false_clusters)
         sightings = [each.sighting for each in distinct(self._detections(), self.store, least_sigma)]
         labelled = dict(zip(labels_of(sightings), sightings, strict=True))
         strong = {label: each for label, each in labelled.items() if each.sigma >= least_sigma}
-        measured = self._measured(strong, with_ages)
+        measured = self._measured(strong, with_ages, isochrones)
         clusters = [cluster for cluster in measured if cluster.values["n_members"] >= _FEWEST_MEMBERS]
         reasons = dict.fromkeys(strong, "its fit failed") | {each.label: "too few members" for each in measured}
         listed = {cluster.label for cluster in clusters}
@@ -159,6 +169,7 @@ class _Search:
             "expected_false_clusters": chance.expected_false(least_sigma),
             "least_significance_sigma": chance.region_sigma(least_sigma),
             "catalogues_checked": [each.label for each in lists],
+            "isochrones": isochrones and vars(isochrones),
             "failures": {label: str(error) for label, error in self._failures.items()},
         }
         members = [(each.label, measured[each].with_suffix(".parquet")) for each in clusters]
@@ -191,20 +202,20 @@ class _Search:
         self._used += paths.values()
         return [each for path in paths.values() for each in work.read_detections(path) or ()]
 
-    def _measured(self, sightings: Mapping[str, Sighting], with_ages: bool) -> dict[Cluster, Path]:
+    def _measured(
+        self, sightings: Mapping[str, Sighting], with_ages: bool, isochrones: IsochroneFile | None
+    ) -> dict[Cluster, Path]:
         """Each cluster whose fit did not fail, with the file of its values."""
         clusters, planned, tasks = list(sightings.values()), [], []
         positions_deg = np.array([(each.ra_deg, each.dec_deg) for each in clusters]).T
         for label, own in sightings.items():
             cutout = Cutout.around(own, clusters, own.centre.separation_deg(*positions_deg), self.store)
             patch = cutout.patch(self.store)
-            path = (
-                self._workspace.clusters
-                / f"{work.digest([list(map(vars, cutout.sightings)), patch.key, with_ages])}.json"
-            )
+            key = [list(map(vars, cutout.sightings)), patch.key, with_ages, isochrones and isochrones.digest]
+            path = self._workspace.clusters / f"{work.digest(key)}.json"
             planned.append((label, cutout, path))
             if work.read_measured(path) is None:
-                measure = partial(measure_cluster, cutout, patch, with_ages)
+                measure = partial(measure_cluster, cutout, patch, with_ages, isochrones)
                 tasks.append(Task(f"cluster {label}", measure, partial(work.write_measured, path)))
         self._failures |= self._workers.run("Clusters", tasks, len(planned) - len(tasks))
         self._used += [path for *_, path in planned]

@@ -18,8 +18,7 @@ from mlmoc_core.sky.geometry import SkyPoint
 
 _FIRST_COLUMNS = ["cluster", "name", "status", "significance_sigma", "expected_false", "population_sigma", "n_members"]
 # These of a summary's values are the same in every row, or are of the cut-out field and not of the region.
-_LEFT_OUT = {"format_version", "input", "cluster_name", "query", "detected", "verdict", "match", "isochrone"}
-_LEFT_OUT |= {"noise_share", "n_added", "n_removed", "half_radius_deg"}
+_LEFT_OUT = {"input", "cluster_name", "detected", "verdict", "noise_share", "n_added", "n_removed", "half_radius_deg"}
 _MISS_COLUMNS = ["cluster", "name", "status", "reason", "significance_sigma", "expected_false", "n_stars", "ra", "dec"]
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from distributed import Client, Future, KilledWorker
+from distributed import Client, Future
 
-from mlmoc_core.batch.workers import uninterrupted
+from mlmoc_core.batch.workers import result_of, uninterrupted
 from mlmoc_core.support.errors import ColumnError, MlmocError, as_sentence
 from mlmoc_core.support.watch import Progress, Watch
 
@@ -60,7 +60,7 @@ class Workers:
                 future.add_done_callback(ended.put)
             task = running.pop(future := self._next(ended))
             tries[task] += 1
-            if not isinstance(outcome := _outcome(future), MlmocError):
+            if not isinstance(outcome := result_of(future), MlmocError):
                 with uninterrupted():
                     task.keep(outcome)
             elif tries[task] < _TRIES and not isinstance(outcome, ColumnError):
@@ -87,12 +87,3 @@ def _attempt(work: Callable[[], Any]) -> Any:
         return work()
     except Exception as error:
         return as_sentence(error)
-
-
-def _outcome(future: Future) -> Any:
-    try:
-        return future.result()
-    except KilledWorker:
-        return MlmocError("Every worker that tried it died. It may need more memory.")
-    except Exception as error:  # what Dask raises for a lost scheduler, or a worker without mlmoc
-        raise MlmocError(f"The Dask cluster failed ({type(error).__name__}). Run again to resume.") from error

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import mlmoc_core
+from mlmoc_app.cli.reference_flags import add_isochrones_flag
 from mlmoc_app.cli.setting_flags import add_setting_flags, checked_settings_from, settings_from
 from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, REQUEST_FLAGS, add_target_flags, request_from
 from mlmoc_app.cli.terminal import refuse_given, report, say
@@ -21,6 +22,7 @@ _MOST = 1024
 def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="DIR", required=True, help="run again to resume")
     parser.add_argument("--format", choices=FORMATS, default="csv", help="of the member tables [csv]")
+    add_isochrones_flag(parser)
     add_worker_flags(parser)
     add_target_flags(parser, nargs="+", also=", or a table of targets")
     add_setting_flags(parser)
@@ -50,6 +52,7 @@ def main(args: argparse.Namespace) -> None:
             requests,
             args.out,
             partial(settings_from if has_table else checked_settings_from, args),  # a row may choose another method
+            isochrones=args.isochrones,
             workers=args.workers,
             scheduler=args.scheduler,
             file_format=args.format,

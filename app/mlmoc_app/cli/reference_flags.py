@@ -24,13 +24,17 @@ class _IsochronesFlag(argparse.Action):
             args.isochrones = value
 
 
-def add_reference_flags(parser: argparse.ArgumentParser) -> None:
+def add_isochrones_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--isochrones",
         metavar="FILE",
         action=_IsochronesFlag,
         help=f"a PARSEC, MIST or BaSTI table in place of the built-in one; {NONE} fits none",
     )
+
+
+def add_reference_flags(parser: argparse.ArgumentParser) -> None:
+    add_isochrones_flag(parser)
     parser.add_argument(
         "--catalogue", metavar="FILE", help=f"Hunt & Reffert's clusters, to name what is found; {VIZIER} fetches them"
     )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import mlmoc_core
 from mlmoc_app.cli.batch import add_worker_flags
-from mlmoc_app.cli.reference_flags import VIZIER
+from mlmoc_app.cli.reference_flags import VIZIER, add_isochrones_flag
 from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, add_source_flags, request_from
 from mlmoc_app.cli.terminal import refuse_given, report, say
 from mlmoc_core import MlmocError, Progress, Watch
@@ -39,7 +39,10 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         f" repeated; {VIZIER} fetches the first",
     )
     parser.add_argument("--false-clusters", type=float, metavar="N", help="to allow in the whole region [0.05]")
-    parser.add_argument("--no-ages", action="store_true", help="fit no isochrones, which saves time")
+    parser.add_argument(
+        "--no-ages", dest="fit_isochrone", action="store_false", help="fit no isochrones, which saves time"
+    )
+    add_isochrones_flag(parser)
     add_worker_flags(parser)
     add_source_flags(parser, "A region is fetched down to G = 20.5, unless a cut says otherwise.", "of a cone")
 
@@ -71,7 +74,8 @@ def main(args: argparse.Namespace) -> None:
             request_from(args, text),
             args.out,
             catalogues=args.catalogue,
-            with_ages=not args.no_ages,
+            with_ages=args.fit_isochrone,
+            isochrones=args.isochrones,
             workers=args.workers,
             scheduler=args.scheduler,
             columns=dict(args.column),

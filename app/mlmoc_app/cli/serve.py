@@ -1,6 +1,7 @@
 """``mlmoc serve``."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,14 +44,17 @@ def main(args: argparse.Namespace) -> None:
     from mlmoc_app.state.upload import content_of
     from mlmoc_core.regions.atlas import holds_an_atlas, open_atlas
 
-    atlas, warning = None, ""
+    atlas, own_isochrones, warning = None, None, ""
     if holds_an_atlas(Path(args.target)):  # any other folder may be named after its cluster
         its_own = "to one target: those of a batch or a search keep the settings that they were run with"
         refuse_given(args, [*declarations(), "preset", "settings", "column", *REQUEST_FLAGS], its_own)
         atlas = open_atlas(Path(args.target))
+        if args.isochrones:
+            atlas = replace(atlas, isochrone_files={})
         if opened := _first_that_opens(atlas, args):
             cluster, stars = opened
             settings, origin = atlas.settings(cluster), {"entry": cluster}
+            own_isochrones, warning = atlas.isochrones(cluster)
         else:  # the map is still worth seeing, and a page needs some stars
             stars, settings, origin = mlmoc_core.simulate_field(), Settings(), {"target": DEMO}
             if len(atlas.table):
@@ -71,7 +75,7 @@ def main(args: argparse.Namespace) -> None:
         listening.is_shared,
         MemoryLimit(args.memory_gb),
         args.tap_url,
-        isochrones_from(args, stored),
+        own_isochrones or isochrones_from(args, stored),
         catalogue_from(args, stored),
         atlas,
         args.deadline_s or DEADLINE_S,

@@ -293,6 +293,9 @@ class Opener:
             work["reference"] = stored.comparison
             if not is_the_sites:  # for which the command line has chosen already
                 work |= {name: getattr(stored, name) or work[name] for name in ("isochrones", "catalogue")}
+        if (atlas := self._state.atlas) and atlas.isochrone_files and "entry" in opened.origin:
+            own, warning = atlas.isochrones(opened.origin["entry"])
+            work["isochrones"] = own or (stored and stored.isochrones)
         if arrival is None:
             settings = Settings.saved_with(stars) or carried_over(before["settings"])
             if awaited and awaited.origin.get("file") == opened.origin.get("file"):

@@ -17,12 +17,26 @@ import pytest
 from mlmoc_app.cli.main import main
 from mlmoc_app.state.opener import Opener
 from mlmoc_app.state.state import State
-from mlmoc_core import MlmocError, Request, Settings, SimulatedCluster, run_batch, simulate_field
-from mlmoc_core.batch import runner
+from mlmoc_core import (
+    MlmocError,
+    Request,
+    Settings,
+    SimulatedCluster,
+    Study,
+    find_members,
+    read_isochrones,
+    read_stars,
+    run_batch,
+    save_analysis,
+    simulate_field,
+    summarise,
+)
+from mlmoc_core.batch import isochrones, runner
 from mlmoc_core.batch.folder import Folder
 from mlmoc_core.batch.jobs import BatchJob
 from mlmoc_core.batch.names import named
 from mlmoc_core.batch.targets import Target
+from tests.simulated import parsec_text
 
 VERSION_1 = Path(__file__).parents[2] / "version_1" / "batch"
 A, B, OUT = "a/field.csv", "b/field.csv", Path("r")
@@ -270,6 +284,62 @@ def test_a_click_on_a_changed_file_opens_it_with_a_note(serve, tables):
     while state.tasks:
         for_the_page.get(timeout=60)()
     assert "no longer matches its row" in " ".join(state.notes)
+
+
+def age_with(file):
+    return summarise(Study(find_members(read_stars(A)), read_isochrones(file)))["log_age"]
+
+
+@pytest.fixture
+def grid():
+    """With one metallicity and few ages, it gives other ages than the built-in one."""
+    (file := Path("grid.dat")).write_text(parsec_text([9.2, 9.4, 9.6, 9.8, 10.0]))
+    return file
+
+
+def test_other_isochrones_give_the_ages_of_single_runs_and_are_part_of_the_job(ran, grid):
+    built_in = run_batch([A], OUT)["log_age"].item()
+    for _ in range(2):
+        assert main(["batch", A, "--out", str(OUT), "--isochrones", str(grid)]) == 0
+        assert catalogue()["log_age"].item() == pytest.approx(age_with(grid), abs=1e-9) != built_in
+    assert len(ran) == 2
+    grid.write_text(parsec_text([9.2, 9.6, 10.0]))
+    assert run_batch([A], OUT, isochrones=grid)["log_age"].item() == age_with(grid)
+
+
+def test_a_saved_analysis_is_fitted_with_the_isochrones_that_it_stores(grid):
+    save_analysis(Study(find_members(read_stars(A)), read_isochrones(grid)), "a.mlmoc")
+    assert run_batch(["a.mlmoc"], OUT)["log_age"].item() == age_with(grid)
+
+
+def test_isochrones_that_are_bad_or_idle_are_refused_before_any_work(grid):
+    with pytest.raises(MlmocError, match="not a PARSEC"):
+        run_batch([A], OUT, isochrones=B)
+    with pytest.raises(MlmocError, match="have no effect"):
+        run_batch([A], OUT, Settings(fit_isochrone=False), isochrones=grid)
+    assert not OUT.exists()
+
+
+@pytest.mark.slow
+def test_each_target_opens_with_the_isochrones_of_its_row(serve, grid):
+    run_batch([A], OUT, isochrones=grid)
+    run_batch([B], OUT)
+    for_the_page = queue.Queue()
+    state = State(serve(), for_the_page.put)
+
+    def opens_with(entry):
+        Opener(state, print).entry(entry)
+        while state.tasks:
+            for_the_page.get(timeout=60)()
+        return state.isochrones and state.isochrones.name
+
+    assert state.isochrones.name == "grid.dat"
+    assert [opens_with("field-2"), opens_with("field")] == [None, "grid.dat"]
+    grid.write_text(parsec_text([9.2, 10.0]))
+    isochrones._read_once.cache_clear()  # as in a new server
+    assert opens_with("field") is None
+    assert "grid.dat have changed" in state.error
+    assert "may differ from the catalogue's" in serve().warning
 
 
 def test_a_folder_of_version_1_accumulates_and_regains_the_rows_that_it_dropped():

@@ -13,6 +13,7 @@ from mlmoc_app.cli.main import main
 from mlmoc_core import (
     MlmocError,
     Request,
+    Study,
     Watch,
     find_members,
     mark_cluster,
@@ -21,13 +22,15 @@ from mlmoc_core import (
     save_analysis,
     simulate_field,
     stars_from_table,
+    summarise,
     write_stars,
 )
 from mlmoc_core.io import pieces, raw
 from mlmoc_core.regions import detection, sources
+from mlmoc_core.regions.atlas import open_atlas
 from tests.browser.driver import MLMOC
 from tests.scripted import scripted
-from tests.simulated import region_catalogue, small_region
+from tests.simulated import parsec_text, region_catalogue, small_region
 
 pytestmark = pytest.mark.slow
 STARS = small_region()
@@ -49,6 +52,19 @@ def assert_same(one, other):
     pd.testing.assert_frame_equal(one.members, other.members)
     columns = ["cluster", "significance_sigma", "n_members", "ra", "pmra", "distance_pc"]
     pd.testing.assert_frame_equal(one.catalogue[columns], other.catalogue[columns])
+
+
+def test_other_isochrones_give_the_ages_and_open_with_the_map(search, file, tmp_path):
+    (grid := tmp_path / "grid.dat").write_text(parsec_text([7.5, 8.0, 8.5, 9.0, 9.5, 10.0]))
+    built_in = search(file, tmp_path / "out").catalogue["log_age"][0]
+    found = search(file, tmp_path / "out", isochrones=grid)
+    row = found.catalogue.iloc[0]
+    isochrones, warning = open_atlas(found.folder).isochrones(row["cluster"])
+    assert (isochrones.name, warning) == ("grid.dat", "")
+    assert row["log_age"] == summarise(Study(find_members(*found.field(row["cluster"])), isochrones))["log_age"]
+    assert row["log_age"] != built_in
+    assert main(["search", str(file), "--out", str(tmp_path / "idle"), "--no-ages", "--isochrones", str(grid)]) == 1
+    assert not (tmp_path / "idle").exists()
 
 
 def test_the_demo_has_its_clusters_named_or_new(searched):
