@@ -3,17 +3,16 @@
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from mlmoc_core.batch.catalogue import catalogue_of
 from mlmoc_core.batch.jobs import BatchJob
 from mlmoc_core.batch.ledger import Ledger, in_the_way
+from mlmoc_core.batch.lock import holding
 from mlmoc_core.batch.names import named
 from mlmoc_core.batch.records import (
     FORMAT_VERSION,
@@ -69,20 +68,14 @@ class Folder:
 
     @contextmanager
     def locked(self, report: Callable[[Progress], None]) -> Iterator[None]:
-        """Wait for any other batch here to end. The system frees the lock of one that is killed."""
-        lock = FileLock(self._lock)
-        with self._writing():
-            self._claim()
-            try:
-                lock.acquire(blocking=False)
-            except Timeout:
-                report(Progress(f"Another batch is working in {self.path}. Waiting for it to end"))
-                lock.acquire()
-        try:
+        """Wait for any other batch here to end."""
+        waiting = Progress(f"Another batch is working in {self.path}. Waiting for it to end")
+        with ExitStack() as stack:
+            with self._writing():
+                self._claim()
+                stack.enter_context(holding(self._lock, partial(report, waiting)))
             self._load()
             yield
-        finally:
-            lock.release()
 
     def enter(self, jobs: Sequence[BatchJob]) -> tuple[list[BatchJob], list[BatchJob]]:
         """Give each job a row, or refuse if a file of the user's is in the way.

@@ -161,6 +161,10 @@ class Stars:
         rows[tied] = rows[tied][np.lexsort([self[name][rows[tied]] for name in REQUIRED])]
         return rows
 
+    def usable_down_to(self, faintest_mag: float) -> np.ndarray:
+        """Those of the `usable_rows` that are bright enough in G, or have none."""
+        return self.usable_rows[~(self["phot_g_mean_mag"][self.usable_rows] > faintest_mag)]
+
     @cached_property
     def centre(self) -> SkyPoint:
         """The middle of the area that the field covers."""

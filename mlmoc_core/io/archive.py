@@ -46,7 +46,7 @@ def fetch_stars(request: Request | str, tap_url: str | None = None, watch: Watch
     def fetch() -> RawTable:
         from mlmoc_core.io.remote import download  # pyvo is slow to load, and a cached field needs none of it
 
-        return download.download(cone, [tap_url] if tap_url else download.SERVERS, watch)
+        return download.download(cone, download.servers_for(tap_url), watch)
 
     raw = cache.cached("fields", [asdict(cone), tap_url], fetch, {"request": asdict(request), "tap_url": tap_url})
     release = f"Gaia {cone.release}" if cone.release in RELEASES else cone.release

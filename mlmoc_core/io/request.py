@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE
 from mlmoc_core.support.declarations import SettingGroup, setting
 
+# In place of a file, this word asks for Hunt & Reffert's tables from VizieR.
+VIZIER = "vizier"
+
 
 @dataclass(frozen=True)
 class QueryCuts(SettingGroup):

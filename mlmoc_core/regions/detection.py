@@ -45,7 +45,7 @@ class Detection:
 def search_tile(tile: Tile) -> list[Detection]:
     """The clumps of its layer that lie in it, the near-misses too."""
     stars, layer = tile.patch.read(columns=SEARCHED_COLUMNS), tile.layer
-    rows = layer.rows_of(stars)
+    rows = stars.usable_down_to(layer.faintest_mag)
     if len(rows) < 2 * FEWEST_STARS:
         return []
     with one_thread():
@@ -125,7 +125,7 @@ class _TileSearch:
         if (clump := self._measured(ball, sample.unclaimed)) is None:
             return
         for part in self._parts(ball, clump):
-            self._untried[alike := self._alike(part, _CLAIMED_RADII)] = False
+            self._untried[alike := self._claimed_by(part)] = False
             if not any(self._is_outskirts(part, stronger) for stronger in self.clumps):
                 self.clumps.append(part)
                 sample.unclaimed[alike] = False
@@ -136,16 +136,16 @@ class _TileSearch:
         clump = measure(self._sample, ball, among, n_searched=ball.n_around)
         return None if clump is None or has_impossible_parallax(clump) else clump
 
-    def _alike(self, clump: Clump, radii: float) -> np.ndarray:
-        """The places of the stars that move as it does, within this many of its radii."""
-        near = np.flatnonzero(self._sample.within(clump.centre, radii * clump.radius_deg))
+    def _claimed_by(self, clump: Clump) -> np.ndarray:
+        """The places of the stars that move as it does, in and just around its circle."""
+        near = np.flatnonzero(self._sample.within(clump.centre, _CLAIMED_RADII * clump.radius_deg))
         kinematics = self._sample.stars.kinematics(self._sample.rows[near], at=clump.centre)
         return near[clump.sigmas(kinematics) <= CLIP_SIGMAS]
 
     def _parts(self, ball: Ball, clump: Clump) -> list[Clump]:
         """The clump; or, where its circle holds several peaks, each of those. The strongest is first."""
         sample = self._sample
-        alike = np.bincount(self._alike(clump, _CLAIMED_RADII), minlength=len(sample)) > 0
+        alike = np.bincount(self._claimed_by(clump), minlength=len(sample)) > 0
         peaks = peaks_among(sample, alike & sample.unclaimed, ball, clump)
         if len(peaks) < 2:
             return [clump]

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.search.settings import DEFAULT_SEARCH_G_MAG
 
 
@@ -42,10 +41,6 @@ class Layer:
     def widest_circle_deg(self) -> float:
         """The radius of the largest circle that a cluster may gather in."""
         return self.neighbourhood_deg / 3
-
-    def rows_of(self, stars: Stars) -> np.ndarray:
-        """The usable ones that are bright enough, or have no G."""
-        return stars.usable_rows[~(stars["phot_g_mean_mag"][stars.usable_rows] > self.faintest_mag)]
 
     @property
     def is_deep(self) -> bool:

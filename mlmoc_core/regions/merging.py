@@ -62,4 +62,4 @@ def _is_outskirts(clump: Detection, stronger: Detection, store: StarStore) -> bo
     layer = _LAYERS[clump.layer]
     patch = store.patch(stronger.sighting.centre, radius_deg, layer.least_star_parallax_mas, layer.is_deep)
     stars = patch.read(columns=SEARCHED_COLUMNS)
-    return is_outskirts(stars, layer.rows_of(stars), clump.sighting, stronger.sighting)
+    return is_outskirts(stars, stars.usable_down_to(layer.faintest_mag), clump.sighting, stronger.sighting)

@@ -12,13 +12,13 @@ from mlmoc_core.analysis.crossmatch import entries_like
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.io.catalogue import HUNT_REFFERT, PUBLISHED_KEYS, cached_hunt_reffert, hunt_reffert
 from mlmoc_core.io.cluster_lists import ClusterList, read_cluster_list
+from mlmoc_core.io.request import VIZIER
 from mlmoc_core.regions.store import BIN_LEVEL, StarStore
 from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.sky.healpix import pixels_at
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Progress, Stopped, Watch
 
-VIZIER = "vizier"
 KNOWN, CANDIDATE, UNCHECKED = "known", "candidate", "unchecked"
 # A catalogued cluster is in the region if stars lie on all four sides of it, within this radius.
 _COVERED_DEG = 0.12

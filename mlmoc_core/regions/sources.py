@@ -158,7 +158,7 @@ class ArchiveSource:
         """Ask the archive how many stars the rectangle holds."""
         from mlmoc_core.io.remote import download  # pyvo is slow to load
 
-        urls, quiet = [self.tap_url] if self.tap_url else download.SERVERS, Watch(deadline_s=self.deadline_s)
+        urls, quiet = download.servers_for(self.tap_url), Watch(deadline_s=self.deadline_s)
         try:
             return watch.call(lambda: download.count_stars(self.rectangle, urls, quiet))
         finally:
@@ -172,7 +172,7 @@ class ArchiveSource:
     def _download(self) -> RawTable:
         from mlmoc_core.io.remote import download
 
-        urls = [self.tap_url] if self.tap_url else download.SERVERS
+        urls = download.servers_for(self.tap_url)
         try:
             return download.download(self.rectangle, urls, Watch(deadline_s=self.deadline_s))
         except download.NoStars:

@@ -18,7 +18,7 @@ _DEEPER_GAIN = 1.1
 
 @dataclass(frozen=True)
 class Tile:
-    """Its ``patch`` reaches so far beyond its pixel that a clump there has its whole neighbourhood."""
+    """Its ``patch`` reaches so far beyond its pixel that a clump in the pixel has its whole neighbourhood."""
 
     layer: Layer
     pixel: Pixel

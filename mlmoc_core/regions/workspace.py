@@ -8,14 +8,15 @@ import io
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock, Timeout
 
 from mlmoc_core.batch.ledger import Ledger
+from mlmoc_core.batch.lock import holding
 from mlmoc_core.gaia.sighting import Sighting
 from mlmoc_core.regions.detection import Detection
 from mlmoc_core.regions.region import Region
@@ -50,20 +51,10 @@ class Workspace:
             self.work.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise MlmocError(f"Cannot write {self.folder}: {error.strerror}.") from error
-        lock, has_waited = FileLock(self.work / "lock"), False
-        while not lock.is_locked:
-            try:
-                lock.acquire(timeout=0.2)
-            except Timeout:
-                watch.check()
-                if not has_waited:
-                    watch.report(Progress(f"Another search is working in {self.folder}. Waiting for it to end"))
-                has_waited = True
-        try:
+        waiting = Progress(f"Another search is working in {self.folder}. Waiting for it to end")
+        with holding(self.work / "lock", partial(watch.report, waiting), watch.check):
             self._claim(region)
             yield
-        finally:
-            lock.release()
 
     def _claim(self, region: Region) -> None:
         plan = json.loads(json.dumps({"format_version": FORMAT_VERSION, "label": region.label, "is": region.identity}))

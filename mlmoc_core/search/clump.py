@@ -69,7 +69,7 @@ class Clump:
     @classmethod
     def sighted(cls, stars: Stars, sighting: Sighting) -> "Clump":
         """The inverse of `as_sighting`, with those of these stars that it holds."""
-        rows = stars.usable_rows[~(stars["phot_g_mean_mag"][stars.usable_rows] > sighting.faintest_mag)]
+        rows = stars.usable_down_to(sighting.faintest_mag)
         rows = rows[sighting.centre.separation_deg(*stars.positions_deg(rows)) <= sighting.radius_deg]
         values = np.array(sighting.mean), np.array(sighting.spread), sighting.centre, sighting.radius_deg
         clump = cls(*values, sighting.half_radius_deg, Evidence(sighting.sigma, sighting.sigma, 0.0), rows)

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 import mlmoc_core as mlmoc  # whose names load on first use, so an output that is not asked for costs nothing
-from mlmoc_app.cli.reference_flags import STORED, VIZIER
+from mlmoc_app.cli.reference_flags import STORED
 from mlmoc_app.cli.target_flags import watch_from
 from mlmoc_app.cli.terminal import report, say
 from mlmoc_core import MlmocError, Pipeline, Progress, Result, Settings, Study, Watch, compare, found_in, stored_in
@@ -12,6 +12,7 @@ from mlmoc_core.analysis.comparison import Comparison
 from mlmoc_core.export.parameters import known_by, latex_table, parameter_rows
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.io.files import read_file
+from mlmoc_core.io.request import VIZIER
 from mlmoc_core.methods.registry import METHODS
 from mlmoc_core.pipeline.settings import settings_from_bytes
 from mlmoc_core.support.atomic import write_atomically

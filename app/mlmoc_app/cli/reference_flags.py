@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 from mlmoc_app.cli.target_flags import watch_from
 from mlmoc_core import MlmocError
+from mlmoc_core.io.request import VIZIER
 
 if TYPE_CHECKING:
     from mlmoc_core.analysis.stored import Stored
     from mlmoc_core.io.catalogue import Catalogue
     from mlmoc_core.models.isochrones import Isochrones
 
-VIZIER, STORED, NONE = "vizier", "stored", "none"
+STORED, NONE = "stored", "none"
 
 
 class _IsochronesFlag(argparse.Action):

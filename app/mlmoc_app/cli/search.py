@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 import mlmoc_core
 from mlmoc_app.cli.batch import add_worker_flags
-from mlmoc_app.cli.reference_flags import VIZIER, add_isochrones_flag
+from mlmoc_app.cli.reference_flags import add_isochrones_flag
 from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, add_source_flags, request_from
 from mlmoc_app.cli.terminal import refuse_given, report, say
 from mlmoc_core import MlmocError, Progress, Watch
 from mlmoc_core.batch.targets import DEMO
+from mlmoc_core.io.request import VIZIER
 
 if TYPE_CHECKING:
     from mlmoc_core import SkySearch

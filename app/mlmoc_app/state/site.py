@@ -3,16 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mlmoc_app.state.memory import MemoryLimit
 from mlmoc_core import Pipeline, Settings
 from mlmoc_core.io.catalogue import Catalogue
 from mlmoc_core.models.isochrones import Isochrones
+from mlmoc_core.regions.atlas import Atlas
 from mlmoc_core.support.watch import DEADLINE_S
-
-if TYPE_CHECKING:
-    from mlmoc_core.regions.atlas import Atlas
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,7 @@ class Site:
     tap_url: str | None = None
     isochrones: Isochrones | None = None
     catalogue: Catalogue | None = None
-    atlas: "Atlas | None" = None
+    atlas: Atlas | None = None
     deadline_s: float = DEADLINE_S
     warning: str = ""
     asks_for_login: bool = False

@@ -35,6 +35,11 @@ class NoStars(MlmocError):
     """The archive has answered, and has none there."""
 
 
+def servers_for(tap_url: str | None) -> Sequence[str]:
+    """The user's own server, or else the usual ones."""
+    return [tap_url] if tap_url else SERVERS
+
+
 def download(cone: Cone, urls: Sequence[str], watch: Watch) -> RawTable:
     """From the first server that gives all of it. Rows from two servers are never mixed."""
     return _from_any(_Download.whole_table, cone, urls, watch)
