@@ -33,15 +33,15 @@ _MEMBER_COLUMNS = ("ra", "dec", *KINEMATICS, "phot_g_mean_mag", "bp_rp")
 
 @dataclass(frozen=True)
 class Cutout:
-    """The first of the ``sightings`` is its own cluster. The others lie in it too, and may claim the same stars."""
+    """The first of the ``sightings`` is its own cluster. The others reach into it, and may claim the same stars."""
 
     sightings: tuple[Sighting, ...]
     radius_deg: float
     least_parallax_mas: float
 
     @classmethod
-    def around(cls, own: Sighting, clusters: Sequence[Sighting], apart_deg: np.ndarray, store: StarStore) -> "Cutout":
-        """``apart_deg`` is the distance of each of the region's ``clusters`` from this one."""
+    def around(cls, own: Sighting, clusters: Sequence[Sighting], gap_deg: np.ndarray, store: StarStore) -> "Cutout":
+        """``gap_deg`` is from this one's centre to the circle of each of the region's ``clusters``."""
         parallax_mas = own.mean[2]
         reaches_deg = (
             _CLUMP_RADII * own.radius_deg,
@@ -54,7 +54,7 @@ class Cutout:
         if (n_stars := cutout.patch(store).n_rows) > _MOST_STARS:
             radius_deg = max(cutout.radius_deg * (_MOST_STARS / n_stars) ** 0.5, _FEWEST_CLUMP_RADII * own.radius_deg)
             cutout = replace(cutout, radius_deg=round(radius_deg, 2))
-        others = (clusters[number] for number in np.flatnonzero(apart_deg < cutout.radius_deg).tolist())
+        others = (clusters[number] for number in np.flatnonzero(gap_deg < cutout.radius_deg).tolist())
         return replace(cutout, sightings=(own, *(other for other in others if other != own)))
 
     def patch(self, store: StarStore) -> Patch:

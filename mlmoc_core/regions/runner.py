@@ -208,8 +208,9 @@ class _Search:
         """Each cluster whose fit did not fail, with the file of its values."""
         clusters, planned, tasks = list(sightings.values()), [], []
         positions_deg = np.array([(each.ra_deg, each.dec_deg) for each in clusters]).T
+        radii_deg = np.array([each.radius_deg for each in clusters])
         for label, own in sightings.items():
-            cutout = Cutout.around(own, clusters, own.centre.separation_deg(*positions_deg), self.store)
+            cutout = Cutout.around(own, clusters, own.centre.separation_deg(*positions_deg) - radii_deg, self.store)
             patch = cutout.patch(self.store)
             key = [list(map(vars, cutout.sightings)), patch.key, with_ages, isochrones and isochrones.digest]
             path = self._workspace.clusters / f"{work.digest(key)}.json"

@@ -59,6 +59,14 @@ def test_a_wide_cluster_on_the_corner_of_four_tiles_is_listed_once_and_whole(sco
     assert f1 > 0.96
 
 
+@pytest.mark.parametrize("east_deg", [0.45, 0.55])
+def test_a_small_cluster_leaves_the_halo_of_a_large_one_that_is_centred_outside_its_field(scores, east_deg):
+    large = SimulatedCluster(2500, -3, -2, 0.45, 0, 0.6, 9, 50)
+    small = SimulatedCluster(150, -3.15, -2.1, 0.45, 0, 0.5, 1.5, 10, east_deg)
+    found = scores(simulate_field([large, small], n_field_stars=25_000, radius_deg=1.4, faint_limit_mag=18).table)
+    assert [(number, f1 > 0.9) for number, f1 in found] == [(1, True), (2, True)]
+
+
 def test_a_long_cluster_is_not_cut_in_pieces(scores):
     table = simulate_field([SimulatedCluster(3000, -3, -2, 0.5, 0, 0.6, 3, 30)], radius_deg=2, faint_limit_mag=18).table
     ((_, f1),) = scores(
