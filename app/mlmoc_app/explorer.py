@@ -19,6 +19,7 @@ from mlmoc_app.state.state import State
 from mlmoc_app.views.linked import LinkedViews
 from mlmoc_app.views.points import Points
 from mlmoc_app.widgets.document import OnDocument
+from mlmoc_app.widgets.no_echo import NoEcho
 from mlmoc_assets import style
 from mlmoc_core import MlmocError, Pipeline, Result, Settings, Stars, Study
 
@@ -92,6 +93,7 @@ class Explorer(pn.viewable.Viewer):
                 StarPanel(state),
                 Busy(state),
                 ErrorBar(state),
+                NoEcho(),
             )
         sheets = [style("colours"), style("explorer")]
         classes = ["dark"] if state.dark else []

@@ -159,14 +159,14 @@ class Dashboard:
     def handle(self, setting):
         return self.page.locator(f".control-{setting} [role=slider]")
 
-    def slide(self, setting, share):
+    def slide(self, setting, share, steps=5):
         """Drag a slider to this share of its track, and give the value it lands on."""
         handle = self.handle(setting)
         handle.scroll_into_view_if_needed()
         track = self.page.locator(f".control-{setting} .noUi-base").bounding_box()
         handle.hover()
         self.page.mouse.down()
-        self.page.mouse.move(track["x"] + share * track["width"], track["y"] + track["height"] / 2, steps=5)
+        self.page.mouse.move(track["x"] + share * track["width"], track["y"] + track["height"] / 2, steps=steps)
         self.page.mouse.up()
         self.settle()
         return float(self.entry(setting).input_value())

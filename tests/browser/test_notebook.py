@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager
 
 import nbformat
+import pytest
 from playwright.sync_api import expect
 
 from mlmoc_core import Settings, find_members
@@ -63,6 +64,9 @@ def test_in_jupyterlab_a_slider_and_a_lasso_are_read_in_the_next_cell(open_page,
 
     with running("jupyterlab", *flags, *offline, folder=tmp_path) as url:
         ui = open_page(f"{url}/lab/tree/field.ipynb?token={token}", width=1800, height=1400, arrived=run_first_cell)
+        # A late echo of the box beside the slider would end a long drag short.
+        landed = [ui.slide("max_g_mag", share, steps=25) for share in (0.5, 0.9, 0.5, 0.9)]
+        assert landed == pytest.approx([16, 20.8, 16, 20.8], abs=0.11)
         limit = ui.slide("max_g_mag", 0.6)
         expected = find_members(stars, Settings(max_g_mag=limit)).n_members
         expect(ui.page.locator("#n-members")).to_have_text(f"{expected:,}")
