@@ -18,12 +18,14 @@ from mlmoc_app.state.site import Site
 from mlmoc_app.state.state import State
 from mlmoc_app.views.linked import LinkedViews
 from mlmoc_app.views.points import Points
-from mlmoc_app.widgets.document import OnDocument
-from mlmoc_app.widgets.no_echo import NoEcho
+from mlmoc_app.widgets.document import OnDocument, many_changes
+from mlmoc_app.widgets.handshake import Handshake
+from mlmoc_app.widgets.stock import Text
 from mlmoc_assets import style
 from mlmoc_core import MlmocError, Pipeline, Result, Settings, Stars, Study
 
 HEIGHT_PX = 720
+_WAITING = "Loading the views. They need a running kernel: if this stays, run the cell again."
 
 
 class Explorer(pn.viewable.Viewer):
@@ -84,24 +86,28 @@ class Explorer(pn.viewable.Viewer):
 
     def __panel__(self) -> pn.viewable.Viewable:
         """Made anew for each showing, as a Bokeh figure can be in only one document."""
-        state = self.state
-        with self._lock:
-            parts = (
-                Sidebar(state),
-                Status(state),
-                LinkedViews(Points(state)),
-                StarPanel(state),
-                Busy(state),
-                ErrorBar(state),
-                NoEcho(),
-            )
-        sheets = [style("colours"), style("explorer")]
-        classes = ["dark"] if state.dark else []
+        handshake = Handshake()
         layout = pn.Column(
-            *parts, stylesheets=sheets, css_classes=classes, height=self._height_px, sizing_mode="stretch_width"
+            handshake,
+            Text(_WAITING, "waiting"),
+            stylesheets=[style("colours"), style("explorer")],
+            css_classes=["dark"] if self.state.dark else [],
+            height=self._height_px,
+            sizing_mode="stretch_width",
         )
-        self._layouts.append(layout)
+        handshake.param.watch(lambda _: self.state.later(partial(self._fill_in, layout)), "is_done")
         return layout
+
+    def _fill_in(self, layout: pn.Column) -> None:
+        """Only once the browser listens, as the next cell may have changed the state before then."""
+        state = self.state
+        with many_changes():
+            stars = StarPanel(state)
+            stars.table.is_on_its_way = True
+            # The plots come last. Bokeh fails if text changes while a built plot waits for a later part's script.
+            widgets = Sidebar(state), Status(state), stars, Busy(state), ErrorBar(state)
+            layout.objects = [*widgets, LinkedViews(Points(state))]
+        self._layouts.append(layout)
 
     def _find_page(self) -> None:
         """A served page has a document. A notebook has the kernel's loop, or one for the browser's messages alone."""

@@ -5,6 +5,7 @@ import panel as pn
 import pytest
 
 from mlmoc_app import explore
+from mlmoc_app.widgets.handshake import Handshake
 from mlmoc_core import MlmocError, Settings, find_members
 
 
@@ -19,7 +20,10 @@ def test_the_settings_follow_the_controls_and_the_controls_the_settings(small):
     async def in_a_notebook():
         """There the kernel's loop takes every step. Without a loop, no browser could move a slider."""
         view = explore(small)
-        sliders = pn.panel(view).select(pn.widgets.FloatSlider)
+        (handshake,) = (layout := pn.panel(view)).select(Handshake)
+        handshake.is_done = True
+        await asyncio.sleep(0)
+        sliders = layout.select(pn.widgets.FloatSlider)
         slider = next(each for each in sliders if each.label == "Magnitude limit")
         slider.value = 17
         await asyncio.sleep(0)

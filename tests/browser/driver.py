@@ -14,7 +14,8 @@ from playwright.sync_api import expect, sync_playwright
 
 MLMOC = str(Path(sys.executable).with_name("mlmoc"))
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-MODEL = "Bokeh.documents.at(-1).get_model_by_name"
+# A notebook has several documents, in the order in which they happened to load.
+MODEL = "(name => Bokeh.documents.map(each => each.get_model_by_name(name)).findLast(Boolean))"
 expect.set_options(timeout=60_000)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import socket
 import subprocess
 import sys
@@ -39,6 +40,7 @@ def running(module, *arguments, folder):
 def test_in_jupyterlab_a_slider_and_a_lasso_are_read_in_the_next_cell(open_page, cluster_file, stars, tmp_path):
     cells = [
         f"{START}view = explore(read_stars({str(cluster_file)!r}))\nview",
+        "view.settings = view.settings.updated({'max_g_mag': 18})",
         'print("read", view.settings.max_g_mag, view.result.n_members, len(view.selected))',
         "view.settings = view.settings.updated({'max_g_mag': 15})\nview.selected = view.result.member_rows[:5]",
     ]
@@ -58,12 +60,16 @@ def test_in_jupyterlab_a_slider_and_a_lasso_are_read_in_the_next_cell(open_page,
         page.locator(".jp-Cell .cm-content").nth(number).click()
         page.keyboard.press("Control+Enter")
 
-    def run_first_cell(page):
+    def run_two_cells(page):
+        """As Run All does, so that the second changes the view before the browser has drawn it."""
         expect(page.get_by_text("| Idle")).to_be_visible()
         run_cell(page, 0)
+        run_cell(page, 1)
 
     with running("jupyterlab", *flags, *offline, folder=tmp_path) as url:
-        ui = open_page(f"{url}/lab/tree/field.ipynb?token={token}", width=1800, height=1400, arrived=run_first_cell)
+        ui = open_page(f"{url}/lab/tree/field.ipynb?token={token}", width=1800, height=1400, arrived=run_two_cells)
+        expect(ui.entry("max_g_mag")).to_have_value("18")
+        expect(ui.page.locator("#n-members")).to_have_text(f"{find_members(stars, Settings(max_g_mag=18)).n_members:,}")
         # A late echo of the box beside the slider would end a long drag short.
         landed = [ui.slide("max_g_mag", share, steps=25) for share in (0.5, 0.9, 0.5, 0.9)]
         assert landed == pytest.approx([16, 20.8, 16, 20.8], abs=0.11)
@@ -73,10 +79,10 @@ def test_in_jupyterlab_a_slider_and_a_lasso_are_read_in_the_next_cell(open_page,
         ui.drag("cmd", [(0.9, 9), (2, 9), (2, 12), (0.9, 12), (0.9, 9)])
         n_selected = ui.n_selected
         assert n_selected > 10
-        run_cell(ui.page, 1)
-        expect(ui.page.locator(".jp-OutputArea").nth(1)).to_have_text(f"read {limit} {expected} {n_selected}")
-
         run_cell(ui.page, 2)
+        expect(ui.page.locator(".jp-OutputArea").nth(2)).to_have_text(f"read {limit} {expected} {n_selected}")
+
+        run_cell(ui.page, 3)
         expect(ui.entry("max_g_mag")).to_have_value("15")
         expect(ui.page.locator("#n-selected")).to_have_text("5 selected, 5 of them members.")
         expect(ui.rows).to_have_count(5)
@@ -87,10 +93,31 @@ def test_in_jupyterlab_a_slider_and_a_lasso_are_read_in_the_next_cell(open_page,
         expect(ui.page.locator(".jp-CodeCell")).to_have_count(len(cells))
 
 
-def test_panel_serves_a_script_of_three_lines(open_page, cluster_file, stars, tmp_path):
-    (tmp_path / "field.py").write_text(f"{START}explore(read_stars({str(cluster_file)!r})).servable()\n")
+THREE_LINES = f"{START}explore(read_stars('cluster.csv')).servable()\n"
+# The age comes and goes in the strip, so that some change is sure to arrive while the browser builds the views.
+RESTLESS = f"""{START}import threading, time
+view = explore(read_stars('cluster.csv'))
+view.servable()
+
+def flicker(state=view.state, sleep=time.sleep):
+    for turn in range(300):
+        state.later(lambda study=state.study if turn % 2 else None: setattr(state, 'fitted', study))
+        sleep(0.02)
+
+threading.Thread(target=flicker, daemon=True).start()
+"""
+
+
+@pytest.mark.parametrize("script", [THREE_LINES, RESTLESS], ids=["three lines", "changing as it loads"])
+def test_panel_serves_a_script(open_page, cluster_file, stars, tmp_path, script):
+    shutil.copy(cluster_file, tmp_path / "cluster.csv")
+    (tmp_path / "field.py").write_text(script)
     flags = ["--address=127.0.0.1", "--allow-websocket-origin=127.0.0.1:{port}"]
     with running("panel", "serve", "field.py", *flags, folder=tmp_path) as url:
         ui = open_page(f"{url}/field")
         limit = ui.slide("max_g_mag", 0.6)
-        assert ui.n_members == find_members(stars, Settings(max_g_mag=limit)).n_members
+        expected = find_members(stars, Settings(max_g_mag=limit)).n_members
+        expect(ui.page.locator("#n-members")).to_have_text(f"{expected:,}")
+        status, views, table = (ui.page.locator(name).first.bounding_box() for name in (".status", ".views", ".stars"))
+        assert status["y"] < views["y"] == table["y"]
+        assert status["x"] == views["x"] < table["x"]

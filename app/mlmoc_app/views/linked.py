@@ -42,7 +42,8 @@ class LinkedViews(Part):
             for title, view in self.views.items()
         ]
         grid = frame(*tiles, Legend(points), name="views", look="views", sizing_mode="stretch_both")
-        self.layout = pn.Column(grid, sizing_mode="stretch_both")  # a grid's own style would keep it from being hidden
+        # The grid's own style would keep it from being hidden.
+        self.layout = pn.Column(grid, css_classes=["four-views"], sizing_mode="stretch_both")
 
 
 class Legend(Part):
