@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from mlmoc_core import find_members, simulate_field
+from mlmoc_core import SimulatedCluster, find_members, simulate_field
+from tests.browser.driver import served
 
 VIEWS = ("sky", "motion", "parallax", "cmd")
 
@@ -170,3 +171,14 @@ def test_dark_mode_follows_the_browser_and_the_button(open_page, cluster_url):
     assert surfaces() == ("rgb(228, 232, 238)", "rgb(26, 32, 41)", "#1a2029")
     ui.click(".theme")
     assert surfaces() == ("rgb(28, 35, 48)", "rgb(255, 255, 255)", "#ffffff")
+
+
+def test_a_view_comes_to_rest_where_its_width_decides_its_tick_labels(open_page, tmp_path):
+    """At this size, the motion's axis has whole numbers beside a wide margin, and halves beside a narrow one."""
+    simulate_field([SimulatedCluster()], n_field_stars=12_300, radius_deg=1).table.to_parquet(tmp_path / "a.parquet")
+    with served(tmp_path / "a.parquet", "--method", "hdbscan") as (url, _):
+        ui, widths = open_page(url), set()
+        for _ in range(20):
+            widths.add(ui.model("motion", "m.inner_width"))
+            ui.page.wait_for_timeout(30)
+    assert len(widths) == 1

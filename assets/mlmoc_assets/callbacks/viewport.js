@@ -10,7 +10,14 @@ export default ({ plot, frame, seen, equal }, cause) => {
   const ends = () => ranges.map(({ start, end }) => [start, end]);
   const pixels = () => ["inner_width", "inner_height"].map((name) => (plot.property(name).is_unset ? 0 : plot[name]));
 
+  // Tick labels set the margin, the margin the range, and the range the labels. It only grows, or that may never end.
+  function keepMargin() {
+    const left = Bokeh.index.find_one(plot)?.frame?.bbox.left;
+    if (left > plot.min_border_left) plot.setv({ min_border_left: Math.ceil(left) }, { sync: false });
+  }
+
   function apply() {
+    if (equal) keepMargin();
     const scale = Math.max(...last.asked.map(([start, end], axis) => Math.abs(end - start) / pixels()[axis]));
     last.asked.forEach(([start, end], axis) => {
       // One axis is widened until a unit is as long on both. A change of under half a pixel is only rounding.
