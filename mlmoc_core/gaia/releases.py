@@ -16,6 +16,8 @@ class Release:
     extra_columns
         Columns that are kept in other tables, to be joined on source_id, each with every name that a server has for
         its table.
+    passbands
+        The release that defined the G, BP and RP of this one's magnitudes.
     parallax_zero_point_mas
         The mean over quasars (Lindegren et al. 2018, 2021).
     parallax_floor_mas, pm_floor_mas_yr
@@ -34,6 +36,7 @@ class Release:
     parallax_zero_point_mas: float
     parallax_floor_mas: float
     pm_floor_mas_yr: float
+    passbands: str = "EDR3"
     has_zero_point_model: bool = False
     parallax_bias_column: str | None = None
     floors_borrowed_from: str | None = None
@@ -61,6 +64,7 @@ _DR2 = Release(
     parallax_zero_point_mas=-0.029,
     parallax_floor_mas=0.043,
     pm_floor_mas_yr=0.066,
+    passbands="DR2",
     citation=Citation("Gaia Collaboration 2018", "A&A, 616, A1 (DR2)"),
     zero_point_citation=_DR2_ASTROMETRY,
     floor_citation=_DR2_ASTROMETRY,
@@ -89,6 +93,7 @@ _DR4 = Release(
     parallax_zero_point_mas=0.0,
     parallax_floor_mas=_DR3.parallax_floor_mas,
     pm_floor_mas_yr=_DR3.pm_floor_mas_yr,
+    passbands="DR4",
     parallax_bias_column="tentative_parallax_bias",
     floors_borrowed_from="DR3",
     floor_citation=_DR3.floor_citation,

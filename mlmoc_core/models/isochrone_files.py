@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mlmoc_core.gaia.releases import RELEASES
 from mlmoc_core.io.files import read_file
 from mlmoc_core.io.packed import unpacked
 from mlmoc_core.models.isochrones import Isochrones
@@ -18,12 +19,17 @@ from mlmoc_core.support.errors import MlmocError, naming
 
 MAX_BYTES = 100_000_000
 _FEWEST_DWARFS = 10
+# No star is this old, and no isochrone is as young as this many years.
+_OLDEST_LOG_AGE = 11.0
 _BANDS = ["g_mag", "bp_mag", "rp_mag"]
 # A run of lines that start with a number and have no word in them, and of empty lines.
 _ROWS = re.compile(r"(?m)^[ \t]*[-+]?\.?\d[-+.\de \t]*$(?:\n[-+.\de \t]*$)*")
 _LEAST_COLUMNS = 5
 # A line outside those runs that has several decimals in a row is a row with something wrong in it.
 _SPOILT_ROW = re.compile(r"(?m)^(?!\s*#\s).*?(?:\s-?\d+\.\d+){3}")
+# How PARSEC and BaSTI name the release above their rows: "Photometric system: Gaia EDR3", "Gaia's DR2 G, G_BP and
+# G_RP", or "transformations - GAIA-DR3-NEW".
+_STATED_RELEASE = re.compile(r"(?:photometric system|transformations).*?gaia(?:'s)?[-_ ]*(e?dr\d)")
 # Column names are within this many characters of the start.
 _LONGEST_HEADING = 100_000
 
@@ -45,6 +51,21 @@ class _Layout:
     columns: Mapping[str, tuple[str, ...]]
     last_of_stage: tuple[int, ...]
     completed: Callable[[pd.DataFrame, str], pd.DataFrame] = lambda table, heading: table
+
+
+@dataclass(frozen=True)
+class _Block:
+    """One run of rows in a file, with the family of its models and, if it says, the release of its passbands."""
+
+    family: str
+    passbands: str | None
+    rows: pd.DataFrame
+
+
+def _with_log_ages(table: pd.DataFrame, heading: str) -> pd.DataFrame:
+    """MIST gives ages in years, and not their logarithms, where they were asked for on a linear scale."""
+    is_in_years = table["log_age"] > _OLDEST_LOG_AGE
+    return table.assign(log_age=np.log10(table["log_age"].where(is_in_years)).fillna(table["log_age"]))
 
 
 def _with_basti_heading(table: pd.DataFrame, heading: str) -> pd.DataFrame:
@@ -75,7 +96,7 @@ _LAYOUTS = {
     "MIST": _Layout(
         {
             "metallicity": ("[fe/h]_init",),
-            "log_age": ("log10_isochrone_age_yr",),
+            "log_age": ("log10_isochrone_age_yr", "isochrone_age_yr"),
             "mass_msun": ("initial_mass",),
             "progress": ("eep",),
             "g_mag": ("gaia_g_edr3", "gaia_g_dr2rev"),
@@ -83,6 +104,7 @@ _LAYOUTS = {
             "rp_mag": ("gaia_rp_edr3", "gaia_rp_dr2rev"),
         },
         (454, 490, 605, 707, 807),
+        _with_log_ages,
     ),
     # In BaSTI the number of a row tells its stage.
     "BaSTI": _Layout(
@@ -116,7 +138,7 @@ def isochrones_from_bytes(data: bytes, name: str) -> Isochrones:
         if len(data := unpacked(data)) > MAX_BYTES:
             raise MlmocError(f"It is larger than {MAX_BYTES / 1e6:g} MB, the limit for isochrones.")
         blocks = list(_blocks(text := _with_spaces(decoded(data).lower())))
-        families = {family for family, _ in blocks}
+        families = {block.family for block in blocks}
         if len(families) > 1:
             raise MlmocError(f"It mixes {' and '.join(sorted(families))} isochrones. Give one family at a time.")
         if not families:
@@ -126,11 +148,14 @@ def isochrones_from_bytes(data: bytes, name: str) -> Isochrones:
                 "It is not a PARSEC, MIST or BaSTI table with initial masses, stages of evolution, and Gaia's G, BP"
                 " and RP."
             )
-        family = families.pop()
-        return isochrones_from_rows(name, family, pd.concat([table for _, table in blocks]))
+        passbands = {block.passbands for block in blocks if block.passbands}
+        if len(passbands) > 1:
+            raise MlmocError(f"It mixes the bands of {' and '.join(sorted(passbands))}. Give one release's at a time.")
+        rows = pd.concat([block.rows for block in blocks])
+        return isochrones_from_rows(name, families.pop(), rows, min(passbands, default=None))
 
 
-def isochrones_from_rows(name: str, family: str, table: pd.DataFrame) -> Isochrones:
+def isochrones_from_rows(name: str, family: str, table: pd.DataFrame, passbands: str | None = None) -> Isochrones:
     """From a row for each model star, with the columns of a `_Layout`."""
     table = table.assign(stage=np.searchsorted(_LAYOUTS[family].last_of_stage, table["progress"]))
     table = table[table["stage"] <= max(Stage)].round({"metallicity": 3, "log_age": 3}).drop_duplicates()
@@ -144,7 +169,7 @@ def isochrones_from_rows(name: str, family: str, table: pd.DataFrame) -> Isochro
             points[key] = at_like_stages(*columns)
     if not points:
         raise MlmocError("It holds no isochrone with a main sequence.")
-    return Isochrones.of(name, family, points)
+    return Isochrones.of(name, family, points, passbands)
 
 
 def _with_spaces(text: str) -> str:
@@ -155,8 +180,8 @@ def _with_spaces(text: str) -> str:
     return text.translate(str.maketrans(',;|"\xa0', "     "))
 
 
-def _blocks(text: str) -> Iterator[tuple[str, pd.DataFrame]]:
-    """The family and the rows of each run of numbers. A run with no column names above it keeps the last ones."""
+def _blocks(text: str) -> Iterator[_Block]:
+    """Read each run of numbers. A run with no column names above it keeps the last ones."""
     end, header = 0, None
     for rows in _ROWS.finditer(text):
         if len(rows[0].split("\n", 1)[0].split()) < _LEAST_COLUMNS:  # a year in a title, or a page number
@@ -169,7 +194,19 @@ def _blocks(text: str) -> Iterator[tuple[str, pd.DataFrame]]:
         if header := _header_in(heading) or header:
             family, names, columns = header
             table = _numbers(rows[0], len(names))[[*columns.values()]].set_axis([*columns], axis=1)
-            yield family, _LAYOUTS[family].completed(table, heading)
+            passbands = _passbands(heading, names[columns["bp_mag"]])
+            yield _Block(family, passbands, _LAYOUTS[family].completed(table, heading))
+
+
+def _passbands(heading: str, bp_column: str) -> str | None:
+    """The release whose passbands a table is in, from the name of its BP column or else from the text above it."""
+    if bp_column == "g_bpbrmag":  # only DR2 has one blue passband for bright stars and another for faint ones
+        return "DR2"
+    stated = re.search(r"_(e?dr\d)", bp_column) or _STATED_RELEASE.search(heading)
+    if stated is None:
+        return None
+    release = stated[1].upper()
+    return RELEASES[release].passbands if release in RELEASES else release
 
 
 def _header_in(heading: str) -> tuple[str, list[str], dict[str, int]] | None:

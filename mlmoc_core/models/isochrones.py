@@ -13,12 +13,29 @@ from mlmoc_core.models.stages import N_DWARF_POINTS, N_POINTS
 from mlmoc_core.support.citations import Citation
 from mlmoc_core.support.errors import MlmocError
 
-PARSEC = Citation("Bressan et al. 2012", "MNRAS, 427, 127 (PARSEC)")
-MIST = Citation("Choi et al. 2016", "ApJ, 823, 102 (MIST)")
-BASTI = Citation("Hidalgo et al. 2018", "ApJ, 856, 125 (BaSTI)")
-MODEL_CITATIONS = {"PARSEC": PARSEC, "MIST": MIST, "BaSTI": BASTI}
+# The papers that the makers of each family of models ask to have cited.
+MODEL_CITATIONS = {
+    "PARSEC": (
+        Citation("Bressan et al. 2012", "MNRAS, 427, 127 (PARSEC)"),
+        Citation("Chen et al. 2014", "MNRAS, 444, 2525 (PARSEC, low-mass stars)"),
+        Citation("Chen et al. 2015", "MNRAS, 452, 1068 (PARSEC, massive stars)"),
+        Citation("Tang et al. 2014", "MNRAS, 445, 4287 (PARSEC, massive stars)"),
+        Citation("Marigo et al. 2017", "ApJ, 835, 77 (PARSEC-COLIBRI isochrones)"),
+        Citation("Pastorelli et al. 2019", "MNRAS, 485, 5666 (COLIBRI)"),
+        Citation("Pastorelli et al. 2020", "MNRAS, 498, 3283 (COLIBRI)"),
+    ),
+    "MIST": (
+        Citation("Dotter 2016", "ApJS, 222, 8 (MIST)"),
+        Citation("Choi et al. 2016", "ApJ, 823, 102 (MIST)"),
+        Citation("Paxton et al. 2011", "ApJS, 192, 3 (MESA)"),
+        Citation("Paxton et al. 2013", "ApJS, 208, 4 (MESA)"),
+        Citation("Paxton et al. 2015", "ApJS, 220, 15 (MESA)"),
+    ),
+    "BaSTI": (Citation("Hidalgo et al. 2018", "ApJ, 856, 125 (BaSTI)"),),
+}
 
 BUILT_IN_TABLE = files("mlmoc_core.models") / "data" / "parsec.npz"
+_BUILT_IN_NAME, _BUILT_IN_PASSBANDS = "built in", "EDR3"
 POINT_COLUMNS = ("log_mass", "g_mag", "bp_mag", "rp_mag")
 # The built-in table holds whole numbers of these steps. A giant branch spans so little mass that it needs fine ones.
 TABLE_STEPS = np.array([1e-8, 1e-3, 1e-3, 1e-3])[:, None]
@@ -68,6 +85,9 @@ class Isochrones:
         The distinct ones, in order.
     points : numpy.ndarray
         For each metallicity and age, rows of log mass and absolute G, BP and RP, at like stages of evolution.
+    passbands : str or None
+        The Gaia release that defined its G, BP and RP, such as ``"DR2"``; None if its file does not say. DR3 has the
+        passbands of ``"EDR3"``.
     """
 
     name: str
@@ -75,9 +95,12 @@ class Isochrones:
     metallicities: np.ndarray
     log_ages: np.ndarray
     points: np.ndarray
+    passbands: str | None = None
 
     @classmethod
-    def of(cls, name: str, family: str, points: Mapping[tuple[float, float], np.ndarray]) -> "Isochrones":
+    def of(
+        cls, name: str, family: str, points: Mapping[tuple[float, float], np.ndarray], passbands: str | None = None
+    ) -> "Isochrones":
         """From the points for each metallicity and log age. It spans the ages that every metallicity does."""
         metallicities = np.unique([metallicity for metallicity, _ in points])
         own_ages = [np.sort([age for other, age in points if other == metallicity]) for metallicity in metallicities]
@@ -90,7 +113,7 @@ class Isochrones:
             own = np.array([points[metallicity, age] for age in ages])
             below, above, share = _bracket(ages, log_ages)
             rows.append((1 - share) * own[below] + share * own[above])
-        return cls(name, family, metallicities, log_ages, np.array(rows))
+        return cls(name, family, metallicities, log_ages, np.array(rows), passbands)
 
     def points_at(self, log_ages: ArrayLike, metallicities: ArrayLike) -> np.ndarray:
         """The ``points`` of several isochrones, each blended from the four around it."""
@@ -113,13 +136,17 @@ class Isochrones:
             names=["family", "metallicity", "log_age", "point"],
         )
         values = self.points.swapaxes(2, 3).reshape(len(index), -1)
-        return pd.DataFrame(values, index, POINT_COLUMNS).reset_index()
+        return pd.DataFrame(values, index, POINT_COLUMNS).reset_index().assign(passbands=self.passbands or "")
 
     @classmethod
     def from_table(cls, name: str, table: pd.DataFrame) -> "Isochrones":
         """The inverse of `as_table`."""
         parts = table.groupby(["metallicity", "log_age"])
-        return cls.of(name, table["family"].iloc[0], {key: part[[*POINT_COLUMNS]].to_numpy().T for key, part in parts})
+        points = {key: part[[*POINT_COLUMNS]].to_numpy().T for key, part in parts}
+        first = table.iloc[0]
+        # Older saved analyses did not record the passbands.
+        passbands = first.get("passbands", _BUILT_IN_PASSBANDS if name == _BUILT_IN_NAME else None)
+        return cls.of(name, first["family"], points, passbands or None)
 
 
 def _bracket(nodes: np.ndarray, values: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -140,4 +167,5 @@ def built_in_isochrones() -> Isochrones:
     """
     with BUILT_IN_TABLE.open("rb") as file, np.load(file) as table:
         points = np.cumsum(table["point_steps"], axis=-1) * TABLE_STEPS
-        return Isochrones("built in", "PARSEC", table["metallicities"], table["log_ages"], points)
+        nodes = table["metallicities"], table["log_ages"]
+        return Isochrones(_BUILT_IN_NAME, "PARSEC", *nodes, points, _BUILT_IN_PASSBANDS)

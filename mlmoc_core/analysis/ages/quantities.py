@@ -1,12 +1,13 @@
 """The isochrone fit's values as quantities, and what the methods paragraph and the notes say of it."""
 
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from mlmoc_core.analysis.ages.fit import IsochroneFit
 from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic
 from mlmoc_core.models.extinction import EXTINCTION_LAW
-from mlmoc_core.models.isochrones import MODEL_CITATIONS
+from mlmoc_core.models.isochrones import MODEL_CITATIONS, Isochrones
 from mlmoc_core.models.population import KROUPA
 from mlmoc_core.pipeline.groups import Population
 from mlmoc_core.pipeline.result import Result
@@ -43,11 +44,26 @@ def notes_on_fit(fit: IsochroneFit, result: Result) -> list[str]:
             notes.append(
                 f"The isochrones have {_WORDS[name]} {nodes[0]:.2f} to {nodes[-1]:.2f}, so it is held at {held:.2f}."
             )
-    if result.release_name == "DR2" and not fit.fault and grid.name == "built in":
-        notes.append(
-            "The isochrones are in EDR3's bands and the stars in DR2's, which can shift A(V) by some 0.05 mag."
-        )
-    return notes
+    return notes + _notes_on_passbands(grid, result)
+
+
+def _notes_on_passbands(grid: Isochrones, result: Result) -> list[str]:
+    """Warn unless the isochrones are known to be in the passbands of the stars' release."""
+    of_stars = result.release.passbands
+    if grid.passbands == of_stars:
+        return []
+    if grid.passbands is None:
+        return [
+            f"The isochrones do not say which release's bands they are in. The stars are in {result.release_name}'s,"
+            " and any other can shift A(V) and the age."
+        ]
+    # Only the difference between DR2 and EDR3 has been measured.
+    is_measured = {grid.passbands, of_stars} == {"DR2", "EDR3"}
+    shift = "A(V) by some 0.05 mag" if is_measured else "A(V) and the age by amounts that the errors leave out"
+    return [
+        f"The isochrones are in {grid.passbands}'s bands and the stars in {result.release_name}'s, which can shift"
+        f" {shift}."
+    ]
 
 
 def _how(study: "Study") -> str:
@@ -59,8 +75,9 @@ def _how(study: "Study") -> str:
     used = {"the parallax": priors.fixed.modulus_mag, f"{source} {metallicity}": priors.fixed.metallicity}
     held = [f"{_WORDS[name]} at {value:.2f}" for name, value in vars(priors.fixed).items() if value is not None]
     as_priors = [name for name, fixed in used.items() if fixed is None]
+    papers = "; ".join(map(str, MODEL_CITATIONS[family]))
     sentences = [
-        f"We fitted {family} isochrones ({MODEL_CITATIONS[family]}) to the {photometry.is_fitted.sum():,} members"
+        f"We fitted {family} isochrones ({papers}) to the {photometry.is_fitted.sum():,} members"
         f" brighter than G = {photometry.faintest_mag:.1f}, with extinction that depends on colour ({EXTINCTION_LAW}),"
         " and allowed for binaries, differential reddening, blue stragglers and field stars.",
         f"As priors we took {' and '.join(as_priors)}." if as_priors else "",
@@ -99,7 +116,7 @@ QUANTITIES = on_topic(
     replace(
         _of_fit("extinction_av_mag", "Extinction A(V)", "mag"),
         methods_text=_how,
-        citations=(*MODEL_CITATIONS.values(), EXTINCTION_LAW, KROUPA),
+        citations=(*chain(*MODEL_CITATIONS.values()), EXTINCTION_LAW, KROUPA),
     ),
     _of_fit("differential_av_mag", "Spread of A(V)", "mag"),
     _of_fit("metallicity", "Metallicity [M/H]", "dex"),
