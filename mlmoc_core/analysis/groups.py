@@ -97,7 +97,7 @@ def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:
         if chosen and result.means:
             means, rows, n_stars = result.means, result.member_rows, result.n_members
         else:
-            means = cluster_means(stars, rows, np.ones(len(rows), bool), centre)
+            means = cluster_means(stars, rows, np.ones(len(rows), bool), centre, stars.selection)
         distance_pc = cluster_distance(stars, means, result.release).distance_pc
         match, identity = identify(catalogue, stars, rows, means) if catalogue else (None, "")
         return Found(

@@ -88,7 +88,7 @@ def _count_in_rings(
     edges_deg = _ring_edges_deg(apart_deg, outermost_deg)
 
     probes = centre.positions_deg(ring_probes_deg(edges_deg))
-    searched = stars.footprint.covers(stars.centre.offsets_deg(*probes))
+    searched = stars.selection.covers(*probes)
     searched &= circle[0].separation_deg(*probes) <= circle[1]
     if cluster is not None:
         searched &= cluster.is_own_side(*probes)

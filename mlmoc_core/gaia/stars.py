@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from mlmoc_core.gaia.saved import Saved
+from mlmoc_core.gaia.selection import SelectionFunction
 from mlmoc_core.gaia.sighting import Sighting
-from mlmoc_core.sky.footprint import Footprint
-from mlmoc_core.sky.geometry import SkyPoint, carry_matrices, footprint_centre
+from mlmoc_core.sky.geometry import SkyPoint, carry_matrices
 from mlmoc_core.sky.space_motion import SpaceMotion
 
 KINEMATICS = ("pmra", "pmdec", "parallax")
@@ -166,24 +166,24 @@ class Stars:
         return self.usable_rows[~(self["phot_g_mean_mag"][self.usable_rows] > faintest_mag)]
 
     @cached_property
+    def selection(self) -> SelectionFunction:
+        """How the usable stars were chosen: the sky that they cover, and the cuts that they show."""
+        return SelectionFunction(self.values, self.usable_rows)
+
+    @property
     def centre(self) -> SkyPoint:
         """The middle of the area that the field covers."""
-        return footprint_centre(*self.positions_deg(self.usable_rows))
+        return self.selection.centre
 
     @cached_property
     def cone_centre(self) -> SkyPoint:
         """The centre of the cone that the field is a part of, as when half of it was cut off; else `centre`."""
-        return self.centre.shifted(self.footprint.arc_centre_deg())
+        return self.centre.shifted(self.selection.footprint.arc_centre_deg())
 
-    @cached_property
+    @property
     def radius_deg(self) -> float:
         """From `centre` to the farthest star."""
-        return float(self.centre.separation_deg(*self.positions_deg(self.usable_rows)).max())
-
-    @cached_property
-    def footprint(self) -> Footprint:
-        """On the flat map around `centre`."""
-        return Footprint(self.centre.offsets_deg(*self.positions_deg(self.usable_rows)))
+        return self.selection.radius_deg
 
     @property
     def file_stem(self) -> str:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlmoc_core.gaia.selection import SelectionFunction
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import CALIBRATION_FLOOR, stated_or_typical_errors
 from mlmoc_core.search.evidence import binomial_excess
 from mlmoc_core.sky.geometry import SkyPoint, median_position
-from mlmoc_core.support.robust import inverse_variances, median_and_dispersion
+from mlmoc_core.support.robust import inverse_variances, mean_before_cuts, median_and_dispersion
 
 # Fainter members are more often field stars. They count only where they are needed to make up this number.
 _RELIABLE_G_MAG = 18.0
@@ -83,8 +84,10 @@ def densest_point(stars: Stars, rows: np.ndarray) -> SkyPoint:
     return start.shifted(centre_deg)
 
 
-def cluster_means(stars: Stars, rows: np.ndarray, sure: np.ndarray, centre: SkyPoint) -> Means:
-    """Weighted means over those of the rows that are ``sure``, bright and no outliers."""
+def cluster_means(
+    stars: Stars, rows: np.ndarray, sure: np.ndarray, centre: SkyPoint, selection: SelectionFunction
+) -> Means:
+    """Take weighted means over those of the rows that are ``sure``, bright and no outliers, and undo a parallax cut."""
     if sure.sum() >= _FEWEST_SURE:
         rows = rows[sure]
     g_mag = np.nan_to_num(stars["phot_g_mean_mag"][rows], nan=np.inf)
@@ -99,6 +102,9 @@ def cluster_means(stars: Stars, rows: np.ndarray, sure: np.ndarray, centre: SkyP
     weights = np.column_stack([inverse_variances(*each) for each in zip(values.T, errors.T, strict=True)])
     pmra, pmdec, parallax = np.average(values, axis=0, weights=weights).tolist()
     pmra_error, pmdec_error, parallax_error = (weights.sum(axis=0) ** -0.5).tolist()
+    cuts_mas = selection.allowed_parallax_mas(stated_or_typical_errors(stars, rows)[:, 2])
+    parallax, widening = mean_before_cuts(parallax, weights[:, 2] ** -0.5, *cuts_mas)
+    parallax_error *= widening
     median, dispersion = median_and_dispersion(values)
     return Means(
         centre, pmra, pmdec, parallax, pmra_error, pmdec_error, parallax_error, median, dispersion, rows, weights[:, 2]

@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE, IDEAL, RELEASES, Release
+from mlmoc_core.gaia.selection import SelectionFunction
+from mlmoc_core.gaia.selection_text import describe_selection
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.methods.fit import Fit, Step
 from mlmoc_core.methods.method import Levels, Method
@@ -200,6 +202,23 @@ class Result:
         """The number of members, after hand edits."""
         return len(self.member_rows)
 
+    @cached_property
+    def selection(self) -> SelectionFunction:
+        """How the stars that the cluster is measured from were chosen: those of the file, or those of a list."""
+        if self.method_class.searches or not self.n_members:
+            return self.stars.selection
+        return SelectionFunction(self.stars.values, self.member_rows)
+
+    @property
+    def selection_notes(self) -> list[str]:
+        """What the `selection` shows, in sentences."""
+        return describe_selection(self.selection, "file" if self.selection is self.stars.selection else "list")
+
+    @cached_property
+    def selection_after_cuts(self) -> SelectionFunction:
+        """The `selection` of the stars that were judged, which also shows the cuts and windows of the settings."""
+        return SelectionFunction(self.stars.values, self.fit.rows) if self.method_class.searches else self.selection
+
     @property
     def detected(self) -> bool:
         """Whether the members are those of a significant cluster or, as listed, share a motion and a parallax."""
@@ -246,7 +265,7 @@ class Result:
         sure = self.tier[rows] >= Tier.HIGH
         if self.method_class.gives_probabilities:
             sure &= self.score[rows] > _SURE_PROBABILITY
-        return cluster_means(self.stars, rows, sure, self.centre)
+        return cluster_means(self.stars, rows, sure, self.centre, self.selection_after_cuts)
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -299,7 +318,7 @@ class Result:
     def notes(self) -> tuple[str, ...]:
         """What else the user should know. `Study.notes` adds those on the parameters."""
         notes = ["These stars are simulated."] if self.stars.simulated else []
-        notes += [*self.stars.notes, *self.location.notes]
+        notes += [*self.stars.notes, *self.location.notes, *self.selection_notes]
         notes += [f'The cut "{step.label}" is skipped: {step.skipped}.' for step in self.fit.steps if step.skipped]
         notes += self.fit.notes
         n_strays = len(self.settings.added) + len(self.settings.removed) - sum(map(len, self.edited_rows))

@@ -2,9 +2,12 @@
 
 import numpy as np
 from scipy.optimize import brentq
+from scipy.special import ndtr
 
 # Standard deviation of a normal distribution over its median absolute deviation.
 SIGMA_PER_MAD = 1.4826
+# A mean is moved by a cut in this many steps of Newton's method, and never by more than this many standard deviations.
+_CUT_STEPS, _MOST_CUT_SIGMAS = 6, 3.0
 
 
 def median_and_dispersion(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -32,3 +35,23 @@ def inverse_variances(values: np.ndarray, errors: np.ndarray) -> np.ndarray:
 
     scatter = brentq(excess, 0, 2 * np.ptp(values)) if len(values) > 1 and excess(0) > 0 else 0.0
     return at(scatter)[1]
+
+
+def mean_before_cuts(mean: float, sigmas: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -> tuple[float, float]:
+    """Find the centre of normal values from the weighted ``mean`` of those that passed cuts, by maximum likelihood.
+
+    Each value has its own standard deviation and its own cuts, which may be infinite.
+
+    Returns
+    -------
+    The centre, and how many times wider its error is than if there had been no cuts.
+    """
+    centre, weights, reach = mean, sigmas**-2, _MOST_CUT_SIGMAS * float(np.median(sigmas))
+    for _ in range(_CUT_STEPS):
+        ends = np.clip((np.array([lowest, highest]) - centre) / sigmas, -30, 30)
+        heights = np.exp(-0.5 * ends**2) / np.sqrt(2 * np.pi) / np.maximum(ndtr(-ends[0]) - ndtr(-ends[1]), 1e-12)
+        shifts = heights[0] - heights[1]
+        variance_kept = max(np.average(1 + (ends * heights).T @ [1, -1] - shifts**2, weights=weights), 1e-3)
+        step = (mean - centre - np.average(shifts * sigmas, weights=weights)) / variance_kept
+        centre = float(np.clip(centre + step, mean - reach, mean + reach))
+    return centre, float(variance_kept**-0.5)

@@ -1,0 +1,121 @@
+"""The part of the colour-magnitude diagram that a file covers, and the cuts that it may have without showing them.
+
+A cut that is plain from the file is simply conditioned on. But where a short list stops may be its turn-off, or the
+point at which somebody's stars were saturated or stopped showing rotation. So every such cut is a hypothesis with a
+prior, and the likelihood is summed over them all. An age then rests on where the list stops only as far as the bend of
+the sequence and the evolved stars bear that out.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit
+
+from mlmoc_core.gaia.selection import SelectionFunction
+
+# Gaia lacks most stars that are brighter than this G.
+BRIGHTEST_G_MAG = 3.0
+# A window's edges are blurred by this much in G and in colour, so that a fit changes smoothly as a model crosses them.
+_EDGE_G_MAG, _EDGE_COLOUR_MAG = 0.2, 0.06
+
+# The prior chance that a file has a bright cut that it does not show, and the range of G in which that may lie.
+_BRIGHT_CUT_CHANCE, _BRIGHT_CUT_RANGE_MAG = 0.1, 12.0
+# Such a cut is sharp or gradual: a logistic curve of one of these scales. It is complete this many scales further on.
+_CUT_SCALES_MAG, _COMPLETE_SCALES = (0.03, 0.3), 2.0
+# It is tried in steps of this size, down to the file's star of this rank in brightness.
+STEP_MAG, _DEEPEST_RANK = 0.05, 30
+# The prior chance of a cut within the blur of the bluest colour.
+_BLUE_CUT_CHANCE = 0.001
+# Every cut lets this share of the stars through, as real samples have exceptions.
+_LEAK = 0.02
+
+
+@dataclass(frozen=True)
+class Window:
+    """A range of G and of BP - RP, as they are seen."""
+
+    brightest_mag: float = BRIGHTEST_G_MAG
+    faintest_mag: float = np.inf
+    bluest_mag: float = -np.inf
+    reddest_mag: float = np.inf
+
+    @classmethod
+    def of(cls, selection: SelectionFunction, faintest_mag: float) -> "Window":
+        """Make the window that a file's plain cuts leave, down to this G."""
+        return cls(max(selection.g_mag.allowed[0], BRIGHTEST_G_MAG), faintest_mag, *selection.colour_mag.allowed)
+
+    @property
+    def hides_bright_stars(self) -> bool:
+        """Whether it is cut on the side of the heavy stars, which are bright and blue."""
+        return self.brightest_mag > BRIGHTEST_G_MAG or self.bluest_mag > -np.inf
+
+    def share_in_g(self, g_mag: np.ndarray) -> np.ndarray:
+        """Give 1 for a G that is inside, 0 for one outside, and a share for one on an edge."""
+        return _ramp(np.minimum(g_mag - self.brightest_mag, self.faintest_mag - g_mag), _EDGE_G_MAG)
+
+    def share_in_colour(self, colour: np.ndarray) -> np.ndarray:
+        """Give 1 for a BP - RP that is inside, 0 for one outside, and a share for one on an edge."""
+        return _ramp(np.minimum(colour - self.bluest_mag, self.reddest_mag - colour), _EDGE_COLOUR_MAG)
+
+    def share(self, colour: np.ndarray, g_mag: np.ndarray) -> np.ndarray:
+        """Give the share of the stars at each place of the diagram that are inside."""
+        return self.share_in_colour(colour) * self.share_in_g(g_mag)
+
+
+def _ramp(inside_mag: np.ndarray, width_mag: float) -> np.ndarray:
+    return np.clip(0.5 + inside_mag / width_mag, 0, 1)
+
+
+@dataclass(frozen=True)
+class HiddenCuts:
+    """Hypotheses of how a file was cut inside its `Window`: not at all; in colour; or at one of many bright ends.
+
+    Attributes
+    ----------
+    deepest_mag, bluest_mag
+        The faintest G at which a bright cut could lie, and the file's bluest BP - RP.
+    """
+
+    window: Window
+    deepest_mag: float
+    bluest_mag: float
+
+    @classmethod
+    def of(cls, selection: SelectionFunction, window: Window) -> "HiddenCuts":
+        """Make those that a file with this selection could have."""
+        deepest_mag = float(selection.diagram_g_mag[:_DEEPEST_RANK][-1])
+        return cls(window, max(deepest_mag, window.brightest_mag), selection.colour_mag.least)
+
+    @property
+    def _bright_ends(self) -> tuple[np.ndarray, np.ndarray]:
+        """The middle and the scale of each bright cut."""
+        middles_mag, scales_mag = np.meshgrid(
+            np.arange(self.window.brightest_mag, self.deepest_mag + STEP_MAG, STEP_MAG), _CUT_SCALES_MAG
+        )
+        return middles_mag.ravel(), scales_mag.ravel()
+
+    @property
+    def log_prior(self) -> np.ndarray:
+        """The log of each hypothesis's prior chance, relative to that of no cut."""
+        each = _BRIGHT_CUT_CHANCE * STEP_MAG / _BRIGHT_CUT_RANGE_MAG / len(_CUT_SCALES_MAG)
+        return np.log(np.r_[1, _BLUE_CUT_CHANCE, np.full(len(self._bright_ends[0]), each)])
+
+    def kept_by_bright_cuts(self, g_mag: np.ndarray) -> np.ndarray:
+        """Give the share of the stars of each G, in a row, that each bright cut keeps."""
+        middles_mag, scales_mag = self._bright_ends
+        return _LEAK + (1 - _LEAK) * expit((g_mag[:, None] - middles_mag) / scales_mag)
+
+    def kept_by_blue_cut(self, colour: np.ndarray) -> np.ndarray:
+        """Give the share of the stars of each BP - RP that the cut in colour keeps."""
+        return _LEAK + (1 - _LEAK) * _ramp(colour - self.bluest_mag, _EDGE_COLOUR_MAG)
+
+    def likely_window(self, chances: np.ndarray) -> Window:
+        """Find the window in which the file is probably complete, given the posterior chance of each hypothesis."""
+        uncut, blue, bright = chances[0], chances[1], chances[2:]
+        if uncut > 0.5:
+            return self.window
+        if blue > bright.sum():
+            return replace(self.window, bluest_mag=self.bluest_mag)
+        middles_mag, scales_mag = self._bright_ends
+        complete_mag = np.average(middles_mag + _COMPLETE_SCALES * scales_mag, weights=bright)
+        return replace(self.window, brightest_mag=float(complete_mag))

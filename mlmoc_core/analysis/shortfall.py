@@ -1,0 +1,93 @@
+"""Which of a cluster's stars its file lacks, given the file's selection function. A count must allow for these."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlmoc_core.analysis.quality import member_weights
+from mlmoc_core.gaia.stars import KINEMATICS
+from mlmoc_core.gaia.typical_errors import CALIBRATION_FLOOR, stated_or_typical_errors, typical_errors
+from mlmoc_core.pipeline.means import Means
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.search.clump import CLIP_SIGMAS
+
+# A star with a lower probability, or a lower score in a list, is not counted at all.
+_NEGLIGIBLE = 0.01
+# Most stars of one G have errors below this many times the typical one.
+_ERROR_MARGIN = 1.15
+_G_GRID_MAG = np.arange(3, 21.5, 0.05)
+# The stars that a list's threshold drops are counted down to this G, as fainter ones look like members in any case.
+_PRECISE_G_MAG = 18.0
+
+
+@dataclass(frozen=True, eq=False)
+class Shortfall:
+    """The stars that may belong to a cluster, and what is known of those that are missing.
+
+    Attributes
+    ----------
+    rows, probability
+        Every star of the file that may be a member, whatever the threshold, in rising order; and its probability.
+    survival
+        The chance that a member with each one's errors passes the file's cuts in proper motion and parallax.
+    precise_to_mag
+        The G beyond which a cut on the errors takes members; infinite if the file has no such cut.
+    dropped_share
+        Of the stars of a list that look like members, the share that its threshold drops.
+    """
+
+    rows: np.ndarray
+    probability: np.ndarray
+    survival: np.ndarray
+    precise_to_mag: float
+    dropped_share: float
+
+    @property
+    def lost_share(self) -> float:
+        """How many members the cuts in proper motion and parallax have taken, for each that is left."""
+        return float(np.average(1 / self.survival - 1, weights=self.probability + 1e-12))
+
+
+def shortfall_of(result: Result, means: Means) -> Shortfall:
+    """Count every star by its error-aware probability, so that no threshold or cut of the user's lowers a mass."""
+    probability, survival, reference = np.zeros(len(result.stars)), np.ones(len(result.stars)), result.reference
+    if reference.probability is not None and reference.reasons is not None:
+        probability[reference.rows], survival[reference.rows] = reference.probability, reference.reasons.survival
+    probability[result.member_rows], probability[result.edited_rows[1]] = member_weights(result), 0
+    rows = np.flatnonzero(probability > _NEGLIGIBLE)
+    return Shortfall(
+        rows, probability[rows], survival[rows], _precise_to_mag(result, means), _dropped_share(result, means)
+    )
+
+
+def _precise_to_mag(result: Result, means: Means) -> float:
+    selection, stars = result.selection, result.stars
+    allowed = np.array([selection.greatest_errors.get(name, np.inf) for name in KINEMATICS])
+    if selection.least_parallax_over_error:  # a parallax that comes out one error too small must still pass
+        allowed[2] = min(allowed[2], means.parallax_mas / (selection.least_parallax_over_error + 1))
+    g_mag = stars["phot_g_mean_mag"][means.rows]
+    if np.isinf(allowed).all() or not np.isfinite(g_mag).any():
+        return np.inf
+    # Gaia scanned some parts of the sky more often than others. The brighter members, which no cut has thinned, tell.
+    rows = means.rows[g_mag <= np.nanmedian(g_mag)]
+    ratios = stated_or_typical_errors(stars, rows) / typical_errors(stars["phot_g_mean_mag"][rows], stars.release)
+    errors = _ERROR_MARGIN * np.median(ratios, axis=0) * typical_errors(_G_GRID_MAG, stars.release)
+    return float(_G_GRID_MAG[(errors <= allowed).all(axis=1)].max(initial=_G_GRID_MAG[0]))
+
+
+def _dropped_share(result: Result, means: Means) -> float:
+    """A search's threshold needs no such check, as its probabilities count the stars below it."""
+    if result.method_class.searches:
+        return 0.0
+    stars, fit = result.stars, result.fit
+    rows = np.setdiff1d(fit.rows[fit.candidates], result.edited_rows[1])
+    g_mag = stars["phot_g_mean_mag"][rows]
+    rows = rows[~(g_mag > max(_PRECISE_G_MAG, np.median(stars["phot_g_mean_mag"][means.rows])))]
+    if result.member[rows].all():
+        return 0.0
+    gaps = stars.without_perspective(rows, stars.space_motion(means.rows, means.centre)) - means.mean
+    # A member that lies far out on the sky may lie as far in front, which changes its parallax and its motion alike.
+    depth = np.radians(means.centre.separation_deg(*stars.positions_deg(rows)))[:, None] * means.mean
+    variances = stated_or_typical_errors(stars, rows) ** 2 + depth**2 + means.dispersion**2 + CALIBRATION_FLOOR**2
+    is_alike = (gaps**2 / variances).sum(axis=1) <= CLIP_SIGMAS**2
+    return float(1 - result.member[rows[is_alike | result.member[rows]]].mean())

@@ -1,0 +1,175 @@
+"""The selection function of a file: which stars it could hold, read off the stars that it does hold.
+
+Left alone, the stars thin out towards the extremes of any quantity. Where somebody has cut them, they stay dense up to
+the last one. That one test finds the cuts in magnitude, colour, motion, parallax and precision alike.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mlmoc_core.sky.footprint import Footprint
+from mlmoc_core.sky.geometry import SkyPoint, footprint_centre
+from mlmoc_core.support.robust import median_and_dispersion
+
+# An end is a cut if this many stars lie closer to it than uncut stars ever do. A file needs twice as many to tell.
+EDGE_STARS = 20
+# That distance, for each quantity. It is in dex for errors and signal-to-noise, and in standard deviations of the
+# file's own stars for motion and parallax.
+_EDGE_G_MAG, _EDGE_COLOUR_MAG, _EDGE_RUWE, _EDGE_DEX, _EDGE_SPREADS = 1.0, 0.03, 0.35, 0.05, 0.5
+# Gaia's own catalogue thins out from here on, so a file that ends sooner was cut.
+_GAIA_THINS_G_MAG = 20.3
+# Some stars lie to one side if their mean position is this many standard deviations from that of all the stars.
+_LOPSIDED_SPREADS = 0.5
+# Cuts in motion are measured along these directions, which outline a box and a circle alike.
+DIRECTIONS = np.array([(np.cos(angle), np.sin(angle)) for angle in np.arange(16) * np.pi / 8])
+
+
+@dataclass(frozen=True)
+class Span:
+    """The least and the greatest value of a quantity in a file, and whether each end is a cut."""
+
+    least: float = -np.inf
+    most: float = np.inf
+    is_cut_below: bool = False
+    is_cut_above: bool = False
+
+    @classmethod
+    def of(cls, values: np.ndarray, edge_width: float, in_dex: bool = False) -> "Span":
+        """Find the ends of these values. One is a cut if `EDGE_STARS` of them lie within ``edge_width`` of it."""
+        values = values[np.isfinite(values)]
+        if len(values) < 2 * EDGE_STARS:
+            return cls(float(values.min()), float(values.max())) if len(values) else cls()
+        ranks = [0, EDGE_STARS - 1, -EDGE_STARS, -1]
+        ends = np.partition(values, ranks)[ranks]
+        scaled = np.log10(np.where(ends > 0, ends, np.nan)) if in_dex else ends
+        below, _, above = (np.diff(scaled) < edge_width) & (ends[0] < ends[-1])
+        return cls(float(ends[0]), float(ends[-1]), bool(below), bool(above))
+
+    @property
+    def allowed(self) -> tuple[float, float]:
+        """The lowest and the highest value that the cuts let through. An end that is not cut is infinite."""
+        return self.least if self.is_cut_below else -np.inf, self.most if self.is_cut_above else np.inf
+
+
+class SelectionFunction:
+    """What some rows of a star table say of how they were chosen. Each part is read once, on first use.
+
+    Parameters
+    ----------
+    values : mapping
+        The table's columns, by Gaia archive name.
+    rows : numpy.ndarray
+        Rows of distinct stars with all five astrometric values.
+    """
+
+    def __init__(self, values: Mapping[str, np.ndarray], rows: np.ndarray) -> None:
+        self._values, self.rows = values, rows
+
+    def _column(self, name: str) -> np.ndarray:
+        return self._values[name][self.rows] if name in self._values else np.full(len(self.rows), np.nan)
+
+    @cached_property
+    def has_photometry(self) -> np.ndarray:
+        """Whether each of the ``rows`` has both G and BP - RP."""
+        return np.isfinite(self._column("phot_g_mean_mag") + self._column("bp_rp"))
+
+    @cached_property
+    def direction_without_photometry_deg(self) -> float | None:
+        """The position angle of the side on which the stars without photometry lie; None if they are spread evenly."""
+        if min(self.has_photometry.sum(), (~self.has_photometry).sum()) < EDGE_STARS:
+            return None
+        offsets_deg = self.centre.offsets_deg(self._column("ra"), self._column("dec"))
+        east_deg, north_deg = offsets_deg[~self.has_photometry].mean(axis=0) - offsets_deg.mean(axis=0)
+        is_lopsided = np.hypot(east_deg, north_deg) > _LOPSIDED_SPREADS * offsets_deg.std(axis=0).mean()
+        return float(np.degrees(np.arctan2(east_deg, north_deg)) % 360) if is_lopsided else None
+
+    @cached_property
+    def diagram_g_mag(self) -> np.ndarray:
+        """G of the stars that have a colour too, brightest first; of all the stars, if none has a colour."""
+        g_mag = self._column("phot_g_mean_mag")
+        return np.sort(g_mag[self.has_photometry if self.has_photometry.any() else np.isfinite(g_mag)])
+
+    @cached_property
+    def g_mag(self) -> Span:
+        """The range of G. Its ``least`` is the bright end."""
+        span = Span.of(self.diagram_g_mag, _EDGE_G_MAG)
+        return Span(span.least, span.most, span.is_cut_below, span.is_cut_above and span.most < _GAIA_THINS_G_MAG)
+
+    @cached_property
+    def colour_mag(self) -> Span:
+        """The range of BP - RP."""
+        return Span.of(self._column("bp_rp"), _EDGE_COLOUR_MAG)
+
+    @cached_property
+    def parallax_mas(self) -> Span:
+        """The range of parallax."""
+        return _span_in_spreads(self._column("parallax"))
+
+    @cached_property
+    def motions_mas_yr(self) -> tuple[Span, ...]:
+        """The range of proper motion along each of the first eight `DIRECTIONS`, which face the other eight."""
+        motions = np.array([self._column("pmra"), self._column("pmdec")])
+        return tuple(_span_in_spreads(direction @ motions) for direction in DIRECTIONS[: len(DIRECTIONS) // 2])
+
+    @property
+    def is_cut_in_motion(self) -> bool:
+        """Whether the proper motions end at a cut in any direction."""
+        return any(span.is_cut_below or span.is_cut_above for span in self.motions_mas_yr)
+
+    @cached_property
+    def least_parallax_over_error(self) -> float | None:
+        """The cut in the parallax's signal-to-noise; None if there is none."""
+        span = Span.of(self._column("parallax") / self._column("parallax_error"), _EDGE_DEX, in_dex=True)
+        return span.least if span.is_cut_below else None
+
+    @cached_property
+    def greatest_errors(self) -> dict[str, float]:
+        """The cuts in the errors of pmra and pmdec in mas/yr, and of parallax in mas, for those that have one."""
+        names = ("pmra", "pmdec", "parallax")
+        spans = {name: Span.of(self._column(f"{name}_error"), _EDGE_DEX, in_dex=True) for name in names}
+        return {name: span.most for name, span in spans.items() if span.is_cut_above}
+
+    @cached_property
+    def greatest_ruwe(self) -> float | None:
+        """The cut in RUWE; None if there is none."""
+        span = Span.of(self._column("ruwe"), _EDGE_RUWE)
+        return span.most if span.is_cut_above else None
+
+    @cached_property
+    def centre(self) -> SkyPoint:
+        """The middle of the area that the stars cover."""
+        return footprint_centre(self._column("ra"), self._column("dec"))
+
+    @cached_property
+    def radius_deg(self) -> float:
+        """The angle from the `centre` to the farthest star."""
+        return float(self.centre.separation_deg(self._column("ra"), self._column("dec")).max())
+
+    @cached_property
+    def footprint(self) -> Footprint:
+        """The sky that the stars cover, on the flat map around the `centre`."""
+        return Footprint(self.centre.offsets_deg(self._column("ra"), self._column("dec")))
+
+    def covers(self, ra_deg: np.ndarray, dec_deg: np.ndarray) -> np.ndarray:
+        """Say which of these positions lie in the `footprint`."""
+        return self.footprint.covers(self.centre.offsets_deg(ra_deg, dec_deg))
+
+    def allowed_parallax_mas(self, error_mas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give the lowest and the highest parallax that a star with each of these errors could have and be held."""
+        lowest_mas, highest_mas = (np.full(np.shape(error_mas), end) for end in self.parallax_mas.allowed)
+        if self.least_parallax_over_error:
+            lowest_mas = np.maximum(lowest_mas, self.least_parallax_over_error * error_mas)
+        return lowest_mas, highest_mas
+
+    def room_mas_yr(self, motion_mas_yr: np.ndarray) -> float:
+        """Measure the way from this pmra and pmdec to the nearest cut in motion. It is infinite if there is none."""
+        lowest, highest = np.array([span.allowed for span in self.motions_mas_yr]).T
+        along = DIRECTIONS[: len(lowest)] @ motion_mas_yr
+        return float(np.minimum(along - lowest, highest - along).min())
+
+
+def _span_in_spreads(values: np.ndarray) -> Span:
+    return Span.of(values, _EDGE_SPREADS * float(median_and_dispersion(values)[1]))
