@@ -1,12 +1,13 @@
 """An isochrone fit, and what it allows to be said of each value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from mlmoc_core.analysis.ages.coverage import Window
 from mlmoc_core.analysis.ages.origins import Origins, origins_of
 from mlmoc_core.analysis.ages.photometry import Photometry
 from mlmoc_core.analysis.ages.posterior import Posterior
@@ -14,6 +15,7 @@ from mlmoc_core.analysis.ages.priors import Priors
 from mlmoc_core.analysis.ages.solution import Solution
 from mlmoc_core.analysis.ages.verdict import fault_of
 from mlmoc_core.analysis.quantity import ONE_SIGMA_QUANTILES, Estimate
+from mlmoc_core.models.population import zero_age_colour
 from mlmoc_core.sky.geometry import distance_from_modulus_pc
 
 # What the models themselves get wrong: rotation, overshooting, spots, colours and the extinction law. The errors of age
@@ -29,8 +31,10 @@ _SEED = 0
 _CENTRAL_QUANTILES = (0.35, 0.65)
 # A limit holds with this probability.
 _LIMIT_PROBABILITY = 0.95
-# A value is on the edge of what was tried if its 68% interval comes within this of that edge.
-_EDGE_DEX = 0.03
+# A star tells the age if it is this much redder than the zero-age main sequence, as it has left that or has yet to
+# reach it. A file that is cut at the bright end must be expected to hold this many such stars.
+_TELLING_COLOUR_MAG, _FEWEST_TELLING = 0.15, 3
+_AGE_STEP_DEX = 0.05
 # An age whose interval is wider than this is only known to be no older than its brightest stars.
 _WIDEST_AGE_DEX = 1.1
 # The members say something of [M/H] if they narrow its prior to this share, or move it by this many of its errors.
@@ -59,9 +63,24 @@ class IsochroneFit:
         fixed = {name: value for name, value in vars(self.priors.fixed).items() if value is not None}
         return Solution.of(self.priors.isochrones, {**central, "log_age": draws["log_age"].median(), **fixed})
 
-    def some_solutions(self, count: int) -> list[Solution]:
-        """Draws from the posterior, evenly from the youngest to the oldest."""
-        draws = self.posterior.draws.sort_values("log_age", kind="stable")
+    @property
+    def window(self) -> Window:
+        """The part of the colour-magnitude diagram in which the file is probably complete."""
+        return self.posterior.window
+
+    @cached_property
+    def age_is_hidden(self) -> bool:
+        """Whether the file is cut so that it lacks the stars which would tell the age."""
+        if not self.window.hides_bright_stars or self.priors.fixed.log_age is not None:
+            return False
+        solution, track = self.solution, self.solution.track
+        counts = solution.counts[0] * self.window.share(*(each[0] for each in solution.systems))
+        is_telling = track.colour - zero_age_colour(track.magnitudes[0], solution.metallicity) > _TELLING_COLOUR_MAG
+        return bool(self.photometry.is_fitted.sum() * counts[is_telling].sum() < _FEWEST_TELLING * counts.sum())
+
+    def some_solutions(self, count: int, with_model_errors: bool = False) -> list[Solution]:
+        """Draw from the posterior, evenly from the youngest to the oldest."""
+        draws = (self.draws if with_model_errors else self.posterior.draws).sort_values("log_age", kind="stable")
         rows = ((np.arange(count) + 0.5) * len(draws) / count).astype(int)
         return [Solution.of(self.priors.isochrones, draw) for draw in draws.iloc[rows].to_dict("records")]
 
@@ -112,6 +131,9 @@ class IsochroneFit:
         estimate, end = self._estimate("log_age"), self._end_reached("log_age", *self.priors.log_age_range)
         if estimate is None or estimate.low is None or estimate.high is None:
             return estimate
+        if self.age_is_hidden:
+            oldest = max(self._limit("log_age", is_upper=True).value, self._log_age_at_top())
+            return Estimate(oldest, is_upper_limit=True) if oldest < self.priors.log_age_range[1] else None
         if end == "both":
             return None
         is_vague = estimate.high - estimate.low > _WIDEST_AGE_DEX
@@ -152,6 +174,13 @@ class IsochroneFit:
         modulus = self._estimate("modulus_mag")
         return modulus and modulus.converted(lambda end: round(float(distance_from_modulus_pc(end)), 6))
 
+    def _log_age_at_top(self) -> float:
+        """Find the age by which even the brightest members would have left the main sequence."""
+        for log_age in np.arange(self.solution.log_age, self.priors.log_age_range[1], _AGE_STEP_DEX).tolist():
+            if replace(self.solution, log_age=log_age).last_dwarf_mag > self.photometry.top_mag:
+                return log_age
+        return np.inf
+
     def _estimate(self, name: str) -> Estimate | None:
         if self.fault:
             return None
@@ -166,11 +195,11 @@ class IsochroneFit:
         return Estimate(value, is_lower_limit=not is_upper, is_upper_limit=is_upper)
 
     def _end_reached(self, name: str, lowest: float, highest: float) -> str:
-        """ "low", "high" or "both"; empty for neither, and for a value that is fixed."""
+        """Say which end of what was tried a value's interval passes: "low", "high", "both", or "" for neither."""
         if getattr(self.priors.fixed, name) is not None:
             return ""
-        _, low, high = self.posterior.draws[name].quantile(ONE_SIGMA_QUANTILES)
-        at_low, at_high = low < lowest + _EDGE_DEX, high > highest - _EDGE_DEX
+        _, low, high = self.draws[name].quantile(ONE_SIGMA_QUANTILES)
+        at_low, at_high = low < lowest, high > highest
         return "both" if at_low and at_high else "low" if at_low else "high" if at_high else ""
 
 

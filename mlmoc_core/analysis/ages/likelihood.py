@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlmoc_core.analysis.ages.coverage import BRIGHTEST_G_MAG, STEP_MAG
 from mlmoc_core.analysis.ages.hess import HessGrid
-from mlmoc_core.analysis.ages.photometry import BRIGHTEST_G_MAG, Photometry
+from mlmoc_core.analysis.ages.photometry import Photometry
 from mlmoc_core.models.extinction import dereddened, dust_density, extinction_mag
 
 # Each star is looked up with its own A(V) in steps of this size, which move it by about one model error.
@@ -20,6 +21,7 @@ _MARGIN_MAG = 0.5
 _HEADROOM_MAG = 5.0
 # Weights are looked up in a table with this step, as interpolating them would take longer than the rest.
 _TABLE_STEP_MAG = 0.01
+_TABLE_STEPS_PER_BIN = round(STEP_MAG / _TABLE_STEP_MAG)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +53,12 @@ class Likelihood:
         counted = np.repeat((1 - cells.stray_share) * photometry.weight_at(cells.g_mag), len(own_av_mag))
         self._read = self.grid.reader(colour, g_mag, counted[:, None] * stretch * _ERROR_WEIGHTS)
         self._weight = cells.weight.astype(np.float32)
-        self._cell_weight = self._weights_of_cells(photometry, own_av_mag)
+        self._look_through_dust(photometry, own_av_mag)
+
+        cuts, on_isochrone = photometry.hidden_cuts, cells.weight * (1 - cells.stray_share)
+        kept = [np.ones(len(on_isochrone)), cuts.kept_by_blue_cut(cells.colour), cuts.kept_by_bright_cuts(cells.g_mag)]
+        self._cut_log_prior, self._cut_log_kept = cuts.log_prior, on_isochrone @ np.log(np.column_stack(kept))
+        self._weight_on_isochrone = on_isochrone.sum()
 
     def __call__(self, images: np.ndarray, field_share: np.ndarray) -> np.ndarray:
         """The log-likelihood of each image, in a row, with each pair of the `DustGrid`."""
@@ -64,13 +71,34 @@ class Likelihood:
             scores[model] = self._weight @ np.log(density, out=density)
         return scores
 
-    def _weights_of_cells(self, photometry: Photometry, own_av_mag: np.ndarray) -> np.ndarray:
-        """What a star in each cell of an image would count for, with each amount of dust."""
-        dimming_mag = extinction_mag(self.grid.colours[:, None], own_av_mag)[0]
-        seen_mag = (self.grid.g_mag[:, None, None] + dimming_mag).reshape(self.grid.n_cells, -1)
-        table_mag = np.arange(BRIGHTEST_G_MAG - 1, photometry.faintest_mag + 1, _TABLE_STEP_MAG)
-        places = ((seen_mag - table_mag[0]) / _TABLE_STEP_MAG + 0.5).astype(np.intp)
-        return photometry.weight_in_range(table_mag).astype(np.float32).take(places, mode="clip")
+    def log_cut_odds(self, images: np.ndarray, pairs: np.ndarray, field_share: np.ndarray) -> np.ndarray:
+        """Weigh the `HiddenCuts`: the log odds of each against no cut, with a row for each image.
+
+        A cut makes each member that it would have taken less likely. It makes the others likelier, as they no longer
+        share the model's weight with the stars that it hides. ``pairs`` are each image's likeliest in the `DustGrid`.
+        """
+        by_g, after_blue_cut = np.empty((len(images), len(self._bin_kept))), np.empty(len(images))
+        for model, own_av in enumerate(self._own_av_shares.argmax(axis=0)[pairs]):
+            weights = images[model] * self._cell_weight[:, own_av]
+            by_g[model] = np.bincount(self._bin_of_cell[:, own_av], weights, by_g.shape[1])
+            after_blue_cut[model] = weights.reshape(len(self.grid.g_mag), -1).sum(axis=0) @ self._blue_kept[:, own_av]
+        kept = np.column_stack([by_g.sum(axis=1), after_blue_cut, by_g @ self._bin_kept]) + 1e-30
+        log_ratio = self._cut_log_kept - self._weight_on_isochrone * np.log(kept / kept[:, :1])
+        return self._cut_log_prior + (1 - field_share[:, None]) * log_ratio
+
+    def _look_through_dust(self, photometry: Photometry, own_av_mag: np.ndarray) -> None:
+        """Work out, for each cell of an image and each amount of dust, where its stars are seen and what they count."""
+        window, cuts = photometry.window, photometry.hidden_cuts
+        in_g, in_bp, in_rp = extinction_mag(self.grid.colours[:, None], own_av_mag)
+        seen_colour, seen_mag = self.grid.colours[:, None] + in_bp - in_rp, self.grid.g_mag[:, None, None] + in_g
+        table_mag = np.arange(BRIGHTEST_G_MAG - 1, window.faintest_mag + 1, _TABLE_STEP_MAG)
+        places = np.clip((seen_mag - table_mag[0]) / _TABLE_STEP_MAG + 0.5, 0, len(table_mag) - 1).astype(np.int16)
+        weight = (photometry.weight_at(table_mag) * window.share_in_g(table_mag)).astype(np.float32).take(places)
+        weight *= window.share_in_colour(seen_colour).astype(np.float32)
+        self._cell_weight = weight.reshape(self.grid.n_cells, -1)
+        self._bin_of_cell = places.reshape(self.grid.n_cells, -1) // _TABLE_STEPS_PER_BIN
+        self._bin_kept = cuts.kept_by_bright_cuts(table_mag[::_TABLE_STEPS_PER_BIN] + STEP_MAG / 2)
+        self._blue_kept = cuts.kept_by_blue_cut(seen_colour)
 
 
 def _shares_of(own_av_mag: np.ndarray, dust: DustGrid) -> np.ndarray:

@@ -36,13 +36,16 @@ def fit_members(
     """None if too few members have G and BP - RP. The last few fits are kept, as most settings do not change them."""
     rows, rough_pc = result.member_rows, 1000 / max(distance.parallax_mas, _LEAST_PARALLAX_MAS)
     colour, g_mag = result.stars["bp_rp"][rows], at_mean_distance_mag(result, rows, means, distance)
-    photometry = Photometry.of(rows, colour, g_mag, member_weights(result), float(distance_modulus_mag(rough_pc)))
+    if np.isfinite(colour + g_mag).sum() < FEWEST_STARS:
+        return None
+    modulus_mag = float(distance_modulus_mag(rough_pc))
+    photometry = Photometry.of(rows, colour, g_mag, member_weights(result), modulus_mag, result.selection)
     if photometry.is_fitted.sum() < FEWEST_STARS:
         return None
     radius_pc = float(np.hypot(*galactocentric_position_pc(means.centre, rough_pc)[:2]))
     priors = _priors(result, distance, isochrones, radius_pc)
     stars = np.array([photometry.rows, photometry.colour, photometry.g_mag, photometry.probability]).tobytes()
-    if not (kept := _kept_fits((stars, priors))):
+    if not (kept := _kept_fits((stars, photometry.hidden_cuts, priors))):
         kept.append(
             IsochroneFit(photometry, priors, sample_posterior(photometry, priors, watch or Watch(deadline_s=np.inf)))
         )

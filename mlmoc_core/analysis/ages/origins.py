@@ -26,6 +26,8 @@ class Origins:
         Those of the stars that are off it: the ones that their probabilities allow for, and further field stars.
     stray_share
         The chance that the star is one of those two kinds, before its colour is seen.
+    log_mass, log_mass_error
+        The mean and the standard deviation of the log of its initial mass, or its primary's, if it is on the isochrone.
     """
 
     dwarfs: np.ndarray
@@ -33,6 +35,8 @@ class Origins:
     odd: np.ndarray
     field: np.ndarray
     stray_share: np.ndarray
+    log_mass: np.ndarray
+    log_mass_error: np.ndarray
 
     @property
     def density(self) -> np.ndarray:
@@ -53,23 +57,28 @@ class Origins:
 def origins_of(photometry: Photometry, solution: Solution) -> Origins:
     """Stars outside the fit's range of G get no density."""
     model_colour, model_mag = solution.systems
-    counts = solution.counts / max((solution.counts * photometry.weight_in_range(model_mag)).sum(), 1e-30)
-    is_dwarf = np.broadcast_to(np.arange(counts.shape[1]) < N_DWARF_POINTS, counts.shape)
-    fitted, densities = np.flatnonzero(photometry.is_fitted), np.zeros((len(photometry.rows), 2))
+    counts = solution.counts / max(
+        (solution.counts * photometry.weight_in_window(model_colour, model_mag)).sum(), 1e-30
+    )
+    is_dwarf, log_mass = np.arange(counts.shape[1]) < N_DWARF_POINTS, solution.track.log_mass
+    summands = counts[..., None] * np.column_stack([is_dwarf, ~is_dwarf, log_mass, log_mass**2])
+    fitted, sums = np.flatnonzero(photometry.is_fitted), np.zeros((len(photometry.rows), summands.shape[-1]))
     reach_mag = _REACH_MAG + _REACH_SPREADS * solution.differential_av_mag
     for start in range(0, len(fitted), _STARS_AT_ONCE):
         stars = fitted[start : start + _STARS_AT_ONCE]
         brightest_mag, faintest_mag = photometry.g_mag[stars[[0, -1]]]
         near = (model_mag > brightest_mag - reach_mag) & (model_mag < faintest_mag + reach_mag)
         kernel = _scatter(photometry, stars, solution, model_colour[near], model_mag[near])
-        densities[stars] = kernel @ (counts[near, None] * np.column_stack([is_dwarf[near], ~is_dwarf[near]]))
-    dwarfs, evolved = densities.T * photometry.weight_at(photometry.g_mag)
+        sums[stars] = kernel @ summands[near]
+    dwarfs, evolved = sums.T[:2] * photometry.weight_at(photometry.g_mag)
+    mean, mean_square = sums.T[2:] / np.maximum(sums[:, :2].sum(axis=1), 1e-300)
+    error = np.sqrt(np.maximum(mean_square - mean**2, 0))
 
     cells, field_share = photometry.cells, solution.field_share
     odd, field = np.zeros((2, len(photometry.rows)))
     odd[fitted], field[fitted] = cells.stray_density[cells.of_star], cells.field_density[cells.of_star]
     odd_share = (1 - field_share) * photometry.stray_share
-    return Origins(dwarfs, evolved, odd_share * odd, field_share * field, odd_share + field_share)
+    return Origins(dwarfs, evolved, odd_share * odd, field_share * field, odd_share + field_share, mean, error)
 
 
 def _scatter(

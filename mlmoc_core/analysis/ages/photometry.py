@@ -5,16 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
+from mlmoc_core.analysis.ages.coverage import BRIGHTEST_G_MAG, HiddenCuts, Window
+from mlmoc_core.gaia.selection import SelectionFunction
 from mlmoc_core.gaia.typical_errors import FAINTEST_RELIABLE_BP_MAG, typical_bp_mag, typical_colour_error_mag
 
-# Gaia lacks most stars that are brighter than this G, and gives poor colours to those that are fainter than this.
-BRIGHTEST_G_MAG, _FAINTEST_G_MAG = 3.0, 19.7
+# Gaia gives poor colours to stars that are fainter than this G.
+_FAINTEST_G_MAG = 19.7
 # Models of cooler dwarfs than those of this absolute G are too poor to help.
 _FAINTEST_ABSOLUTE_MAG = 10.0
 # A list thins out before it ends, so the fit stops short of this share of it.
 _THINNING_SHARE = 0.03
-# The ends of the range are blurred by this much, so that the fit changes smoothly as a model moves across them.
-_EDGE_WIDTH_MAG = 0.2
+# This many of the brightest members may be strays.
+_BRIGHT_STRAYS = 2
 # Beyond these colours there is no star, but a fault in the photometry.
 _COLOUR_RANGE_MAG = (-1.0, 6.0)
 
@@ -44,21 +46,30 @@ class Photometry:
         As each would be at the cluster's mean distance.
     probability
         That it is a member.
-    faintest_mag
-        The fit uses the stars down to this G.
+    window
+        The part of the diagram that the fit uses.
+    hidden_cuts
+        How the file may have been cut inside that.
     """
 
     rows: np.ndarray
     colour: np.ndarray
     g_mag: np.ndarray
     probability: np.ndarray
-    faintest_mag: float
+    window: Window
+    hidden_cuts: HiddenCuts
 
     @classmethod
     def of(
-        cls, rows: np.ndarray, colour: np.ndarray, g_mag: np.ndarray, probability: np.ndarray, modulus_mag: float
+        cls,
+        rows: np.ndarray,
+        colour: np.ndarray,
+        g_mag: np.ndarray,
+        probability: np.ndarray,
+        modulus_mag: float,
+        selection: SelectionFunction,
     ) -> "Photometry":
-        """``modulus_mag`` is a rough distance modulus."""
+        """Sort these members, and choose the window. ``modulus_mag`` is a rough distance modulus."""
         known = np.flatnonzero(np.isfinite(g_mag) & (colour > _COLOUR_RANGE_MAG[0]) & (colour < _COLOUR_RANGE_MAG[1]))
         order = known[np.lexsort([colour[known], g_mag[known]])]
         colour, g_mag = colour[order], g_mag[order]
@@ -68,7 +79,18 @@ class Photometry:
         if (near_limit := np.abs(g_mag - faintest_mag) < 1).any():  # a red sequence runs out of BP sooner
             bp_minus_g = float(np.median(typical_bp_mag(np.zeros(1), colour[near_limit])))
             faintest_mag = min(faintest_mag, FAINTEST_RELIABLE_BP_MAG - bp_minus_g)
-        return cls(rows[order], colour, g_mag, probability[order], faintest_mag)
+        window = Window.of(selection, faintest_mag)
+        return cls(rows[order], colour, g_mag, probability[order], window, HiddenCuts.of(selection, window))
+
+    @property
+    def faintest_mag(self) -> float:
+        """The fit uses the stars down to this G."""
+        return self.window.faintest_mag
+
+    @property
+    def top_mag(self) -> float:
+        """The G at which the sequence ends, once a few brighter stars are passed over as strays."""
+        return float(self.g_mag[: _BRIGHT_STRAYS + 1][-1])
 
     @cached_property
     def is_fitted(self) -> np.ndarray:
@@ -90,10 +112,9 @@ class Photometry:
         rank = np.interp(g_mag, self.g_mag, np.arange(len(self.g_mag)))
         return _HALF_WEIGHT_RANK / (_HALF_WEIGHT_RANK + rank)
 
-    def weight_in_range(self, g_mag: np.ndarray) -> np.ndarray:
-        """As `weight_at`, and falling to nothing at the ends of that range."""
-        inside_mag = np.minimum(g_mag - BRIGHTEST_G_MAG, self.faintest_mag - g_mag)
-        return self.weight_at(g_mag) * np.clip(0.5 + inside_mag / _EDGE_WIDTH_MAG, 0, 1)
+    def weight_in_window(self, colour: np.ndarray, g_mag: np.ndarray) -> np.ndarray:
+        """Give how much a star at each place of the diagram counts, which is nothing outside the ``window``."""
+        return self.weight_at(g_mag) * self.window.share(colour, g_mag)
 
     @cached_property
     def cells(self) -> "Cells":

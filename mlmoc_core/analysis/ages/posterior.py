@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from mlmoc_core.analysis.ages.coverage import Window
 from mlmoc_core.analysis.ages.likelihood import AV_STEP_MAG, Likelihood
 from mlmoc_core.analysis.ages.photometry import Photometry
 from mlmoc_core.analysis.ages.priors import N_SAMPLED, SPREAD_STEP, Priors
@@ -26,26 +27,28 @@ class Posterior:
         Equally likely rows, with a column for each value of a `Solution`.
     n_independent
         How many independent draws those are worth.
+    window
+        The part of the diagram in which the file is probably complete, with any cut that the fit has brought to light.
     """
 
     draws: pd.DataFrame
     n_independent: float
+    window: Window
 
 
 def sample_posterior(photometry: Photometry, priors: Priors, watch: Watch) -> Posterior:
-    """Dust is summed over on a grid, and the other values are sampled."""
+    """Sum over a grid of dust and over the file's hidden cuts, and sample the other values."""
     dust = priors.dust(photometry.cells)
     dust_chances: list[np.ndarray] = []
+    cut_chances: list[np.ndarray] = []
 
     def log_likelihood(normals: np.ndarray) -> np.ndarray:
         watch.check()
         models = priors.models(normals)
-        scores = likelihood(likelihood.grid.images(priors.isochrones, models), models.field_share) + dust.log_prior
-        best = scores.max(axis=1, keepdims=True)
-        chances = np.exp(np.maximum(scores - best, -100))
-        totals = chances.sum(axis=1, keepdims=True)
-        dust_chances.append(chances / totals)
-        return (best + np.log(totals)).ravel()
+        images = likelihood.grid.images(priors.isochrones, models)
+        scores = likelihood(images, models.field_share) + dust.log_prior
+        cut_odds = likelihood.log_cut_odds(images, scores.argmax(axis=1), models.field_share)
+        return _summed(scores, dust_chances) + _summed(cut_odds, cut_chances)
 
     with one_thread():
         likelihood = Likelihood(photometry, dust)
@@ -62,4 +65,14 @@ def sample_posterior(photometry: Photometry, priors: Priors, watch: Watch) -> Po
         spread_mag = spread_mag * SPREAD_STEP ** within_cell[1]
     draws = pd.DataFrame({name: values[model] for name, values in vars(priors.models(normals)).items()})
     draws = draws.assign(extinction_av_mag=av_mag, differential_av_mag=spread_mag)
-    return Posterior(draws, effective_size(weights))
+    window = photometry.hidden_cuts.likely_window(weights @ np.vstack(cut_chances))
+    return Posterior(draws, effective_size(weights), window)
+
+
+def _summed(log_chances: np.ndarray, kept: list[np.ndarray]) -> np.ndarray:
+    """Give the log of each row's total chance, and add the share that each column has of it to ``kept``."""
+    best = log_chances.max(axis=1, keepdims=True)
+    chances = np.exp(np.maximum(log_chances - best, -100))
+    totals = chances.sum(axis=1, keepdims=True)
+    kept.append(chances / totals)
+    return (best + np.log(totals)).ravel()

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mlmoc_core.analysis.ages.coverage import Window
 from mlmoc_core.analysis.ages.origins import Origins
 from mlmoc_core.analysis.ages.photometry import Photometry
 from mlmoc_core.analysis.ages.posterior import Posterior
@@ -25,11 +26,15 @@ _CLEARED_LOG_AGE, _PLAIN_SPREAD_MAG, _MOST_UNUSUAL_SPREAD = 8.7, 0.15, 2.5
 # The members reach this far below the brightest dwarf. Giants alone look alike at many ages.
 _BELOW_LAST_DWARF_MAG = 0.2
 _FEWEST_INDEPENDENT_DRAWS = 10
+# Some members are brighter than this absolute G. Among cooler dwarfs, the models' errors pass for dust or for youth.
+_COOL_DWARF_MAG = 6.0
 
 
 def fault_of(photometry: Photometry, priors: Priors, posterior: Posterior, solution: Solution, origins: Origins) -> str:
     """Why the fit is poor, as part of a sentence; empty if it is not."""
     fitted = photometry.is_fitted
+    if photometry.top_mag - solution.modulus_mag > _COOL_DWARF_MAG:
+        return "the members are all cool dwarfs, whose colours the models get wrong"
     weights, on_isochrone = photometry.weight_at(photometry.g_mag[fitted]), origins.on_isochrone[fitted]
     likely = photometry.probability[fitted] + 1e-9
     if (explained := np.average(on_isochrone, weights=weights * likely)) < _LEAST_EXPLAINED_SHARE:
@@ -42,7 +47,7 @@ def fault_of(photometry: Photometry, priors: Priors, posterior: Posterior, solut
         solution, priors
     ):
         return "the members form no narrow sequence, as one population would"
-    if (n_unmatched := _n_unmatched(photometry, solution)) > _MOST_UNMATCHED_STARS:
+    if (n_unmatched := _n_unmatched(photometry, posterior.window, solution)) > _MOST_UNMATCHED_STARS:
         return f"the best isochrone calls for some {n_unmatched:.0f} stars where there is no member"
     if priors.fixed.modulus_mag is None and _contradicts_parallax(solution, priors):
         return f"the best isochrone is at {solution.distance_pc:,.0f} pc, which the parallax rules out"
@@ -59,10 +64,10 @@ def _is_too_broad(solution: Solution, priors: Priors) -> bool:
     return is_fitted and solution.log_age > _CLEARED_LOG_AGE and solution.differential_av_mag > most_mag
 
 
-def _n_unmatched(photometry: Photometry, solution: Solution) -> float:
+def _n_unmatched(photometry: Photometry, window: Window, solution: Solution) -> float:
     """How many stars the isochrone puts far from every member; 0 if they are a small share of its weight."""
     cells, (model_colour, model_mag) = photometry.cells, solution.systems
-    shares = (solution.counts * photometry.weight_in_range(model_mag)).sum(axis=0)
+    shares = (solution.counts * photometry.weight_at(model_mag) * window.share(model_colour, model_mag)).sum(axis=0)
     shares /= max(shares.sum(), 1e-30)
     across = (model_colour[0, :, None] - cells.colour) / (
         _MATCH_MAG[0] + _REDDENING_PER_AV * solution.differential_av_mag
