@@ -1,19 +1,17 @@
 """A count of the cluster's stars, which gives the slope of its mass function and its whole mass."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mlmoc_core.analysis.ages.fit import IsochroneFit
-from mlmoc_core.analysis.ages.members import at_mean_distance_mag
-from mlmoc_core.analysis.ages.photometry import BRIGHTEST_G_MAG
 from mlmoc_core.analysis.ages.solution import Solution
 from mlmoc_core.analysis.binaries import Binaries
-from mlmoc_core.analysis.distance import Distance
-from mlmoc_core.analysis.quality import member_weights
-from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic
+from mlmoc_core.analysis.masses import star_masses
+from mlmoc_core.analysis.quantity import LIMIT_SIGMAS, Estimate, Quantity, on_topic
 from mlmoc_core.analysis.radii import Radii
+from mlmoc_core.analysis.shortfall import Shortfall
 from mlmoc_core.models.population import (
     BREAK_MSUN,
     KROUPA,
@@ -24,8 +22,7 @@ from mlmoc_core.models.population import (
     stars_at_points,
     systems_below,
 )
-from mlmoc_core.pipeline.means import Means
-from mlmoc_core.pipeline.result import Result
+from mlmoc_core.models.stages import N_DWARF_POINTS
 
 if TYPE_CHECKING:
     from mlmoc_core.analysis.study import Study
@@ -44,9 +41,10 @@ _UNSEEN_SLOPE_SIGMA = 0.3
 _PRIOR_LOG_AGES, _PRIOR_SLOPE_SIGMAS = (8.0, 9.5), (0.2, 0.7)
 # Companions too faint to show, and the models' masses, add this error to the total.
 _MASS_SYSTEMATIC_DEX = 0.05
-# The total is a lower limit if the field lacks more than this share of the cluster.
-_MOST_MISSING_SHARE = 0.2
-_NEGLIGIBLE = 0.01
+# The total is a lower limit if the field lacks more than this share of the cluster, or a threshold drops this share.
+_MOST_MISSING_SHARE, _MOST_DROPPED_SHARE = 0.2, 0.1
+# Members without G are taken to be like the others. This share of that correction counts as an error.
+_WITHOUT_G_DOUBT = 0.3
 _N_SOLUTIONS = 12
 
 
@@ -58,14 +56,18 @@ class MassFunction:
     ----------
     slope
         Stars per unit mass fall as this power of the mass. Salpeter's is 2.35. None if the members do not fix it.
+    mass_msun, n_stars
+        The mass of each counted star in that range, and how many of the cluster's stars it stands for.
     """
 
     slope: Estimate | None
     lightest_msun: float
     heaviest_msun: float
+    mass_msun: np.ndarray = field(repr=False)
+    n_stars: np.ndarray = field(repr=False)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TotalMass:
     """Of the stars that still shine, from 0.08 solar masses up, with their companions.
 
@@ -75,52 +77,88 @@ class TotalMass:
         How many stars and pairs that is.
     seen_share : float
         The part of the mass in systems that were counted, which are those brighter than G = ``complete_mag``.
+    likely_msun, error_factor : float
+        The mass that the count gives, also where it is a lower limit, and one standard deviation of it as a factor.
+    limit_reason : str
+        Why it is a lower limit, as part of a sentence; empty if it is not.
+    rows, shares : numpy.ndarray
+        The counted rows of the star table, and the share of the whole mass that is taken to lie where each does.
     """
 
     mass_msun: Estimate
     n_systems: float
     seen_share: float
     complete_mag: float
+    likely_msun: float
+    error_factor: float
+    limit_reason: str
+    rows: np.ndarray = field(repr=False)
+    shares: np.ndarray = field(repr=False)
 
 
 class Census:
     """The cluster's stars by G, held against what the isochrone gives for each slope of the mass function.
 
+    Both are taken only inside the window of the colour-magnitude diagram in which the file is complete.
+
     Parameters
     ----------
-    g_mag, probability
-        Of every star that may belong to the cluster.
-    binary_fraction
-        Binaries are brighter than their primaries, so they tilt the counts.
+    g_mag, colour
+        Of the ``rows`` of the `Shortfall`, with G as it would be at the cluster's mean distance.
     """
 
-    def __init__(self, fit: IsochroneFit, g_mag: np.ndarray, probability: np.ndarray, binary_fraction: float) -> None:
-        self._fit, self._binary_fraction = fit, binary_fraction
-        self._g_mag, self._probability = g_mag, probability
-        self.complete_mag = min(COMPLETE_G_MAG, fit.photometry.faintest_mag)
-        heaviest_msun, lightest_msun = fit.solution.dwarf_mass_msun(np.array([BRIGHTEST_G_MAG, self.complete_mag]))
-        if (
-            self._counts(self.complete_mag).sum() < _FEWEST_STARS
-            or heaviest_msun < lightest_msun * 10**_LEAST_RANGE_DEX
-        ):
-            self.complete_mag = fit.photometry.faintest_mag
+    def __init__(
+        self, fit: IsochroneFit, binaries: Binaries | None, shortfall: Shortfall, g_mag: np.ndarray, colour: np.ndarray
+    ) -> None:
+        self._fit, self._binaries, self._shortfall, self._g_mag = fit, binaries, shortfall, g_mag
+        # Binaries are brighter than their primaries, so they tilt the counts.
+        self._binary_fraction = (
+            binaries.fraction.value if binaries and binaries.fraction else fit.solution.binary_fraction
+        )
+        probability, window = shortfall.probability.copy(), fit.window
+        _, places, own = np.intersect1d(shortfall.rows, fit.photometry.rows, return_indices=True)
+        probability[places] *= 1 - fit.origins.in_further_field[own]
+        self._share_with_g = max(float(np.average(np.isfinite(g_mag), weights=shortfall.probability)), 1e-3)
+        is_cut_off = (colour < window.bluest_mag) | (colour > window.reddest_mag)
+        self._n_stars = np.where(is_cut_off, 0, probability / shortfall.survival / self._share_with_g)
+
+        deepest_mag = min(window.faintest_mag, shortfall.precise_to_mag)
+        depths_mag = (min(COMPLETE_G_MAG, deepest_mag), deepest_mag)
+        enough = (depth for depth in depths_mag if self._is_deep_enough(depth))
+        self.complete_mag = next(enough, window.faintest_mag)
+
+    def _is_deep_enough(self, faintest_mag: float) -> bool:
+        heaviest_msun, lightest_msun = self._ends_msun(faintest_mag)
+        return self._n_counted(faintest_mag) >= _FEWEST_STARS and heaviest_msun >= lightest_msun * 10**_LEAST_RANGE_DEX
+
+    def _ends_msun(self, faintest_mag: float) -> tuple[float, float]:
+        """Give the masses of the heaviest and the lightest dwarf in the window, down to this G."""
+        solution, window = self._fit.solution, replace(self._fit.window, faintest_mag=faintest_mag)
+        colour, g_mag = (each[0, :N_DWARF_POINTS] for each in solution.systems)
+        inside_mag = g_mag[window.share(colour, g_mag) > 0]
+        brightest_mag = max(inside_mag.min(initial=faintest_mag), window.brightest_mag, self._fit.photometry.g_mag[0])
+        ends_mag = np.array([brightest_mag, inside_mag.max(initial=brightest_mag)])
+        heaviest_msun, lightest_msun = solution.dwarf_mass_msun(np.minimum(ends_mag, faintest_mag)).tolist()
+        return heaviest_msun, lightest_msun
 
     def mass_function(self) -> MassFunction:
-        """Above Kroupa's break, where one slope serves."""
+        """Measure it above Kroupa's break, where one slope serves."""
         solution = self._fit.solution
         break_mag = np.interp(np.log10(BREAK_MSUN), solution.track.log_mass, solution.magnitudes[0])
-        faintest_mag = min(self.complete_mag, float(break_mag))
+        faintest_mag = min(self.complete_mag, self._shortfall.precise_to_mag, float(break_mag))
         slope, error = self._slope(faintest_mag)
         error = float(np.hypot(error, _SLOPE_SYSTEMATIC))
-        brightest_mag = max(self._fit.photometry.g_mag[0], BRIGHTEST_G_MAG)
-        lightest_msun, heaviest_msun = solution.dwarf_mass_msun(np.array([faintest_mag, brightest_mag])).tolist()
-        is_fixed = error <= _WORST_SLOPE_ERROR and heaviest_msun >= lightest_msun * 10**_LEAST_RANGE_DEX
-        return MassFunction(Estimate(slope, error=error) if is_fixed else None, lightest_msun, heaviest_msun)
+        heaviest_msun, lightest_msun = self._ends_msun(faintest_mag)
+        is_fixed = error <= _WORST_SLOPE_ERROR and self._is_deep_enough(faintest_mag)
+        _, mass_msun, n_stars = self._counted(self.complete_mag)
+        inside = (mass_msun >= lightest_msun) & (mass_msun <= heaviest_msun)
+        estimate = Estimate(slope, error=error) if is_fixed else None
+        return MassFunction(estimate, lightest_msun, heaviest_msun, mass_msun[inside], n_stars[inside])
 
     def total_mass(self, radii: Radii | None) -> TotalMass | None:
-        """The count, times the whole mass that goes with each counted system. None with too few."""
-        fit, n_seen = self._fit, float(self._counts(self.complete_mag).sum())
-        if n_seen < _FEWEST_STARS / 2:
+        """Multiply the count by the whole mass that goes with each counted system. None with too few."""
+        fit, n_counted = self._fit, self._n_counted(self.complete_mag)
+        if n_counted < _FEWEST_STARS / 2:
             return None
         slope, slope_error = self._unseen_slope()
         mass_msun, n_systems, seen_share = self._for_each_seen(fit.solution, slope)
@@ -129,39 +167,83 @@ class Census:
         errors_dex = [
             np.log10(steeper / flatter) / 2,
             np.std(np.log10(by_solution)),
-            1 / (np.log(10) * np.sqrt(n_seen)),
+            1 / (np.log(10) * np.sqrt(n_counted)),
+            _WITHOUT_G_DOUBT * np.log10(self._share_with_g),
             _MASS_SYSTEMATIC_DEX,
         ]
-        total_msun, factor = n_seen * mass_msun, float(10 ** np.linalg.norm(np.array(errors_dex)))
+        n_seen, factor = self._counts(self.complete_mag).sum(), float(10 ** np.linalg.norm(np.array(errors_dex)))
+        total_msun = float(n_seen * mass_msun)
         missing_share = radii.missing_share if radii and not radii.ends_with_list else 0.0
-        if missing_share > _MOST_MISSING_SHARE or (radii and radii.core_is_emptied):
-            estimate = Estimate(total_msun / factor, is_lower_limit=True)
+        if reason := self._limit_reason(radii, missing_share):
+            estimate = Estimate(total_msun / factor**LIMIT_SIGMAS, is_lower_limit=True)
         else:
             estimate = Estimate(total_msun, total_msun / factor, total_msun * factor / (1 - missing_share))
-        return TotalMass(estimate, n_seen * n_systems, seen_share, self.complete_mag)
+        counted = float(n_seen * n_systems), seen_share, self.complete_mag
+        return TotalMass(estimate, *counted, total_msun, factor, reason, *self._where_the_mass_is(seen_share))
+
+    def _limit_reason(self, radii: Radii | None, missing_share: float) -> str:
+        """Say how the file lacks members that the count cannot allow for; empty if it does not."""
+        shortfall = self._shortfall
+        reasons = {
+            f"some {missing_share:.0%} of the cluster lies outside the field": missing_share > _MOST_MISSING_SHARE,
+            "the list stops well inside the cluster": radii is not None and radii.list_is_cut_short,
+            "crowding has emptied the core": radii is not None and radii.core_is_emptied,
+            f"the file's cuts in motion or parallax leave out some {shortfall.n_lost:,.0f} members": shortfall.n_lost,
+            f"the threshold drops {shortfall.dropped_share:.0%} of the stars that look like members": (
+                shortfall.dropped_share > _MOST_DROPPED_SHARE
+            ),
+            "the cut in precision takes even bright members": self.complete_mag > shortfall.precise_to_mag,
+            "the list leaves out its bright stars, and so may leave out others": (
+                shortfall.is_list and self._fit.window.hides_bright_stars
+            ),
+        }
+        return next((reason for reason, holds in reasons.items() if holds), "")
+
+    def _counted(self, faintest_mag: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Give the rows that are counted and have a mass, that mass, and how many stars each row stands for."""
+        is_counted = (self._g_mag >= self._fit.window.brightest_mag) & (self._g_mag <= faintest_mag)
+        rows = self._shortfall.rows[is_counted]
+        masses = star_masses(self._fit, rows, self._g_mag[is_counted], self._binaries)
+        return masses.rows, masses.mass_msun, self._n_stars[is_counted][np.isin(rows, masses.rows)]
+
+    def _where_the_mass_is(self, seen_share: float) -> tuple[np.ndarray, np.ndarray]:
+        """Share the mass out over the counted rows. The unseen stars are taken to lie as the lighter half of those."""
+        rows, mass_msun, n_stars = self._counted(self.complete_mag)
+        if not n_stars.any():
+            return rows, n_stars
+        seen, light = n_stars * mass_msun, n_stars * (mass_msun <= np.median(mass_msun[n_stars > 0]))
+        return rows, seen_share * seen / seen.sum() + (1 - seen_share) * light / light.sum()
 
     def _edges_mag(self, faintest_mag: float) -> np.ndarray:
         """The first bin holds all the giants and the turn-off, whose numbers say more of the models than of masses."""
-        first_mag = min(max(self._fit.solution.last_dwarf_mag + 1, BRIGHTEST_G_MAG + _BIN_MAG), faintest_mag - 1e-3)
+        brightest_mag = min(self._fit.window.brightest_mag, faintest_mag - 2e-3)
+        first_mag = min(max(self._fit.solution.last_dwarf_mag + 1, brightest_mag + _BIN_MAG), faintest_mag - 1e-3)
         n_bins = 1 + int((faintest_mag - first_mag) / _BIN_MAG)
-        return np.r_[BRIGHTEST_G_MAG, np.linspace(first_mag, faintest_mag, n_bins + 1)]
+        return np.r_[brightest_mag, np.linspace(first_mag, faintest_mag, n_bins + 1)]
 
     def _counts(self, faintest_mag: float) -> np.ndarray:
-        return np.histogram(self._g_mag, self._edges_mag(faintest_mag), weights=self._probability)[0]
+        """Count the cluster's stars in each bin of G, with those that the file lacks."""
+        return np.histogram(self._g_mag, self._edges_mag(faintest_mag), weights=self._n_stars)[0]
+
+    def _n_counted(self, faintest_mag: float) -> float:
+        """Give the number of the file's own stars that are behind those counts, which sets their noise."""
+        in_file = self._n_stars * self._shortfall.survival * self._share_with_g
+        return float(in_file[(self._g_mag >= self._fit.window.brightest_mag) & (self._g_mag <= faintest_mag)].sum())
 
     def _shares_brighter(self, solution: Solution, limits_mag: np.ndarray) -> np.ndarray:
-        """For each limit, in a row, the share of the systems at each point that are brighter than it."""
-        g_mag = solution.systems[1]
+        """Give, in a row for each limit, the share of each point's systems that are brighter and not cut in colour."""
+        colour, g_mag = solution.systems
         steps_mag = np.clip(np.abs(np.gradient(g_mag, axis=1)), 1e-3, _BIN_MAG)
         brighter = np.clip(0.5 + (limits_mag[:, None, None] - g_mag) / steps_mag, 0, 1)
-        return mass_ratio_shares(self._binary_fraction) @ brighter
+        return mass_ratio_shares(self._binary_fraction) @ (brighter * self._fit.window.share_in_colour(colour))
 
     def _slope(self, faintest_mag: float) -> tuple[float, float]:
         """The mean and the standard deviation of its posterior, from the stars down to this G."""
-        solution = self._fit.solution
+        solution, counts = self._fit.solution, self._counts(faintest_mag)
         in_bins = np.diff(self._shares_brighter(solution, self._edges_mag(faintest_mag)), axis=0)
         expected = stars_at_points(solution.track.log_mass, _SLOPES[:, None]) @ in_bins.T + 1e-12
-        log_chances = np.log(expected / expected.sum(axis=1, keepdims=True)) @ self._counts(faintest_mag)
+        counts *= self._n_counted(faintest_mag) / max(self._counts(faintest_mag).sum(), 1e-12)
+        log_chances = np.log(expected / expected.sum(axis=1, keepdims=True)) @ counts
         chances = np.exp(log_chances - log_chances.max())
         mean = float(np.average(_SLOPES, weights=chances))
         return mean, float(np.sqrt(np.average((_SLOPES - mean) ** 2, weights=chances)))
@@ -179,7 +261,7 @@ class Census:
         """The mass and the number of systems that go with one counted system; and the share of that mass in those."""
         log_mass = solution.track.log_mass
         counts = stars_at_points(log_mass, slope)
-        too_bright, brighter = self._shares_brighter(solution, np.array([BRIGHTEST_G_MAG, self.complete_mag]))
+        too_bright, brighter = self._shares_brighter(solution, self._edges_mag(self.complete_mag)[[0, -1]])
         seen = counts * (brighter - too_bright)
         n_below, below_msun = systems_below(log_mass[0], slope)
         primaries_msun, n_seen = counts @ 10**log_mass + below_msun, max(seen.sum(), 1e-12)
@@ -191,16 +273,11 @@ class Census:
         )
 
 
-def census_of(result: Result, means: Means, distance: Distance, fit: IsochroneFit, binaries: Binaries | None) -> Census:
-    """Every star in the file counts by its error-aware probability, so that no threshold or cut lowers the mass."""
-    probability = np.zeros(len(result.stars))
-    if result.reference.probability is not None:
-        probability[result.reference.rows] = result.reference.probability
-    probability[result.member_rows], probability[result.edited_rows[1]] = member_weights(result), 0
-    probability[fit.photometry.rows] *= 1 - fit.origins.in_further_field
-    rows = np.flatnonzero(probability > _NEGLIGIBLE)
-    fraction = binaries.fraction.value if binaries and binaries.fraction else fit.solution.binary_fraction
-    return Census(fit, at_mean_distance_mag(result, rows, means, distance), probability[rows], fraction)
+def why_no_mass(study: "Study") -> str:
+    """Say why the total mass, and what follows from it, is a limit or is left out. Empty if there is no good fit."""
+    if study.total_mass:
+        return study.total_mass.limit_reason
+    return "the file is complete for too few members" if study.mass_function else ""
 
 
 def _how_total(study: "Study") -> str:
@@ -208,9 +285,10 @@ def _how_total(study: "Study") -> str:
     if total is None:
         return ""
     return (
-        f"The mass is from the members brighter than G = {total.complete_mag:.1f}, which hold {total.seen_share:.0%} of"
-        f" it. The rest follows a mass function with the break of {KROUPA} down to {LIGHTEST_MSUN:g} solar masses, with"
-        " a slope between that one's and the measured one. Companions are included, and stellar remnants are not."
+        f"The mass is from the members that the file holds down to G = {total.complete_mag:.1f}, which have"
+        f" {total.seen_share:.0%} of it. The rest follows a mass function with the break of {KROUPA} down to"
+        f" {LIGHTEST_MSUN:g} solar masses, with a slope between that one's and the measured one. Companions are"
+        " included, and stellar remnants are not."
     )
 
 
@@ -240,6 +318,7 @@ QUANTITIES = on_topic(
         lambda study: study.total_mass.mass_msun if study.total_mass else None,
         "range",
         methods_text=_how_total,
+        reason=why_no_mass,
         citations=(KROUPA,),
     ),
     Quantity(
@@ -249,6 +328,7 @@ QUANTITIES = on_topic(
         lambda study: study.mass_function.slope if study.mass_function else None,
         "error",
         methods_text=_how_slope,
+        reason=lambda study: "the file is complete for too few stars or masses" if study.mass_function else "",
     ),
     _end_of_slope("lightest_msun", "Slope from"),
     _end_of_slope("heaviest_msun", "Slope to"),

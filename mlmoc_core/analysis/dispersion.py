@@ -12,13 +12,13 @@ import numpy as np
 from scipy.special import logsumexp
 
 from mlmoc_core.analysis.distance import Distance
-from mlmoc_core.analysis.quantity import ONE_SIGMA_QUANTILES, Estimate, Quantity
+from mlmoc_core.analysis.quantity import LIMIT_SIGMAS, ONE_SIGMA_QUANTILES, Estimate, Quantity
 from mlmoc_core.analysis.relative import likely_nearness
 from mlmoc_core.gaia.constants import HIGH_RUWE
-from mlmoc_core.gaia.releases import Release
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
 from mlmoc_core.pipeline.means import Means
+from mlmoc_core.pipeline.result import Result
 from mlmoc_core.sky.geometry import angle_subtended_deg
 from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR, sky_axes
 from mlmoc_core.support.robust import SIGMA_PER_MAD
@@ -38,6 +38,8 @@ _STEPS, _WIDEST = 100, 2.0
 # A dispersion counts as measured if it is this much likelier than none, in the logarithm: three sigmas.
 _LEAST_EVIDENCE = 4.5
 _LIMIT_CONFIDENCE = 0.95
+# A cut within this many times the spread that is seen has narrowed that spread by a twentieth or more.
+_LEAST_ROOM_SPREADS = 2.8
 
 
 @dataclass(frozen=True)
@@ -70,14 +72,13 @@ class _Sample:
     nearness: np.ndarray
 
 
-def velocity_dispersion(
-    stars: Stars, rows: np.ndarray, means: Means, distance: Distance, release: Release
-) -> Estimate | None:
-    """Along one axis, in km/s: with a 68% interval, or else a 95% upper limit.
+def velocity_dispersion(result: Result, means: Means, distance: Distance) -> Estimate | None:
+    """Measure it along one axis, in km/s: with a 68% interval, or else as a 95% upper limit.
 
-    None if too few of these members are precise, or if the distance has no upper bound.
+    It is a lower limit where a cut in proper motion has clipped the members. It is None where that cut hides an upper
+    limit, where too few members are precise, and where the distance has no upper bound.
     """
-    distance_pc = distance.distance_pc
+    stars, rows, release, distance_pc = result.stars, result.member_rows, result.release, distance.distance_pc
     if distance_pc is None or distance_pc.high is None or (sample := _sample(stars, rows, means, distance)) is None:
         return None
     scatter_mas_yr = np.sqrt(np.mean((sample.motion_mas_yr / sample.nearness) ** 2 + sample.error_mas_yr**2))
@@ -94,12 +95,21 @@ def velocity_dispersion(
     quietest, noisiest = log_likelihood(_LEAST_NOISE), log_likelihood(_MOST_NOISE)
     nearer, farther = distance_pc.relative_errors
     largest_km_s, limit_km_s = _quantiles(grid_km_s, quietest, (0.5, _LIMIT_CONFIDENCE))
+    is_clipped = _is_clipped(result, means, sample)
     if noisiest.max() - noisiest[0] < _LEAST_EVIDENCE:
-        return Estimate(limit_km_s * (1 + farther), is_upper_limit=True)
+        return None if is_clipped else Estimate(limit_km_s * (1 + farther), is_upper_limit=True)
     value, low, high = _quantiles(grid_km_s, log_likelihood(_LIKELY_NOISE), ONE_SIGMA_QUANTILES)
     from_noise = largest_km_s - value
     minus = math.hypot(value - low, from_noise, value * nearer)
+    if is_clipped:
+        return Estimate(max(value - LIMIT_SIGMAS * minus, 0.0), is_lower_limit=True)
     return Estimate(value, max(value - minus, 0.0), value + math.hypot(high - value, from_noise, value * farther))
+
+
+def _is_clipped(result: Result, means: Means, sample: _Sample) -> bool:
+    """Say whether the file, or a window, is cut so near the cluster's motion as to narrow the members' spread."""
+    spread_mas_yr = SIGMA_PER_MAD * np.median(np.abs(sample.motion_mas_yr))
+    return bool(result.selection_after_cuts.room_mas_yr(means.mean[:2]) < _LEAST_ROOM_SPREADS * spread_mas_yr)
 
 
 def _sample(stars: Stars, rows: np.ndarray, means: Means, distance: Distance) -> _Sample | None:
@@ -160,6 +170,18 @@ def _how(study: "Study") -> str:
     return text
 
 
+def _why_not_measured(study: "Study") -> str:
+    distance = study.best_distance
+    if not study.result.detected or distance is None or distance.distance_pc is None:
+        return ""
+    if study.dispersion and study.dispersion.is_upper_limit:
+        return "the errors could explain all of the spread"
+    sample = _sample(study.result.stars, study.result.member_rows, study.means, distance)
+    if sample is None:
+        return "too few members have precise motions"
+    return "a cut in proper motion clips the members" if _is_clipped(study.result, study.means, sample) else ""
+
+
 QUANTITIES = (
     Quantity(
         "velocity_dispersion_km_s",
@@ -169,5 +191,6 @@ QUANTITIES = (
         "range",
         decimals=2,
         methods_text=_how,
+        reason=_why_not_measured,
     ),
 )

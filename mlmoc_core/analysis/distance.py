@@ -1,6 +1,6 @@
 """A cluster's distance from its members' parallaxes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -50,6 +50,12 @@ class Distance:
     def modulus_mag(self) -> float | None:
         """Apparent less absolute magnitude, with no allowance for dust."""
         return None if self.distance_pc is None else float(distance_modulus_mag(self.distance_pc.value))
+
+    def moved_to(self, distance_pc: Estimate) -> "Distance":
+        """Give it with a better distance, and the parallax that goes with that. A fixed distance has no error."""
+        if distance_pc.is_fixed:
+            distance_pc = replace(distance_pc, low=distance_pc.value, high=distance_pc.value)
+        return replace(self, parallax_mas=1000 / distance_pc.value, distance_pc=distance_pc)
 
 
 def cluster_distance(stars: Stars, means: Means, release: Release) -> Distance:
@@ -137,6 +143,19 @@ def _how_corrected(distance: Distance, release: Release) -> str:
     return f"after subtracting {zero_point} ({release.zero_point_citation})"
 
 
+def _modulus(study: "Study") -> Estimate | None:
+    distance_pc = study.best_distance.distance_pc if study.best_distance else None
+    return distance_pc and distance_pc.converted(lambda end: float(distance_modulus_mag(end)))
+
+
+def _how_best(study: "Study") -> str:
+    fitted = study.isochrone_fit.distance_pc if study.isochrone_fit else None
+    source = "from the parallax"
+    if fitted:
+        source = "that we held fixed" if fitted.is_fixed else "from the parallax and the isochrone together"
+    return f"The distance modulus, the sizes, the place and the velocities use the distance {source}."
+
+
 def _how_bailer_jones(study: "Study") -> str:
     citation = RELEASES[study.result.release_name].distance_citation
     return f"We also give their mean geometric distance ({citation or 'as in the input table'})."
@@ -172,6 +191,7 @@ QUANTITIES = (
         methods_text=_how,
         citations=_CITATIONS,
     ),
+    Quantity("distance_modulus_mag", "Distance modulus", "mag", _modulus, "range", 2, methods_text=_how_best),
     Quantity(
         "bailer_jones_distance_pc",
         "Bailer-Jones distance",

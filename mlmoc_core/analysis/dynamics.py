@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlmoc_core.analysis.census import TotalMass
+from mlmoc_core.analysis.census import TotalMass, why_no_mass
 from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic
+from mlmoc_core.analysis.radii import why_radius_is_limit
 from mlmoc_core.analysis.relative import Relative
 from mlmoc_core.sky.galaxy import GRAVITY_PC_KM2_S2_MSUN, jacobi_radius_pc
 from mlmoc_core.support.citations import Citation
@@ -38,19 +39,19 @@ def inside_jacobi_radius(relative: Relative, radius_pc: Estimate) -> tuple[np.nd
     return relative.rows[known], is_inside[known]
 
 
-def relaxation_time(total: TotalMass, half_number_radius_pc: Estimate) -> Estimate | None:
-    """At the half-mass radius, in Myr. The half-number radius stands in for that."""
+def relaxation_time(total: TotalMass, half_mass_radius_pc: Estimate) -> Estimate | None:
+    """Give it in Myr, at the half-mass radius, for this projected one."""
     if total.n_systems < _FEWEST_SYSTEMS:
         return None
 
     def time_myr(mass_msun: float, radius_pc: float) -> float:
-        n_systems = total.n_systems * mass_msun / total.mass_msun.value
+        n_systems = total.n_systems * mass_msun / total.likely_msun
         crossing_myr = _MYR_PER_PC_KM_S * np.sqrt(
             (_DEPROJECTION * radius_pc) ** 3 / (GRAVITY_PC_KM2_S2_MSUN * mass_msun)
         )
         return float(_SPITZER_FACTOR * n_systems / np.log(_COULOMB_FACTOR * n_systems) * crossing_myr)
 
-    return _carried(time_myr, total.mass_msun, half_number_radius_pc)
+    return _carried(time_myr, total.mass_msun, half_mass_radius_pc)
 
 
 def _carried(rising: Callable[[float, float], float], one: Estimate, other: Estimate) -> Estimate:
@@ -69,10 +70,12 @@ def _carried(rising: Callable[[float, float], float], one: Estimate, other: Esti
 
 
 def _relaxation_time(study: "Study") -> Estimate | None:
-    return relaxation_time(study.total_mass, study.sizes.half_number_pc) if study.total_mass and study.sizes else None
+    total, boundness = study.total_mass, study.boundness
+    return relaxation_time(total, boundness.half_mass_radius_pc) if total and boundness else None
 
 
 _SPITZER = Citation("Spitzer & Hart 1971", "ApJ, 164, 399 (relaxation time)")
+_COULOMB = Citation("Giersz & Heggie 1994", "MNRAS, 268, 257 (the Coulomb logarithm)")
 QUANTITIES = on_topic(
     "population",
     Quantity(
@@ -82,6 +85,7 @@ QUANTITIES = on_topic(
         lambda study: study.jacobi_radius_pc,
         "range",
         methods_text="The Jacobi radius is for that mass on a circular orbit.",
+        reason=lambda study: why_no_mass(study) if study.total_mass else "",
     ),
     Quantity(
         "relaxation_time_myr",
@@ -89,7 +93,8 @@ QUANTITIES = on_topic(
         "Myr",
         _relaxation_time,
         "range",
-        methods_text=f"The half-mass relaxation time follows {_SPITZER}, with a Coulomb logarithm of ln(0.11 N).",
-        citations=(_SPITZER,),
+        methods_text=f"The half-mass relaxation time follows {_SPITZER}, with the Coulomb logarithm of {_COULOMB}.",
+        citations=(_SPITZER, _COULOMB),
+        reason=lambda study: (why_no_mass(study) or why_radius_is_limit(study)) if study.total_mass else "",
     ),
 )

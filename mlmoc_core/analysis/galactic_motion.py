@@ -80,8 +80,11 @@ class GalacticMotion:
 def galactic_motion(
     means: Means, distance: Distance, velocities: Velocities | None, release: Release
 ) -> GalacticMotion | None:
-    """With the release's systematic floors in the draws. None if the parallax is too poor to turn into a distance."""
-    parallax_error_mas = np.hypot(distance.parallax_error_mas, release.parallax_floor_mas)
+    """With the release's systematic floors in the draws. None if the distance is too poorly known."""
+    distance_pc = distance.distance_pc
+    if distance_pc is None or distance_pc.low is None or distance_pc.high is None:
+        return None
+    parallax_error_mas = (1000 / distance_pc.low - 1000 / distance_pc.high) / 2
     if distance.parallax_mas < _LEAST_PARALLAX_OVER_ERROR * parallax_error_mas:
         return None
     deviates = _normal_deviates()

@@ -40,11 +40,10 @@ def member_probability(result: Result) -> np.ndarray | None:
 def member_weights(result: Result) -> np.ndarray:
     """For each of ``member_rows``, the probability from 0 to 1 that it is a true member.
 
-    That is its `member_probability`, or the input's own for members as listed. It is 1 where there is neither, and for
-    a star that was added by hand.
+    That is its `member_probability`, and 1 for a star that has none or was added by hand. A list's own column of
+    scores is never used, as it may be anything: HDBSCAN's falls outwards among certain members.
     """
-    rows = result.member_rows
-    probability = result.probability[rows] if result.fit.listing else member_probability(result)
+    rows, probability = result.member_rows, member_probability(result)
     if probability is None:
         return np.ones(len(rows))
     return np.where(result.tier[rows] == Tier.ADDED, 1.0, probability)

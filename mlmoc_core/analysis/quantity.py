@@ -14,6 +14,8 @@ TOPICS: tuple[Topic, ...] = get_args(Topic)
 
 # The value, the low end and the high end of an `Estimate`, as quantiles.
 ONE_SIGMA_QUANTILES = (0.5, 0.1587, 0.8413)
+# A limit holds at 95%, which is this many standard deviations from the likeliest value.
+LIMIT_SIGMAS = 1.645
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,11 @@ class Estimate:
     is_lower_limit: bool = False
     is_upper_limit: bool = False
     is_fixed: bool = False
+
+    @property
+    def is_limit(self) -> bool:
+        """Whether it is a lower or an upper limit, and not a value."""
+        return self.is_lower_limit or self.is_upper_limit
 
     def converted(self, rising: Callable[[float], float]) -> "Estimate":
         """With its value and its interval put through a function that rises, as from a logarithm to a number."""
@@ -91,6 +98,8 @@ class Quantity:
         Where the dashboard shows it. Those of the population wait for the isochrone fit, and come after the rest.
     larger_unit : tuple, optional
         A unit that tables change to, and its size in ``unit``, for a value that is at least that.
+    reason : callable, optional
+        Takes a `Study`, and says in part of a sentence why this is only a limit or is left out. It is asked only then.
     """
 
     key: str
@@ -108,11 +117,18 @@ class Quantity:
     citations: tuple[Citation, ...] = ()
     topic: Topic = "membership"
     larger_unit: tuple[str, float] | None = None
+    reason: Callable[["Study"], str] | None = None
 
     def estimate(self, study: "Study") -> Estimate | None:
         """Its value for a `Study`; None if that has no members, or it cannot be measured."""
         found = self.measure(study) if study.result.n_members else None
         return found if found is None or isinstance(found, Estimate) else Estimate(found)
+
+    def reason_for(self, study: "Study", estimate: Estimate | None) -> str:
+        """Say why this estimate of it is a limit or None. The text is empty for a value, and where none is known."""
+        if self.reason is None or not study.result.n_members or (estimate and not estimate.is_limit):
+            return ""
+        return self.reason(study)
 
     def summary_items(self, estimate: Estimate | None) -> dict[str, float | None]:
         """Its keys in the summary, which are always the same, and their values for this estimate."""

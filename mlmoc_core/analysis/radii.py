@@ -18,6 +18,8 @@ CLUSTER_SHARE = 0.95
 # Each radius is only a lower limit if the field lacks more than this share of the cluster.
 _MOST_MISSING_FOR_CLUSTER_RADIUS = 0.05
 _MOST_MISSING_FOR_HALF_RADIUS = 0.1
+# Published lists stop short of up to this share. One that lacks more is no fair picture of its cluster.
+_MOST_MISSING_FROM_LIST = 0.3
 # The density at the edge of the field is measured beyond this share of its radius.
 _EDGE_SHARE = 0.75
 
@@ -39,6 +41,8 @@ class Radii:
         Whether the centre lacks stars, as where Gaia could not tell them apart.
     ends_with_list
         Whether the edge is one that the author of a list chose. The radii are then that list's, and are not limits.
+    dropped_share
+        Of the stars of a list that look like members, the share that its threshold drops.
     """
 
     half_number_arcmin: float
@@ -46,25 +50,46 @@ class Radii:
     missing_share: float
     core_is_emptied: bool
     ends_with_list: bool = False
+    dropped_share: float = 0.0
+
+    @property
+    def list_is_cut_short(self) -> bool:
+        """Whether they are those of a list that stops well inside its cluster."""
+        return self.ends_with_list and self.missing_share > _MOST_MISSING_FROM_LIST
+
+    @property
+    def _lacking_share(self) -> float:
+        return max(self.dropped_share, 0 if self.ends_with_list and not self.list_is_cut_short else self.missing_share)
 
     @property
     def half_number_is_lower_limit(self) -> bool:
-        """Whether the field lacks enough of the cluster to shrink that radius."""
-        return not self.ends_with_list and self.missing_share > _MOST_MISSING_FOR_HALF_RADIUS
+        """Whether the members lack enough of the cluster to shrink the half-number radius."""
+        return self._lacking_share > _MOST_MISSING_FOR_HALF_RADIUS
 
     @property
     def cluster_is_lower_limit(self) -> bool:
-        """The same for the cluster radius, which takes less."""
-        return not self.ends_with_list and self.missing_share > _MOST_MISSING_FOR_CLUSTER_RADIUS
+        """Whether the members lack enough of the cluster to shrink the cluster radius."""
+        return self._lacking_share > _MOST_MISSING_FOR_CLUSTER_RADIUS
+
+    @property
+    def limit_reason(self) -> str:
+        """Why a radius is a lower limit, as part of a sentence; empty if neither is."""
+        if not self.cluster_is_lower_limit:
+            return ""
+        if self._lacking_share == self.dropped_share:
+            return f"the threshold drops {self.dropped_share:.0%} of the stars that look like members"
+        if self.list_is_cut_short:
+            return "the list stops well inside the cluster"
+        return "the cluster overflows the field, or the field or a limit cuts it"
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What the user should know of them."""
         notes = []
-        if self.cluster_is_lower_limit:
+        if reason := self.limit_reason:
             which = "its radii are lower limits" if self.half_number_is_lower_limit else "its radius is a lower limit"
-            notes.append(f"The cluster overflows the field, or the field or a limit cuts it, so {which}.")
-        if self.ends_with_list and self.missing_share > _MOST_MISSING_FOR_CLUSTER_RADIUS:
+            notes.append(f"{reason.capitalize()}, so {which}.")
+        elif self.ends_with_list and self.missing_share > _MOST_MISSING_FOR_CLUSTER_RADIUS:
             notes.append("The list ends before the cluster thins out. The radii are the list's, and may be too small.")
         if self.core_is_emptied:
             notes.append(
@@ -74,13 +99,16 @@ class Radii:
         return tuple(notes)
 
 
-def cluster_radii(apart_arcmin: np.ndarray, g_mag: np.ndarray, probability: np.ndarray, rings: Rings) -> Radii:
+def cluster_radii(
+    apart_arcmin: np.ndarray, g_mag: np.ndarray, probability: np.ndarray, rings: Rings, dropped_share: float
+) -> Radii:
     """From each member's distance from the centre, G and probability. ``rings`` say what sky was searched."""
     half_arcmin = float(np.median(apart_arcmin))
     cluster_arcmin = float(np.quantile(apart_arcmin, CLUSTER_SHARE, method="inverted_cdf"))
     emptied = is_hollow(apart_arcmin) or _lacks_faint_stars(apart_arcmin, g_mag)
     missing_share = _missing_share(apart_arcmin, probability, rings)
-    return Radii(half_arcmin, max(cluster_arcmin, half_arcmin), missing_share, emptied, rings.end_with_list)
+    cluster_arcmin = max(cluster_arcmin, half_arcmin)
+    return Radii(half_arcmin, cluster_arcmin, missing_share, emptied, rings.end_with_list, dropped_share)
 
 
 def _missing_share(apart_arcmin: np.ndarray, probability: np.ndarray, rings: Rings) -> float:
@@ -103,6 +131,11 @@ def _lacks_faint_stars(apart_arcmin: np.ndarray, g_mag: np.ndarray) -> bool:
     return bool(binomial_excess((~core).sum(), len(core), _MOST_BRIGHT_SHARE) > HOLLOW_EVIDENCE)
 
 
+def why_radius_is_limit(study: "Study") -> str:
+    """Say why the members' radii are lower limits; empty if they are not."""
+    return study.radii.limit_reason if study.radii else ""
+
+
 def _half_number_radius(study: "Study") -> Estimate | None:
     radii = study.radii
     return Estimate(radii.half_number_arcmin, is_lower_limit=radii.half_number_is_lower_limit) if radii else None
@@ -122,6 +155,7 @@ QUANTITIES = (
         _half_number_radius,
         decimals=1,
         limit_flag_key="half_number_radius_is_lower_limit",
+        reason=why_radius_is_limit,
     ),
     Quantity(
         "cluster_radius_arcmin",
@@ -130,6 +164,7 @@ QUANTITIES = (
         _cluster_radius,
         decimals=1,
         limit_key="cluster_radius_lower_limit_arcmin",
+        reason=why_radius_is_limit,
         methods_text="The half-number and cluster radii hold 50% and 95% of the members.",
     ),
     Quantity(

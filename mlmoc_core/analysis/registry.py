@@ -3,6 +3,7 @@
 from mlmoc_core.analysis import (
     astrometry,
     binaries,
+    boundness,
     census,
     crossmatch,
     dispersion,
@@ -35,6 +36,7 @@ _MODULES = (
     sizes,
     ages,
     census,
+    boundness,
     binaries,
     stragglers,
     dynamics,

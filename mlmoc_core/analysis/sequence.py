@@ -61,7 +61,7 @@ class PhotometricFlags:
     unreliable_colour
         Too faint in BP, or with light in BP and RP that G lacks, as from a neighbour.
     white_dwarf_candidate
-        Where white dwarfs lie at the cluster's distance.
+        Where white dwarfs lie at the cluster's distance, by a colour that is reliable.
     """
 
     off_sequence: np.ndarray
@@ -70,7 +70,7 @@ class PhotometricFlags:
 
     def by_first_flag(self) -> dict[str, np.ndarray]:
         """The rows for each key of `FLAG_LABELS`, with each star once, so that a plot gives it one mark."""
-        only_unreliable = np.setdiff1d(self.unreliable_colour, np.r_[self.off_sequence, self.white_dwarf_candidate])
+        only_unreliable = np.setdiff1d(self.unreliable_colour, self.off_sequence)
         return vars(self) | {"unreliable_colour": only_unreliable}
 
     def labels_of(self, row: int) -> list[str]:
@@ -91,12 +91,12 @@ def photometric_flags(stars: Stars, rows: np.ndarray, modulus_mag: float | None)
         return None
     rows = rows[np.isfinite(stars["phot_g_mean_mag"][rows] + stars["bp_rp"][rows])]
     g_mag, colour = stars["phot_g_mean_mag"][rows], stars["bp_rp"][rows]
-    white_dwarf = np.zeros(len(rows), bool)
+    white_dwarf, unreliable = np.zeros(len(rows), bool), _is_unreliable(stars, rows)
     if modulus_mag is not None:
         faint_enough = g_mag - modulus_mag > np.maximum(polyval(colour, _WHITE_DWARF_LINE), _BRIGHTEST_WHITE_DWARF_MAG)
-        white_dwarf = faint_enough & (colour < _REDDEST_WHITE_DWARF_MAG)
+        white_dwarf = faint_enough & (colour < _REDDEST_WHITE_DWARF_MAG) & ~unreliable
     off_sequence = _is_off_sequence(g_mag[~white_dwarf], colour[~white_dwarf])
-    return PhotometricFlags(rows[~white_dwarf][off_sequence], rows[_is_unreliable(stars, rows)], rows[white_dwarf])
+    return PhotometricFlags(rows[~white_dwarf][off_sequence], rows[unreliable], rows[white_dwarf])
 
 
 def _is_unreliable(stars: Stars, rows: np.ndarray) -> np.ndarray:

@@ -16,6 +16,8 @@ _NEGLIGIBLE = 0.01
 # Most stars of one G have errors below this many times the typical one.
 _ERROR_MARGIN = 1.15
 _G_GRID_MAG = np.arange(3, 21.5, 0.05)
+# A file in which this share of the stars are members is a list.
+_LIST_SHARE = 0.8
 # The stars that a list's threshold drops are counted down to this G, as fainter ones look like members in any case.
 _PRECISE_G_MAG = 18.0
 
@@ -34,6 +36,10 @@ class Shortfall:
         The G beyond which a cut on the errors takes members; infinite if the file has no such cut.
     dropped_share
         Of the stars of a list that look like members, the share that its threshold drops.
+    n_lost
+        How many members the cuts in proper motion and parallax have taken; 0 if they are too few to matter.
+    is_list
+        Whether the file holds little but members. Somebody chose those, and need not have chosen them all.
     """
 
     rows: np.ndarray
@@ -41,11 +47,8 @@ class Shortfall:
     survival: np.ndarray
     precise_to_mag: float
     dropped_share: float
-
-    @property
-    def lost_share(self) -> float:
-        """How many members the cuts in proper motion and parallax have taken, for each that is left."""
-        return float(np.average(1 / self.survival - 1, weights=self.probability + 1e-12))
+    n_lost: float
+    is_list: bool
 
 
 def shortfall_of(result: Result, means: Means) -> Shortfall:
@@ -56,7 +59,13 @@ def shortfall_of(result: Result, means: Means) -> Shortfall:
     probability[result.member_rows], probability[result.edited_rows[1]] = member_weights(result), 0
     rows = np.flatnonzero(probability > _NEGLIGIBLE)
     return Shortfall(
-        rows, probability[rows], survival[rows], _precise_to_mag(result, means), _dropped_share(result, means)
+        rows,
+        probability[rows],
+        survival[rows],
+        _precise_to_mag(result, means),
+        dropped_share(result, means),
+        reference.n_lost_to_file_cuts,
+        is_list=result.n_members > _LIST_SHARE * len(result.selection.rows),
     )
 
 
@@ -75,8 +84,8 @@ def _precise_to_mag(result: Result, means: Means) -> float:
     return float(_G_GRID_MAG[(errors <= allowed).all(axis=1)].max(initial=_G_GRID_MAG[0]))
 
 
-def _dropped_share(result: Result, means: Means) -> float:
-    """A search's threshold needs no such check, as its probabilities count the stars below it."""
+def dropped_share(result: Result, means: Means) -> float:
+    """Find the share of a list's stars that look like members but fall below its threshold. It is 0 for a search."""
     if result.method_class.searches:
         return 0.0
     stars, fit = result.stars, result.fit

@@ -8,7 +8,7 @@ import numpy as np
 
 from mlmoc_core.analysis.king import tidal_radius
 from mlmoc_core.analysis.quantity import Estimate, Quantity
-from mlmoc_core.analysis.radii import CLUSTER_SHARE, Radii
+from mlmoc_core.analysis.radii import CLUSTER_SHARE, Radii, why_radius_is_limit
 
 if TYPE_CHECKING:
     from mlmoc_core.analysis.study import Study
@@ -59,7 +59,7 @@ def _holding(share: float, radius_arcmin: float, apart_arcmin: np.ndarray, is_lo
 
 
 def _in_pc(study: "Study", angle_arcmin: Estimate | None) -> Estimate | None:
-    distance_pc = study.distance.distance_pc if study.distance else None
+    distance_pc = study.best_distance.distance_pc if study.best_distance else None
     return length_pc(angle_arcmin, distance_pc) if angle_arcmin and distance_pc else None
 
 
@@ -71,6 +71,7 @@ QUANTITIES = (
         lambda study: study.sizes.half_number_pc if study.sizes else None,
         "range",
         methods_text="Radii in parsecs are projected, and their intervals include that of the distance.",
+        reason=why_radius_is_limit,
     ),
     Quantity(
         "cluster_radius_pc",

@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from mlmoc_core.analysis.ages.fit import IsochroneFit
-from mlmoc_core.analysis.ages.members import fit_members
+from mlmoc_core.analysis.ages.members import at_mean_distance_mag, fit_members
 from mlmoc_core.analysis.ages.overlay import Overlay, line_of
 from mlmoc_core.analysis.ages.quantities import notes_on_fit
 from mlmoc_core.analysis.binaries import Binaries, find_binaries
-from mlmoc_core.analysis.census import Census, MassFunction, TotalMass, census_of
+from mlmoc_core.analysis.boundness import Boundness, boundness_of, notes_on_boundness
+from mlmoc_core.analysis.census import Census, MassFunction, TotalMass
 from mlmoc_core.analysis.crossmatch import Match, identify_members
 from mlmoc_core.analysis.dispersion import velocity_dispersion
 from mlmoc_core.analysis.distance import Distance, calibration_notes, cluster_distance
@@ -19,7 +20,7 @@ from mlmoc_core.analysis.dynamics import jacobi_radius
 from mlmoc_core.analysis.elongation import Elongation, cluster_elongation
 from mlmoc_core.analysis.galactic_motion import GalacticMotion, galactic_motion
 from mlmoc_core.analysis.king import King, fit_king
-from mlmoc_core.analysis.masses import MemberMasses, member_masses
+from mlmoc_core.analysis.masses import MemberMasses, star_masses
 from mlmoc_core.analysis.orbit import Orbit, integrate_orbit
 from mlmoc_core.analysis.place import Place, galactic_place
 from mlmoc_core.analysis.profile import Rings, member_rings
@@ -35,6 +36,7 @@ from mlmoc_core.analysis.radii import Radii, cluster_radii
 from mlmoc_core.analysis.relative import Relative, relative_to_cluster
 from mlmoc_core.analysis.segregation import Segregation, mass_segregation
 from mlmoc_core.analysis.sequence import PhotometricFlags, photometric_flags
+from mlmoc_core.analysis.shortfall import dropped_share, shortfall_of
 from mlmoc_core.analysis.sizes import Sizes, cluster_sizes
 from mlmoc_core.analysis.stragglers import Stragglers, find_stragglers
 from mlmoc_core.analysis.velocities import Velocities, radial_velocities
@@ -111,8 +113,11 @@ class Study:
 
     @property
     def fit_notes(self) -> tuple[str, ...]:
-        """Those on the isochrone fit."""
-        return tuple(notes_on_fit(self.isochrone_fit, self.result)) if self.isochrone_fit else ()
+        """The `notes` that wait for the isochrone fit: those on the fit, the mass and whether it binds the stars."""
+        notes = notes_on_fit(self.isochrone_fit, self.result) if self.isochrone_fit else []
+        if self.total_mass and self.total_mass.limit_reason:
+            notes.append(f"The mass is a lower limit, as {self.total_mass.limit_reason}.")
+        return (*notes, *notes_on_boundness(self.boundness, self.dispersion))
 
     @property
     def quick_notes(self) -> tuple[str, ...]:
@@ -143,6 +148,12 @@ class Study:
         return cluster_distance(result.stars, result.means, result.release) if result.means else None
 
     @cached_property
+    def best_distance(self) -> Distance | None:
+        """That of the isochrone fit, which includes the parallax; else `distance`. Sizes, place and orbit use it."""
+        fitted_pc = self.isochrone_fit.distance_pc if self.isochrone_fit else None
+        return self.distance.moved_to(fitted_pc) if self.distance and fitted_pc else self.distance
+
+    @cached_property
     def velocities(self) -> Velocities | None:
         """The members' radial velocities, and their mean in km/s."""
         result = self.result
@@ -165,6 +176,7 @@ class Study:
             result.stars["phot_g_mean_mag"][rows],
             np.ones(len(rows)) if probability is None else probability,
             self.rings,
+            dropped_share(result, self.means),
         )
 
     @cached_property
@@ -175,22 +187,22 @@ class Study:
     @cached_property
     def sizes(self) -> Sizes | None:
         """The radii in parsecs that hold half and 95% of the members."""
-        if self.radii is None or self.distance is None or self.distance.distance_pc is None:
+        if self.radii is None or self.best_distance is None or self.best_distance.distance_pc is None:
             return None
         apart_deg = self.means.centre.separation_deg(*self.result.stars.positions_deg(self.result.member_rows))
-        return cluster_sizes(self.radii, 60 * apart_deg, self.distance.distance_pc)
+        return cluster_sizes(self.radii, 60 * apart_deg, self.best_distance.distance_pc)
 
     @cached_property
     def place(self) -> Place | None:
         """Galactocentric X, Y, Z and radius in parsecs. None also where the distance has no upper bound."""
-        return galactic_place(self.means.centre, self.distance.distance_pc) if self.distance else None
+        return galactic_place(self.means.centre, self.best_distance.distance_pc) if self.best_distance else None
 
     @cached_property
     def galactic_motion(self) -> GalacticMotion | None:
         """The velocity through the Galaxy, with ``uvw_km_s``. None also where the distance is poorly known."""
-        if self.distance is None:
+        if self.best_distance is None:
             return None
-        return galactic_motion(self.means, self.distance, self.velocities, self.result.release)
+        return galactic_motion(self.means, self.best_distance, self.velocities, self.result.release)
 
     @cached_property
     def orbit_direction_deg(self) -> Estimate | None:
@@ -199,16 +211,16 @@ class Study:
 
     @cached_property
     def orbit(self) -> Orbit | None:
-        """The orbit of a detected cluster whose distance and radial velocity are well known. It loads gala."""
+        """The orbit of a detected cluster whose distance and radial velocity are well known."""
         return integrate_orbit(self.galactic_motion) if self.result.detected and self.galactic_motion else None
 
     @cached_property
     def dispersion(self) -> Estimate | None:
         """A detected cluster's intrinsic velocity dispersion along one axis in km/s, or its upper limit."""
         result = self.result
-        if not result.detected or self.distance is None:
+        if not result.detected or self.best_distance is None:
             return None
-        return velocity_dispersion(result.stars, result.member_rows, self.means, self.distance, result.release)
+        return velocity_dispersion(result, self.means, self.best_distance)
 
     @cached_property
     def elongation(self) -> Elongation | None:
@@ -221,10 +233,10 @@ class Study:
     def relative(self) -> Relative | None:
         """Each member's position in parsecs and motion in km/s, relative to a detected cluster."""
         result, motion = self.result, self.galactic_motion
-        if not result.detected or self.distance is None or motion is None:
+        if not result.detected or self.best_distance is None or motion is None:
             return None
         return relative_to_cluster(
-            result.stars, result.member_rows, self.means, self.distance, motion, self.orbit_direction_deg
+            result.stars, result.member_rows, self.means, self.best_distance, motion, self.orbit_direction_deg
         )
 
     @cached_property
@@ -292,18 +304,21 @@ class Study:
 
     @cached_property
     def masses(self) -> MemberMasses | None:
-        """Each member's mass in solar masses."""
-        if self._good_fit is None or self.photometric_flags is None:
+        """Each member's ``mass_msun`` and ``error_msun``. Blue stragglers and white dwarfs have none."""
+        if self._good_fit is None or self.photometric_flags is None or self.distance is None:
             return None
         stragglers = self.stragglers.candidates if self.stragglers else np.array([], int)
-        odd_rows = np.union1d(self.photometric_flags.white_dwarf_candidate, stragglers)
-        return member_masses(self.result, self._good_fit, self.binaries, odd_rows)
+        rows = np.setdiff1d(self.result.member_rows, np.r_[self.photometric_flags.white_dwarf_candidate, stragglers])
+        g_mag = at_mean_distance_mag(self.result, rows, self.means, self.distance)
+        return star_masses(self._good_fit, rows, g_mag, self.binaries)
 
     @cached_property
     def _census(self) -> Census | None:
         if self._good_fit is None or self.distance is None:
             return None
-        return census_of(self.result, self.means, self.distance, self._good_fit, self.binaries)
+        shortfall = shortfall_of(self.result, self.means)
+        g_mag = at_mean_distance_mag(self.result, shortfall.rows, self.means, self.distance)
+        return Census(self._good_fit, self.binaries, shortfall, g_mag, self.result.stars["bp_rp"][shortfall.rows])
 
     @cached_property
     def mass_function(self) -> MassFunction | None:
@@ -319,6 +334,16 @@ class Study:
     def jacobi_radius_pc(self) -> Estimate | None:
         """The radius beyond which the Galaxy's tide takes stars away."""
         return jacobi_radius(self.total_mass, self.place.radius_pc) if self.total_mass and self.place else None
+
+    @cached_property
+    def boundness(self) -> Boundness | None:
+        """Whether the cluster ``is_bound``, with its bound mass, half-mass radius and virial ratio. It needs a mass."""
+        total, distance_pc = self.total_mass, self.best_distance and self.best_distance.distance_pc
+        if not (total and total.shares.any() and distance_pc and self.place and self.rings and self.radii):
+            return None
+        apart_arcmin = 60 * self.means.centre.separation_deg(*self.result.stars.positions_deg(total.rows))
+        radius_pc = self.place.radius_pc.value
+        return boundness_of(total, apart_arcmin, self.rings, self.radii, distance_pc, radius_pc, self.dispersion)
 
     @cached_property
     def overlay(self) -> Overlay | None:

@@ -23,6 +23,7 @@ _OF_EVERY_METHOD = {
     ),
     "binary_probability": Meaning("stat.probability", "That a member is a pair with a mass ratio above 0.6"),
     "mass_msun": Meaning("phys.mass", "A member's initial mass; that of the primary, for a binary candidate"),
+    "mass_error_msun": Meaning("stat.error;phys.mass", "One standard deviation of a member's initial mass"),
     "mass_ratio": Meaning("phys.mass;arith.ratio", "The companion's mass over the primary's, for a binary candidate"),
     "inside_jacobi_radius": Meaning("meta.code", "True for a member that lies inside the Jacobi radius on the sky"),
     "offset_east_pc": Meaning("pos;arith.diff", "A member's offset east of the centre, at the cluster's distance"),
@@ -49,7 +50,7 @@ _OF_EVERY_METHOD = {
 OWN_UNITS = {
     **dict.fromkeys(("offset_east_pc", "offset_north_pc", "along_orbit_pc", "across_orbit_pc"), "pc"),
     **dict.fromkeys(("motion_east_km_s", "motion_north_km_s"), "km/s"),
-    "mass_msun": "solMass",
+    **dict.fromkeys(("mass_msun", "mass_error_msun"), "solMass"),
 }
 # A method describes its own columns. These are the UCDs of the built-in methods' ones.
 _METHOD_UCDS = {"probability_no_position": "stat.probability", "group": "meta.id.parent"}

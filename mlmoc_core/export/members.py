@@ -140,6 +140,7 @@ def _on_the_isochrone(study: Study) -> dict[str, _Assessed]:
         "binary_candidate": (paired, np.isin(paired, binaries.candidates if binaries else [])),
         "binary_probability": (paired, binaries.probability if binaries else no_rows),
         "mass_msun": (study.masses.rows, study.masses.mass_msun),
+        "mass_error_msun": (study.masses.rows, study.masses.error_msun),
         "mass_ratio": (paired, binaries.mass_ratio if binaries else no_rows),
     }
 

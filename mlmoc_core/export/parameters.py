@@ -12,6 +12,7 @@ from mlmoc_core.analysis.registry import QUANTITIES
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.pipeline.result import Result
 
+LEFT_OUT = "–"
 _MOST_DECIMALS = 3
 # An error that starts with this digit or a higher one is shown to one figure, and any other to two.
 _ONE_FIGURE_FROM = 3
@@ -28,7 +29,8 @@ LATEX_SYMBOLS = {
 class Row:
     """A quantity as text. ``plus`` and ``minus`` are the errors, and ``systematic`` stands apart from them.
 
-    ``known`` is the same quantity as a catalogue gives it, or as it was simulated.
+    ``known`` is the same quantity as a catalogue gives it, or as it was simulated. ``reason`` says why it is only a
+    limit, or why its value is `LEFT_OUT`.
     """
 
     label: str
@@ -38,6 +40,7 @@ class Row:
     minus: str = ""
     systematic: str = ""
     known: str = ""
+    reason: str = ""
 
     @property
     def statistical_text(self) -> str:
@@ -53,14 +56,22 @@ class Row:
 
 
 def parameter_rows(study: Study, headline: bool = False, topics: Collection[Topic] = TOPICS) -> list[Row]:
-    """The quantities that could be measured: those for a table, or only those for the dashboard's headline."""
+    """List the quantities for a table or for the dashboard's headline that have a value, a limit or a reason."""
     shown = [
         each
         for each in QUANTITIES.values()
         if each.topic in topics and (each.in_headline if headline else each.in_tables)
     ]
     known = {**study.published, **true_values(study.result)} if "population" in topics else {}
-    return [_row(each, estimate, known.get(each.key)) for each in shown if (estimate := each.estimate(study))]
+    rows = []
+    for quantity in shown:
+        estimate = quantity.estimate(study)
+        reason = quantity.reason_for(study, estimate)
+        if estimate:
+            rows.append(replace(_row(quantity, estimate, known.get(quantity.key)), reason=reason))
+        elif reason:
+            rows.append(Row(quantity.label, "", LEFT_OUT, reason=reason))
+    return rows
 
 
 def known_by(study: Study) -> str:
@@ -70,6 +81,8 @@ def known_by(study: Study) -> str:
 
 def _row(quantity: Quantity, estimate: Estimate, known: float | None = None) -> Row:
     value, label, unit = estimate.value, quantity.label + (", fixed" if estimate.is_fixed else ""), quantity.unit
+    if isinstance(value, bool):
+        return Row(label, unit, "yes" if value else "no")
     scale = 100.0 if unit == "%" else 1.0
     if quantity.larger_unit and value >= quantity.larger_unit[1]:
         unit, scale = quantity.larger_unit[0], 1 / quantity.larger_unit[1]
@@ -115,7 +128,7 @@ def latex_table(subject: Result | Study) -> str:
     caption += " A second error is systematic. Spreads are 1.4826 median absolute deviations."
     if study.result.caveat:
         caption += f" {study.result.verdict}"
-    rows = parameter_rows(study)
+    rows = [row for row in parameter_rows(study) if row.value != LEFT_OUT]
     cells = [["Parameter", "Value", "Unit", _escaped(known_by(study))]]
     cells += [
         [_words(row.label), f"${_number(row)}$", _words(row.unit), row.known and f"${row.known}$"] for row in rows
@@ -137,7 +150,7 @@ def _words(text: str) -> str:
 
 
 def _number(row: Row) -> str:
-    text = row.value.replace(",", "{,}")
+    text = rf"\mathrm{{{row.value}}}" if row.value.isalpha() else row.value.replace(",", "{,}")
     if row.plus:
         text += rf" \pm {row.plus}" if row.plus == row.minus else f"^{{+{row.plus}}}_{{-{row.minus}}}"
     return rf"{text} \pm {row.systematic}" if row.systematic else text

@@ -1,5 +1,7 @@
 """Plots of the isochrone fit, its posterior and the mass function, as plain data."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mlmoc_core.analysis.ages.fit import IsochroneFit
@@ -13,7 +15,7 @@ from mlmoc_core.sky.geometry import distance_from_modulus_pc
 _COLOUR_MARGIN_MAG, _MARGIN_ABOVE_MAG = 0.3, 2.0
 _BAND_ISOCHRONES = 16
 _AGE_BARS = 25
-_MASS_BIN_DEX = 0.08
+_MASS_BIN_DEX, _FEWEST_IN_BIN = 0.08, 0.5
 _WITH_MODEL_ERRORS = "with the models' own errors"
 
 
@@ -87,21 +89,38 @@ def metallicity_and_distance(study: Study) -> Chart | None:
 
 
 def mass_function(study: Study) -> Chart | None:
-    """Members for each dex of mass, with the fitted slope where the census is complete."""
+    """Plot the stars for each dex of mass that the slope was fitted to, and the other members beside them."""
     if study.masses is None or not len(study.masses.rows) or (found := study.mass_function) is None:
         return None
-    log_mass = np.log10(study.masses.mass_msun)
-    edges = np.linspace(log_mass.min(), log_mass.max() + 1e-6, 2 + int(np.ptp(log_mass) / _MASS_BIN_DEX))
-    counts, width_dex = np.histogram(log_mass, edges)[0], edges[1] - edges[0]
-    middles_msun, counts = 10 ** (edges[:-1] + width_dex / 2)[counts > 0], counts[counts > 0]
-    error = np.minimum(np.sqrt(counts), LONGEST_ERROR_SHARE * counts) / width_dex
-    layers = [Layer("points", middles_msun, counts / width_dex, "Members", error=error)]
-    caption = "The listed members by the mass of the primary, with no correction for those missed."
-    if found.slope:
-        ends_msun = np.geomspace(found.lightest_msun, found.heaviest_msun)
-        shape = ends_msun ** (1 - found.slope.value)
-        n_between = (study.masses.mass_msun >= found.lightest_msun).sum()
-        per_dex = shape * n_between / np.trapezoid(shape, np.log10(ends_msun))
-        layers.append(Layer("line", ends_msun, per_dex, f"Slope {found.slope.value:.1f}", 1))
-        caption += " The line spans the masses where the count is taken to be complete."
+    mass_msun, caption = study.masses.mass_msun, "The listed members by the mass of the primary."
+    if not found.slope or not len(found.mass_msun):
+        layers = [_stars_per_dex(mass_msun, np.ones(len(mass_msun)), mass_msun.min(), mass_msun.max(), "Members")]
+    else:
+        line_msun = np.geomspace(found.lightest_msun, found.heaviest_msun)
+        shape = line_msun ** (1 - found.slope.value)
+        per_dex = shape * found.n_stars.sum() / np.trapezoid(shape, np.log10(line_msun))
+        layers = [
+            _stars_per_dex(found.mass_msun, found.n_stars, found.lightest_msun, found.heaviest_msun, "Counted"),
+            Layer("line", line_msun, per_dex, f"Slope {found.slope.value:.1f}"),
+        ]
+        if (lighter := mass_msun[mass_msun < found.lightest_msun]).size:
+            rest = _stars_per_dex(lighter, np.ones(len(lighter)), lighter.min(), found.lightest_msun, "Not fitted")
+            layers.append(replace(rest, tone=1))
+        caption = (
+            "Stars by the mass of the primary. Under the line, each counts by its probability, and for those that the"
+            " file lacks. Lighter members are as listed, and may be incomplete."
+        )
     return Chart(caption, "Mass (Msun)", "Stars per dex", tuple(layers), logarithmic=True)
+
+
+def _stars_per_dex(
+    mass_msun: np.ndarray, n_stars: np.ndarray, lightest_msun: float, heaviest_msun: float, label: str
+) -> Layer:
+    """Count stars in whole bins between two masses, as a bin that reached beyond them would look too empty."""
+    least, most = np.log10([lightest_msun, heaviest_msun * (1 + 1e-6)])
+    edges = np.linspace(least, most, 2 + int((most - least) / _MASS_BIN_DEX))
+    counts, width_dex = np.histogram(np.log10(mass_msun), edges, weights=n_stars)[0], edges[1] - edges[0]
+    is_shown = counts >= _FEWEST_IN_BIN
+    middles_msun, counts = 10 ** (edges[:-1] + width_dex / 2)[is_shown], counts[is_shown]
+    error = np.minimum(np.sqrt(counts), LONGEST_ERROR_SHARE * counts) / width_dex
+    return Layer("points", middles_msun, counts / width_dex, label, error=error)

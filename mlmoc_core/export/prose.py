@@ -23,7 +23,7 @@ def citations(study: Study, comparison: Comparison | None = None) -> list[Citati
     known = [MISSION, *(release.citation for release in RELEASES.values() if release.citation), *method.citations]
     known += [each for quantity in QUANTITIES.values() for each in quantity.citations]
     cited = [each for each in dict.fromkeys(known) if each.name in paragraph or each in method.citations]
-    return [*cited, HUNT_REFFERT] if uses_hunt_reffert(study, comparison) else cited
+    return list(dict.fromkeys([*cited, HUNT_REFFERT])) if uses_hunt_reffert(study, comparison) else cited
 
 
 def _identity(study: Study) -> str:
@@ -46,6 +46,7 @@ def _data(result: Result) -> list[str]:
         f"We used {len(stars.usable_rows):,} {source} with five-parameter astrometry, within {stars.radius_deg:.2f}° of"
         f" RA {stars.centre.ra_deg:.3f}°, Dec {stars.centre.dec_deg:+.3f}°."
     ]
+    sentences += result.selection_notes
     if cuts := [step.label for step in result.fit.steps if step.is_cut and not step.skipped]:
         sentences.append(f"The cuts were: {'; '.join(cuts)}.")
     return sentences

@@ -8,6 +8,7 @@ from mlmoc_core.analysis.crossmatch import Match
 from mlmoc_core.analysis.groups import Found, found_in, noise_share
 from mlmoc_core.analysis.registry import QUANTITIES
 from mlmoc_core.analysis.study import Study
+from mlmoc_core.gaia.selection_text import selection_as_dict
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.support.atomic import write_atomically
@@ -47,6 +48,7 @@ def summarise(subject: Result | Study) -> dict[str, Any]:
         "significance_sigma": result.significance_sigma,
         **_quantities(study),
         "n_members": result.n_members,
+        "selection": selection_as_dict(result.selection),
         **_isochrone(study),
         "match": _match(study.match),
         "groups" if result.method_class.makes_groups else "clusters": [
@@ -70,9 +72,14 @@ def plain_values(summary: dict[str, Any]) -> dict[str, Any]:
 
 
 def _quantities(study: Study) -> dict[str, Any]:
-    return {
-        key: value for each in QUANTITIES.values() for key, value in each.summary_items(each.estimate(study)).items()
-    }
+    """Give each quantity's keys, and under ``reasons`` why any is a limit or is left out."""
+    items: dict[str, Any] = {}
+    reasons = {}
+    for quantity in QUANTITIES.values():
+        items |= quantity.summary_items(estimate := quantity.estimate(study))
+        if reason := quantity.reason_for(study, estimate):
+            reasons[quantity.key] = reason
+    return {**items, "reasons": reasons}
 
 
 def _isochrone(study: Study) -> dict[str, Any]:

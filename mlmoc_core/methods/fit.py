@@ -12,6 +12,8 @@ from mlmoc_core.sky.geometry import SkyPoint
 
 # Half of the lowest threshold that can be set.
 _NEGLIGIBLE = 0.005
+# A cut that costs this share of the members gets a note.
+NOTABLE_LOSS = 0.05
 # Fewer stars cannot fix a mean and a spread in three dimensions.
 FEWEST_SAMPLE_STARS = 12
 TOO_FEW = f"fewer than {FEWEST_SAMPLE_STARS} stars pass the cuts, windows and limits. Loosen them"
@@ -66,18 +68,21 @@ class Reasons:
         n x 3: its offsets from the cluster in pmra, pmdec and parallax, in standard deviations.
     prior
         Its probability from its magnitude and place alone. 0 where it is too far off to be weighed.
+    survival
+        The chance that a member with its errors passes the cuts that the file has in proper motion and parallax.
     colour_factor
         What its place in the colour-magnitude diagram multiplied its odds by. None unless photometry was used.
     """
 
     sigmas: np.ndarray
     prior: np.ndarray
+    survival: np.ndarray
     colour_factor: np.ndarray | None = None
 
     def take(self, places: np.ndarray) -> "Reasons":
         """Those of some of the stars."""
         colour_factor = None if self.colour_factor is None else self.colour_factor[places]
-        return Reasons(self.sigmas[places], self.prior[places], colour_factor)
+        return Reasons(self.sigmas[places], self.prior[places], self.survival[places], colour_factor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,6 +185,14 @@ class Fit:
             return np.flatnonzero(self.listing.called_member)
         unplaced = 0 if self.probability_no_position is None else self.probability_no_position
         return np.flatnonzero(self.probability + unplaced > _NEGLIGIBLE)
+
+    @cached_property
+    def n_lost_to_file_cuts(self) -> float:
+        """How many members the file's own cuts in motion and parallax have taken; 0 if they are too few to matter."""
+        if self.probability is None or self.reasons is None:
+            return 0.0
+        n_lost = float(self.probability @ (1 / self.reasons.survival - 1))
+        return n_lost if n_lost > NOTABLE_LOSS * self.probability.sum() else 0.0
 
     def group_labels(self, stars: Stars) -> np.ndarray:
         """For every row of the star table, the label of its group, or -1."""

@@ -1,9 +1,13 @@
 """The isochrone fit's values as quantities, and what the methods paragraph and the notes say of it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from mlmoc_core.analysis.ages.coverage import BRIGHTEST_G_MAG
 from mlmoc_core.analysis.ages.fit import IsochroneFit
 from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic
 from mlmoc_core.models.extinction import EXTINCTION_LAW
@@ -16,6 +20,9 @@ if TYPE_CHECKING:
     from mlmoc_core.analysis.study import Study
 
 _MYR_PER_GYR = 1000.0
+# A(V) over E(B − V), for the usual dust of the Milky Way, which the extinction law assumes.
+_R_V = 3.1
+_AT_EDGE = "the fit presses against the edge of the isochrones' grid"
 _WORDS = {
     "log_age": "log age",
     "metallicity": "[M/H]",
@@ -31,6 +38,9 @@ def notes_on_fit(fit: IsochroneFit, result: Result) -> list[str]:
     notes, given, grid = [], result.settings.group(Population), fit.priors.isochrones
     if fit.fault:
         notes.append(f"The isochrone fit is poor, so there is no age or mass: {fit.fault}.")
+    elif fit.age_is_hidden:
+        outcome = "the age is only an upper limit" if fit.log_age else "there is no age"
+        notes.append(f"As {_hidden_age(fit)}, {outcome}.")
     if fit.at_edge:
         names = " and ".join(fit.at_edge)
         notes.append(f"The isochrone fit is on the edge of the grid in {names}, so the truth may lie beyond it.")
@@ -45,6 +55,31 @@ def notes_on_fit(fit: IsochroneFit, result: Result) -> list[str]:
                 f"The isochrones have {_WORDS[name]} {nodes[0]:.2f} to {nodes[-1]:.2f}, so it is held at {held:.2f}."
             )
     return notes + _notes_on_passbands(grid, result)
+
+
+def _hidden_age(fit: IsochroneFit) -> str:
+    window = fit.window
+    ends = [f"brighter than G = {window.brightest_mag:.1f}"] * (window.brightest_mag > BRIGHTEST_G_MAG)
+    ends += [f"bluer than BP − RP = {window.bluest_mag:.2f}"] * (window.bluest_mag > -np.inf)
+    return f"the file lacks the stars {' or '.join(ends)}, which would show the turn-off"
+
+
+def _why_no_age(study: "Study") -> str:
+    if (fit := study.isochrone_fit) is None:
+        return ""
+    if fit.fault:
+        return fit.fault
+    if fit.age_is_hidden:
+        return _hidden_age(fit)
+    return _AT_EDGE if "age" in fit.at_edge else "the brightest members only say how old the cluster can be"
+
+
+def _why_at_edge(name: str) -> Callable[["Study"], str]:
+    def reason(study: "Study") -> str:
+        fit = study.isochrone_fit
+        return _AT_EDGE if fit and not fit.fault and name in fit.at_edge else ""
+
+    return reason
 
 
 def _notes_on_passbands(grid: Isochrones, result: Result) -> list[str]:
@@ -80,6 +115,8 @@ def _how(study: "Study") -> str:
         f"We fitted {family} isochrones ({papers}) to the {photometry.is_fitted.sum():,} members"
         f" brighter than G = {photometry.faintest_mag:.1f}, with extinction that depends on colour ({EXTINCTION_LAW}),"
         " and allowed for binaries, differential reddening, blue stragglers and field stars.",
+        "The likelihood is conditioned on the range of G and colour that the file covers, and summed over the bright"
+        " ends at which it could have been cut.",
         f"As priors we took {' and '.join(as_priors)}." if as_priors else "",
         f"We held {' and '.join(held)}." if held else "",
         "The intervals include an allowance for the errors of the models, and limits hold at 95%. The fit took no part"
@@ -91,6 +128,11 @@ def _how(study: "Study") -> str:
 def _age_myr(study: "Study") -> Estimate | None:
     log_age = study.isochrone_fit.log_age if study.isochrone_fit else None
     return log_age and log_age.converted(lambda end: 10 ** (end - 6))
+
+
+def _reddening_mag(study: "Study") -> Estimate | None:
+    av_mag = study.isochrone_fit.extinction_av_mag if study.isochrone_fit else None
+    return av_mag and av_mag.converted(lambda end: end / _R_V)
 
 
 def _of_fit(key: str, label: str, unit: str, name: str = "", decimals: int | None = 2) -> Quantity:
@@ -110,15 +152,26 @@ QUANTITIES = on_topic(
         "range",
         in_headline=True,
         larger_unit=("Gyr", _MYR_PER_GYR),
+        reason=_why_no_age,
     ),
     _of_fit("log_age", "Log age", "dex"),
     # Every fit that is not poor has an A(V), so its methods are told here.
     replace(
         _of_fit("extinction_av_mag", "Extinction A(V)", "mag"),
         methods_text=_how,
+        reason=_why_at_edge("extinction"),
         citations=(*chain(*MODEL_CITATIONS.values()), EXTINCTION_LAW, KROUPA),
     ),
+    Quantity(
+        "reddening_ebv_mag",
+        "Reddening E(B−V)",
+        "mag",
+        _reddening_mag,
+        "range",
+        decimals=3,
+        methods_text=f"E(B−V) is A(V) / {_R_V}.",
+    ),
     _of_fit("differential_av_mag", "Spread of A(V)", "mag"),
-    _of_fit("metallicity", "Metallicity [M/H]", "dex"),
+    replace(_of_fit("metallicity", "Metallicity [M/H]", "dex"), reason=_why_at_edge("metallicity")),
     _of_fit("isochrone_distance_pc", "Distance with the isochrone", "pc", "distance_pc", None),
 )

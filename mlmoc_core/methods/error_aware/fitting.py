@@ -92,7 +92,7 @@ def fit_error_aware(stars: Stars, clump: Clump, clusters: tuple[Clump, ...], rad
         notes=(*_error_notes(stars), *_cut_notes(probability, own.survival)),
         cluster=clump,
         probability_no_position=_share([each.odds_no_position for each in mixtures]),
-        reasons=Reasons(own.sigmas.T, own.prior_odds / (1 + own.prior_odds)),
+        reasons=Reasons(own.sigmas.T, own.prior_odds / (1 + own.prior_odds), own.survival),
     )
 
 
