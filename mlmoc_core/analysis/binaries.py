@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from mlmoc_core.analysis.ages.fit import IsochroneFit
 from mlmoc_core.analysis.ages.hess import model_colour_error_mag
-from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic
+from mlmoc_core.analysis.quantity import LIMIT_SIGMAS, Estimate, Quantity, on_topic
 from mlmoc_core.models.population import (
     IS_COUNTED_RATIO,
     LEAST_MASS_RATIO,
@@ -60,6 +60,8 @@ class Binaries:
     ----------
     fraction
         The share of systems with a mass ratio above 0.6. None if the members do not fix it.
+    reason
+        Why that is a limit or None, as part of a sentence.
     rows
         Those of the star table that were assessed.
     probability
@@ -69,6 +71,7 @@ class Binaries:
     """
 
     fraction: Estimate | None
+    reason: str
     brightest_mag: float
     faintest_mag: float
     rows: np.ndarray
@@ -82,8 +85,11 @@ class Binaries:
         return self.rows[self.probability > 0.5]
 
 
-def find_binaries(fit: IsochroneFit) -> Binaries | None:
-    """None where too few members lie on a part of the sequence that could show a binary."""
+def find_binaries(fit: IsochroneFit, limit_reason: str) -> Binaries | None:
+    """Find the pairs. None where too few members lie on a part of the sequence that could show one.
+
+    With a ``limit_reason``, which says how the members lack binaries, their fraction is only a lower limit.
+    """
     photometry, solution = fit.photometry, fit.solution
     telling = np.flatnonzero(_could_show_binaries(fit))
     if len(telling) < _FEWEST_STARS:
@@ -96,7 +102,8 @@ def find_binaries(fit: IsochroneFit) -> Binaries | None:
     error = float(np.hypot(log_odds_error, _SYSTEMATIC_LOG_ODDS))
     measured, low, high = expit(values[0] + np.array([0, -error, error])).tolist()
     if fraction is None and high - low <= _WIDEST_INTERVAL:
-        fraction = Estimate(measured, low, high)
+        least = Estimate(float(expit(values[0] - LIMIT_SIGMAS * error)), is_lower_limit=True)
+        fraction = least if limit_reason else Estimate(measured, low, high)
 
     by_ratio, total = sequence.densities(values)
     probability = by_ratio[IS_COUNTED_RATIO].sum(axis=0) / total
@@ -106,6 +113,7 @@ def find_binaries(fit: IsochroneFit) -> Binaries | None:
     masses_msun = np.array([solution.dwarf_mass_msun(g_mag, ratio) for ratio in range(len(MASS_RATIOS))])
     return Binaries(
         fraction,
+        limit_reason if fraction else "the members are too few or too scattered to fix it",
         float(g_mag[0]),
         float(g_mag[-1]),
         photometry.rows[stars],
@@ -234,6 +242,7 @@ QUANTITIES = on_topic(
         "range",
         decimals=0,
         methods_text=_how,
+        reason=lambda study: study.binaries.reason if study.binaries else "",
     ),
     Quantity(
         "binary_least_mass_ratio",

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # A cluster is bound if at least this mass lies within the Jacobi radius of that same mass (Hunt & Reffert 2024).
 LEAST_BOUND_MSUN = 40.0
-# Where the mass is only a lower limit, a group is called unbound only if it would be so with this many times as much.
+# Where an unknown share of the members is missing, the mass may be this many times as much as was counted.
 _MOST_INCOMPLETENESS = 3.0
 # A cluster in equilibrium has a mass of this many times σ² r / G, for the dispersion along one axis and the projected
 # half-mass radius. It is the value for a Plummer sphere.
@@ -69,11 +69,11 @@ def boundness_of(
     """Judge a cluster. ``apart_arcmin`` is the distance from the centre of each of the total mass's ``rows``."""
     order = np.argsort(apart_arcmin, kind="stable")
     apart_arcmin, shares = apart_arcmin[order], total.shares[order]
-    half_mass_pc = length_pc(_half_mass_radius_arcmin(apart_arcmin, shares, radii), distance_pc)
+    half_mass_pc = length_pc(_half_mass_radius_arcmin(apart_arcmin, shares, radii, total), distance_pc)
 
     # A star in a ring that the field covers in part stands for those in the rest of the ring too.
     covered = rings.covered.take(np.searchsorted(rings.edges_arcmin[1:], apart_arcmin), mode="clip")
-    enclosed_msun = total.likely_msun * np.cumsum(shares / covered)
+    enclosed_msun = total.likely_msun * np.minimum(np.cumsum(shares / covered), 1)
     pc_per_arcmin = np.radians(1 / 60) * distance_pc.value
 
     def bound_msun(factor: float) -> float:
@@ -82,7 +82,10 @@ def boundness_of(
         return float(factor * enclosed_msun[pc_per_arcmin * apart_arcmin <= reach_pc].max(initial=0))
 
     widest, is_limit = total.error_factor**LIMIT_SIGMAS, total.mass_msun.is_lower_limit
-    least_msun, most_msun = bound_msun(1 / widest), bound_msun(widest * (_MOST_INCOMPLETENESS if is_limit else 1))
+    least_msun, most_msun = (
+        bound_msun(1 / widest),
+        bound_msun(widest * (_MOST_INCOMPLETENESS if total.is_thinned else 1)),
+    )
     mass_msun = Estimate(least_msun, is_lower_limit=True)
     if most_msun < LEAST_BOUND_MSUN:
         mass_msun = Estimate(most_msun, is_upper_limit=True)
@@ -105,12 +108,14 @@ def boundness_of(
     return Boundness(is_bound, mass_msun, half_mass_pc, ratio, is_too_warm, reason)
 
 
-def _half_mass_radius_arcmin(apart_arcmin: np.ndarray, shares: np.ndarray, radii: Radii) -> Estimate:
+def _half_mass_radius_arcmin(apart_arcmin: np.ndarray, shares: np.ndarray, radii: Radii, total: TotalMass) -> Estimate:
     """Find the weighted median of these rising radii."""
     # The share of a sample that lies inside the true radius is binomial.
     error = 0.5 * np.linalg.norm(shares)
-    value, low, high = np.interp([0.5, 0.5 - error, 0.5 + error], np.cumsum(shares), apart_arcmin).tolist()
-    return Estimate(value, low, high, is_lower_limit=radii.half_number_is_lower_limit)
+    # As with the mass, a small part that lies outside the field widens the interval upwards.
+    most = (0.5 + error) / (1 - radii.missing_share * (not radii.ends_with_list))
+    value, low, high = np.interp([0.5, 0.5 - error, most], np.cumsum(shares), apart_arcmin).tolist()
+    return Estimate(value, low, high, is_lower_limit=radii.half_number_is_lower_limit and total.mass_msun.is_limit)
 
 
 def _virial_mass_msun(dispersion_km_s: float, radius_pc: float) -> float:

@@ -11,7 +11,7 @@ from mlmoc_core.analysis.binaries import Binaries
 from mlmoc_core.analysis.masses import star_masses
 from mlmoc_core.analysis.quantity import LIMIT_SIGMAS, Estimate, Quantity, on_topic
 from mlmoc_core.analysis.radii import Radii
-from mlmoc_core.analysis.shortfall import Shortfall
+from mlmoc_core.analysis.shortfall import Shortfall, dropping
 from mlmoc_core.models.population import (
     BREAK_MSUN,
     KROUPA,
@@ -33,19 +33,22 @@ COMPLETE_G_MAG = 17.0
 _FEWEST_STARS, _LEAST_RANGE_DEX = 20, 0.15
 _SLOPES = np.linspace(-1.5, 5.5, 71)
 _BIN_MAG = 0.5
-# The slope has this error from the models and the binaries. With a greater error in all than this, it says nothing.
-_SLOPE_SYSTEMATIC, _WORST_SLOPE_ERROR = 0.12, 0.7
+# The models and the binaries miscount one end of the range of masses against the other by this much, and put at least
+# this error on the slope. With a greater error in all than the last, a slope says nothing.
+_TILT_SYSTEMATIC_DEX, _SLOPE_SYSTEMATIC, _WORST_SLOPE_ERROR = 0.06, 0.12, 0.7
 # The slope among the unseen stars departs from that among the seen by this much.
 _UNSEEN_SLOPE_SIGMA = 0.3
 # It is Kroupa's to within these errors at these log ages. An old cluster has lost its light stars.
 _PRIOR_LOG_AGES, _PRIOR_SLOPE_SIGMAS = (8.0, 9.5), (0.2, 0.7)
 # Companions too faint to show, and the models' masses, add this error to the total.
 _MASS_SYSTEMATIC_DEX = 0.05
-# The total is a lower limit if the field lacks more than this share of the cluster, or a threshold drops this share.
-_MOST_MISSING_SHARE, _MOST_DROPPED_SHARE = 0.2, 0.1
-# Members without G are taken to be like the others. This share of that correction counts as an error.
-_WITHOUT_G_DOUBT = 0.3
+# The total is a lower limit if the field lacks more than this share of the cluster.
+_MOST_MISSING_SHARE = 0.2
+# Members that have no G, or fell to a cut in RUWE, are taken to be like the others. This share of that correction
+# counts as an error.
+_CORRECTION_DOUBT = 0.3
 _N_SOLUTIONS = 12
+_PICKED_LIST = "the list leaves out its bright stars, and so may leave out others"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +59,8 @@ class MassFunction:
     ----------
     slope
         Stars per unit mass fall as this power of the mass. Salpeter's is 2.35. None if the members do not fix it.
+    reason
+        Why there is no slope, as part of a sentence.
     mass_msun, n_stars
         The mass of each counted star in that range, and how many of the cluster's stars it stands for.
     """
@@ -63,6 +68,7 @@ class MassFunction:
     slope: Estimate | None
     lightest_msun: float
     heaviest_msun: float
+    reason: str
     mass_msun: np.ndarray = field(repr=False)
     n_stars: np.ndarray = field(repr=False)
 
@@ -81,6 +87,8 @@ class TotalMass:
         The mass that the count gives, also where it is a lower limit, and one standard deviation of it as a factor.
     limit_reason : str
         Why it is a lower limit, as part of a sentence; empty if it is not.
+    is_thinned : bool
+        Whether an unknown share of the stars is missing throughout the cluster, and not only beyond an edge.
     rows, shares : numpy.ndarray
         The counted rows of the star table, and the share of the whole mass that is taken to lie where each does.
     """
@@ -92,6 +100,7 @@ class TotalMass:
     likely_msun: float
     error_factor: float
     limit_reason: str
+    is_thinned: bool
     rows: np.ndarray = field(repr=False)
     shares: np.ndarray = field(repr=False)
 
@@ -112,15 +121,16 @@ class Census:
     ) -> None:
         self._fit, self._binaries, self._shortfall, self._g_mag = fit, binaries, shortfall, g_mag
         # Binaries are brighter than their primaries, so they tilt the counts.
-        self._binary_fraction = (
-            binaries.fraction.value if binaries and binaries.fraction else fit.solution.binary_fraction
-        )
+        fraction = binaries.fraction if binaries else None
+        self._binary_fraction = fraction.value if fraction and not fraction.is_limit else fit.solution.binary_fraction
+        self._is_picked_list = shortfall.is_list and fit.window.hides_bright_stars
         probability, window = shortfall.probability.copy(), fit.window
         _, places, own = np.intersect1d(shortfall.rows, fit.photometry.rows, return_indices=True)
         probability[places] *= 1 - fit.origins.in_further_field[own]
-        self._share_with_g = max(float(np.average(np.isfinite(g_mag), weights=shortfall.probability)), 1e-3)
+        share_with_g = max(float(np.average(np.isfinite(g_mag), weights=shortfall.probability)), 1e-3)
+        self._share_held = share_with_g * (1 - shortfall.ruwe_loss)
         is_cut_off = (colour < window.bluest_mag) | (colour > window.reddest_mag)
-        self._n_stars = np.where(is_cut_off, 0, probability / shortfall.survival / self._share_with_g)
+        self._n_stars = np.where(is_cut_off, 0, probability / shortfall.survival / self._share_held)
 
         deepest_mag = min(window.faintest_mag, shortfall.precise_to_mag)
         depths_mag = (min(COMPLETE_G_MAG, deepest_mag), deepest_mag)
@@ -147,13 +157,16 @@ class Census:
         break_mag = np.interp(np.log10(BREAK_MSUN), solution.track.log_mass, solution.magnitudes[0])
         faintest_mag = min(self.complete_mag, self._shortfall.precise_to_mag, float(break_mag))
         slope, error = self._slope(faintest_mag)
-        error = float(np.hypot(error, _SLOPE_SYSTEMATIC))
         heaviest_msun, lightest_msun = self._ends_msun(faintest_mag)
-        is_fixed = error <= _WORST_SLOPE_ERROR and self._is_deep_enough(faintest_mag)
+        range_dex = max(np.log10(heaviest_msun / lightest_msun), _LEAST_RANGE_DEX)
+        error = float(np.hypot(error, max(_TILT_SYSTEMATIC_DEX / range_dex, _SLOPE_SYSTEMATIC)))
+        reason = _PICKED_LIST if self._is_picked_list else ""
+        if not (error <= _WORST_SLOPE_ERROR and self._is_deep_enough(faintest_mag)):
+            reason = "the file is complete for too few stars or masses"
         _, mass_msun, n_stars = self._counted(self.complete_mag)
         inside = (mass_msun >= lightest_msun) & (mass_msun <= heaviest_msun)
-        estimate = Estimate(slope, error=error) if is_fixed else None
-        return MassFunction(estimate, lightest_msun, heaviest_msun, mass_msun[inside], n_stars[inside])
+        estimate = None if reason else Estimate(slope, error=error)
+        return MassFunction(estimate, lightest_msun, heaviest_msun, reason, mass_msun[inside], n_stars[inside])
 
     def total_mass(self, radii: Radii | None) -> TotalMass | None:
         """Multiply the count by the whole mass that goes with each counted system. None with too few."""
@@ -168,36 +181,38 @@ class Census:
             np.log10(steeper / flatter) / 2,
             np.std(np.log10(by_solution)),
             1 / (np.log(10) * np.sqrt(n_counted)),
-            _WITHOUT_G_DOUBT * np.log10(self._share_with_g),
+            _CORRECTION_DOUBT * np.log10(self._share_held),
             _MASS_SYSTEMATIC_DEX,
         ]
         n_seen, factor = self._counts(self.complete_mag).sum(), float(10 ** np.linalg.norm(np.array(errors_dex)))
         total_msun = float(n_seen * mass_msun)
         missing_share = radii.missing_share if radii and not radii.ends_with_list else 0.0
-        if reason := self._limit_reason(radii, missing_share):
+        thinning = self._thinning(radii)
+        if reason := thinning or self._trimming(radii, missing_share):
             estimate = Estimate(total_msun / factor**LIMIT_SIGMAS, is_lower_limit=True)
         else:
             estimate = Estimate(total_msun, total_msun / factor, total_msun * factor / (1 - missing_share))
         counted = float(n_seen * n_systems), seen_share, self.complete_mag
-        return TotalMass(estimate, *counted, total_msun, factor, reason, *self._where_the_mass_is(seen_share))
+        return TotalMass(
+            estimate, *counted, total_msun, factor, reason, bool(thinning), *self._where_the_mass_is(seen_share)
+        )
 
-    def _limit_reason(self, radii: Radii | None, missing_share: float) -> str:
-        """Say how the file lacks members that the count cannot allow for; empty if it does not."""
-        shortfall = self._shortfall
-        reasons = {
-            f"some {missing_share:.0%} of the cluster lies outside the field": missing_share > _MOST_MISSING_SHARE,
-            "the list stops well inside the cluster": radii is not None and radii.list_is_cut_short,
-            "crowding has emptied the core": radii is not None and radii.core_is_emptied,
-            f"the file's cuts in motion or parallax leave out some {shortfall.n_lost:,.0f} members": shortfall.n_lost,
-            f"the threshold drops {shortfall.dropped_share:.0%} of the stars that look like members": (
-                shortfall.dropped_share > _MOST_DROPPED_SHARE
-            ),
-            "the cut in precision takes even bright members": self.complete_mag > shortfall.precise_to_mag,
-            "the list leaves out its bright stars, and so may leave out others": (
-                shortfall.is_list and self._fit.window.hides_bright_stars
-            ),
-        }
-        return next((reason for reason, holds in reasons.items() if holds), "")
+    def _thinning(self, radii: Radii | None) -> str:
+        """Say how the file lacks an unknown share of the members throughout the cluster; empty if it does not."""
+        if radii and radii.core_is_emptied:
+            return "crowding has emptied the core"
+        if self.complete_mag > self._shortfall.precise_to_mag:
+            return "the cut in precision takes even bright members"
+        return _PICKED_LIST if self._is_picked_list else dropping(self._shortfall.dropped_share)
+
+    def _trimming(self, radii: Radii | None, missing_share: float) -> str:
+        """Say how the file lacks many members beyond an edge, on the sky or in motion; empty if it does not."""
+        if missing_share > _MOST_MISSING_SHARE:
+            return f"some {missing_share:.0%} of the cluster lies outside the field"
+        if radii and radii.list_is_cut_short:
+            return radii.limit_reason
+        n_lost = self._shortfall.n_lost
+        return f"the file's cuts in motion or parallax leave out some {n_lost:,.0f} members" if n_lost else ""
 
     def _counted(self, faintest_mag: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Give the rows that are counted and have a mass, that mass, and how many stars each row stands for."""
@@ -227,7 +242,7 @@ class Census:
 
     def _n_counted(self, faintest_mag: float) -> float:
         """Give the number of the file's own stars that are behind those counts, which sets their noise."""
-        in_file = self._n_stars * self._shortfall.survival * self._share_with_g
+        in_file = self._n_stars * self._shortfall.survival * self._share_held
         return float(in_file[(self._g_mag >= self._fit.window.brightest_mag) & (self._g_mag <= faintest_mag)].sum())
 
     def _shares_brighter(self, solution: Solution, limits_mag: np.ndarray) -> np.ndarray:
@@ -328,7 +343,7 @@ QUANTITIES = on_topic(
         lambda study: study.mass_function.slope if study.mass_function else None,
         "error",
         methods_text=_how_slope,
-        reason=lambda study: "the file is complete for too few stars or masses" if study.mass_function else "",
+        reason=lambda study: study.mass_function.reason if study.mass_function else "",
     ),
     _end_of_slope("lightest_msun", "Slope from"),
     _end_of_slope("heaviest_msun", "Slope to"),

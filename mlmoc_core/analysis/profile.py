@@ -16,6 +16,8 @@ _THIN_RINGS = 60
 _EVEN_RINGS_PER_MEDIAN = 0.3
 # The profile ends where the field covers less than this share of a ring.
 _LEAST_COVERED = 0.15
+# The outline of a whole list with this many stars covers this share of the circle that holds half of them.
+_FEWEST_FOR_OUTLINE, _LEAST_COVERED_BY_WHOLE_LIST = 40, 0.72
 _THIN_PER_RING = 4
 # So that rings around a single star have an area.
 _LEAST_REACH_DEG = 1e-4
@@ -25,8 +27,8 @@ _LEAST_REACH_DEG = 1e-4
 class Rings:
     """``areas_arcmin2`` counts only the sky that was searched.
 
-    A list does not say what sky that was. Its rings are taken to be whole, and ``end_with_list`` is true unless the
-    user's radius cuts it shorter.
+    A list does not say what sky that was. Its rings are taken to be whole, and ``end_with_list`` is true, unless the
+    user's radius or the list's own outline cuts it shorter.
     """
 
     edges_arcmin: np.ndarray
@@ -68,7 +70,7 @@ def member_rings(result: Result) -> Rings | None:
         return None
     circle = fit.centre or centre, Limits.used_by(fit).radius_deg
     if not result.method_class.searches:
-        return _count_list_in_rings(result.stars, rows, centre, circle)
+        return _count_list_in_rings(result, centre, circle)
     if fit.probability_no_position is not None and fit.cluster is not None:
         ranked = fit.rows[fit.candidates[np.argsort(-fit.probability_no_position[fit.candidates], kind="stable")]]
         added, removed = result.edited_rows
@@ -95,11 +97,18 @@ def _count_in_rings(
     return _rings(apart_deg, edges_deg, searched)
 
 
-def _count_list_in_rings(stars: Stars, rows: np.ndarray, centre: SkyPoint, circle: tuple[SkyPoint, float]) -> Rings:
-    """Out to the farthest of these rows. The footprint is no guide, as a list's is drawn by its own outermost stars."""
-    apart_deg = centre.separation_deg(*stars.positions_deg(rows))
+def _count_list_in_rings(result: Result, centre: SkyPoint, circle: tuple[SkyPoint, float]) -> Rings:
+    """Count out to the farthest member. A list's footprint is drawn by its own outermost stars, so it is no guide
+    unless it cuts through the body of the cluster.
+    """
+    stars = result.stars
+    apart_deg = centre.separation_deg(*stars.positions_deg(result.member_rows))
     edges_deg = _ring_edges_deg(apart_deg, float(apart_deg.max()) + _LEAST_REACH_DEG)
-    searched = circle[0].separation_deg(*centre.positions_deg(ring_probes_deg(edges_deg))) <= circle[1]
+    probes = centre.positions_deg(ring_probes_deg(edges_deg))
+    searched, covered = circle[0].separation_deg(*probes) <= circle[1], result.selection.covers(*probes)
+    half_number_ring = np.searchsorted(edges_deg[1:], np.median(apart_deg))
+    if len(apart_deg) >= _FEWEST_FOR_OUTLINE and covered[half_number_ring].mean() < _LEAST_COVERED_BY_WHOLE_LIST:
+        return _rings(apart_deg, edges_deg, searched & covered)
     is_uncut = circle[0].separation_deg(*stars.positions_deg(stars.usable_rows)).max() <= circle[1]
     return replace(_rings(apart_deg, edges_deg, searched), end_with_list=bool(is_uncut))
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from mlmoc_core.analysis.profile import Rings
 from mlmoc_core.analysis.quantity import Estimate, Quantity
+from mlmoc_core.analysis.shortfall import dropping
 from mlmoc_core.pipeline.means import HOLLOW_EVIDENCE, is_hollow
 from mlmoc_core.search.evidence import binomial_excess
 
@@ -19,7 +20,7 @@ CLUSTER_SHARE = 0.95
 _MOST_MISSING_FOR_CLUSTER_RADIUS = 0.05
 _MOST_MISSING_FOR_HALF_RADIUS = 0.1
 # Published lists stop short of up to this share. One that lacks more is no fair picture of its cluster.
-_MOST_MISSING_FROM_LIST = 0.3
+_MOST_MISSING_FROM_LIST = 0.32
 # The density at the edge of the field is measured beyond this share of its radius.
 _EDGE_SHARE = 0.75
 
@@ -59,7 +60,8 @@ class Radii:
 
     @property
     def _lacking_share(self) -> float:
-        return max(self.dropped_share, 0 if self.ends_with_list and not self.list_is_cut_short else self.missing_share)
+        missing_share = 0 if self.ends_with_list and not self.list_is_cut_short else self.missing_share
+        return max(missing_share, self.dropped_share if dropping(self.dropped_share) else 0)
 
     @property
     def half_number_is_lower_limit(self) -> bool:
@@ -76,8 +78,8 @@ class Radii:
         """Why a radius is a lower limit, as part of a sentence; empty if neither is."""
         if not self.cluster_is_lower_limit:
             return ""
-        if self._lacking_share == self.dropped_share:
-            return f"the threshold drops {self.dropped_share:.0%} of the stars that look like members"
+        if reason := dropping(self.dropped_share):
+            return reason
         if self.list_is_cut_short:
             return "the list stops well inside the cluster"
         return "the cluster overflows the field, or the field or a limit cuts it"

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlmoc_core.analysis.quality import member_weights
+from mlmoc_core.gaia.selection import SelectionFunction
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.gaia.typical_errors import CALIBRATION_FLOOR, stated_or_typical_errors, typical_errors
+from mlmoc_core.methods.fit import NOTABLE_LOSS
 from mlmoc_core.pipeline.means import Means
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.search.clump import CLIP_SIGMAS
@@ -16,10 +18,14 @@ _NEGLIGIBLE = 0.01
 # Most stars of one G have errors below this many times the typical one.
 _ERROR_MARGIN = 1.15
 _G_GRID_MAG = np.arange(3, 21.5, 0.05)
+# A cut in RUWE takes this share of the members for each mas of parallax, up to the second: 3% of M67, and a quarter of
+# the Pleiades.
+_RUWE_LOSS_PER_MAS, _MOST_RUWE_LOSS = 0.035, 0.25
 # A file in which this share of the stars are members is a list.
 _LIST_SHARE = 0.8
 # The stars that a list's threshold drops are counted down to this G, as fainter ones look like members in any case.
-_PRECISE_G_MAG = 18.0
+# More than this share of them makes limits of what is counted.
+_PRECISE_G_MAG, _MOST_DROPPED_SHARE = 18.0, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +38,8 @@ class Shortfall:
         Every star of the file that may be a member, whatever the threshold, in rising order; and its probability.
     survival
         The chance that a member with each one's errors passes the file's cuts in proper motion and parallax.
+    ruwe_loss
+        The share of the members that the file's cut in RUWE has probably taken.
     precise_to_mag
         The G beyond which a cut on the errors takes members; infinite if the file has no such cut.
     dropped_share
@@ -45,6 +53,7 @@ class Shortfall:
     rows: np.ndarray
     probability: np.ndarray
     survival: np.ndarray
+    ruwe_loss: float
     precise_to_mag: float
     dropped_share: float
     n_lost: float
@@ -62,6 +71,7 @@ def shortfall_of(result: Result, means: Means) -> Shortfall:
         rows,
         probability[rows],
         survival[rows],
+        ruwe_loss(result.selection, means),
         _precise_to_mag(result, means),
         dropped_share(result, means),
         reference.n_lost_to_file_cuts,
@@ -82,6 +92,24 @@ def _precise_to_mag(result: Result, means: Means) -> float:
     ratios = stated_or_typical_errors(stars, rows) / typical_errors(stars["phot_g_mean_mag"][rows], stars.release)
     errors = _ERROR_MARGIN * np.median(ratios, axis=0) * typical_errors(_G_GRID_MAG, stars.release)
     return float(_G_GRID_MAG[(errors <= allowed).all(axis=1)].max(initial=_G_GRID_MAG[0]))
+
+
+def ruwe_loss(selection: SelectionFunction, means: Means) -> float:
+    """Estimate the share of the members that a cut in RUWE takes. They are binaries, whose wobble shows if near."""
+    return 0.0 if selection.greatest_ruwe is None else min(_RUWE_LOSS_PER_MAS * means.parallax_mas, _MOST_RUWE_LOSS)
+
+
+def why_binaries_are_lacking(result: Result, means: Means) -> str:
+    """Say how the members were chosen in a way that leaves out binaries; empty if they were not."""
+    if ruwe_loss(result.selection_after_cuts, means) > NOTABLE_LOSS:
+        return "a cut in RUWE leaves out binaries"
+    return dropping(dropped_share(result, means))
+
+
+def dropping(share: float) -> str:
+    """Say in part of a sentence that a list's threshold drops this share of likely members; empty if that is few."""
+    is_notable = share > _MOST_DROPPED_SHARE
+    return f"the list's threshold drops {share:.0%} of the stars that look like members" if is_notable else ""
 
 
 def dropped_share(result: Result, means: Means) -> float:

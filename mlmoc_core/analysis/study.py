@@ -36,7 +36,7 @@ from mlmoc_core.analysis.radii import Radii, cluster_radii
 from mlmoc_core.analysis.relative import Relative, relative_to_cluster
 from mlmoc_core.analysis.segregation import Segregation, mass_segregation
 from mlmoc_core.analysis.sequence import PhotometricFlags, photometric_flags
-from mlmoc_core.analysis.shortfall import dropped_share, shortfall_of
+from mlmoc_core.analysis.shortfall import dropped_share, shortfall_of, why_binaries_are_lacking
 from mlmoc_core.analysis.sizes import Sizes, cluster_sizes
 from mlmoc_core.analysis.stragglers import Stragglers, find_stragglers
 from mlmoc_core.analysis.velocities import Velocities, radial_velocities
@@ -294,7 +294,8 @@ class Study:
     @cached_property
     def binaries(self) -> Binaries | None:
         """The binary fraction, and the members that are likely pairs."""
-        return find_binaries(self._good_fit) if self._good_fit else None
+        fit = self._good_fit
+        return find_binaries(fit, why_binaries_are_lacking(self.result, self.means)) if fit else None
 
     @cached_property
     def stragglers(self) -> Stragglers | None:

@@ -17,8 +17,10 @@ from mlmoc_core.support.robust import median_and_dispersion
 # An end is a cut if this many stars lie closer to it than uncut stars ever do. A file needs twice as many to tell.
 EDGE_STARS = 20
 # That distance, for each quantity. It is in dex for errors and signal-to-noise, and in standard deviations of the
-# file's own stars for motion and parallax.
+# file's own stars for parallax.
 _EDGE_G_MAG, _EDGE_COLOUR_MAG, _EDGE_RUWE, _EDGE_DEX, _EDGE_SPREADS = 1.0, 0.03, 0.35, 0.05, 0.5
+# Proper motions have an outline for an end. It is cut if this many lie within this many standard deviations of it.
+_OUTLINE_STARS, _OUTLINE_SPREADS = 30, 0.3
 # Gaia's own catalogue thins out from here on, so a file that ends sooner was cut.
 _GAIA_THINS_G_MAG = 20.3
 # Some stars lie to one side if their mean position is this many standard deviations from that of all the stars.
@@ -87,15 +89,22 @@ class SelectionFunction:
         return float(np.degrees(np.arctan2(east_deg, north_deg)) % 360) if is_lopsided else None
 
     @cached_property
-    def diagram_g_mag(self) -> np.ndarray:
-        """G of the stars that have a colour too, brightest first; of all the stars, if none has a colour."""
+    def _diagram(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that have G and a colour, brightest first, and their G. With no colour in the file, G is enough."""
         g_mag = self._column("phot_g_mean_mag")
-        return np.sort(g_mag[self.has_photometry if self.has_photometry.any() else np.isfinite(g_mag)])
+        known = np.flatnonzero(self.has_photometry if self.has_photometry.any() else np.isfinite(g_mag))
+        known = known[np.argsort(g_mag[known])]
+        return self.rows[known], g_mag[known]
+
+    def brightest_mag(self, count: int, without: np.ndarray | tuple = ()) -> np.ndarray:
+        """Give the G of this many of the brightest stars, in order, passing over some rows."""
+        rows, g_mag = (each[: count + len(without)] for each in self._diagram)
+        return g_mag[~np.isin(rows, without)][:count]
 
     @cached_property
     def g_mag(self) -> Span:
         """The range of G. Its ``least`` is the bright end."""
-        span = Span.of(self.diagram_g_mag, _EDGE_G_MAG)
+        span = Span.of(self._diagram[1], _EDGE_G_MAG)
         return Span(span.least, span.most, span.is_cut_below, span.is_cut_above and span.most < _GAIA_THINS_G_MAG)
 
     @cached_property
@@ -106,18 +115,27 @@ class SelectionFunction:
     @cached_property
     def parallax_mas(self) -> Span:
         """The range of parallax."""
-        return _span_in_spreads(self._column("parallax"))
+        parallax_mas = self._column("parallax")
+        return Span.of(parallax_mas, _EDGE_SPREADS * float(median_and_dispersion(parallax_mas)[1]))
 
     @cached_property
-    def motions_mas_yr(self) -> tuple[Span, ...]:
-        """The range of proper motion along each of the first eight `DIRECTIONS`, which face the other eight."""
-        motions = np.array([self._column("pmra"), self._column("pmdec")])
-        return tuple(_span_in_spreads(direction @ motions) for direction in DIRECTIONS[: len(DIRECTIONS) // 2])
+    def _motions_mas_yr(self) -> np.ndarray:
+        return np.column_stack([self._column("pmra"), self._column("pmdec")])
 
-    @property
+    @cached_property
+    def reach_mas_yr(self) -> np.ndarray:
+        """How far the proper motions extend in each of the `DIRECTIONS`."""
+        return reach_mas_yr(self._motions_mas_yr)
+
+    @cached_property
     def is_cut_in_motion(self) -> bool:
-        """Whether the proper motions end at a cut in any direction."""
-        return any(span.is_cut_below or span.is_cut_above for span in self.motions_mas_yr)
+        """Whether the proper motions stay dense up to that outline."""
+        motions = self._motions_mas_yr
+        width_mas_yr = _OUTLINE_SPREADS * median_and_dispersion(motions)[1].mean()
+        is_outer = np.zeros(len(motions), bool)
+        for direction, reach in zip(DIRECTIONS, self.reach_mas_yr, strict=True):
+            is_outer |= motions @ direction > reach - width_mas_yr
+        return bool(is_outer.sum() >= _OUTLINE_STARS)
 
     @cached_property
     def least_parallax_over_error(self) -> float | None:
@@ -166,10 +184,9 @@ class SelectionFunction:
 
     def room_mas_yr(self, motion_mas_yr: np.ndarray) -> float:
         """Measure the way from this pmra and pmdec to the nearest cut in motion. It is infinite if there is none."""
-        lowest, highest = np.array([span.allowed for span in self.motions_mas_yr]).T
-        along = DIRECTIONS[: len(lowest)] @ motion_mas_yr
-        return float(np.minimum(along - lowest, highest - along).min())
+        return float((self.reach_mas_yr - DIRECTIONS @ motion_mas_yr).min()) if self.is_cut_in_motion else np.inf
 
 
-def _span_in_spreads(values: np.ndarray) -> Span:
-    return Span.of(values, _EDGE_SPREADS * float(median_and_dispersion(values)[1]))
+def reach_mas_yr(motions: np.ndarray) -> np.ndarray:
+    """Find how far these rows of pmra and pmdec extend in each of the `DIRECTIONS`."""
+    return (DIRECTIONS @ motions.T).max(axis=1)

@@ -45,13 +45,12 @@ def _side_without_photometry(selection: SelectionFunction) -> str:
 
 def selection_as_dict(selection: SelectionFunction) -> dict[str, Any]:
     """Give the ranges, the cuts and the footprint as plain data, with None for what the file lacks."""
-    pmra, pmdec = selection.motions_mas_yr[:: len(selection.motions_mas_yr) // 2]
+    east, north, west, south = selection.reach_mas_yr[:: len(selection.reach_mas_yr) // 4].tolist()
     spans = {"g_mag": selection.g_mag, "bp_rp": selection.colour_mag, "parallax": selection.parallax_mas}
     return {
-        **{
-            name: dict(vars(span)) if np.isfinite(span.least) else None
-            for name, span in (spans | {"pmra": pmra, "pmdec": pmdec}).items()
-        },
+        **{name: dict(vars(span)) if np.isfinite(span.least) else None for name, span in spans.items()},
+        "pmra": {"least": -west, "most": east},
+        "pmdec": {"least": -south, "most": north},
         "is_cut_in_motion": selection.is_cut_in_motion,
         "least_parallax_over_error": selection.least_parallax_over_error,
         **{f"greatest_{name}_error": selection.greatest_errors.get(name) for name in _ERROR_UNITS},

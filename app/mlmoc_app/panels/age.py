@@ -74,7 +74,7 @@ def _others(result: Result) -> Offer:
 
 
 class AgeAndMass(Parameters):
-    key, title, columns, waits_for_fit = "population", "Age, dust and mass", 1, True
+    key, title, columns = "population", "Age, dust and mass", 1
     topic, lacking = "population", ""
     remark = "Errors are 68% intervals, and include those of the models. Limits hold at 95%."
 
@@ -130,13 +130,13 @@ class InTheGalaxy(Parameters):
     remark = "Errors are 68% intervals. Those of the orbit leave out the error of the Galaxy's potential."
 
 
-class OrbitFromAbove(ChartCard):
+class OrbitFromAbove(_OfTheFit):
     key, title, lacking = "orbit_above", "Orbit from above", _NEEDS_VELOCITIES
 
 
-class OrbitFromSide(ChartCard):
+class OrbitFromSide(_OfTheFit):
     key, title, lacking = "orbit_side", "Orbit from the side", _NEEDS_VELOCITIES
 
 
-class Tails(ChartCard):
+class Tails(_OfTheFit):
     key, title, lacking = "tails", "Members and the orbit's direction", "This needs a cluster with a good parallax."

@@ -18,7 +18,8 @@ _LONGEST_NAME = 40
 class Parameters(MeasuredCard):
     """The quantities of one ``topic``, above a ``remark``; or else the text ``lacking``."""
 
-    key, title, columns = "parameters", "Parameters", 2
+    # Lengths and velocities use the distance of the isochrone fit.
+    key, title, columns, waits_for_fit = "parameters", "Parameters", 2, True
     topic: Topic = "membership"
     remark = "Means are catalogue values; only the distance is corrected. Errors are 68% intervals."
     lacking = "There are no members to measure."
@@ -40,8 +41,9 @@ class Parameters(MeasuredCard):
 def _entry(row: Row, whose: str) -> Markup:
     systematic = row.systematic and tag("span", f"± {row.systematic} sys", kind="help")
     known = row.known and tag("span", f"{whose}: {row.known}", kind="help known")
+    reason = row.reason and tag("span", row.reason, kind="help reason")
     name = tag("dt", row.label, tag("span", row.unit, kind="help"))
-    return tag("div", name, tag("dd", row.statistical_text, systematic, known))
+    return tag("div", name, tag("dd", row.statistical_text, systematic, known), reason)
 
 
 def _release(result: Result) -> Offer:

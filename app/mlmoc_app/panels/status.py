@@ -1,6 +1,7 @@
 """The strip at the top: the verdict, the counts and the notes, and the way to the other pages."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 import panel as pn
@@ -14,7 +15,7 @@ from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import Text, frame, show, widget
 from mlmoc_core import Study
 from mlmoc_core.analysis.quantity import TOPICS
-from mlmoc_core.export.parameters import parameter_rows
+from mlmoc_core.export.parameters import Row, parameter_rows
 
 _QUICK_TOPICS = [topic for topic in TOPICS if topic != "population"]
 
@@ -67,16 +68,16 @@ def _headline(study: Study, fitted: Study | None) -> Markup:
 
 
 def _of_the_fit(study: Study, fitted: Study | None) -> list[Markup]:
-    """The age, which is pale until it has caught up with the members."""
-    values = {"Age": "…"}
-    if fitted is not None:
-        values = {
-            f"{row.label} ({row.unit})": row.statistical_text for row in parameter_rows(fitted, True, ["population"])
-        }
-        if fitted.isochrone_fit and fitted.isochrone_fit.fault:
-            values["Age"] = "poor fit"
-    kind = "fitted" if fitted is study else "fitted stale"
-    return [tag("div", tag("dt", label), tag("dd", text), kind=kind) for label, text in values.items()]
+    """Show the age and whether the cluster is bound. They are pale until they have caught up with the members."""
+    rows = [Row("Age", "", "…")] if fitted is None else parameter_rows(fitted, True, ["population"])
+    if fitted and fitted.isochrone_fit and fitted.isochrone_fit.fault:
+        rows = [replace(row, value="poor fit") if row.label == "Age" else row for row in rows]
+    return [_figure(row, "fitted" if fitted is study else "fitted stale") for row in rows]
+
+
+def _figure(row: Row, kind: str) -> Markup:
+    label = f"{row.label} ({row.unit})" if row.unit else row.label
+    return tag("div", tag("dt", label), tag("dd", row.statistical_text), kind=kind, title=row.reason)
 
 
 def _steps(study: Study) -> Markup:

@@ -9,7 +9,7 @@ the sequence and the evolved stars bear that out.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, log_expit, logsumexp
 
 from mlmoc_core.gaia.selection import SelectionFunction
 
@@ -21,9 +21,13 @@ _EDGE_G_MAG, _EDGE_COLOUR_MAG = 0.2, 0.06
 # The prior chance that a file has a bright cut that it does not show, and the range of G in which that may lie.
 _BRIGHT_CUT_CHANCE, _BRIGHT_CUT_RANGE_MAG = 0.1, 12.0
 # Such a cut is sharp or gradual: a logistic curve of one of these scales. It is complete this many scales further on.
-_CUT_SCALES_MAG, _COMPLETE_SCALES = (0.03, 0.3), 2.0
+_CUT_SCALES_MAG, _COMPLETE_SCALES = (0.03, 0.3), 2.5
 # It is tried in steps of this size, down to the file's star of this rank in brightness.
 STEP_MAG, _DEEPEST_RANK = 0.05, 30
+# This many of the brightest field stars test each cut too, and let it be tried this much deeper. Uncut, their numbers
+# grow by one of these factors with each magnitude.
+_FIELD_STARS, _DEEPER_WITH_FIELD_MAG, _FIELD_GROWTHS = 60, 1.5, np.geomspace(1.4, 3.5, 6)
+_FIELD_GRID_POINTS = 300
 # The prior chance of a cut within the blur of the bluest colour.
 _BLUE_CUT_CHANCE = 0.001
 # Every cut lets this share of the stars through, as real samples have exceptions.
@@ -74,17 +78,24 @@ class HiddenCuts:
     ----------
     deepest_mag, bluest_mag
         The faintest G at which a bright cut could lie, and the file's bluest BP - RP.
+    field_mag
+        G of the brightest field stars, in order; empty for a list.
     """
 
     window: Window
     deepest_mag: float
     bluest_mag: float
+    field_mag: tuple[float, ...]
 
     @classmethod
-    def of(cls, selection: SelectionFunction, window: Window) -> "HiddenCuts":
-        """Make those that a file with this selection could have."""
-        deepest_mag = float(selection.diagram_g_mag[:_DEEPEST_RANK][-1])
-        return cls(window, max(deepest_mag, window.brightest_mag), selection.colour_mag.least)
+    def of(cls, selection: SelectionFunction, window: Window, member_rows: np.ndarray) -> "HiddenCuts":
+        """Make those that a file with this selection, and these members, could have."""
+        deepest_mag = float(selection.brightest_mag(_DEEPEST_RANK)[-1])
+        field_mag = selection.brightest_mag(_FIELD_STARS, without=member_rows).tolist()
+        if has_field := len(field_mag) == _FIELD_STARS:
+            deepest_mag += _DEEPER_WITH_FIELD_MAG
+        deepest_mag = max(min(deepest_mag, window.faintest_mag), window.brightest_mag)
+        return cls(window, deepest_mag, selection.colour_mag.least, tuple(field_mag) if has_field else ())
 
     @property
     def _bright_ends(self) -> tuple[np.ndarray, np.ndarray]:
@@ -96,9 +107,27 @@ class HiddenCuts:
 
     @property
     def log_prior(self) -> np.ndarray:
-        """The log of each hypothesis's prior chance, relative to that of no cut."""
+        """The log of each hypothesis's chance before the members are seen, relative to that of no cut."""
         each = _BRIGHT_CUT_CHANCE * STEP_MAG / _BRIGHT_CUT_RANGE_MAG / len(_CUT_SCALES_MAG)
-        return np.log(np.r_[1, _BLUE_CUT_CHANCE, np.full(len(self._bright_ends[0]), each)])
+        return np.r_[0, np.log(_BLUE_CUT_CHANCE), np.log(each) + self._log_odds_from_field()]
+
+    def _log_odds_from_field(self) -> np.ndarray:
+        """Weigh each bright cut against none, by how much faster the brightest field stars multiply than uncut ones."""
+        middles_mag, scales_mag = self._bright_ends
+        field_mag = np.array([g_mag for g_mag in self.field_mag if g_mag >= self.window.brightest_mag])
+        if not len(field_mag):
+            return np.zeros(len(middles_mag))
+        grid_mag = np.linspace(self.window.brightest_mag, field_mag[-1], _FIELD_GRID_POINTS)
+
+        def log_kept(g_mag: np.ndarray) -> np.ndarray:
+            """Give the log of the share that is kept of each G, in a row: with no cut, and then with each."""
+            return np.pad(log_expit((g_mag[:, None] - middles_mag) / scales_mag), ((0, 0), (1, 0)))
+
+        rates, on_grid = np.log(_FIELD_GROWTHS)[:, None], log_kept(grid_mag)
+        totals = np.exp(rates * grid_mag) @ np.exp(on_grid - on_grid[-1])
+        by_rate = rates * field_mag.sum() - len(field_mag) * (np.log(totals) + on_grid[-1])
+        log_chances = logsumexp(by_rate, axis=0) + log_kept(field_mag).sum(axis=0)
+        return log_chances[1:] - log_chances[0]
 
     def kept_by_bright_cuts(self, g_mag: np.ndarray) -> np.ndarray:
         """Give the share of the stars of each G, in a row, that each bright cut keeps."""

@@ -55,27 +55,33 @@ class Likelihood:
         self._weight = cells.weight.astype(np.float32)
         self._look_through_dust(photometry, own_av_mag)
 
-        cuts, on_isochrone = photometry.hidden_cuts, cells.weight * (1 - cells.stray_share)
-        kept = [np.ones(len(on_isochrone)), cuts.kept_by_blue_cut(cells.colour), cuts.kept_by_bright_cuts(cells.g_mag)]
-        self._cut_log_prior, self._cut_log_kept = cuts.log_prior, on_isochrone @ np.log(np.column_stack(kept))
-        self._weight_on_isochrone = on_isochrone.sum()
+        cuts = photometry.hidden_cuts
+        kept = [np.ones(len(cells.g_mag)), cuts.kept_by_blue_cut(cells.colour), cuts.kept_by_bright_cuts(cells.g_mag)]
+        self._cut_log_prior, self._cut_log_kept = cuts.log_prior, np.log(np.column_stack(kept))
 
-    def __call__(self, images: np.ndarray, field_share: np.ndarray) -> np.ndarray:
-        """The log-likelihood of each image, in a row, with each pair of the `DustGrid`."""
+    def __call__(self, images: np.ndarray, field_share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Score some models, with a row of each result for each image.
+
+        Returns
+        -------
+        The log of the likelihood times the prior, for each pair of the `DustGrid` in a file with no hidden cut; and the
+        log odds of each of the `HiddenCuts` against none, at the likeliest pair.
+        """
         expected = (images @ self._cell_weight) @ self._own_av_shares + np.float32(1e-12)
         by_own_av = (self._read @ images.T).T.reshape(len(images), len(self._weight), -1)
-        scores = np.empty(expected.shape)
+        scores, explained = np.empty(expected.shape), np.empty(by_own_av.shape[:2])
         for model, (densities, share) in enumerate(zip(by_own_av, field_share.tolist(), strict=True)):
-            density = densities @ ((1 - share) * self._own_av_shares / expected[model])
-            density += ((1 - share) * self._strays + share * self._field).astype(np.float32)[:, None]
-            scores[model] = self._weight @ np.log(density, out=density)
-        return scores
+            others = ((1 - share) * self._strays + share * self._field).astype(np.float32)
+            density = densities @ ((1 - share) * self._own_av_shares / expected[model]) + others[:, None]
+            scores[model] = self._weight @ np.log(density) + self.dust.log_prior
+            explained[model] = self._weight * (1 - others / density[:, scores[model].argmax()])
+        return scores, self._log_cut_odds(images, scores.argmax(axis=1), explained)
 
-    def log_cut_odds(self, images: np.ndarray, pairs: np.ndarray, field_share: np.ndarray) -> np.ndarray:
-        """Weigh the `HiddenCuts`: the log odds of each against no cut, with a row for each image.
+    def _log_cut_odds(self, images: np.ndarray, pairs: np.ndarray, explained: np.ndarray) -> np.ndarray:
+        """Weigh the hidden cuts. ``explained`` is the weight of each cell of stars that each model accounts for.
 
-        A cut makes each member that it would have taken less likely. It makes the others likelier, as they no longer
-        share the model's weight with the stars that it hides. ``pairs`` are each image's likeliest in the `DustGrid`.
+        A cut makes each of those stars less likely, as far as it would have taken it. It also makes them all likelier,
+        as they no longer share the model's weight with the stars that it hides.
         """
         by_g, after_blue_cut = np.empty((len(images), len(self._bin_kept))), np.empty(len(images))
         for model, own_av in enumerate(self._own_av_shares.argmax(axis=0)[pairs]):
@@ -83,8 +89,8 @@ class Likelihood:
             by_g[model] = np.bincount(self._bin_of_cell[:, own_av], weights, by_g.shape[1])
             after_blue_cut[model] = weights.reshape(len(self.grid.g_mag), -1).sum(axis=0) @ self._blue_kept[:, own_av]
         kept = np.column_stack([by_g.sum(axis=1), after_blue_cut, by_g @ self._bin_kept]) + 1e-30
-        log_ratio = self._cut_log_kept - self._weight_on_isochrone * np.log(kept / kept[:, :1])
-        return self._cut_log_prior + (1 - field_share[:, None]) * log_ratio
+        gain = -explained.sum(axis=1, keepdims=True) * np.log(kept / kept[:, :1])
+        return self._cut_log_prior + explained @ self._cut_log_kept + gain
 
     def _look_through_dust(self, photometry: Photometry, own_av_mag: np.ndarray) -> None:
         """Work out, for each cell of an image and each amount of dust, where its stars are seen and what they count."""

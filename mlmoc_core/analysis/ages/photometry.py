@@ -80,7 +80,7 @@ class Photometry:
             bp_minus_g = float(np.median(typical_bp_mag(np.zeros(1), colour[near_limit])))
             faintest_mag = min(faintest_mag, FAINTEST_RELIABLE_BP_MAG - bp_minus_g)
         window = Window.of(selection, faintest_mag)
-        return cls(rows[order], colour, g_mag, probability[order], window, HiddenCuts.of(selection, window))
+        return cls(rows[order], colour, g_mag, probability[order], window, HiddenCuts.of(selection, window, rows))
 
     @property
     def faintest_mag(self) -> float:

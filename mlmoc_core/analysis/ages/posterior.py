@@ -45,9 +45,7 @@ def sample_posterior(photometry: Photometry, priors: Priors, watch: Watch) -> Po
     def log_likelihood(normals: np.ndarray) -> np.ndarray:
         watch.check()
         models = priors.models(normals)
-        images = likelihood.grid.images(priors.isochrones, models)
-        scores = likelihood(images, models.field_share) + dust.log_prior
-        cut_odds = likelihood.log_cut_odds(images, scores.argmax(axis=1), models.field_share)
+        scores, cut_odds = likelihood(likelihood.grid.images(priors.isochrones, models), models.field_share)
         return _summed(scores, dust_chances) + _summed(cut_odds, cut_chances)
 
     with one_thread():
