@@ -123,7 +123,7 @@ class Census:
         # Binaries are brighter than their primaries, so they tilt the counts.
         fraction = binaries.fraction if binaries else None
         self._binary_fraction = fraction.value if fraction and not fraction.is_limit else fit.solution.binary_fraction
-        self._is_picked_list = shortfall.is_list and fit.window.hides_bright_stars
+        self._is_picked_list = shortfall.is_list and fit.lacks_bright_stars
         probability, window = shortfall.probability.copy(), fit.window
         _, places, own = np.intersect1d(shortfall.rows, fit.photometry.rows, return_indices=True)
         probability[places] *= 1 - fit.origins.in_further_field[own]

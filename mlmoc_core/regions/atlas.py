@@ -85,8 +85,10 @@ class Atlas:
 
     @cached_property
     def from_above_kpc(self) -> np.ndarray:
-        """Rows of the clusters' Galactocentric X and Y."""
-        places = zip(*map(self.numbers, ("ra", "dec", "distance_pc")), strict=True)
+        """Rows of the clusters' Galactocentric X and Y, at the distance of the isochrone fit where there is one."""
+        fitted_pc = self.numbers("isochrone_distance_pc")
+        best_pc = np.where(np.isnan(fitted_pc), self.numbers("distance_pc"), fitted_pc)
+        places = zip(self.numbers("ra"), self.numbers("dec"), best_pc, strict=True)
         positions_pc = [
             galactocentric_position_pc(SkyPoint(ra, dec), distance_pc)[:2] for ra, dec, distance_pc in places
         ]

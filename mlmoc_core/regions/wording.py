@@ -46,6 +46,12 @@ def notes_on(summary: Mapping[str, Any]) -> list[str]:
     return notes + summary["notes"][:_MOST_NOTES]
 
 
+def bound_words(catalogue: pd.DataFrame) -> pd.Series:
+    """Say "yes" or "no" for each cluster's ``is_bound``, and nothing where it is unknown or an older run lacks it."""
+    is_bound = catalogue.get("is_bound", pd.Series(index=catalogue.index))
+    return is_bound.astype("boolean").map({True: "yes", False: "no"}).astype("str").fillna("")
+
+
 def clusters_as_text(catalogue: pd.DataFrame, most: int) -> list[str]:
     """The first rows, as the lines of a table."""
     if catalogue.empty:
@@ -56,5 +62,6 @@ def clusters_as_text(catalogue: pd.DataFrame, most: int) -> list[str]:
         columns["Name"] = shown["name"].astype("str").fillna(shown["status"])
     for key, (title, decimals) in _PRINTED.items():
         columns[title] = ["" if pd.isna(value) else f"{value:,.{decimals}f}" for value in shown[key]]
+    columns["Bound"] = bound_words(shown)
     lines = [f"  {line}" for line in pd.DataFrame(columns).to_string(index=False).splitlines()]
     return lines + [f"  … and {len(catalogue) - most:,} more"] * (len(catalogue) > most)

@@ -18,8 +18,16 @@ from mlmoc_app.widgets.stock import Text, frame, number_format, row, show, showi
 from mlmoc_assets import style
 from mlmoc_core.regions.areas import HOW_TO_TYPE
 from mlmoc_core.regions.atlas import Atlas
+from mlmoc_core.regions.wording import bound_words
 
-_TEXTS = {"cluster": "Cluster", "name": "Name", "status": "Status", "mark": "Mark", "remark": "Remark"}
+_TEXTS = {
+    "cluster": "Cluster",
+    "name": "Name",
+    "status": "Status",
+    "bound": "Bound",
+    "mark": "Mark",
+    "remark": "Remark",
+}
 # Each column of numbers: its title, its decimals, and how its filter compares.
 _NUMBERS = {
     "significance_sigma": ("Significance (σ)", 1, ">="),
@@ -166,6 +174,7 @@ class ClusterTable(Part):
 
 def _frame(atlas: Atlas | None, marks: pd.DataFrame) -> pd.DataFrame:
     table = atlas.table[["cluster", "name", "status"]] if atlas else pd.DataFrame(columns=["cluster", "name", "status"])
+    table = table.assign(bound=bound_words(atlas.table) if atlas else "")
     texts = table.join(marks, on="cluster").astype("str").fillna("").astype(object)
     numbers = {name: atlas.numbers(name) if atlas else np.empty(0) for name in _NUMBERS}
     return texts.assign(**numbers)[["cluster", "name", "status", *_NUMBERS, "mark", "remark"]]

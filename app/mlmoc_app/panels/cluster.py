@@ -41,7 +41,7 @@ class Parameters(MeasuredCard):
 def _entry(row: Row, whose: str) -> Markup:
     systematic = row.systematic and tag("span", f"± {row.systematic} sys", kind="help")
     known = row.known and tag("span", f"{whose}: {row.known}", kind="help known")
-    reason = row.reason and tag("span", row.reason, kind="help reason")
+    reason = row.reason and tag("dd", row.reason, kind="help reason")
     name = tag("dt", row.label, tag("span", row.unit, kind="help"))
     return tag("div", name, tag("dd", row.statistical_text, systematic, known), reason)
 

@@ -69,14 +69,29 @@ class IsochroneFit:
         return self.posterior.window
 
     @cached_property
+    def _stars_at_points(self) -> tuple[np.ndarray, np.ndarray]:
+        """How many stars the `solution` has at each point down to the faint limit: inside the `window`, and in all."""
+        colour, g_mag = (each[0] for each in self.solution.systems)
+        counts = self.solution.counts[0] * Window(faintest_mag=self.window.faintest_mag).share_in_g(g_mag)
+        inside = counts * self.window.share(colour, g_mag)
+        n_inside = self.window.share(self.photometry.colour, self.photometry.g_mag).sum()
+        scale = n_inside / max(inside.sum(), 1e-30)
+        return scale * inside, scale * counts
+
+    @cached_property
+    def lacks_bright_stars(self) -> bool:
+        """Whether the file is cut at its bright or its blue end, in a way that takes stars of this cluster."""
+        inside, in_all = self._stars_at_points
+        return self.window.hides_bright_stars and bool(in_all.sum() - inside.sum() >= 1)
+
+    @cached_property
     def age_is_hidden(self) -> bool:
-        """Whether the file is cut so that it lacks the stars which would tell the age."""
-        if not self.window.hides_bright_stars or self.priors.fixed.log_age is not None:
+        """Whether such a cut has taken the stars which would tell the age."""
+        if not self.lacks_bright_stars or self.priors.fixed.log_age is not None:
             return False
-        solution, track = self.solution, self.solution.track
-        counts = solution.counts[0] * self.window.share(*(each[0] for each in solution.systems))
-        is_telling = track.colour - zero_age_colour(track.magnitudes[0], solution.metallicity) > _TELLING_COLOUR_MAG
-        return bool(self.photometry.is_fitted.sum() * counts[is_telling].sum() < _FEWEST_TELLING * counts.sum())
+        track = self.solution.track
+        is_telling = track.colour - zero_age_colour(track.magnitudes[0], track.metallicity) > _TELLING_COLOUR_MAG
+        return bool(self._stars_at_points[0][is_telling].sum() < _FEWEST_TELLING)
 
     def some_solutions(self, count: int, with_model_errors: bool = False) -> list[Solution]:
         """Draw from the posterior, evenly from the youngest to the oldest."""
