@@ -43,8 +43,9 @@ class Boundness:
         The radius on the sky that holds half of the whole mass.
     virial_ratio : Estimate or None
         The mass that the velocity dispersion implies, over the counted one. It is 1 in equilibrium.
-    is_too_warm : bool
-        Whether the members move faster than any bound cluster of their mass and size could let them.
+    is_too_warm : bool or None
+        Whether the members move faster than any bound cluster of their mass and size could let them. None where the
+        dispersion is not measured, or the mass could be far higher.
     reason : str
         Why ``is_bound`` is None, as part of a sentence.
     """
@@ -53,7 +54,7 @@ class Boundness:
     bound_mass_msun: Estimate
     half_mass_radius_pc: Estimate
     virial_ratio: Estimate | None
-    is_too_warm: bool
+    is_too_warm: bool | None
     reason: str
 
 
@@ -95,7 +96,7 @@ def boundness_of(
     needed_pc = float(jacobi_radius_pc(LEAST_BOUND_MSUN, galactocentric_radius_pc))
     is_cramped = radii.half_number_is_lower_limit and pc_per_arcmin * rings.edges_arcmin[-1] < needed_pc
     ratio = dispersion_km_s and _virial_ratio(dispersion_km_s, half_mass_pc, total)
-    is_too_warm = dispersion_km_s is not None and _is_too_warm(dispersion_km_s, half_mass_pc, total)
+    is_too_warm = _is_too_warm(dispersion_km_s, half_mass_pc, total)
     is_bound, reason = None, f"the bound mass may be more or less than {LEAST_BOUND_MSUN:g} solar masses"
     if most_msun < LEAST_BOUND_MSUN and is_cramped:
         mass_msun, reason = Estimate(least_msun, is_lower_limit=True), "the field is smaller than the Jacobi radius"
@@ -145,29 +146,29 @@ def _least_dispersion_km_s(dispersion_km_s: Estimate) -> float:
     return float(np.sqrt(max(least_km_s**2 - _BINARY_KM_S**2, 0)))
 
 
-def _is_too_warm(dispersion_km_s: Estimate, radius_pc: Estimate, total: TotalMass) -> bool:
-    most_msun = total.likely_msun * (_MOST_INCOMPLETENESS if total.mass_msun.is_lower_limit else total.error_factor)
+def _is_too_warm(dispersion_km_s: Estimate | None, radius_pc: Estimate, total: TotalMass) -> bool | None:
+    if dispersion_km_s is None or total.is_thinned:
+        return None
+    most_msun = total.likely_msun * (_MOST_INCOMPLETENESS if total.mass_msun.is_limit else total.error_factor)
     return _virial_mass_msun(_least_dispersion_km_s(dispersion_km_s), radius_pc.value) > _MOST_VIRIAL_RATIO * most_msun
 
 
 def notes_on_boundness(boundness: Boundness | None, dispersion_km_s: Estimate | None) -> list[str]:
     """Say if the members are no bound cluster, or if their dispersion casts doubt on the list."""
-    notes, is_unbound = [], boundness is not None and boundness.is_bound is False
-    if is_unbound:
-        notes.append(
+    if boundness and boundness.is_bound is False:
+        return [
             f"These stars are not a bound cluster: under {LEAST_BOUND_MSUN:g} solar masses lie within their own Jacobi"
-            " radius. They may be a moving group, or what is left of a cluster."
-        )
+            " radius. They may be a moving group, what is left of a cluster, or a chance alignment."
+        ]
     if dispersion_km_s is None:
-        return notes
-    doubt = (
-        f"The velocity dispersion, {dispersion_km_s.value:.1f} km/s, is more than {{}} can have. The list may hold"
-        " field stars or several groups, or the group may be flying apart."
-    )
-    if boundness and not is_unbound:
-        return [doubt.format("a cluster of this mass and size")] if boundness.is_too_warm else []
-    is_too_warm = _least_dispersion_km_s(dispersion_km_s) > _WARMEST_KM_S
-    return [*notes, doubt.format("any but a globular cluster")] if is_too_warm else notes
+        return []
+    speed, doubt = f"The velocity dispersion, {dispersion_km_s.value:.1f} km/s,", "hold field stars or several groups"
+    is_too_warm = boundness.is_too_warm if boundness else None
+    if is_too_warm:
+        return [f"{speed} is more than a cluster of this mass and size can have. The list may {doubt}."]
+    if is_too_warm is None and _least_dispersion_km_s(dispersion_km_s) > _WARMEST_KM_S:
+        return [f"{speed} is more than an open cluster can have. Unless it is a globular one, the list may {doubt}."]
+    return []
 
 
 def _why_unknown(study: "Study") -> str:

@@ -9,6 +9,7 @@ from mlmoc_core import (
     Study,
     find_members,
     hunt_reffert,
+    member_table,
     read_isochrones,
     read_stars,
     stars_from_table,
@@ -44,14 +45,49 @@ def test_m67_with_other_isochrones(field, data, name):
     assert fit.extinction_av_mag.value < 0.35
 
 
-@pytest.mark.parametrize("name", ["m92.csv.gz", "m5.ecsv.gz", "ngc362.csv.gz", "ngc4590.csv.gz"])
-@pytest.mark.parametrize("log_age", [None, 10.1])
-def test_a_globular_cluster_is_old_and_its_horizontal_branch_holds_no_stragglers(data, name, log_age):
-    study = Study(find_members(stars := read_stars(data / "hard" / name), Settings(log_age=log_age)))
-    fit = study.isochrone_fit
-    assert fit is None or fit.log_age is None or fit.log_age.value > 9.9
-    if study.stragglers:
-        assert (stars["phot_g_mean_mag"][study.stragglers.candidates] - fit.solution.modulus_mag > 1.5).all()
+# Their distances in kpc (Baumgardt & Vasiliev 2021) and [Fe/H] (Harris 2010).
+GLOBULARS = {
+    "m92.csv.gz": (8.5, -2.31),
+    "m5.ecsv.gz": (7.5, -1.29),
+    "ngc362.csv.gz": (8.8, -1.26),
+    "ngc4590.csv.gz": (10.4, -2.23),
+}
+
+
+@pytest.mark.parametrize("name", ["m92.csv.gz", "ngc362.csv.gz", "ngc4590.csv.gz"])
+def test_a_globular_cluster_whose_file_stops_above_the_turn_off_has_no_age_and_says_why(data, name):
+    summary = summarise(find_members(read_stars(data / "hard" / name)))
+    assert summary["n_members"] > 500
+    assert "do not reach the turn-off" in summary["reasons"]["age_myr"]
+    assert {summary[key] for key in ("log_age", "log_age_low", "log_age_high", "mass_msun", "is_bound")} == {None}
+    assert summary["n_blue_stragglers"] is None
+
+
+def test_a_globular_cluster_whose_file_reaches_the_turn_off_is_old(data):
+    summary = summarise(find_members(read_stars(data / "hard" / "m5.ecsv.gz")))
+    assert 9.95 < (summary["log_age"] or summary["log_age_low"]) < 10.15
+    assert summary["is_bound"] is True
+
+
+@pytest.mark.parametrize("name", GLOBULARS)
+def test_a_globular_cluster_of_given_age_is_far_and_metal_poor_with_no_stragglers_on_its_horizontal_branch(data, name):
+    study = Study(find_members(stars := read_stars(data / "hard" / name), Settings(log_age=10.1)))
+    fit, (distance_kpc, metallicity) = study.isochrone_fit, GLOBULARS[name]
+    assert fit.distance_pc.value == pytest.approx(1000 * distance_kpc, rel=0.12)
+    assert fit.solution.metallicity == pytest.approx(metallicity, abs=0.35)
+    rows = study.result.member_rows
+    absolute_mag, colour = stars["phot_g_mean_mag"][rows] - fit.solution.modulus_mag, stars["bp_rp"][rows]
+    on_branch = rows[(np.abs(absolute_mag - 0.7) < 0.8) & (colour < 0.85)]
+    assert len(on_branch) > 10
+    assert not member_table(study, all_stars=True)["blue_straggler_candidate"].iloc[on_branch].any()
+
+
+def test_a_metallicity_that_presses_against_the_grid_is_a_limit(data):
+    rows = pd.read_parquet(data / "properties" / "members.parquet").query("cluster == 'NGC_6253'")
+    summary = summarise(find_members(stars_from_table(rows), Settings(method="listed")))
+    assert (summary["metallicity"], summary["metallicity_high"]) == (None, None)
+    assert -0.1 < summary["metallicity_low"] < 0.3  # spectra give +0.3 to +0.45
+    assert "edge" in summary["reasons"]["metallicity"]
 
 
 def test_100_published_lists_against_four_catalogues(data):

@@ -135,7 +135,7 @@ class IsochroneFit:
         most_av_mag = self.priors.dust(self.photometry.cells).av_mag.max()
         ends = {
             "age": self._end_reached("log_age", *self.priors.log_age_range),
-            "metallicity": self._end_reached("metallicity", *self.priors.isochrones.metallicities[[0, -1]]),
+            "metallicity": self._metallicity_end,
             "extinction": most_av_mag > 0 and self._end_reached("extinction_av_mag", -np.inf, most_av_mag),
         }
         return tuple(name for name, end in ends.items() if end)
@@ -177,7 +177,7 @@ class IsochroneFit:
         estimate, priors, drawn = self._estimate("metallicity"), self.priors, self.posterior.draws["metallicity"]
         if estimate is None or estimate.low is None:
             return estimate
-        if end := self._end_reached("metallicity", *priors.isochrones.metallicities[[0, -1]]):
+        if end := self._metallicity_end:
             return None if end == "both" else self._limit("metallicity", is_upper=end == "low")
         is_narrowed = drawn.std() < _NARROWED_SHARE * priors.metallicity_error
         is_moved = abs(estimate.value - priors.metallicity) > _MOVED_SIGMAS * priors.metallicity_error
@@ -188,6 +188,20 @@ class IsochroneFit:
         """From the parallax and the isochrone together."""
         modulus = self._estimate("modulus_mag")
         return modulus and modulus.converted(lambda end: round(float(distance_from_modulus_pc(end)), 6))
+
+    @cached_property
+    def _metallicity_end(self) -> str:
+        """The end of the grid that [M/H] presses against, as `_end_reached` gives it.
+
+        Dust and age can mimic most of a change in [M/H]. So where the members alone put it within the outermost step of
+        the grid, the fit has not tried enough values beyond it to rule them out.
+        """
+        priors, nodes = self.priors, self.priors.isochrones.metallicities
+        end = self._end_reached("metallicity", nodes[0], nodes[-1])
+        if end or len(nodes) <= 2 or priors.metallicity_is_known or priors.fixed.metallicity is not None:
+            return end
+        _, low, high = self.posterior.draws["metallicity"].quantile(ONE_SIGMA_QUANTILES)
+        return "high" if low > nodes[-2] else "low" if high < nodes[1] else ""
 
     def _log_age_at_top(self) -> float:
         """Find the age by which even the brightest members would have left the main sequence."""
