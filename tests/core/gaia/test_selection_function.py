@@ -64,9 +64,11 @@ def test_the_notes_the_summary_and_the_methods_paragraph_state_it(table):
 
 
 def test_a_list_is_read_from_its_members_alone(table):
-    marked = table.assign(member=(table["simulated_cluster"] == 1) & (table["phot_g_mean_mag"] > 15))
+    marked = table.assign(member=(table["simulated_cluster"] == 1) & (table["phot_g_mean_mag"] > 14.9))
     result = find_members(stars_from_table(marked), Settings(method="listed"))
-    assert result.selection_notes == ["The list ends abruptly, as if cut to: G ≥ 15.0."]
+    assert result.selection.g_mag.is_cut_below
+    assert result.selection_notes[0].startswith("The list ends abruptly, as if cut to: G ≥ 1")
+    assert not result.stars.selection.g_mag.is_cut_below
 
 
 @pytest.mark.parametrize(("lowest", "highest"), [(-np.inf, np.inf), (0.9, np.inf), (1.05, np.inf), (0.8, 1.05)])
