@@ -14,6 +14,8 @@ from mlmoc_core.support.errors import MlmocError
 # Gaia's bulk files write a missing value as null, though ECSV asks for an empty cell.
 _ECSV_NULLS = ["", "null", "NULL"]
 _ECSV_WITH_COMMAS = re.compile(rb"\n# delimiter: *['\"]?,")
+_ECSV_HEADER = re.compile(rb".*\n(?:#.*\n|\s*\n)*+")
+_BARE_COMMENT = re.compile(rb"(?m)^#[ \t\r]*\n")
 _COMMENT_AFTER_A_ROW = re.compile(rb"\n[^#\n].*\n\s*#")
 
 
@@ -27,15 +29,24 @@ def read_fits(data: bytes) -> list[RawTable]:
 
 
 def read_ecsv(data: bytes) -> list[RawTable]:
-    """Its one table."""
+    """Read an ECSV file as a table."""
     # Arrow is five times faster, but cannot read cells that are lined up with spaces, nor comments among the rows.
     if not _ECSV_WITH_COMMAS.search(data) or _COMMENT_AFTER_A_ROW.search(data):
         nulls = [(word, "0") for word in _ECSV_NULLS]
         return [from_astropy(Table.read(_lines(data), format="ascii.ecsv", fill_values=nulls))]
     _check_length(data)
+    data = _without_bare_comments(data)
     if not data.isascii():  # which saves two copies of a large file
         data = decoded(data).encode()
     return [from_astropy(Table.read(io.BytesIO(data), format="ecsv", engine="pyarrow", null_values=_ECSV_NULLS))]
+
+
+def _without_bare_comments(data: bytes) -> bytes:
+    """Drop each line of an ECSV header that is only a ``#``, which astropy's fast reader takes for the header's end."""
+    header = _ECSV_HEADER.match(data)
+    if header is None or not _BARE_COMMENT.search(header[0]):
+        return data
+    return _BARE_COMMENT.sub(b"", header[0]) + memoryview(data)[header.end() :]
 
 
 def read_ipac(data: bytes) -> list[RawTable]:

@@ -43,8 +43,9 @@ def workbook(table, title=""):
     return file.getvalue()
 
 
-def bulk_file(table):
-    header = "".join(line for line in written(table, "ascii.ecsv", delimiter=",").splitlines(True) if line[0] == "#")
+def bulk_file(table, between=""):
+    lines = written(table, "ascii.ecsv", delimiter=",").splitlines(True)
+    header = "".join(line + between for line in lines if line[0] == "#")
     return gzip.compress((header + table.to_csv(index=False, na_rep="null")).encode())
 
 
@@ -60,6 +61,9 @@ def machine_readable(table):
 
 SAVED_AS = {
     "Gaia's bulk file": bulk_file,
+    "Gaia's bulk file, with bare comments": lambda t: bulk_file(t, "#\n"),
+    "ECSV with a bare comment": lambda t: written(t, "ascii.ecsv", delimiter=",").replace("---\n", "---\n# \r\n"),
+    "ECSV with spaces and a bare comment": lambda t: written(t, "ascii.ecsv").replace("---\n", "---\n#\n"),
     "ECSV from Windows": lambda t: "\ufeff" + written(t, "ascii.ecsv", delimiter=",").replace("\n", "\r\n") + "\r\n",
     "ECSV with spaces and nulls": lambda t: written(t, "ascii.ecsv").replace(' ""', "   null"),
     "ECSV with a closing remark": lambda t: written(t, "ascii.ecsv", delimiter=",") + "# The end\n",
