@@ -8,13 +8,26 @@ import numpy as np
 from mlmoc_core.analysis.quantity import Estimate, Quantity
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import typical_radial_velocity_error_km_s
+from mlmoc_core.io.columns import plain_name
 from mlmoc_core.pipeline.means import Means
 from mlmoc_core.sky.geometry import unit_vectors
 from mlmoc_core.sky.space_motion import SpaceMotion
+from mlmoc_core.support.citations import Citation
 from mlmoc_core.support.robust import weighted_mean
 
 if TYPE_CHECKING:
     from mlmoc_core.analysis.study import Study
+
+# Gravitational redshift and convection shift the lines of a cluster's stars alike, by about this much.
+LINE_SHIFT_KM_S = 0.5
+
+BLOMME = Citation("Blomme et al. 2023", "A&A, 674, A7 (radial velocities of hot stars)")
+# DR3's radial velocities of hot stars are off by a straight line in G_RVS. The paper gives it for these ranges of
+# the template's temperature and of G_RVS.
+_HOT_BIAS_AT_ZERO_MAG_KM_S, _HOT_BIAS_KM_S_PER_MAG = 7.98, -1.135
+_HOT_TEMPLATES_K, _HOT_GRVS_MAG = (8500.0, 14500.0), (6.0, 12.0)
+# What ESA and VizieR call Gaia's own column. Any other may be from another survey, or be corrected already.
+_GAIA_VELOCITY_COLUMNS = ("radialvelocity", "rv")
 
 _FEWEST_STARS = 3
 # A star agrees within this many sigmas of its error and of a cluster's own spread.
@@ -34,6 +47,8 @@ class Velocities:
         Each star's, as it would be at the cluster's centre.
     agrees
         Within three sigmas of the mean, counting the star's error and 1 km/s. The others are often binaries.
+    n_corrected
+        How many are hot stars, whose velocities were corrected by `hot_star_bias_km_s`.
     """
 
     mean_km_s: float
@@ -41,11 +56,27 @@ class Velocities:
     rows: np.ndarray
     at_centre_km_s: np.ndarray
     agrees: np.ndarray
+    n_corrected: int = 0
 
     @property
     def agreeing_share(self) -> float:
         """Of the members that have a radial velocity."""
         return float(self.agrees.mean())
+
+
+def hot_star_bias_km_s(stars: Stars, rows: np.ndarray) -> np.ndarray:
+    """Give what to subtract from the DR3 radial velocities of these rows, after Blomme et al. (2023).
+
+    It is 0 outside the ranges that the paper covers, and where ``rv_template_teff`` or ``grvs_mag`` is missing. No
+    release before DR3 has ``grvs_mag``, and DR4 measures its velocities anew.
+    """
+    if stars.release == "DR4" or plain_name(stars.columns.get("radial_velocity", "")) not in _GAIA_VELOCITY_COLUMNS:
+        return np.zeros(len(rows))
+    template_k, grvs_mag = stars["rv_template_teff"][rows], stars["grvs_mag"][rows]
+    is_covered = (np.clip(template_k, *_HOT_TEMPLATES_K) == template_k) & (
+        np.clip(grvs_mag, *_HOT_GRVS_MAG) == grvs_mag
+    )
+    return np.where(is_covered, _HOT_BIAS_AT_ZERO_MAG_KM_S + _HOT_BIAS_KM_S_PER_MAG * grvs_mag, 0.0)
 
 
 def radial_velocities(stars: Stars, rows: np.ndarray, means: Means) -> Velocities | None:
@@ -58,9 +89,12 @@ def radial_velocities(stars: Stars, rows: np.ndarray, means: Means) -> Velocitie
     )
     errors_km_s = np.where(np.isnan(stated := stars["radial_velocity_error"][rows]), typical_km_s, stated)
 
+    bias_km_s = hot_star_bias_km_s(stars, rows)
+    measured_km_s = stars["radial_velocity"][rows] - bias_km_s
+
     # Away from the centre, the line of sight picks up some of the cluster's motion across the sky.
     motion, sight = SpaceMotion.seen_as(means.centre, means.mean), unit_vectors(*stars.positions_deg(rows))
-    values_km_s = (stars["radial_velocity"][rows] - sight @ motion.velocity_km_s) / (sight @ motion.outward)
+    values_km_s = (measured_km_s - sight @ motion.velocity_km_s) / (sight @ motion.outward)
 
     tolerance_km_s = _AGREEING_SIGMAS * np.hypot(errors_km_s, _CLUSTER_SPREAD_KM_S)
     mean_km_s = float(np.quantile(values_km_s, 0.5, weights=tolerance_km_s**-2, method="inverted_cdf"))
@@ -68,15 +102,33 @@ def radial_velocities(stars: Stars, rows: np.ndarray, means: Means) -> Velocitie
         gaps = np.abs(values_km_s - mean_km_s) / tolerance_km_s
         used = gaps <= max(1, gaps.min())
         mean_km_s, error_km_s = weighted_mean(values_km_s[used], errors_km_s[used])
-    return Velocities(mean_km_s, error_km_s, rows, values_km_s, np.abs(values_km_s - mean_km_s) <= tolerance_km_s)
+    agrees = np.abs(values_km_s - mean_km_s) <= tolerance_km_s
+    return Velocities(mean_km_s, error_km_s, rows, values_km_s, agrees, int(np.count_nonzero(bias_km_s)))
 
 
 def _mean(study: "Study") -> Estimate | None:
-    return Estimate(study.velocities.mean_km_s, error=study.velocities.error_km_s) if study.velocities else None
+    if (velocities := study.velocities) is None:
+        return None
+    return Estimate(velocities.mean_km_s, error=velocities.error_km_s, systematic=LINE_SHIFT_KM_S)
+
+
+def _how(study: "Study") -> str:
+    if study.velocities is None or not (count := study.velocities.n_corrected):
+        return ""
+    return f"We corrected the radial velocities of hot stars, {count:,} of the members, following {BLOMME}."
 
 
 QUANTITIES = (
-    Quantity("radial_velocity", "Radial velocity", "km/s", _mean, "error"),
+    Quantity(
+        "radial_velocity",
+        "Radial velocity",
+        "km/s",
+        _mean,
+        "error",
+        systematic_key="radial_velocity_systematic_error",
+        methods_text=_how,
+        citations=(BLOMME,),
+    ),
     Quantity(
         "n_radial_velocities",
         "Members with one",

@@ -41,6 +41,8 @@ UNITS = {
     "ruwe": "",
     "radial_velocity": "km/s",
     "radial_velocity_error": "km/s",
+    "rv_template_teff": "K",
+    "grvs_mag": "mag",
     "astrometric_params_solved": "",
     "nu_eff_used_in_astrometry": "1/um",
     "pseudocolour": "1/um",

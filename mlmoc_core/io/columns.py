@@ -14,9 +14,14 @@ def _errors_of(*names: str) -> tuple[str, ...]:
     return tuple(form.format(name) for name in names for form in forms)
 
 
+def _ids_of(*releases: str) -> tuple[str, ...]:
+    forms = ("Gaia{}", "gaia_{}_source_id", "{}_source_id", "source_id_{}", "gaia_{}_id")
+    return tuple(form.format(release) for release in releases for form in forms)
+
+
 # Other names for each column, best first. Letter case and punctuation do not count.
 _ALIASES: dict[str, tuple[str, ...]] = {
-    "source_id": ("Source", "GaiaDR3", "GaiaEDR3", "GaiaDR2", "gaia_id", "gaia_source_id", "gaia_dr3_source_id"),
+    "source_id": ("Source", *_ids_of("DR4", "DR3", "EDR3"), "gaia_id", "gaia_source_id", *_ids_of("DR2")),
     "designation": ("DR3Name", "EDR3Name", "DR2Name"),
     # The J2000 columns are at epoch 2000 or come from another catalogue, so they are the last choice.
     "ra": ("RA_ICRS", "RAdeg", "right_ascension", "RAJ2000"),
@@ -40,6 +45,8 @@ _ALIASES: dict[str, tuple[str, ...]] = {
     "phot_g_mean_flux_over_error": ("RFG",),
     "radial_velocity": ("RV", "dr2_radial_velocity", "RVDR2"),
     "radial_velocity_error": _errors_of("RV", "radial_velocity", "dr2_radial_velocity", "RVDR2"),
+    "rv_template_teff": ("Tefftemp", "RVtempTeff"),
+    "grvs_mag": ("GRVSmag",),
     "astrometric_params_solved": ("astrometric_params", "Solved"),
     "nu_eff_used_in_astrometry": ("nueff",),
     "pseudocolour": ("pscol",),

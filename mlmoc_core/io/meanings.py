@@ -59,6 +59,8 @@ GAIA_MEANINGS = {
     "ruwe": Meaning("stat.fit.goodness", "Renormalised unit weight error"),
     "radial_velocity": Meaning("spect.dopplerVeloc.opt", "Radial velocity", at_epoch=True),
     "radial_velocity_error": Meaning("stat.error;spect.dopplerVeloc.opt", "Error of the radial velocity"),
+    "rv_template_teff": Meaning("phys.temperature.effective", "Temperature of the radial velocity's template"),
+    "grvs_mag": Meaning("phot.mag;em.opt.I", "Magnitude in the band of the Radial Velocity Spectrometer"),
     "astrometric_params_solved": Meaning("meta.code", "Which astrometric parameters were solved for, as bits"),
     "nu_eff_used_in_astrometry": Meaning("em.wavenumber", "Effective wavenumber given to the astrometric solution"),
     "pseudocolour": Meaning("em.wavenumber", "Effective wavenumber fitted by the astrometric solution"),

@@ -20,7 +20,7 @@ COLUMNS = (
     "phot_rp_mean_mag", "bp_rp", "phot_g_mean_flux", "phot_g_mean_flux_error", "phot_g_mean_flux_over_error",
     "phot_bp_mean_flux_over_error", "phot_rp_mean_flux_over_error", "radial_velocity", "radial_velocity_error",
     "dr2_radial_velocity", "dr2_radial_velocity_error", "astrometric_params_solved", "nu_eff_used_in_astrometry",
-    "pseudocolour", "astrometric_params", "tentative_parallax_bias",
+    "pseudocolour", "astrometric_params", "tentative_parallax_bias", "rv_template_teff", "grvs_mag",
 )  # fmt: skip
 
 
