@@ -1,6 +1,5 @@
 """Gaia source ids: exact, or not at all."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -10,8 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlmoc_core.io.cells import as_cells, as_series
-from mlmoc_core.io.columns import plain_name
-from mlmoc_core.io.raw import release_at
 
 _SMALLEST_GAIA_ID = 2**32
 _LARGEST_EXACT_FLOAT = {4: 2**24, 8: 2**53}
@@ -24,7 +21,6 @@ class Ids:
     """``rounded_column`` is an input column whose ids have lost digits, and must not pass for real ones."""
 
     source_id: pd.Series | None
-    release: str | None
     rounded_column: str | None
     notes: tuple[str, ...]
 
@@ -50,7 +46,6 @@ def read_ids(frame: pd.DataFrame, columns: Mapping[str, str]) -> Ids:
         notes.append(f"Rows with no readable Gaia id: {ids.isna().sum():,}. They are still used.")
     return Ids(
         ids if ids.notna().any() else None,
-        _release(frame, columns),
         columns["source_id"] if rounded.any() else None,
         tuple(notes),
     )
@@ -84,14 +79,3 @@ def _cut_to_15_digits(ids: np.ndarray) -> np.ndarray:
     if impossible.any() and 2 * zeros.sum() > (step > 1).sum():  # the whole column went through one
         return zeros
     return impossible & (2 * (ids % 128 == 0).sum() > len(ids))
-
-
-def _release(frame: pd.DataFrame, columns: Mapping[str, str]) -> str | None:
-    id_columns = [columns[name] for name in ("designation", "source_id") if name in columns]
-    clues = [str(cell) for column in id_columns for cell in frame[column].dropna()[:1]] + id_columns
-    if found := re.search(r"E?DR\d", " ".join(clues).upper()):
-        return found[0]
-    if "tentative_parallax_bias" in columns:
-        return "DR4"
-    epochs = (frame[column].dropna() for column in frame if plain_name(column) in ("refepoch", "epoch"))
-    return next((release_at(column.iloc[0]) for column in epochs if len(column)), None)

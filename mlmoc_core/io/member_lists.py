@@ -15,6 +15,7 @@ from mlmoc_core.io.ids import read_ids
 from mlmoc_core.io.membership_columns import probability_column, verdict_column
 from mlmoc_core.io.packed import unpacked
 from mlmoc_core.io.raw import RawTable
+from mlmoc_core.io.release_clues import read_release, release_named_in
 from mlmoc_core.io.values import read_values
 from mlmoc_core.support.errors import MlmocError, naming
 
@@ -84,7 +85,9 @@ def member_list(raw: RawTable, name: str, min_probability: float = 0.0) -> Membe
     if ids.source_id is None and positions is None:
         raise MlmocError(" ".join([*ids.notes, "A member list needs a column source_id, or ra and dec."]))
     source_id = None if ids.source_id is None else ids.source_id[decided].reset_index(drop=True)
-    return MemberList(name, source_id, positions, member[decided], raw.release or ids.release, (*notes, *ids.notes))
+    # A list is matched by its ids, so their release is the one that matters.
+    release = release_named_in(columns.get("source_id")) or read_release(frame, columns, raw.release).release
+    return MemberList(name, source_id, positions, member[decided], release, (*notes, *ids.notes))
 
 
 def _verdicts(frame: pd.DataFrame, min_probability: float) -> tuple[np.ndarray, np.ndarray, list[str]]:

@@ -60,9 +60,18 @@ def _release_queried(query: str) -> str | None:
     return named[0] if len(named) == 1 else None
 
 
+def releases_at(epoch: object) -> list[str]:
+    """List the releases whose positions are at an epoch such as 2015.5 or J2015.5."""
+    try:
+        epoch_yr = float(str(epoch).lstrip("J"))
+    except ValueError:
+        return []
+    return [name for name, release in RELEASES.items() if release.epoch_yr == epoch_yr]
+
+
 def release_at(epoch: object) -> str | None:
     """The release whose positions are at an epoch such as 2015.5 or J2015.5, if there is just one."""
-    found = [name for name, release in RELEASES.items() if str(epoch).lstrip("J").rstrip("0") == str(release.epoch_yr)]
+    found = releases_at(epoch)
     return found[0] if len(found) == 1 else None
 
 

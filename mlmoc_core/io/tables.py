@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from mlmoc_core.gaia.stars import REQUIRED, UNITS, Stars
@@ -13,6 +12,8 @@ from mlmoc_core.io.galactic import with_equatorial_positions
 from mlmoc_core.io.ids import read_ids
 from mlmoc_core.io.lookalikes import is_lookalike_note, lookalike_note, lookalikes
 from mlmoc_core.io.raw import RawTable, check_size, distinct_names, from_astropy
+from mlmoc_core.io.release_clues import read_release
+from mlmoc_core.io.repeats import repeats
 from mlmoc_core.io.saved import saved_from_json
 from mlmoc_core.io.values import read_values
 from mlmoc_core.support.errors import MlmocError
@@ -63,9 +64,12 @@ def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None =
     if empty := [matched[quantity] for quantity in REQUIRED if quantity not in values]:
         raise MlmocError(f"It has no values in the column {' or '.join(empty)}.")
 
+    clues = read_release(frame, matched, raw.release)
+    if clues.id_column and "source_id" not in given:
+        matched["source_id"] = clues.id_column
     ids = read_ids(frame, matched)
     repeated = repeats(values, ids.source_id)
-    notes = [*raw.notes, *value_notes, *ids.notes]
+    notes = [*raw.notes, *value_notes, *clues.notes, *ids.notes]
     if repeated.any():
         notes.append(f"Rows that repeat a star, left out so that it counts once: {repeated.sum():,}.")
     units = {column: UNITS[quantity] for quantity, column in matched.items() if UNITS.get(quantity)} | units
@@ -86,7 +90,7 @@ def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None =
         ids.source_id,
         repeated,
         tuple(notes),
-        release=raw.release or ids.release,
+        release=clues.release,
         query=raw.query,
         simulated=raw.simulated,
         expected=raw.expected,
@@ -117,18 +121,3 @@ def _read_again(stars: Stars, columns: Mapping[str, str]) -> Stars:
         if columns.get(name) != column and units.get(column) == UNITS.get(name):
             units.pop(column, None)  # it may have had this unit only for being taken for that quantity
     return stars_from_raw(RawTable(stars.table, units, **origin), stars.name, columns)
-
-
-def repeats(values: Mapping[str, np.ndarray], source_id: pd.Series | None) -> np.ndarray:
-    """Copies of a star: the same five astrometric values, or the same id at the same place."""
-    table = pd.DataFrame(dict(values), copy=False)
-    # Ids alone would not do: a user's running numbers may start again in each of two joined files.
-    place = table[["ra", "dec"]].round(3).assign(source_id=source_id)
-    repeated = np.zeros(len(table), bool)
-    for key, telling in ((table[list(REQUIRED)], "pmra"), (place, "source_id")):
-        suspects = key[key[telling].duplicated(keep=False) & key[telling].notna() & ~repeated]
-        copies = table.loc[suspects.index[suspects.duplicated(keep=False)]]
-        # The fullest copy stays, and values break ties, so that row order does not choose.
-        order = copies.assign(gaps=copies.isna().sum(axis=1)).sort_values(["gaps", *table]).index
-        repeated[order[key.loc[order].duplicated()]] = True
-    return repeated

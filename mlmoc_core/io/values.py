@@ -1,4 +1,4 @@
-"""Input columns to plain float arrays in Gaia's units, with impossible values caught."""
+"""Input columns to plain float arrays in Gaia's units, with impossible values and fillers made missing."""
 
 from collections.abc import Mapping
 
@@ -8,14 +8,15 @@ import pandas as pd
 from mlmoc_core.gaia.constants import MAG_PER_RELATIVE_FLUX, VIZIER_G_ERROR_FLOOR_MAG
 from mlmoc_core.gaia.stars import KINEMATICS, UNITS
 from mlmoc_core.io.cells import as_cells, as_numbers
+from mlmoc_core.io.fillers import fillers
 from mlmoc_core.support.errors import MlmocError
 
+# These stand for a gap even in a single row, where no count of ties could tell.
 _PLACEHOLDERS = (999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 9999.999, 99999, 999999)
 _PLACEHOLDER_MAG = 50
 # Gaia's error in G is a few hundredths of a magnitude at worst. Where most are above this, they are in mmag.
 _MOST_G_ERROR_MAG, _MAG_PER_MMAG = 0.15, 1e-3
-# Rounding makes a few radial velocities exactly 0. More than this number, and this share of the others, are gaps.
-_MOST_TRUE_ZEROS, _MOST_ZERO_SHARE = 2, 0.1
+_MOST_VALUES_NAMED = 6
 _SEXAGESIMAL = r"^([-+]?)(\d{1,2})[\s:hd°]+(\d{1,2})[\s:m'′]+(\d{1,2}(?:\.\d*)?)[s\"″]?$"
 
 
@@ -23,22 +24,28 @@ def read_values(
     frame: pd.DataFrame, columns: Mapping[str, str], units: Mapping[str, str]
 ) -> tuple[dict[str, np.ndarray], list[str]]:
     """Each recognised column that holds anything, by Gaia name, and notes on what was changed."""
-    values = {}
+    written = {
+        name: _floats(frame[column], name, units.get(column)) for name, column in columns.items() if name in UNITS
+    }
+    has_positions = "ra" in written and "dec" in written
+    places = written["ra"][0] + 1j * written["dec"][0] if has_positions else np.arange(len(frame))
+    # Three zeros are a row without astrometry, even where rounding is so coarse that each alone could be measured.
+    is_all_zero = (
+        np.all([written[name][0] == 0 for name in KINEMATICS], axis=0) if {*KINEMATICS} <= {*written} else False
+    )
+    values, blanked = {}, {}
     notes: list[str] = []
-    placeholders = 0
-    for name, column in columns.items():
-        if name not in UNITS:
-            continue
-        numbers, unit = _floats(frame[column], name, units.get(column))
+    for name, (numbers, unit) in written.items():
+        column = columns[name]
         factor = _unit_factor(name, column, unit, notes) if unit else _unstated_factor(name, column, numbers, notes)
-        blank = _is_placeholder(numbers, name, factor)
-        placeholders += int(blank.sum())
+        blank = _is_placeholder(numbers, name, factor) | (is_all_zero & (name in KINEMATICS))
+        blank |= np.isin(numbers, fillers(name, np.where(blank, np.nan, numbers), places))
         values[name] = np.where(blank, np.nan, numbers) * factor
-    if placeholders:
-        notes.append(f"Placeholder values, such as -999 or a magnitude of 99, read as missing: {placeholders:,}.")
+        if blank.any():
+            blanked[column] = numbers[blank]
+    if blanked:
+        notes.append(_note_on_gaps(blanked))
     _check_positions(values, columns)
-    if all(name in values for name in KINEMATICS):
-        _blank_filled_astrometry(values, notes)
     values = {name: column for name, column in values.items() if np.isfinite(column).any()}
     _derive_photometry(values)
     for array in values.values():
@@ -65,21 +72,40 @@ def _floats(column: pd.Series, name: str, unit: str | None) -> tuple[np.ndarray,
 
 
 def _is_placeholder(numbers: np.ndarray, name: str, factor: float) -> np.ndarray:
+    """Tell the values that no star could have, and the runs of nines that catalogues write for a gap."""
     if "flux" in name or name == "r_med_geo":
         return numbers <= 0
     size = np.abs(numbers)
     blank = (size >= 1e8) | np.isin(np.minimum(size, 1e8).astype("float32"), np.array(_PLACEHOLDERS, "float32"))
     if UNITS[name] == "mag":
         blank |= size * factor >= _PLACEHOLDER_MAG
-    if name == "radial_velocity" and (numbers == 0).sum() > max(_MOST_TRUE_ZEROS, _MOST_ZERO_SHARE * (size > 0).sum()):
-        blank |= numbers == 0
-    if name.endswith("_error") and UNITS[name] != "mag":
-        blank |= numbers <= 0
+    if name.endswith("_error") or name == "ruwe":
+        # The error of a magnitude is so small that it may be rounded to 0.
+        blank |= numbers < 0 if UNITS[name] == "mag" else numbers <= 0
     return blank
 
 
+def _note_on_gaps(blanked: Mapping[str, np.ndarray]) -> str:
+    """Name the values that were read as missing, the commonest first, with their columns and numbers of rows."""
+    rows_by_value: dict[float, dict[str, int]] = {}
+    for column, numbers in blanked.items():
+        for value, count in pd.Series(numbers).value_counts().head(_MOST_VALUES_NAMED + 1).items():
+            rows_by_value.setdefault(value, {})[column] = count
+    commonest = sorted(rows_by_value.items(), key=lambda item: (-sum(item[1].values()), item[0]))
+    parts = [
+        f"{value:g} in " + ", ".join(f"{column} ({count:,})" for column, count in rows.items())
+        for value, rows in commonest[:_MOST_VALUES_NAMED]
+    ]
+    if len(commonest) > _MOST_VALUES_NAMED:
+        parts.append("and others")
+    return f"Values that stand for gaps, read as missing, with their numbers of rows: {'; '.join(parts)}."
+
+
 def _unstated_factor(name: str, column: str, numbers: np.ndarray, notes: list[str]) -> float:
-    errors = numbers[(numbers > 0) & (numbers < _PLACEHOLDER_MAG)] if name == "phot_g_mean_mag_error" else numbers[:0]
+    if name != "phot_g_mean_mag_error":
+        return 1.0
+    errors = numbers[(numbers > 0) & (numbers < _PLACEHOLDER_MAG)]
+    errors = errors[~np.isin(errors, fillers(name, errors, np.arange(len(errors))))]  # a filler may be most of them
     if not len(errors) or np.median(errors) < _MOST_G_ERROR_MAG:
         return 1.0
     notes.append(f"The errors in the column {column} are too large to be in mag, and are taken as mmag.")
@@ -106,24 +132,6 @@ def _check_positions(values: dict[str, np.ndarray], columns: Mapping[str, str]) 
             )
     if "ra" in values:
         values["ra"] %= 360
-
-
-def _blank_filled_astrometry(values: dict[str, np.ndarray], notes: list[str]) -> None:
-    """Gaps filled with zeros or a mean would be a perfectly cold cluster."""
-    triples = pd.DataFrame({name: values[name] for name in KINEMATICS})
-    pmra, pmdec, parallax = (values[name] for name in KINEMATICS)
-    filled = (pmra == pmdec) & (pmra == parallax) & np.isin(pmra, (0, -99, 99, -99.9, 99.9, -99.99, 99.99))
-    # Copies of one star share its position too, and count once.
-    shared = triples[~filled & triples["pmra"].duplicated(keep=False)]
-    places = {name: values[name][shared.index] for name in ("ra", "dec") if name in values}
-    counts = shared[~shared.assign(**places).duplicated()].value_counts()
-    commonest, runner_up = [*counts.iloc[:2], 0, 0][:2]
-    if max(10, 5 * runner_up) <= commonest < triples[~filled].count().min():
-        filled |= (triples.to_numpy() == counts.index[0]).all(axis=1)
-    if filled.any():
-        for name in KINEMATICS:
-            values[name][filled] = np.nan
-        notes.append(f"Rows whose proper motion and parallax are one filler value, read as missing: {filled.sum():,}.")
 
 
 def _derive_photometry(values: dict[str, np.ndarray]) -> None:

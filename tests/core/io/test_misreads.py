@@ -103,7 +103,7 @@ def test_errors_in_mmag_give_the_same_members(table, header):
     ],
 )
 def test_units_are_honoured_in_every_column(table, name, unit, stated, read):
-    given = Table.from_pandas(table.assign(**{name: stated}), units={name: unit})
+    given = Table.from_pandas(table[:3].assign(**{name: stated}), units={name: unit})
     np.testing.assert_allclose(stars_from_table(given)[name], read)
 
 
@@ -142,7 +142,8 @@ def test_a_file_tells_its_release(table, saved, release):
 
 
 def test_dr2_without_errors_gets_its_own_whether_told_or_chosen(table):
-    bare = table.drop(columns=ERRORS).assign(phot_g_mean_mag=17.0)
+    bare = table.drop(columns=ERRORS)
+    bare.loc[0, "phot_g_mean_mag"] = 17.0
     chosen = find_members(stars_from_table(bare), Settings(gaia_release="DR2")).stars
     for stars in (chosen, stars_from_table(bare.assign(ref_epoch=2015.5))):
         np.testing.assert_allclose(stated_or_typical_errors(stars, np.arange(1)), [[0.2, 0.2, 0.1]])
