@@ -64,6 +64,16 @@ def fillers(name: str, numbers: np.ndarray, places: np.ndarray) -> list[float]:
     ]
 
 
+def is_filled_with_zeros(pmra: np.ndarray, pmdec: np.ndarray, parallax: np.ndarray) -> np.ndarray:
+    """Tell the rows whose astrometry is three zeros in place of gaps, which would pass for a perfectly cold cluster.
+
+    Rounding may be so coarse that `fillers` lets each 0 stand. Real stars with no motion then have other parallaxes.
+    """
+    is_still = (pmra == 0) & (pmdec == 0)
+    is_all_zero = is_still & (parallax == 0)
+    return is_all_zero & (is_all_zero.sum() > _STARS_PER_EXPECTED_TIE * (is_still & ~is_all_zero).sum())
+
+
 def _stars_needed(expected_ties: np.ndarray) -> np.ndarray:
     """Give the fewest stars that make a value a filler, where a measurement would tie with this many others."""
     return _FEWEST_STARS + np.round(_STARS_PER_EXPECTED_TIE * expected_ties)

@@ -8,7 +8,7 @@ import pandas as pd
 from mlmoc_core.gaia.constants import MAG_PER_RELATIVE_FLUX, VIZIER_G_ERROR_FLOOR_MAG
 from mlmoc_core.gaia.stars import KINEMATICS, UNITS
 from mlmoc_core.io.cells import as_cells, as_numbers
-from mlmoc_core.io.fillers import fillers
+from mlmoc_core.io.fillers import fillers, is_filled_with_zeros
 from mlmoc_core.support.errors import MlmocError
 
 # These stand for a gap even in a single row, where no count of ties could tell.
@@ -29,10 +29,8 @@ def read_values(
     }
     has_positions = "ra" in written and "dec" in written
     places = written["ra"][0] + 1j * written["dec"][0] if has_positions else np.arange(len(frame))
-    # Three zeros are a row without astrometry, even where rounding is so coarse that each alone could be measured.
-    is_all_zero = (
-        np.all([written[name][0] == 0 for name in KINEMATICS], axis=0) if {*KINEMATICS} <= {*written} else False
-    )
+    has_kinematics = all(name in written for name in KINEMATICS)
+    is_all_zero = has_kinematics and is_filled_with_zeros(*(written[name][0] for name in KINEMATICS))
     values, blanked = {}, {}
     notes: list[str] = []
     for name, (numbers, unit) in written.items():
