@@ -1,21 +1,17 @@
-"""A cluster's orbit in the Galaxy, integrated with gala."""
+"""A cluster's orbit in the Galaxy, with intervals from draws of its distance and velocity."""
 
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
 import numpy as np
 
 from mlmoc_core.analysis.galactic_motion import GalacticMotion
 from mlmoc_core.analysis.quantity import ONE_SIGMA_QUANTILES, Estimate, Quantity, on_topic
 from mlmoc_core.sky.galaxy import SUN_VELOCITY_KM_S, galactocentric_position_pc, galactocentric_velocity_km_s
+from mlmoc_core.sky.leapfrog import STEP_MYR, Particles, leapfrog
 from mlmoc_core.support.citations import Citation
 
 # About six swings between pericentre and apocentre, for an orbit like the Sun's.
 DURATION_MYR = 1000
-_STEP_MYR = 0.5
-# gala works in kpc and Myr.
-_KPC_MYR_PER_KM_S = 1.02271217e-3
 # An orbit is sound if it passes both turning points, and its energy drifts by less than this, which is about 1% of the
 # kinetic energy of a circular one. One that plunges through the nucleus does not. This share of the draws must be.
 _LARGEST_DRIFT_KM2_S2, _LEAST_SOUND_SHARE = 250.0, 0.95
@@ -45,27 +41,29 @@ class Orbit:
 
 
 def integrate_orbit(motion: GalacticMotion) -> Orbit | None:
-    """None without a radial velocity, or if the orbit is unbound, too long or too near the centre to follow."""
+    """Follow a cluster's measured motion, and each draw of it, back through the Galaxy.
+
+    There is no orbit without a radial velocity, or if it is unbound, too long or too near the centre to follow.
+    """
     if (velocity_km_s := motion.velocity_km_s) is None:
         return None
-    position_kpc = galactocentric_position_pc(motion.centre, motion.distance_pc) / 1000
-    start = np.hstack([position_kpc, galactocentric_velocity_km_s(velocity_km_s) * _KPC_MYR_PER_KM_S]).T
-    orbits = _milky_way().integrate_orbit(start, dt=-_STEP_MYR, n_steps=round(DURATION_MYR / _STEP_MYR))
-    tracks_pc = 1000 * orbits.xyz.value  # axes x times x draws
-    radii_pc = np.sqrt(np.einsum("itn,itn->tn", tracks_pc, tracks_pc))
+    position_pc = galactocentric_position_pc(motion.centre, motion.distance_pc)
+    steps = list(leapfrog(Particles(position_pc, galactocentric_velocity_km_s(velocity_km_s)), -DURATION_MYR))
+    tracks_pc = np.array([step.position_pc.T for step in steps])  # times x axes x draws
+    radii_pc = np.sqrt(np.einsum("tin,tin->tn", tracks_pc, tracks_pc))
 
     n_turns = np.diff(np.diff(radii_pc, axis=0) > 0, axis=0).sum(axis=0)
-    drift = _milky_way().energy(orbits[-1]).value - _milky_way().energy(start).value
-    sound = (n_turns >= 2) & (np.abs(drift) < _LARGEST_DRIFT_KM2_S2 * _KPC_MYR_PER_KM_S**2)
+    drift_km2_s2 = steps[-1].energy_km2_s2 - steps[0].energy_km2_s2
+    sound = (n_turns >= 2) & (np.abs(drift_km2_s2) < _LARGEST_DRIFT_KM2_S2)
     if not sound[0] or sound.mean() < _LEAST_SOUND_SHARE:
         return None
     nearest_pc, farthest_pc = radii_pc.min(axis=0), radii_pc.max(axis=0)
     return Orbit(
         _of_draws(nearest_pc),
         _of_draws(farthest_pc),
-        _of_draws(np.abs(tracks_pc[2]).max(axis=0)),
+        _of_draws(np.abs(tracks_pc[:, 2]).max(axis=0)),
         _of_draws((farthest_pc - nearest_pc) / (farthest_pc + nearest_pc)),
-        tracks_pc[:, :, 0].T.copy(),
+        tracks_pc[:, :, 0].copy(),
     )
 
 
@@ -73,14 +71,7 @@ def _of_draws(values: np.ndarray) -> Estimate:
     return Estimate(*np.quantile(values, ONE_SIGMA_QUANTILES).tolist())
 
 
-@cache
-def _milky_way() -> Any:
-    from gala.potential import Hamiltonian, MilkyWayPotential  # slow to load
-
-    return Hamiltonian(MilkyWayPotential(version="v2"))
-
-
-_GALA = Citation("Price-Whelan 2017", "JOSS, 2, 388 (gala)")
+_GALA = Citation("Price-Whelan 2017", "JOSS, 2, 388 (gala's model of the Milky Way)")
 _ROTATION = Citation("Eilers et al. 2019", "ApJ, 871, 120 (rotation curve)")
 _SOLAR_MOTION = Citation("Drimmel & Poggio 2018", "RNAAS, 2, 210 (the Sun's velocity)")
 QUANTITIES = on_topic(
@@ -93,10 +84,11 @@ QUANTITIES = on_topic(
         "range",
         decimals=0,
         methods_text=(
-            f"The orbit was integrated {DURATION_MYR / 1000:g} Gyr back with gala ({_GALA}) in its MilkyWayPotential"
-            f" (version 2), which is fitted to the rotation curve of {_ROTATION}, for a solar velocity of"
-            f" {tuple(SUN_VELOCITY_KM_S.tolist())} km/s ({_SOLAR_MOTION}). Its intervals are from draws of the"
-            " distance, proper motion and radial velocity, and leave out the error of the potential."
+            f"The orbit was integrated {DURATION_MYR / 1000:g} Gyr back by the leapfrog method, in steps of"
+            f" {STEP_MYR:g} Myr, in the model MilkyWayPotential (version 2) of gala ({_GALA}), which is fitted to the"
+            f" rotation curve of {_ROTATION}, for a solar velocity of {tuple(SUN_VELOCITY_KM_S.tolist())} km/s"
+            f" ({_SOLAR_MOTION}). Its intervals are from draws of the distance, proper motion and radial velocity,"
+            " and leave out the error of the potential."
         ),
         citations=(_GALA, _ROTATION, _SOLAR_MOTION),
     ),

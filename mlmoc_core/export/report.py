@@ -17,7 +17,7 @@ from mlmoc_core.export.summary import summarise
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.support.atomic import write_atomically
 
-_LIBRARIES = ("mlmoc", "numpy", "scipy", "pandas", "astropy", "scikit-learn", "hdbscan", "matplotlib", "gala")
+_LIBRARIES = ("mlmoc", "numpy", "scipy", "pandas", "astropy", "scikit-learn", "hdbscan", "matplotlib")
 
 
 def report_bytes(subject: Result | Study, comparison: Comparison | None = None) -> bytes:

@@ -1,12 +1,13 @@
 """The Milky Way's axes, the Sun's place and motion in it, and its tide.
 
-These are plain numbers, as astropy's coordinates and gala are slow to load. Tests hold them to both.
+These are plain numbers, as astropy's coordinates are slow to load. Tests hold them to astropy's.
 """
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mlmoc_core.sky.geometry import SkyPoint, ra_dec_deg, unit_vectors
+from mlmoc_core.sky.potential import GRAVITY_PC_KM2_S2_MSUN, angular_speed_squared_km2_s2_pc2
 
 # Each row is an axis in the ICRS: towards l = 0, towards l = 90°, and towards the north Galactic pole.
 _GALACTIC_AXES = np.array(
@@ -28,14 +29,6 @@ SUN_TO_CENTRE_PC, SUN_HEIGHT_PC = 8122.0, 20.8
 SUN_POSITION_PC = np.array([-np.sqrt(SUN_TO_CENTRE_PC**2 - SUN_HEIGHT_PC**2), 0.0, SUN_HEIGHT_PC])
 SUN_VELOCITY_KM_S = np.array([12.9, 245.6, 7.78])
 
-# The constant of gravitation, in pc (km/s)² per solar mass.
-GRAVITY_PC_KM2_S2_MSUN = 4.30091727e-3
-# gala's MilkyWayPotential, version 2. Its disc is a sum of three Miyamoto-Nagai discs of one thickness, its bulge and
-# nucleus are Hernquist spheres, and its halo is NFW's. Each pair is a mass in solar masses and a scale length in pc.
-_DISCS = ((7.872307e9, 1525.9432), (-2.75625222e11, 6782.76444), (3.20618419e11, 5894.79962))
-_DISC_THICKNESS_PC = 206.637426
-_SPHERES = ((5e9, 1000.0), (1.8142e9, 68.8867))
-_HALO = (5.5427e11, 15626.0)
 # The slope of the rotation curve is taken over this share of the radius, on either side.
 _SLOPE_STEP = 1e-4
 
@@ -92,16 +85,6 @@ def jacobi_radius_pc(mass_msun: ArrayLike, galactocentric_radius_pc: ArrayLike) 
     numpy.ndarray
     """
     radius_pc = np.asarray(galactocentric_radius_pc, float)
-    inner, outer = (_angular_speed_squared(radius_pc * (1 + step)) for step in (-_SLOPE_STEP, _SLOPE_STEP))
+    inner, outer = (angular_speed_squared_km2_s2_pc2(radius_pc * (1 + step)) for step in (-_SLOPE_STEP, _SLOPE_STEP))
     tide = (inner - outer) / (2 * _SLOPE_STEP)  # 4Ω² − κ² is the same as −dΩ²/d ln R
     return np.cbrt(GRAVITY_PC_KM2_S2_MSUN * np.asarray(mass_msun, float) / tide)
-
-
-def _angular_speed_squared(radius_pc: np.ndarray) -> np.ndarray:
-    """Of a circular orbit in the plane, in (km/s per pc)²."""
-    discs = sum(mass / np.hypot(radius_pc, scale_pc + _DISC_THICKNESS_PC) ** 3 for mass, scale_pc in _DISCS)
-    spheres = sum(mass / (radius_pc * (radius_pc + scale_pc) ** 2) for mass, scale_pc in _SPHERES)
-    halo_mass, halo_scale_pc = _HALO
-    scaled = radius_pc / halo_scale_pc
-    halo = halo_mass * (np.log1p(scaled) - scaled / (1 + scaled)) / radius_pc**3
-    return GRAVITY_PC_KM2_S2_MSUN * (discs + spheres + halo)

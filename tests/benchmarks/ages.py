@@ -20,7 +20,7 @@ def _cpu_s(result):
 
 def fitting_time(options):
     """CPU seconds from a member list to its whole summary: the fit, masses, binaries, radii and orbit"""
-    _cpu_s(find_members(simulate_field()))  # loads the models, and gala
+    _cpu_s(find_members(simulate_field()))  # loads the models
     lists = pd.read_parquet(DATA / "properties" / "members.parquet").groupby("cluster")
     times_s = [_cpu_s(find_members(stars_from_table(table), _LISTED)) for _, table in lists]
     yield {"members": "100 published lists", "median": np.median(times_s), "slowest": max(times_s)}

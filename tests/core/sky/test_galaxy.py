@@ -4,7 +4,6 @@ import sys
 import astropy.units as u
 import numpy as np
 import pytest
-from astropy.constants import G
 from astropy.coordinates import Galactocentric, SkyCoord, galactocentric_frame_defaults
 
 from mlmoc_core.sky import galaxy
@@ -26,25 +25,15 @@ def test_positions_and_velocities_are_astropys(ra_deg, dec_deg):
     assert np.linalg.norm(galaxy.without_solar_reflex_km_s(velocity)) == pytest.approx(np.linalg.norm(around))
 
 
-def test_the_jacobi_radius_is_that_of_galas_potential():
-    from gala.potential import MilkyWayPotential
-
-    potential, radii = MilkyWayPotential(version="v2"), np.array([500, 3000, 8122, 15_000, 40_000]) * u.pc
-    places = np.outer([1, 0, 0], radii)
-    tide = potential.gradient(places)[0] / radii - potential.hessian(places)[0, 0]
-    expected_pc = np.cbrt(G * 1000 * u.Msun / tide).to_value("pc")
-    assert galaxy.jacobi_radius_pc(1000, radii.value) == pytest.approx(expected_pc, rel=1e-5)
-    assert galaxy.jacobi_radius_pc([1000, 8000], 8122) == pytest.approx(expected_pc[2] * np.array([1, 2]), rel=1e-5)
-
-
-def test_only_the_orbit_loads_gala_or_astropys_coordinates():
+def test_no_measurement_loads_gala_or_astropys_coordinates():
     code = """
 import sys
 from mlmoc_core import Study, find_members, simulate_field
 from mlmoc_core.analysis.registry import QUANTITIES
 from mlmoc_core.export.orbit_charts import tails
 study = Study(find_members(simulate_field(n_field_stars=1000)))
-[each.estimate(study) for each in QUANTITIES.values() if each.topic != "galaxy"], study.place, study.elongation
+[each.estimate(study) for each in QUANTITIES.values()]
+assert study.orbit
 tails(study)
 print([name for name in ("gala", "astropy.coordinates") if name in sys.modules])
 """
