@@ -1,10 +1,13 @@
 FROM python:3.12-slim AS build
+# hdbscan has no wheel for Linux on Arm, as under Docker on Apple silicon. Only this stage needs the compiler.
+RUN apt-get update && apt-get install -y --no-install-recommends build-essential
 COPY . /source
-RUN pip wheel --no-deps --wheel-dir /wheels /source
+RUN python -m venv /opt/mlmoc && /opt/mlmoc/bin/pip install --no-cache-dir /source
 
 FROM python:3.12-slim
-COPY --from=build /wheels /wheels
-RUN pip install --no-cache-dir /wheels/*.whl && useradd --create-home mlmoc
+COPY --from=build /opt/mlmoc /opt/mlmoc
+ENV PATH="/opt/mlmoc/bin:$PATH"
+RUN useradd --create-home mlmoc
 USER mlmoc
 WORKDIR /home/mlmoc
 EXPOSE 5006
