@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from mlmoc_core.analysis.study import Study
 from mlmoc_core.gaia.releases import RELEASES
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.member_lists import MemberList
@@ -50,13 +51,19 @@ class Comparison:
 
     Attributes
     ----------
-    result : Result
+    study : Study
+        The result, with the isochrones and the catalogue that a table of the comparison uses.
     other : ReferenceList
         The other list, as rows of the same field.
     """
 
-    result: Result
+    study: Study
     other: ReferenceList
+
+    @property
+    def result(self) -> Result:
+        """The `Result` whose members are held against the other list."""
+        return self.study.result
 
     @cached_property
     def both(self) -> np.ndarray:
@@ -94,12 +101,13 @@ class Comparison:
         return text
 
 
-def compare(result: Result, other: Result | MemberList | ReferenceList) -> Comparison:
+def compare(result: Result | Study, other: Result | MemberList | ReferenceList) -> Comparison:
     """Hold a member list against another.
 
     Parameters
     ----------
-    result : Result
+    result : Result or Study
+        A `Study` brings its isochrones and catalogue to the table of the comparison.
     other : Result, MemberList or ReferenceList
         Another run on the same stars, or a list from `read_member_list`, `published_members` or `stored_in`.
 
@@ -107,11 +115,13 @@ def compare(result: Result, other: Result | MemberList | ReferenceList) -> Compa
     -------
     Comparison
     """
+    study = Study.of(result)
+    stars = study.result.stars
     if isinstance(other, MemberList):
-        return Comparison(result, matched(result.stars, other))
-    if not other.stars.is_same_field(result.stars):
+        return Comparison(study, matched(stars, other))
+    if not other.stars.is_same_field(stars):
         raise MlmocError("Two runs can be compared only on the same stars.")
-    return Comparison(result, verdict_on(other) if isinstance(other, Result) else other)
+    return Comparison(study, verdict_on(other) if isinstance(other, Result) else other)
 
 
 def verdict_on(result: Result, name: str = "") -> ReferenceList:

@@ -1,4 +1,7 @@
-"""Member tables with more to say: a comparison, a scan, an embedding, or every cluster in a field."""
+"""Member tables with more to say: a comparison, a scan, an embedding, or every cluster in a field.
+
+Each has the columns of the member table, measured by the caller's own `Study`, so that all tables of a run agree.
+"""
 
 from dataclasses import replace
 
@@ -24,6 +27,7 @@ def comparison_export(comparison: Comparison) -> Export:
     Parameters
     ----------
     comparison : Comparison
+        From `compare`. If that was given a `Study`, the table has what its isochrones and catalogue give.
 
     Returns
     -------
@@ -33,16 +37,17 @@ def comparison_export(comparison: Comparison) -> Export:
     listed_by = np.full(len(comparison.result.stars), "", object)
     for name in ("both", "only_ours", "only_theirs"):
         listed_by[getattr(comparison, name)] = name
-    export = export_rows(Study(comparison.result), np.flatnonzero(listed_by), {"listed_by": pd.array(listed_by, "str")})
+    export = export_rows(comparison.study, np.flatnonzero(listed_by), {"listed_by": pd.array(listed_by, "str")})
     return replace(export, metadata={**export.metadata, "COMPARED": comparison.other.name})
 
 
-def scan_export(result: Result, scan: Scan) -> Export:
+def scan_export(result: Result | Study, scan: Scan) -> Export:
     """The stars that any run of a scan kept, with ``kept_share``.
 
     Parameters
     ----------
-    result : Result
+    result : Result or Study
+        A `Study` adds what its isochrones and catalogue give.
     scan : Scan
 
     Returns
@@ -50,16 +55,17 @@ def scan_export(result: Result, scan: Scan) -> Export:
     Export
         Its ``frame`` is the table, and its ``write(path)`` writes that.
     """
-    export = export_rows(Study(result), np.flatnonzero(scan.kept_share), {"kept_share": scan.kept_share})
+    export = export_rows(Study.of(result), np.flatnonzero(scan.kept_share), {"kept_share": scan.kept_share})
     return replace(export, metadata={**export.metadata, "SCAN": scan.cells.to_json(orient="records")})
 
 
-def embedding_export(result: Result, embedding: Embedding) -> Export:
+def embedding_export(result: Result | Study, embedding: Embedding) -> Export:
     """The embedded stars, with ``umap_1`` and ``umap_2``.
 
     Parameters
     ----------
-    result : Result
+    result : Result or Study
+        A `Study` adds what its isochrones and catalogue give.
     embedding : Embedding
 
     Returns
@@ -68,51 +74,58 @@ def embedding_export(result: Result, embedding: Embedding) -> Export:
         Its ``frame`` is the table, and its ``write(path)`` writes that.
     """
     x, y = embedding.xy.T
-    return export_rows(Study(result), np.flatnonzero(np.isfinite(x)), {"umap_1": x, "umap_2": y})
+    return export_rows(Study.of(result), np.flatnonzero(np.isfinite(x)), {"umap_1": x, "umap_2": y})
 
 
-def all_clusters_export(pipeline: Pipeline, result: Result, catalogue: Catalogue | None = None) -> Export:
+def all_clusters_export(pipeline: Pipeline, result: Result | Study, catalogue: Catalogue | None = None) -> Export:
     """The members of every significant cluster, each fitted in turn, with its number as ``cluster``.
 
     Parameters
     ----------
     pipeline : Pipeline
-    result : Result
-        A run of that pipeline, whose settings are used.
+    result : Result or Study
+        A run of that pipeline, whose settings are used. A `Study` lends its isochrones and catalogue to every cluster.
     catalogue : Catalogue, optional
-        From `hunt_reffert`. It adds ``cluster_name`` and ``cluster_type``, which are empty where no entry matches.
+        From `hunt_reffert`, in place of the study's. Either adds ``cluster_name`` and ``cluster_type``, which are
+        empty where no entry matches.
 
     Returns
     -------
     Export
         Its ``frame`` is the table, and its ``write(path)`` writes that.
     """
+    study, pipeline = Study.of(result), pipeline.branch()
+    catalogue, settings = catalogue or study.catalogue, study.result.settings.for_another_field()
 
-    def members(own: Result, label: int, match: Match | None) -> Export:
+    def members(own: Study, label: int, match: Match | None) -> Export:
         cells: dict[str, int | str] = {"cluster": label}
         if catalogue:
             cells["cluster_name"] = match.published.label if match else ""
             cells["cluster_type"] = match.published.kind if match else ""
-        columns = {name: pd.Series([cell]).repeat(len(own.stars)).array for name, cell in cells.items()}
-        return export_rows(Study(own), np.flatnonzero(own.member), columns)
+        columns = {name: pd.Series([cell]).repeat(len(own.result.stars)).array for name, cell in cells.items()}
+        return export_rows(own, np.flatnonzero(own.result.member), columns)
 
-    pipeline, export = pipeline.branch(), members(result, 0, None)
-    frames = []
-    for found in found_in(result, catalogue):
-        if found.validated or (found.chosen and result.detected):  # a list is not validated, but is its one cluster
-            own = result if found.chosen else pipeline.run(found.choose(result.settings.for_another_field()))
+    export, frames = members(study, 0, None), []
+    for found in found_in(study.result, catalogue):
+        # A list is not validated, but is its one cluster.
+        if found.validated or (found.chosen and study.result.detected):
+            own = study if found.chosen else replace(study, result=pipeline.run(found.choose(settings)))
             frames.append(members(own, found.label, found.match).frame)
     frame = pd.concat(frames or [export.frame[:0]], ignore_index=True)
     # A flag that only some of the clusters have would otherwise become a column of objects.
-    return replace(export, frame=frame.astype({"rv_outlier": "boolean"} if "rv_outlier" in frame else {}))
+    frame = frame.astype({"rv_outlier": "boolean"} if "rv_outlier" in frame else {})
+    # A table of several clusters is not of the one object that the study names.
+    return replace(
+        export, frame=frame, metadata={key: text for key, text in export.metadata.items() if key != "OBJECT"}
+    )
 
 
-def plain_export(result: Result, frame: pd.DataFrame) -> Export:
+def plain_export(result: Result | Study, frame: pd.DataFrame) -> Export:
     """A table about a result that is not one of stars, such as a trial gives.
 
     Parameters
     ----------
-    result : Result
+    result : Result or Study
     frame : pandas.DataFrame
 
     Returns
@@ -120,4 +133,4 @@ def plain_export(result: Result, frame: pd.DataFrame) -> Export:
     Export
         Its ``frame`` is the table, and its ``write(path)`` writes that.
     """
-    return Export(frame, {}, provenance(result.stars))
+    return Export(frame, {}, provenance(Study.of(result).result.stars))

@@ -14,6 +14,7 @@ from mlmoc_core.export.credits import GAIA_CREDITS_URL
 from mlmoc_core.export.parameters import known_by, parameter_rows
 from mlmoc_core.export.prose import citations, methods_paragraph
 from mlmoc_core.export.summary import summarise
+from mlmoc_core.models.isochrones import built_in_isochrones
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.support.atomic import write_atomically
 
@@ -32,6 +33,7 @@ def report_bytes(subject: Result | Study, comparison: Comparison | None = None) 
         summary=summarise(study),
         parameters=parameter_rows(study),
         known_by=known_by(study),
+        isochrones=_isochrones_used(study),
         images={name: base64.b64encode(data).decode() for name, data in figure_files(study, "png").items()},
         captions={name: chart.caption for name, make in CHARTS.items() if (chart := make(study))},
         comparison=comparison,
@@ -41,6 +43,15 @@ def report_bytes(subject: Result | Study, comparison: Comparison | None = None) 
         versions={"Python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
     )
     return page.encode()
+
+
+def _isochrones_used(study: Study) -> str:
+    """Name the family of the isochrones behind the age and the masses, and say where they came from."""
+    if study.isochrone_fit is None:
+        return "none were fitted"
+    grid = study.isochrone_fit.priors.isochrones
+    origin = "built into mlmoc" if grid.name == built_in_isochrones().name else f"from the file {grid.name}"
+    return f"{grid.family}, {origin}"
 
 
 def write_report(subject: Result | Study, path: str | Path, comparison: Comparison | None = None) -> None:

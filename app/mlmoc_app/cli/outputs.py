@@ -7,7 +7,7 @@ import mlmoc_core as mlmoc  # whose names load on first use, so an output that i
 from mlmoc_app.cli.reference_flags import STORED
 from mlmoc_app.cli.target_flags import watch_from
 from mlmoc_app.cli.terminal import report, say
-from mlmoc_core import MlmocError, Pipeline, Progress, Result, Settings, Study, Watch, compare, found_in, stored_in
+from mlmoc_core import MlmocError, Pipeline, Progress, Settings, Study, Watch, compare, found_in, stored_in
 from mlmoc_core.analysis.comparison import Comparison
 from mlmoc_core.export.parameters import known_by, latex_table, parameter_rows
 from mlmoc_core.gaia.stars import KINEMATICS
@@ -22,7 +22,7 @@ _MOST_LISTED = 12
 
 def write_outputs(args: argparse.Namespace, pipeline: Pipeline, study: Study) -> None:
     """Print the answer, and write each file that the flags ask for."""
-    comparison = _comparison(args, pipeline, study.result)
+    comparison = _comparison(args, pipeline, study)
     say(_as_lines(study, comparison))
     if args.stored_members:
         mlmoc.write_stored_members(study.result.stars, args.stored_members)
@@ -32,21 +32,22 @@ def write_outputs(args: argparse.Namespace, pipeline: Pipeline, study: Study) ->
         say([f"Sent to {', '.join(mlmoc.send_members(study))}."])
 
 
-def _comparison(args: argparse.Namespace, pipeline: Pipeline, result: Result) -> Comparison | None:
+def _comparison(args: argparse.Namespace, pipeline: Pipeline, study: Study) -> Comparison | None:
+    result = study.result
     stored = stored_in(result.stars)
     if not args.compare:
-        return compare(result, stored.comparison) if stored and stored.comparison else None
+        return compare(study, stored.comparison) if stored and stored.comparison else None
     if args.compare == STORED:
         if stored is None:
             raise MlmocError(f"--compare {STORED} needs a saved analysis that has stored its member list.")
-        return compare(result, stored.members)
+        return compare(study, stored.members)
     if args.compare in METHODS:
-        return compare(result, pipeline.run(result.settings.defaults_of(args.compare)))
+        return compare(study, pipeline.run(result.settings.defaults_of(args.compare)))
     if args.compare == VIZIER:
-        return compare(result, mlmoc.published_members(result, args.compare_from or 0, watch_from(args)))
+        return compare(study, mlmoc.published_members(result, args.compare_from or 0, watch_from(args)))
     if (path := Path(args.compare)).suffix.lower() == ".toml":
-        return compare(result, pipeline.run(settings_from_bytes(read_file(path), path.name, Settings())))
-    return compare(result, mlmoc.read_member_list(path, args.compare_from or 0))
+        return compare(study, pipeline.run(settings_from_bytes(read_file(path), path.name, Settings())))
+    return compare(study, mlmoc.read_member_list(path, args.compare_from or 0))
 
 
 def _write(args: argparse.Namespace, study: Study, comparison: Comparison | None) -> None:
@@ -71,20 +72,19 @@ def _write(args: argparse.Namespace, study: Study, comparison: Comparison | None
 
 
 def _trials(args: argparse.Namespace, pipeline: Pipeline, study: Study) -> None:
-    result = study.result
-    settings, watch = result.settings, Watch(report, deadline_s=float("inf"))
+    settings, watch = study.result.settings, Watch(report, deadline_s=float("inf"))
     if args.all_clusters:
-        mlmoc.export.extras.all_clusters_export(pipeline, result, study.catalogue).write(args.all_clusters)
+        mlmoc.export.extras.all_clusters_export(pipeline, study).write(args.all_clusters)
     if args.stability:
-        mlmoc.export.extras.plain_export(result, mlmoc.stability(pipeline, settings, watch)).write(args.stability)
+        mlmoc.export.extras.plain_export(study, mlmoc.stability(pipeline, settings, watch)).write(args.stability)
     if args.test_field:
-        mlmoc.export.extras.plain_export(result, mlmoc.recovery(pipeline, settings, watch)).write(args.test_field)
+        mlmoc.export.extras.plain_export(study, mlmoc.recovery(pipeline, settings, watch)).write(args.test_field)
     if args.scan:
         scanned = mlmoc.scan(pipeline, settings, watch)
-        mlmoc.export.extras.scan_export(result, scanned).write(args.scan)
+        mlmoc.export.extras.scan_export(study, scanned).write(args.scan)
         say([scanned.grid.to_string()])
     if args.umap:
-        mlmoc.export.extras.embedding_export(result, mlmoc.embed(pipeline, settings, watch)).write(args.umap)
+        mlmoc.export.extras.embedding_export(study, mlmoc.embed(pipeline, settings, watch)).write(args.umap)
 
 
 def _as_lines(study: Study, comparison: Comparison | None) -> list[str]:

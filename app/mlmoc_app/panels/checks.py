@@ -77,5 +77,5 @@ class Compare(Card):
     def _export(self) -> None:
         if other := self.state.reference:
             self.state.make_download(
-                "comparison.csv", lambda study: comparison_export(Comparison(study.result, other)).to_bytes("csv")
+                "comparison.csv", lambda study: comparison_export(Comparison(study, other)).to_bytes("csv")
             )

@@ -106,7 +106,10 @@ class State(param.Parameterized):
 
     def __init__(self, site: Site, on_page: Callable[[Callable[[], None]], object]) -> None:
         field, stored = Field(site.pipeline, site.origin), stored_in(site.pipeline.stars)
-        super().__init__(field=field, settings=site.settings, isochrones=site.isochrones, catalogue=site.catalogue)
+        # A saved analysis brings its own, unless the site names others.
+        isochrones = site.isochrones or (stored and stored.isochrones)
+        catalogue = site.catalogue or (stored and stored.catalogue)
+        super().__init__(field=field, settings=site.settings, isochrones=isochrones, catalogue=catalogue)
         self.param.update(atlas=site.atlas, marks=read_marks(site.atlas.folder if site.atlas else None))
         self.page = MAP_PAGE if site.atlas else STARS_PAGE
         self.reference = stored and stored.comparison
@@ -234,7 +237,7 @@ class State(param.Parameterized):
 
     @property
     def comparison(self) -> Comparison | None:
-        return Comparison(self.result, self.reference) if self.reference else None
+        return Comparison(self.study, self.reference) if self.reference else None
 
     @property
     def notes(self) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from mlmoc_app.state.state import State
-from mlmoc_core import Pipeline, Result, Settings, Watch, embed, recovery, scan, stability
+from mlmoc_core import Pipeline, Settings, Study, Watch, embed, recovery, scan, stability
 from mlmoc_core.export import extras
 from mlmoc_core.export.members import Export
 from mlmoc_core.trials.embedding import Embedding
@@ -20,7 +20,7 @@ class Trial:
 
     title: str
     run: Callable[[Pipeline, Settings, Watch], Any]
-    export: Callable[[Result, Any], Export] = extras.plain_export
+    export: Callable[[Study, Any], Export] = extras.plain_export
     as_tables: Callable[[Any], list[pd.DataFrame]] = lambda table: [table]
     from_tables: Callable[..., Any] = lambda table: table
 
@@ -67,4 +67,4 @@ def start_trial(state: State, name: str) -> None:
 
 def download_trial(state: State, name: str) -> None:
     outcome = outcome_of(state, name)
-    state.make_download(f"{name}.csv", lambda study: TRIALS[name].export(study.result, outcome).to_bytes("csv"))
+    state.make_download(f"{name}.csv", lambda study: TRIALS[name].export(study, outcome).to_bytes("csv"))
