@@ -20,7 +20,10 @@ COMMANDS = {
     "search": "Find every cluster in a region of the sky.",
     "mark": "Note what you think of a cluster that a search or a batch found.",
 }
-_OBJECTS_PER_COLLECTION = 100_000
+# The garbage collector waits for this many new objects. A run is soon over, so it can wait longer than a server.
+_OBJECTS_PER_COLLECTION, _OBJECTS_PER_COLLECTION_IN_RUN = 100_000, 500_000
+# Just under the largest block, 32 MiB, from which Linux's allocator learns to keep freed memory.
+_REUSED_BYTES = 30_000_000
 _INTERRUPTED = 130  # as shells report Ctrl-C
 
 
@@ -60,7 +63,19 @@ def script() -> int:
     # The fits use one thread, and starting the others takes longer than a fit.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Loading the libraries makes half a million lasting objects. Searching them for garbage is a fifth of a run.
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    is_run = sys.argv[1:2] == ["run"]
+    gc.set_threshold(_OBJECTS_PER_COLLECTION_IN_RUN if is_run else _OBJECTS_PER_COLLECTION)
+    if is_run:
+        _reuse_freed_memory()
     status = main()
     gc.freeze()
     return status
+
+
+def _reuse_freed_memory() -> None:
+    """Spare the fits from asking the system afresh for the memory of each temporary array.
+
+    On Linux, the allocator hands a large block back to the system unless it has already freed a larger one (see
+    M_MMAP_THRESHOLD in ``man mallopt``). So this makes one, which is never touched and is freed at once.
+    """
+    bytes(_REUSED_BYTES)
