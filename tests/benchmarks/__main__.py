@@ -13,6 +13,7 @@ from tests.benchmarks import ages, browser, empty, features, methods, planted, r
 SECTIONS = {
     "features": features.every_feature,
     "release": release.beside_release,
+    "baseline": release.beside_baseline,
     "scale": methods.scale,
     "fastmp": methods.beside_fastmp,
     "browser": browser.latency,
