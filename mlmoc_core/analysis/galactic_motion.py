@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from mlmoc_core.analysis.distance import Distance
 from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic
-from mlmoc_core.analysis.velocities import Velocities
+from mlmoc_core.analysis.velocities import LINE_SHIFT_KM_S, Velocities
 from mlmoc_core.gaia.releases import Release
 from mlmoc_core.pipeline.means import Means
 from mlmoc_core.sky.galaxy import uvw_km_s, without_solar_reflex_km_s
@@ -24,8 +24,6 @@ _DRAWS, _SEED = 200, 0
 _LEAST_PARALLAX_OVER_ERROR = 5.0
 # A mean radial velocity is used if this many stars agree with it, they are the majority, and its error is this small.
 _FEWEST_AGREEING, _LARGEST_VELOCITY_ERROR_KM_S = 3, 5.0
-# Gravitational redshift and convection shift the lines of a cluster's stars alike, by about this much.
-_LINE_SHIFT_KM_S = 0.5
 # The Sun's own motion is known about this well, which matters where an orbit runs nearly along the line of sight.
 _SOLAR_MOTION_ERROR_KM_S = 3.0
 _LARGEST_DIRECTION_ERROR_DEG = 10.0
@@ -92,7 +90,7 @@ def galactic_motion(
     motion_mas_yr = means.mean[:2] + np.hypot(means.error[:2], release.pm_floor_mas_yr) * deviates[:, :2]
     radial_km_s = None
     if velocities and _is_trusted(velocities):
-        radial_km_s = velocities.mean_km_s + np.hypot(velocities.error_km_s, _LINE_SHIFT_KM_S) * deviates[:, 3]
+        radial_km_s = velocities.mean_km_s + np.hypot(velocities.error_km_s, LINE_SHIFT_KM_S) * deviates[:, 3]
     across_km_s = KM_S_PER_AU_YR * motion_mas_yr / parallax_mas[:, None]
     return GalacticMotion(means.centre, 1000 / parallax_mas, across_km_s, radial_km_s)
 

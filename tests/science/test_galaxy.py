@@ -55,6 +55,7 @@ def test_the_space_velocity_is_the_simulated_one(study, truth):
 
 
 def test_the_orbit_is_what_gala_makes_of_the_truth(study, truth):
+    pytest.importorskip("gala", reason="gala, the check on orbits, comes only on Linux on x86-64")
     from gala.dynamics import PhaseSpacePosition
     from gala.potential import Hamiltonian, MilkyWayPotential
 

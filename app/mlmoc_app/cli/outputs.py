@@ -92,7 +92,8 @@ def _as_lines(study: Study, comparison: Comparison | None) -> list[str]:
     lines = [f"{study.title}: {result.verdict}"]
     for row in parameter_rows(study):
         known = f"   ({known_by(study)}: {row.known})" if row.known else ""
-        lines.append(f"  {row.label:<30}{row.text} {row.unit}".rstrip() + known)
+        reason = f"   ({row.reason})" if row.reason else ""
+        lines.append(f"  {row.label:<30}{row.text} {row.unit}".rstrip() + known + reason)
     if match := study.match:
         lines.append(f"It is {match.published.label_and_kind} of Hunt & Reffert, {match.separation_deg:.3f} deg away:")
         values = zip(KINEMATICS, match.measured, match.published.mean, match.residual, strict=True)

@@ -66,9 +66,7 @@ class FoundInField(MeasuredCard):
 
     def _export(self) -> None:
         pipeline = self.state.field.pipeline
-        self.state.make_download(
-            "clusters.csv", lambda study: all_clusters_export(pipeline, study.result, study.catalogue).to_bytes("csv")
-        )
+        self.state.make_download("clusters.csv", lambda study: all_clusters_export(pipeline, study).to_bytes("csv"))
 
 
 def _described(found: Found, colour: str) -> Markup:

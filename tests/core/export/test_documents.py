@@ -51,7 +51,9 @@ def test_the_table_for_cds_has_sensible_digits(study):
 
 
 def test_its_digits_follow_small_errors_and_do_not_pad_a_rounded_input(small):
-    table = small.table.assign(pmra_error=small.table["pmra_error"].mask(small.table.index % 10 == 0, 3.21e-5))
+    table = small.table.assign(
+        pmra_error=small.table["pmra_error"].mask(small.table.index % 10 == 0, 3.21e-5 + 1e-9 * small.table["ruwe"])
+    )
     decimals = cds_decimals(Study(find_members(stars_from_table(table.round({"phot_g_mean_mag": 2})))))
     assert (decimals["pmRA"], decimals["e_pmRA"], decimals["pmDE"], decimals["Gmag"]) == (6, 6, 4, 2)
 
