@@ -8,6 +8,8 @@ from mlmoc_core.gaia.stars import KINEMATICS, Stars
 # Gaia's calibration varies with magnitude, colour and place by this much (pmra and pmdec in mas/yr, parallax in mas).
 CALIBRATION_FLOOR = np.array([0.015, 0.015, 0.010])
 _G_IF_UNKNOWN_MAG = 17.0
+# Over these magnitudes the errors of every release grow with G, so they can stand in for it.
+_IMPLIED_G_MAG = np.linspace(15, 21, 25)
 
 # ESA's model of the parallax error: the terms of its variance in µas², in powers of how much fainter than G = 15 a star
 # is. Stars brighter than G = 13 are no better, and the factor sets the curve on DR3's median errors.
@@ -56,6 +58,23 @@ def typical_bp_mag(g_mag: np.ndarray, colour: np.ndarray) -> np.ndarray:
 def typical_colour_error_mag(g_mag: np.ndarray, colour: np.ndarray) -> np.ndarray:
     """Of BP - RP. Nearly all of it is the noise in BP."""
     return _COLOUR_ERROR_MAG * 10 ** (_COLOUR_DEX_PER_MAG * (typical_bp_mag(g_mag, colour) - _COLOUR_ERROR_AT_BP_MAG))
+
+
+def lacks_errors(stars: Stars, rows: np.ndarray) -> np.ndarray:
+    """Mark the rows for which the file gives no error of proper motion or of parallax."""
+    return np.logical_and.reduce([np.isnan(stars[f"{name}_error"][rows]) for name in KINEMATICS])
+
+
+def stated_or_implied_g_mag(stars: Stars, rows: np.ndarray) -> np.ndarray:
+    """Give each row its G or, lacking that, the G at which its errors are typical. It is NaN with no errors either."""
+    g_mag = stars["phot_g_mean_mag"][rows]
+    implied = np.flatnonzero(np.isnan(g_mag))
+    implied = implied[~lacks_errors(stars, rows[implied])]
+    if len(implied):
+        curve = np.log(typical_errors(_IMPLIED_G_MAG, stars.release)).mean(axis=1)
+        log_errors = np.log(np.maximum(stated_or_typical_errors(stars, rows[implied]), CALIBRATION_FLOOR))
+        g_mag[implied] = np.interp(log_errors.mean(axis=1), curve, _IMPLIED_G_MAG)
+    return g_mag
 
 
 def stated_or_typical_errors(stars: Stars, rows: np.ndarray) -> np.ndarray:

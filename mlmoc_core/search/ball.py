@@ -184,7 +184,7 @@ def _as_bulk(around: Neighbourhood, ball: Ball) -> Ball:
     """Where most stars are like the ball's, the others are too few to trace the field. Other tests then stand in."""
     mean, kinematics = ball.mean, around.kinematics
     bulk = in_widest_ball(kinematics, mean)
-    if bulk.sum() < max(BULK_SHARE * len(bulk), FEWEST_STARS):
+    if bulk.sum() < max(BULK_SHARE * around.precise_share * len(bulk), FEWEST_STARS):
         return ball
     for _ in range(_MOST_MOVES):
         mean = np.median(kinematics[bulk], axis=0)
@@ -193,10 +193,12 @@ def _as_bulk(around: Neighbourhood, ball: Ball) -> Ball:
     apart_deg, radii_deg = around.apart_deg(offset_deg), _sky_radii_deg(around, mean[2])
 
     in_circle, both = (np.searchsorted(np.sort(each), radii_deg) for each in (apart_deg, apart_deg[bulk]))
-    is_crowd, crowded = (both >= _CROWD_SHARE * in_circle) & (both > 0), 0.0
+    is_crowd, crowded = (both >= _CROWD_SHARE * around.precise_share * in_circle) & (both > 0), 0.0
     if is_crowd.any():
         area_shares = Footprint(around.offsets_deg).shares_within(offset_deg, radii_deg)
-        crowded = float(crowding(both, bulk.sum(), area_shares)[is_crowd].max())
+        # The fewer of the circle's stars the ball holds, the less their motions say, and the more the sky must.
+        margin = np.maximum(_CROWD_SHARE * in_circle / np.maximum(both, 1), 1)
+        crowded = float(crowding(both, bulk.sum(), area_shares, margin)[is_crowd].max())
     pm_gap, parallax_gap = _gaps(kinematics, mean)
     pm_radii, reaches = _ball_sizes(mean[2])
     thin = thinness(kinematics[pm_gap <= pm_radii[-1], 2], mean[2])

@@ -65,9 +65,12 @@ def beyond_field(contrast: np.ndarray | float) -> np.ndarray:
     return (1 - np.log(_FIELD_CONTRAST) / np.log(np.maximum(contrast, _FIELD_CONTRAST))) ** 2
 
 
-def crowding(in_circle: np.ndarray, total: int, area_share: np.ndarray) -> np.ndarray:
-    """Evidence that stars are denser in a circle, with this share of the field's area, than dust could make them."""
-    weight = DENSEST_FIELD * area_share
+def crowding(in_circle: np.ndarray, total: int, area_share: np.ndarray, margin: np.ndarray) -> np.ndarray:
+    """Evidence that stars are denser in a circle, with this share of the field's area, than dust could make them.
+
+    They must be so by a factor of ``margin``.
+    """
+    weight = margin * DENSEST_FIELD * area_share
     return binomial_excess(in_circle, total, weight / (weight + 1 - area_share))
 
 

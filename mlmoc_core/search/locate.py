@@ -7,11 +7,12 @@ import numpy as np
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.search.ball import FEWEST_STARS, in_widest_ball
 from mlmoc_core.search.clump import Clump
-from mlmoc_core.search.sample import neighbourhood_radius_deg
+from mlmoc_core.search.sample import neighbourhood_radius_deg, precise_share
 from mlmoc_core.search.settings import DEFAULT_SEARCH_G_MAG, DEFAULT_SIGNIFICANCE_SIGMA, Search
 from mlmoc_core.search.survey import Hint, Survey, survey
 from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.support.robust import median_and_dispersion
 from mlmoc_core.support.threads import one_thread
 
 # A cluster covers the middle of the field within this many of its half-number radii, or this share of the field's.
@@ -26,6 +27,8 @@ _WIDE_FIELD_DEG = 3.0
 _NARROW_FIELD_ARCMIN, _DENSE_STARS_PER_ARCMIN2 = 3.0, 5.0
 # A file has no field in it if one ball could hold this share of its stars.
 _FIELDLESS_SHARE = 0.4
+# Gaia's errors in mas/yr are at most this many times those in mas. A field's motions spread much more than that.
+_MOST_PM_ERROR_PER_PARALLAX_ERROR = 2.2
 
 # A click or a remembered value is this near to the cluster's: a constant, and a share of the value.
 _PM_TOLERANCE_MAS_YR, _PM_TOLERANCE_SHARE = 0.5, 0.06
@@ -129,10 +132,18 @@ def _obstacle(stars: Stars) -> str:
     if len(rows) < 2 * FEWEST_STARS:
         return f"a search needs at least {2 * FEWEST_STARS} stars with astrometry. Use a wider field, or looser cuts"
     kinematics, radius_arcmin = stars.kinematics(rows, at=stars.centre), 60 * stars.radius_deg
-    if in_widest_ball(kinematics, np.median(kinematics, axis=0)).mean() >= _FIELDLESS_SHARE:
+    alike_share = in_widest_ball(kinematics, np.median(kinematics, axis=0)).mean()
+    if alike_share >= _FIELDLESS_SHARE:
         return (
             "most stars in this file move alike, so it holds no field to judge them against. Use a wider area, with"
             " looser cuts in proper motion and parallax; or, if it is a list of members, the method listed"
+        )
+    *pm_spreads, parallax_spread = median_and_dispersion(kinematics)[1]
+    could_be_errors = max(pm_spreads) < _MOST_PM_ERROR_PER_PARALLAX_ERROR * parallax_spread
+    if could_be_errors and alike_share >= _FIELDLESS_SHARE * precise_share(stars, rows):
+        return (
+            "so many stars move alike that they could be one distant cluster, blurred by errors that the file does not"
+            " give. Add G or the errors, or use a wider area"
         )
     if radius_arcmin < _NARROW_FIELD_ARCMIN and len(rows) > _DENSE_STARS_PER_ARCMIN2 * np.pi * radius_arcmin**2:
         return f"a distant cluster could fill this field, {radius_arcmin:.1f}′ in radius, unseen. Use a wider one"

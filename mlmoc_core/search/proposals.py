@@ -50,7 +50,10 @@ def proposed_balls(sample: SearchSample, seeds: np.ndarray) -> Iterator[Ball]:
     def starts() -> Iterator[tuple[int, np.ndarray]]:
         # A cluster that is most of the file gathers no more than the file does, and if distant is not cold.
         densest = int(distances[:, -1].argmin())
-        if in_widest_ball(sample.kinematics, sample.kinematics[seeds[densest]]).mean() >= BULK_SHARE:
+        if (
+            in_widest_ball(sample.kinematics, sample.kinematics[seeds[densest]]).mean()
+            >= BULK_SHARE * sample.precise_share
+        ):
             yield densest, neighbours[densest]
         for turn in range(len(seeds)):
             if turn % _TURNS_PER_COLD_PROPOSAL == 1:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.gaia.typical_errors import stated_or_implied_g_mag
 from mlmoc_core.search.evidence import reach_mas_yr
 from mlmoc_core.sky.geometry import SkyPoint, angle_subtended_deg, east_north, ra_dec_deg, unit_vectors
 
@@ -19,6 +20,14 @@ _WIDEST_CIRCLE_SHARE = 1 / 3
 # An empty ring whose radii are in this ratio, with this many stars on each side, ends a patch of sky.
 _GAP_RATIO = 1.3
 _FEWEST_IN_PATCH = 50
+
+# Down to Gaia's limit, only about this share of a distant cluster's stars are measured well enough to fall in a ball.
+_PRECISE_SHARE_OF_ALL = 0.2
+
+
+def precise_share(stars: Stars, rows: np.ndarray) -> float:
+    """Estimate the share of these rows that a ball can hold. Those with neither G nor errors may be of any faintness."""
+    return 1 - (1 - _PRECISE_SHARE_OF_ALL) * float(np.isnan(stated_or_implied_g_mag(stars, rows)).mean())
 
 
 def neighbourhood_radius_deg(parallax_mas: np.ndarray | float) -> np.ndarray:
@@ -46,6 +55,8 @@ class Neighbourhood:
     is_in_region
         Whether it is one of many in a search of the sky. Somewhere there a moving group gathers by chance, so
         coldness counts for nothing; and a ball is sized to stand out from the field, not to hold most of its cluster.
+    precise_share
+        The share of a cluster's stars that its widest ball is sure to hold.
     """
 
     origin: SkyPoint
@@ -55,6 +66,7 @@ class Neighbourhood:
     reach_mas_yr: np.ndarray
     blur: float = 1.0
     is_in_region: bool = False
+    precise_share: float = 1.0
 
     def apart_deg(self, offset_deg: np.ndarray) -> np.ndarray:
         """Each star's distance from a point of the map."""
@@ -97,6 +109,11 @@ class SearchSample:
         return max(float(self.apart_deg(self.stars.centre).max()), 1e-4)
 
     @cached_property
+    def precise_share(self) -> float:
+        """The share of a cluster's stars, among these, that its widest ball is sure to hold."""
+        return precise_share(self.stars, self.rows)
+
+    @cached_property
     def _whole_reach_mas_yr(self) -> np.ndarray:
         return reach_mas_yr(self.kinematics[:, :2])
 
@@ -129,6 +146,7 @@ class SearchSample:
             offsets_deg=self.offsets_deg(point, places),
             field_radius_deg=max(min(self.field_radius_deg, radius_deg), 1e-4),
             reach_mas_yr=reach,
+            precise_share=self.precise_share,
         )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.gaia.typical_errors import stated_or_implied_g_mag
 from mlmoc_core.search.ball import FEWEST_STARS, Ball, ball_at
 from mlmoc_core.search.clump import CLIP_SIGMAS, Clump, measure
 from mlmoc_core.search.peaks import Peak
@@ -16,6 +17,8 @@ from mlmoc_core.search.settings import DEFAULT_SEARCH_G_MAG
 from mlmoc_core.search.territory import peaks_of, territory
 
 _FEWEST_SEARCHED = 300
+# If more than this share have neither G nor errors, all stars are searched: leaving them out could cut a cluster in two.
+_MOST_UNRANKED_SHARE = 0.1
 # If the bright stars show nothing, the search goes this much fainter, provided that it then has this many more stars.
 _DEEPER_MAG, _DEEPER_GAIN = 1.5, 1.3
 # The search ends when this many proposals in a row have given no cluster.
@@ -66,9 +69,11 @@ def _as_sighted(stars: Stars, min_sigma: float) -> Survey:
 
 
 def brightest(stars: Stars, limit_mag: float) -> np.ndarray:
-    """The usable rows down to this G, or further if they are few. Stars without G count as the faintest."""
+    """Choose the usable rows down to this G, or further if they are few. Errors stand in for a missing G."""
     rows = stars.usable_rows
-    g_mag = np.nan_to_num(stars["phot_g_mean_mag"][rows], nan=np.inf)
+    g_mag = np.nan_to_num(stated_or_implied_g_mag(stars, rows), nan=np.inf)
+    if np.isinf(g_mag).mean() > _MOST_UNRANKED_SHARE:
+        return rows
     return rows[g_mag <= max(limit_mag, np.sort(g_mag)[:_FEWEST_SEARCHED][-1])]
 
 

@@ -76,5 +76,5 @@ def _errors_used(stars: Stars) -> str:
         return "each star's errors"
     if len(estimated) < len(("pmra", "pmdec", "parallax")):
         return f"the errors that the file gave, with those of {' and '.join(estimated)} estimated"
-    guess = "typical of its G" if stars.has("phot_g_mean_mag") else "the same for every star"
+    guess = "typical of its G" if stars.has("phot_g_mean_mag") else "a mixture of sizes, in fitted shares"
     return f"errors that the file did not give, and that we took to be {guess}"

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-_BAND_EDGES_MAG = (13.5, 15.5, 16.7, 17.7, 18.6, 19.4, 20.1, 20.6)
+# Only NaN sorts beyond the last edge.
+_BAND_EDGES_MAG = (13.5, 15.5, 16.7, 17.7, 18.6, 19.4, 20.1, 20.6, np.inf)
 _FEWEST_IN_BAND = 60
 _G_IF_UNKNOWN_MAG = 21.0
 
@@ -17,7 +18,7 @@ _FEWEST_MEMBERS = 0.3
 
 
 class MagnitudeBands:
-    """Bands of G, with thin ones joined to the next. Stars without G go with the faintest.
+    """Bands of G, with thin ones joined to the next. Stars without G make the last band.
 
     Attributes
     ----------

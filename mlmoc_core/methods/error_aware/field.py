@@ -14,6 +14,10 @@ REACH = 9.0
 _CELLS = 18
 _CELL = 2 * REACH / _CELLS
 _MIDDLES = np.linspace(-REACH, REACH, _CELLS + 1)[1:] - _CELL / 2
+# Where errors are unknown, the cells widen outwards at this rate, so that the same grid reaches 33 standard deviations.
+_STRETCH = 0.35
+# The field thins outwards too. So before any star is counted, a cell is taken to hold this power of its width.
+_STARS_PER_WIDTH_POWER = 0.6
 
 # Widths of the kernels, in those standard deviations. Each point uses the narrowest that holds enough stars.
 _WIDTHS = np.array([1.1, 1.7, 2.8, 5.0, 12.0])
@@ -40,13 +44,33 @@ def _kernels(widths: np.ndarray) -> np.ndarray:
 _KERNELS = _kernels(_WIDTHS)
 
 
+def on_grid(sigmas: np.ndarray, is_stretched: np.ndarray) -> np.ndarray:
+    """Turn 3 x n offsets, in standard deviations, into places on a grid that is even or, for some stars, stretched."""
+    return np.where(is_stretched, np.arcsinh(_STRETCH * sigmas) / _STRETCH, sigmas) if is_stretched.any() else sigmas
+
+
+def off_grid(places: np.ndarray | float, is_stretched: np.ndarray) -> np.ndarray:
+    """Turn places on the grid back into offsets in standard deviations."""
+    return np.where(is_stretched, np.sinh(_STRETCH * places) / _STRETCH, places)
+
+
+def unit_widths(places: np.ndarray, is_stretched: np.ndarray) -> np.ndarray:
+    """Give the length, in standard deviations, of the unit that `FieldDensity` counts stars in at these places."""
+    return _widening(places, is_stretched) ** (1 - _STARS_PER_WIDTH_POWER)
+
+
+def _widening(places: np.ndarray, is_stretched: np.ndarray) -> np.ndarray:
+    """Give the factor by which the grid's cells are wider at these places than at its middle."""
+    return np.where(is_stretched, np.cosh(_STRETCH * places), 1.0)
+
+
 class FieldDensity:
     """A kernel estimate in pmra, pmdec and parallax, which corrects a pilot: the product of the three marginals.
 
     Parameters
     ----------
     sigmas
-        3 x n offsets from the cluster, in its standard deviations, of the stars within `REACH`.
+        3 x n offsets from the cluster, as `on_grid` gives them, of the stars within `REACH`.
     band
         Each star's band.
     places
@@ -75,7 +99,7 @@ class FieldDensity:
         self._allowed = np.clip(1 + 2 * np.log(_WIDTHS[:, None] / least_width), 0, 1).astype("float32")
 
     def at_places(self, weight: np.ndarray) -> np.ndarray:
-        """Field stars per cubed standard deviation, given each star's chance of being one."""
+        """Field stars per cubed unit (see `unit_widths`), given each star's chance of being one."""
         counts = np.bincount(self._cell, weight, self._open.size).reshape(self._open.shape).astype("float32")
         held, density = _smoothed(counts), self._pilot(counts)
         # Smoothing flattens peaks and slopes. A second pass, over what the first got wrong, restores them.
@@ -125,8 +149,10 @@ def _surrounding_cells(position: np.ndarray, band: np.ndarray, shape: tuple[int,
     return cells, number[corners], shares
 
 
-def open_shares(cuts: FileCuts, predicted: np.ndarray, scale: np.ndarray, error_mas: np.ndarray) -> np.ndarray:
-    """How much of each cell the file's cuts leave, as bands x cells³.
+def open_shares(
+    cuts: FileCuts, predicted: np.ndarray, scale: np.ndarray, error_mas: np.ndarray, is_stretched: np.ndarray
+) -> np.ndarray:
+    """How much of each cell the file's cuts leave, as bands x cells³. A stretched cell counts for more than one.
 
     Parameters
     ----------
@@ -136,14 +162,19 @@ def open_shares(cuts: FileCuts, predicted: np.ndarray, scale: np.ndarray, error_
         3 x bands: the cluster's standard deviations.
     error_mas
         Each band's usual error of parallax.
+    is_stretched
+        Whether each band's grid is.
     """
-    pmra, pmdec, parallax = predicted.mean(axis=1)[:, None, None] + scale[..., None] * _MIDDLES
+    middles, widening = off_grid(_MIDDLES, is_stretched[:, None]), _widening(_MIDDLES, is_stretched[:, None])
+    widths, size = _CELL * widening, widening**_STARS_PER_WIDTH_POWER
+    pmra, pmdec, parallax = predicted.mean(axis=1)[:, None, None] + scale[..., None] * middles
     motions = np.array(np.broadcast_arrays(pmra[:, :, None], pmdec[:, None, :]))
     room_mas_yr = cuts.room_mas_yr(motions.reshape(2, -1)).min(axis=0).reshape(motions.shape[1:])
     room_mas_yr += predicted[:2].std(axis=1).mean()
     room_mas = np.minimum(parallax - cuts.lowest_parallax_mas(error_mas)[:, None], cuts.most_parallax_mas - parallax)
-    in_motion = np.clip(room_mas_yr / (_CELL * scale[:2].mean(axis=0)[:, None, None]) + 0.5, _LEAST_OPEN, 1)
-    in_parallax = np.clip(room_mas / (_CELL * scale[2, :, None]) + 0.5, _LEAST_OPEN, 1)
+    cell_mas_yr = np.maximum(widths[:, :, None], widths[:, None, :]) * scale[:2].mean(axis=0)[:, None, None]
+    in_motion = np.clip(room_mas_yr / cell_mas_yr + 0.5, _LEAST_OPEN, 1) * size[:, :, None] * size[:, None, :]
+    in_parallax = np.clip(room_mas / (widths * scale[2, :, None]) + 0.5, _LEAST_OPEN, 1) * size
     return (in_motion[..., None] * in_parallax[:, None, None, :]).astype("float32")
 
 

@@ -156,7 +156,7 @@ def _rivals(clump: Clump, clusters: tuple[Clump, ...], radius_deg: float) -> lis
 
 def _error_notes(stars: Stars) -> tuple[str, ...]:
     if missing := stars.errors_lacking:
-        basis = "estimated from G" if stars.has("phot_g_mean_mag") else "taken to be alike, as it has no G either"
+        basis = "estimated from G" if stars.has("phot_g_mean_mag") else "fitted as a mixture, as it has no G either"
         return (f"The file has no errors of {', '.join(missing)}, so they are {basis}.",)
     return ()
 

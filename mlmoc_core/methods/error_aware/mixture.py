@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
+from mlmoc_core.gaia.typical_errors import lacks_errors, stated_or_implied_g_mag, stated_or_typical_errors
 from mlmoc_core.methods.error_aware.cluster import ClusterModel
 from mlmoc_core.methods.error_aware.counts import MagnitudeBands
-from mlmoc_core.methods.error_aware.field import REACH, FieldDensity, open_shares
+from mlmoc_core.methods.error_aware.field import REACH, FieldDensity, off_grid, on_grid, open_shares, unit_widths
 from mlmoc_core.methods.error_aware.file_cuts import FileCuts
 from mlmoc_core.methods.error_aware.profile import RadialPrior
 from mlmoc_core.methods.error_aware.sample import sample_of
+from mlmoc_core.methods.error_aware.unknown_errors import FACTORS, USUAL_SHARES, ErrorMixture, has_crowded_core
 from mlmoc_core.search.clump import CLIP_SIGMAS, Clump
 from mlmoc_core.search.evidence import coldest_field_mas_yr
 from mlmoc_core.support.robust import median_and_dispersion
@@ -99,25 +100,34 @@ class ClusterMixture:
         self._cuts = FileCuts.of(stars, rows, kinematics)
         self._field_spread = self._intrinsic_field_spread(kinematics, errors[:, 2], clump)
 
-        self._bands = MagnitudeBands(stars["phot_g_mean_mag"][rows])
+        # In a crowded cluster G says little of a star's errors, and its errors say little of G.
+        is_crowded = has_crowded_core(clump)
+        g_mag = stars["phot_g_mean_mag"][rows] if is_crowded else stated_or_implied_g_mag(stars, rows)
+        self._bands = MagnitudeBands(g_mag)
         band, counts = self._bands.band, enumerate(self._bands.n_stars)
         typical = [np.flatnonzero(band == number)[:: 1 + count // _TYPICAL_STARS] for number, count in counts]
         self._typical = sample_of(stars, rows[np.concatenate(typical)], clump.centre), band[np.concatenate(typical)]
         self._error_mas, self._typical_error_mas = errors[:, 2], np.array([np.median(errors[t, 2]) for t in typical])
+        is_unknown = lacks_errors(stars, rows) & (is_crowded | np.isnan(g_mag))
+        self._is_stretched = np.bincount(band, is_unknown) > self._bands.n_stars / 2
+        self._clump, self._error_shares = clump, USUAL_SHARES
 
         # Most of a large field is so far from the cluster that it needs no covariance.
         gaps = (kinematics - clump.mean).T
-        reach = _WIDENING * REACH * self._scale()[:, band]
+        reach = _WIDENING * (off_grid(REACH, self._is_stretched) * self._scale())[:, band]
         reach[:2] += (np.hypot(*clump.mean[:2]) + _FASTEST_MAS_YR_PER_MAS * abs(clump.mean[2])) * apart_rad
         self._near = np.flatnonzero((np.abs(gaps) < reach).all(axis=0))
         self._sample, self._band = sample_of(stars, rows[self._near], clump.centre), band[self._near]
+        self._is_unknown, self._has_g = is_unknown[self._near], np.isfinite(g_mag[self._near])
 
         self.sigmas, self.survival = gaps / np.hypot(clump.spread, errors).T, np.ones(len(rows))
         self.odds, self.odds_no_position, self.prior_odds = np.zeros((3, len(rows)))
-        apart_radii = np.degrees(self._sample.apart_rad) / clump.radius_deg
-        offsets = self.model.offsets(self._sample)
+        mixed = ErrorMixture(self._sample, self._is_unknown, self._has_g, clump)
+        apart_radii = np.degrees(mixed.sample.apart_rad) / clump.radius_deg
+        offsets = self.model.offsets(mixed.sample)
         blur = np.sqrt(offsets.variance[:2].sum(axis=0) / (clump.spread[:2] ** 2).sum())
-        self.odds[self._near] = starting_odds(offsets.chi2, apart_radii, blur)
+        odds = mixed.total(mixed.weights(USUAL_SHARES) * starting_odds(offsets.chi2, apart_radii, blur))
+        self.odds[self._near] = odds + self._sky.excess_odds(self._sample.apart_rad)
 
     def _intrinsic_field_spread(self, kinematics: np.ndarray, error_mas: np.ndarray, clump: Clump) -> np.ndarray:
         """Of well-measured field stars on each axis. Infinite where a cut sets it, as errors then do not add to it."""
@@ -148,39 +158,51 @@ class ClusterMixture:
         """Lay the field's grid around the cluster as it stands, and take some steps. Rivals are other clusters."""
         near, scale = self.model.offsets(self._sample), self._scale()
         units = self._field_units(scale[:, self._band], near.variance)
-        gridded = np.flatnonzero((np.abs(near.residual) < REACH * units).all(axis=0))
-        places = np.flatnonzero(near.chi2[gridded] < _MOST_CHI2)
+        is_stretched = self._is_stretched[self._band]
+        grid = on_grid(near.residual / units, is_stretched)
+        gridded = np.flatnonzero((np.abs(grid) < REACH).all(axis=0))
+        most_chi2 = _MOST_CHI2 * np.where(self._is_unknown, FACTORS[-1] ** 2, 1)
+        places = np.flatnonzero((near.chi2 < most_chi2)[gridded])
         if not len(places):  # a rival with no star in this part of the field
             return
-        sample, band = self._sample.take(gridded[places]), self._band[gridded[places]]
-        judged, volume = self._near[gridded[places]], units[:, gridded[places]].prod(axis=0)
+        chosen = gridded[places]
+        mixed = ErrorMixture(self._sample.take(chosen), self._is_unknown[chosen], self._has_g[chosen], self._clump)
+        sample, band, judged = mixed.sample, self._band[chosen], self._near[chosen]
+        volume = (units[:, chosen] * unit_widths(grid[:, chosen], is_stretched[chosen])).prod(axis=0)
 
         offsets, predicted = self.model.offsets(sample), self.model.predicted(sample)
-        survival = self._cuts.survival(predicted, np.sqrt(offsets.variance), self._error_mas[judged], self.model.tail)
+        error_mas = self._error_mas[judged][mixed.star]
+        survival = self._cuts.survival(predicted, np.sqrt(offsets.variance), error_mas, self.model.tail)
         field = FieldDensity(
-            (near.residual / units)[:, gridded],
+            grid[:, gridded],
             self._band[gridded],
             places,
-            open_shares(self._cuts, predicted, scale, self._typical_error_mas),
+            open_shares(self._cuts, predicted, scale, self._typical_error_mas, self._is_stretched),
             coldest_field_mas_yr(self.model.motion.parallax_mas) / scale[:2].mean(axis=0),
         )
 
         odds, rivals, field_weight = self.odds[judged], rival_odds[judged], 1 / (1 + rival_odds[self._near[gridded]])
-        ring_places = self._sky.places(sample.apart_rad)
+        ring_places = self._sky.places(self._sample.apart_rad[chosen])
+        split = mixed.split(mixed.weights(self._error_shares) * self.model.density(offsets) / survival.chance)
         for step in range(_STEPS):
             field_weight[places] = 1 / (1 + odds + rivals)
-            self.model = self.model.refit(sample, offsets, odds * field_weight[places], survival.variance_kept)
+            components = (odds * field_weight[places])[mixed.star] * split
+            self.model = self.model.refit(sample, offsets, components, survival.variance_kept)
+            self._error_shares = mixed.fitted_shares(components)
             offsets = self.model.offsets(sample)
+            density = mixed.weights(self._error_shares) * self.model.density(offsets)
+            split = mixed.split(density / survival.chance)
+            chance = mixed.total(split * survival.chance)
             if step % _STEPS_PER_FIELD == 0:
                 field_density = field.at_places(field_weight) / volume
-            kinematics = self.model.density(offsets) / field_density
+            kinematics = mixed.total(density) / field_density
             for _ in range(_QUICK_STEPS):
                 probability = odds / (1 + odds + rivals)
                 members = self._bands.n_members(band, probability)
                 terms = Terms(
                     n_members=members[band],
                     kinematics=kinematics,
-                    file_cuts=1 / survival.chance,
+                    file_cuts=1 / chance,
                     position=self._sky.contrast(ring_places, probability),
                 )
                 odds = terms.odds()
@@ -188,5 +210,5 @@ class ClusterMixture:
         self.odds, self.odds_no_position, self.prior_odds = np.zeros((3, len(self.odds)))
         self.odds[judged], self.odds_no_position[judged] = odds, terms.odds(without="position")
         self.prior_odds[judged] = (members / np.maximum(self._bands.n_stars - members, 1))[band] * terms.position
-        self.sigmas[:, judged] = offsets.residual / np.sqrt(offsets.variance)
-        self.survival[judged] = survival.chance
+        self.sigmas[:, judged] = [mixed.total(split * axis) for axis in offsets.residual / np.sqrt(offsets.variance)]
+        self.survival[judged] = chance
