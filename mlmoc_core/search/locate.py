@@ -93,9 +93,10 @@ def locate(stars: Stars, found: Survey, settings: Search) -> Location:
         clusters.sort(key=lambda clump: _prominence(clump, stars), reverse=True)
     choices, misses = clusters, found.misses
     if priors.any and not (choices := [clump for clump in clusters if priors.allows(clump)]):
-        closer = survey(stars, settings.search_g_mag, min_sigma, Hint(priors.seeds, priors.allows, priors.gives_motion))
+        hint = Hint(priors.seeds, priors.allows, priors.gives_motion, found.clusters)
+        closer = survey(stars, settings.search_g_mag, min_sigma, hint)
         choices, misses = list(closer.clusters), closer.misses
-        clusters = [*clusters, *choices]
+        clusters = list(dict.fromkeys([*clusters, *choices]))
     target = min(choices, key=lambda clump: priors.distance(clump.mean, clump.centre), default=None)
 
     others = [other for other in clusters if other is not target]
@@ -103,6 +104,8 @@ def locate(stars: Stars, found: Survey, settings: Search) -> Location:
         f"{'Another' if target else 'A different'} cluster ({other.evidence.sigma:.0f}σ) is at {other.describe()}."
         for other in others[:_MOST_NOTED_CLUSTERS]
     ]
+    if target and not priors.allows(target):
+        notes.append(f"The stars at the given values are the outskirts of the cluster at {target.describe()}.")
     if len(others) > _MOST_NOTED_CLUSTERS:
         notes.append(f"The list of clusters has {len(others) - _MOST_NOTED_CLUSTERS} more.")
     notes += [

@@ -26,7 +26,7 @@ _PRECISE_SHARE_OF_ALL = 0.2
 
 
 def precise_share(stars: Stars, rows: np.ndarray) -> float:
-    """Estimate the share of these rows that a ball can hold. Those with neither G nor errors may be of any faintness."""
+    """Estimate the share of these rows that a ball can hold. One with neither G nor errors may be very faint."""
     return 1 - (1 - _PRECISE_SHARE_OF_ALL) * float(np.isnan(stated_or_implied_g_mag(stars, rows)).mean())
 
 

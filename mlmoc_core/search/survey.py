@@ -14,10 +14,10 @@ from mlmoc_core.search.phantoms import has_impossible_parallax, is_phantom_of
 from mlmoc_core.search.proposals import proposed_balls
 from mlmoc_core.search.sample import SearchSample
 from mlmoc_core.search.settings import DEFAULT_SEARCH_G_MAG
-from mlmoc_core.search.territory import peaks_of, territory
+from mlmoc_core.search.territory import is_part_of, peaks_of, territory
 
 _FEWEST_SEARCHED = 300
-# If more than this share have neither G nor errors, all stars are searched: leaving them out could cut a cluster in two.
+# If more than this share have neither G nor errors, all stars are searched, or a cluster could be cut in two.
 _MOST_UNRANKED_SHARE = 0.1
 # If the bright stars show nothing, the search goes this much fainter, provided that it then has this many more stars.
 _DEEPER_MAG, _DEEPER_GAIN = 1.5, 1.3
@@ -39,11 +39,15 @@ class Survey:
 
 @dataclass(frozen=True)
 class Hint:
-    """Narrows a survey to the stars that ``seeds`` picks from some rows, and to the clumps that it ``allows``."""
+    """Narrows a survey to the stars that ``seeds`` picks from some rows, and to the clumps that it ``allows``.
+
+    The ``known`` clusters are those of the survey without the hint. None of them is found a second time.
+    """
 
     seeds: Callable[[np.ndarray], np.ndarray]
     allows: Callable[[Clump], bool]
     gives_motion: bool
+    known: tuple[Clump, ...]
 
 
 def survey(stars: Stars, search_g_mag: float, min_sigma: float, hint: Hint | None = None) -> Survey:
@@ -99,10 +103,10 @@ class _Search:
             n_missed = 0 if any(map(self._is_wanted, self._clusters[n_known:])) else n_missed + 1
             if n_missed >= _MOST_MISSES:
                 break
-        found = self._clusters
-        real = [each for each in found if not any(is_phantom_of(each, other, sample) for other in found)]
-        clusters = (_with_neighbours(each, real) for each in real)
-        return Survey(tuple(filter(self._is_wanted, clusters)), tuple(filter(self._is_wanted, self._misses)))
+        found, known = self._clusters, hint.known if hint else ()
+        real = [each for each in found if not any(is_phantom_of(each, other, sample) for other in (*found, *known))]
+        clusters = [_owner(each, known) or _with_neighbours(each, real) for each in filter(self._is_wanted, real)]
+        return Survey(tuple(dict.fromkeys(clusters)), tuple(filter(self._is_wanted, self._misses)))
 
     def _is_wanted(self, clump: Clump) -> bool:
         return self._hint is None or self._hint.allows(clump)
@@ -161,6 +165,12 @@ class _Search:
         in_basin = np.bincount(peak.basin, minlength=len(sample)) > 0
         ball = ball_at(sample, peak.summit, sample.unclaimed | in_basin, widest_deg)
         return ball, measure(sample, ball, in_basin)
+
+
+def _owner(clump: Clump, known: tuple[Clump, ...]) -> Clump | None:
+    """Find the nearest of the known clusters that a clump is only a part of, if there is one."""
+    owners = (cluster for cluster in known if is_part_of(clump, cluster))
+    return min(owners, key=lambda cluster: cluster.centre.apart_deg(clump.centre), default=None)
 
 
 def _with_neighbours(cluster: Clump, clusters: list[Clump]) -> Clump:

@@ -4,9 +4,10 @@ import numpy as np
 
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
 from mlmoc_core.search.ball import Ball
-from mlmoc_core.search.clump import Clump
+from mlmoc_core.search.clump import CLIP_SIGMAS, Clump
 from mlmoc_core.search.peaks import Peak, density_peaks
-from mlmoc_core.search.sample import SearchSample
+from mlmoc_core.search.sample import SearchSample, neighbourhood_radius_deg
+from mlmoc_core.search.settings import DEFAULT_SIGNIFICANCE_SIGMA
 from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR
 
 # A territory reaches this many of the clump's standard deviations, or radii of its ball, and radii of its circle.
@@ -24,12 +25,32 @@ _USUAL_DISPERSION_KM_S = 0.5
 def territory(sample: SearchSample, ball: Ball, clump: Clump) -> np.ndarray:
     """A mask of everything that may be part of a clump, claimed or not."""
     apart_deg = sample.apart_deg(ball.centre)
-    perspective_mas_yr = _USUAL_SPEED_KM_S / KM_S_PER_AU_YR * max(ball.mean[2], 0) * np.radians(apart_deg)
+    perspective_mas_yr = _perspective_mas_yr(ball.mean[2], apart_deg)
     pm_radius = max(_BALL_RADII * ball.pm_radius_mas_yr, _PM_SIGMAS * clump.spread[:2].max())
     reach = max(_BALL_RADII * ball.parallax_reach_mas, _PARALLAX_SIGMAS * clump.spread[2])
     gap = sample.kinematics - ball.mean
     alike = (np.hypot(gap[:, 0], gap[:, 1]) <= pm_radius + perspective_mas_yr) & (np.abs(gap[:, 2]) <= reach)
     return alike & (apart_deg <= _SKY_RADII * ball.sky_radius_deg)
+
+
+def is_part_of(clump: Clump, cluster: Clump) -> bool:
+    """Say whether a clump moves as a known cluster does, and lies in its territory or is only spread around it.
+
+    The search that found the cluster tried every peak in that territory, so such a clump is the cluster's own stars.
+    """
+    apart_deg = clump.centre.apart_deg(cluster.centre)
+    perspective_mas_yr = _perspective_mas_yr(cluster.mean[2], apart_deg)
+    spread = np.hypot(np.maximum(cluster.spread, clump.spread), [perspective_mas_yr, perspective_mas_yr, 0])
+    moves_alike = np.linalg.norm((clump.mean - cluster.mean) / spread) <= CLIP_SIGMAS
+    is_in_territory = apart_deg <= _SKY_RADII * cluster.radius_deg + clump.radius_deg
+    is_near = apart_deg <= neighbourhood_radius_deg(cluster.mean[2])
+    is_halo = is_near and clump.evidence.gathered_sigma < DEFAULT_SIGNIFICANCE_SIGMA
+    return bool(moves_alike and (is_in_territory or is_halo))
+
+
+def _perspective_mas_yr(parallax_mas: float, apart_deg: np.ndarray | float) -> np.ndarray:
+    """Estimate how much a member's proper motion differs from its cluster's, this far from the centre."""
+    return _USUAL_SPEED_KM_S / KM_S_PER_AU_YR * max(parallax_mas, 0) * np.radians(apart_deg)
 
 
 def peaks_of(sample: SearchSample, ball: Ball, clump: Clump) -> list[Peak]:
