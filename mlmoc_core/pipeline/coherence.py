@@ -4,7 +4,7 @@ import numpy as np
 
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
-from mlmoc_core.sky.geometry import median_position
+from mlmoc_core.sky.geometry import SkyPoint, median_position, unit_vectors
 
 # With fewer, one velocity can be fitted to almost any stars.
 _FEWEST_STARS = 5
@@ -20,6 +20,14 @@ _PRECISE_G_MAG, _LEAST_SHARE_JUDGED = 18.0, 0.25
 # This many stars measure a share to 1%.
 _MOST_JUDGED = 2500
 
+# Two groups are two places if the empty sky between them is this many times the sum of their half-number radii.
+# Published lists of one cluster stay under 0.9.
+_LEAST_GAP_RADII = 1.5
+# A group under this many stars, or this share of all, may be a knot in a tail, so needs a gap wider in proportion.
+_FULL_GROUP_STARS, _FULL_GROUP_SHARE = 10, 0.1
+# This many stars outline the groups. The time to link them grows as its square.
+_MOST_LINKED = 1000
+
 
 def objection_to(stars: Stars, rows: np.ndarray) -> str:
     """Why these rows cannot be measured as one cluster, as a verdict; empty if they can."""
@@ -28,12 +36,45 @@ def objection_to(stars: Stars, rows: np.ndarray) -> str:
             f"Too few listed stars pass the cuts, limits and thresholds: {len(rows)}, and {_FEWEST_STARS} are needed to"
             " measure a cluster."
         )
+    if apart_deg := distance_between_places_deg(stars, rows):
+        return (
+            f"Not one cluster: the listed stars lie in separate places on the sky, {apart_deg:.1f}° apart, so they are"
+            " not taken as members. Measure each place as a list of its own."
+        )
     if (share := coherent_share(stars, rows)) < _LEAST_SHARE:
         return (
             f"Not one cluster: only {int(100 * share)}% of the listed stars share a motion and a parallax, so they are"
             " not taken as members. For a field, use another method."
         )
     return ""
+
+
+def distance_between_places_deg(stars: Stars, rows: np.ndarray) -> float:
+    """Measure how far apart the centres of two separate groups of these rows are on the sky; 0 if they are one.
+
+    Single linkage joins the stars into ever larger groups, across ever wider gaps. Tails, however long, join their
+    cluster across gaps that are small beside their own size.
+    """
+    from scipy.cluster.hierarchy import linkage  # only a list needs it, so other runs do not wait for it to load
+
+    rows = rows[:: 1 + len(rows) // _MOST_LINKED]
+    n_full = max(_FULL_GROUP_STARS, _FULL_GROUP_SHARE * len(rows))
+    groups, widest_deg = [[row] for row in rows], 0.0
+    for first, second, chord, _ in linkage(unit_vectors(*stars.positions_deg(rows)), "single"):
+        pair = groups[int(first)], groups[int(second)]
+        groups.append(pair[0] + pair[1])
+        if (n_smaller := min(map(len, pair))) < _FEWEST_STARS:
+            continue
+        (one, one_deg), (other, other_deg) = (_centre_and_half_radius_deg(stars, np.array(group)) for group in pair)
+        if np.degrees(chord) > _LEAST_GAP_RADII * (one_deg + other_deg) * max(n_full / n_smaller, 1):
+            widest_deg = max(widest_deg, one.apart_deg(other))
+    return widest_deg
+
+
+def _centre_and_half_radius_deg(stars: Stars, rows: np.ndarray) -> tuple[SkyPoint, float]:
+    """Find the median position of these rows, and their median distance from it."""
+    centre = median_position(*stars.positions_deg(rows))
+    return centre, float(np.median(centre.separation_deg(*stars.positions_deg(rows))))
 
 
 def coherent_share(stars: Stars, rows: np.ndarray) -> float:
