@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
-from mlmoc_core.analysis.quality import member_weights
 from mlmoc_core.analysis.quantity import Quantity
 from mlmoc_core.methods.limits import Limits
 from mlmoc_core.pipeline.result import Result
@@ -15,18 +15,12 @@ if TYPE_CHECKING:
     from mlmoc_core.analysis.study import Study
 
 _FEWEST_MEMBERS = 20
-# Rings hold equal numbers of members, this many each or more.
-_MEMBERS_PER_RING, _MOST_RINGS = 25, 8
-# The thin outskirts get rings of their own, which reach this many times as far as the list does.
-_OUTER_SHARES, _BEYOND_LAST_MEMBER = (0.95, 0.99, 1.0), 1.25
-_ROUNDS = 60
-# The noise of the counts is judged in this many rings of equally many stars.
-_NOISE_PARTS = 20
-# The doubtful stars may be miscounted by this share, all in one direction.
-_MODEL_ERROR_SHARE = 0.3
-
-# Each star's distance from the centre in arcmin, and its weight.
-_Half = tuple[np.ndarray, np.ndarray]
+# The curves reach this many times as far as the list does, as its faint outskirts are not listed.
+_BEYOND_LAST_MEMBER = 1.25
+# The test counts the stars within the radius that holds this share of the list. The rest add mostly noise.
+_COUNTED_SHARE = 0.97
+# The field is measured beyond the radius that holds this share of the list.
+_FIELD_BEYOND_SHARE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +37,33 @@ class Segregation:
     sigma: float
 
 
+@dataclass(frozen=True, eq=False)
+class _Half:
+    """The brighter or the fainter stars, with weights whose sum over any ring is in proportion to its members.
+
+    Attributes
+    ----------
+    apart_arcmin, weight
+        Each star's distance from the centre, and its weight, which may be negative.
+    is_counted
+        False for a star that lies too far out for the test.
+    pull
+        How much each star has raised the field's level, which was taken off every weight.
+    """
+
+    apart_arcmin: np.ndarray
+    weight: np.ndarray
+    is_counted: np.ndarray
+    pull: np.ndarray
+
+    @property
+    def counts(self) -> np.ndarray:
+        """The weights of the counted stars, and 0 for the others."""
+        return self.weight * self.is_counted
+
+
 def mass_segregation(result: Result) -> Segregation | None:
-    """None without a cluster of 20 members with G."""
+    """Compare the radii of the brighter and the fainter members. It is None without a cluster of 20 members with G."""
     stars, centre = result.stars, result.centre
     member_mag = stars["phot_g_mean_mag"][result.member_rows]
     if not result.detected or centre is None or np.isfinite(member_mag).sum() < _FEWEST_MEMBERS:
@@ -52,65 +71,73 @@ def mass_segregation(result: Result) -> Segregation | None:
     split_mag = float(np.nanmedian(member_mag))
     member_arcmin = 60 * centre.separation_deg(*stars.positions_deg(result.member_rows))
     if result.reference.probability_no_position is None:
-        weights = member_weights(result)
-        halves = [(member_arcmin[half], weights[half]) for half in (member_mag <= split_mag, member_mag > split_mag)]
+        halves = [_as_listed(member_arcmin[half]) for half in (member_mag <= split_mag, member_mag > split_mag)]
     else:
         halves = _counted_afresh(result, centre, member_arcmin, split_mag)
-    if not all(weight.any() for _, weight in halves):
+    last_arcmin = member_arcmin.max()
+    reach_arcmin = np.clip(60 * Limits.used_by(result.fit).radius_deg, last_arcmin, _BEYOND_LAST_MEMBER * last_arcmin)
+    if not all(half.counts.sum() > 0 and half.weight @ (half.apart_arcmin <= reach_arcmin) > 0 for half in halves):
         return None
     shares = np.linspace(0, 1, 101)
-    bright, faint = (np.quantile(apart, shares, weights=weight, method="inverted_cdf") for apart, weight in halves)
+    bright, faint = (_radii_arcmin(half, shares, reach_arcmin) for half in halves)
     return Segregation(split_mag, shares, bright, faint, _rank_sigma(*halves))
 
 
-def _counted_afresh(result: Result, centre: SkyPoint, member_arcmin: np.ndarray, split_mag: float) -> list[_Half]:
-    """A faint star needs a central place to be listed, and a bright one does not, so the list itself would show the
-    faint stars as too central. Here the members in each ring are counted from motion and parallax alone.
-    """
-    stars, fit = result.stars, result.reference
-    n_rings = int(np.clip(len(member_arcmin) // _MEMBERS_PER_RING, 2, _MOST_RINGS))
-    edges_arcmin = np.quantile(member_arcmin, [*np.arange(1, n_rings) / n_rings, *_OUTER_SHARES])
-    limits = Limits.used_by(result.fit)
-    edges_arcmin[-1] = min(_BEYOND_LAST_MEMBER * edges_arcmin[-1], max(60 * limits.radius_deg, edges_arcmin[-1]))
+def _as_listed(apart_arcmin: np.ndarray) -> _Half:
+    """Count each member once, as a list has no field to take off."""
+    ones = np.ones(len(apart_arcmin))
+    return _Half(apart_arcmin, ones, ones > 0, 0 * ones)
 
+
+def _counted_afresh(result: Result, centre: SkyPoint, member_arcmin: np.ndarray, split_mag: float) -> list[_Half]:
+    """Weigh every star by its motion and parallax alone, less the mean weight of a field star.
+
+    A faint star needs a central place to be listed and a bright one does not, so the list itself would show the faint
+    stars as too central. With these weights the field stars of any ring sum to zero on average, even where the
+    probabilities are wrong.
+    """
+    stars, fit, limits = result.stars, result.reference, Limits.used_by(result.fit)
     apart_arcmin, g_mag = 60 * centre.separation_deg(*stars.positions_deg(fit.rows)), stars["phot_g_mean_mag"][fit.rows]
     used = (g_mag <= limits.max_g_mag) & ~np.isin(fit.rows, result.edited_rows[1])
-    unplaced, halves = np.asarray(fit.probability_no_position), []
+    counted_arcmin, field_arcmin = np.quantile(member_arcmin, [_COUNTED_SHARE, _FIELD_BEYOND_SHARE])
+    unplaced = np.asarray(fit.probability_no_position)
+    field_weight = (1 - np.asarray(fit.probability)) * (apart_arcmin >= field_arcmin)
+    halves = []
     for half in (used & (g_mag <= split_mag), used & (g_mag > split_mag)):
-        ring = np.searchsorted(edges_arcmin, apart_arcmin[half])
-        weight = _probability_by_ring(unplaced[half], ring)
-        counted = (ring < len(edges_arcmin)) & (weight > 0)  # the field beyond only sets the scale
-        halves.append((apart_arcmin[half][counted], weight[counted]))
+        # One imaginary field star with no chance of membership keeps the level at 0 in a file with no field.
+        share = field_weight[half] / (field_weight[half].sum() + 1)
+        weight = unplaced[half] - share @ unplaced[half]
+        halves.append(_Half(apart_arcmin[half], weight, apart_arcmin[half] <= counted_arcmin, share * weight))
     return halves
 
 
+def _share_inside(apart_arcmin: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sort the radii, and give the share of the weight inside each. Noise is not allowed to make that share fall."""
+    order = np.argsort(apart_arcmin, kind="stable")
+    inside = (np.cumsum(weight[order]) - weight[order] / 2) / weight.sum()
+    return apart_arcmin[order], np.clip(isotonic_regression(inside).x, 0, 1)
+
+
+def _radii_arcmin(half: _Half, shares: np.ndarray, reach_arcmin: float) -> np.ndarray:
+    """Find the radii that hold these shares of a half's members, out to this reach."""
+    drawn = half.apart_arcmin <= reach_arcmin
+    outward_arcmin, inside = _share_inside(half.apart_arcmin[drawn], half.weight[drawn])
+    return outward_arcmin[np.minimum(np.searchsorted(inside, shares), len(inside) - 1)]
+
+
 def _rank_sigma(bright: _Half, faint: _Half) -> float:
-    """How far inside the faint stars the bright ones lie: the test of Mann and Whitney, with weights."""
-    apart_arcmin, weight = np.hstack([bright, faint])
-    order, rank = np.argsort(apart_arcmin, kind="stable"), np.empty(len(weight))
-    rank[order] = (np.cumsum(weight[order]) - weight[order] / 2) / weight.sum()
+    """Say how far inside the faint stars the bright ones lie, by the test of Mann and Whitney with weights.
+
+    The variance is the sum of the squares of each star's influence on its half's mean rank, which it has both through
+    its own weight and through the field's level.
+    """
+    pooled = _share_inside(np.r_[bright.apart_arcmin, faint.apart_arcmin], np.r_[bright.counts, faint.counts])
     means, variance = [], 0.0
-    for own_rank, (_, own_weight) in zip(np.split(rank, [len(bright[0])]), (bright, faint), strict=True):
-        means.append(np.average(own_rank, weights=own_weight))
-        doubtful = own_weight * (1 - own_weight)
-        variance += (_MODEL_ERROR_SHARE * doubtful @ (own_rank - means[-1]) / own_weight.sum()) ** 2
-        # Where field stars outnumber members, a count of members is noisier than Poisson's by about 1 / probability.
-        parts = np.array_split(np.argsort(own_rank), _NOISE_PARTS)
-        for part in filter(len, parts):
-            noise = own_weight[part].sum() / (own_weight[part] @ own_weight[part] + 1e-300)
-            variance += noise * (own_weight[part] @ (own_rank[part] - 0.5) ** 2) / own_weight.sum() ** 2
+    for half in (bright, faint):
+        rank = (np.interp(half.apart_arcmin, *pooled) - 0.5) * half.is_counted / half.counts.sum()
+        means.append(half.weight @ rank)
+        variance += np.sum((half.weight * rank - half.pull * rank.sum()) ** 2)
     return float((means[1] - means[0]) / np.sqrt(variance))
-
-
-def _probability_by_ring(unplaced: np.ndarray, ring: np.ndarray) -> np.ndarray:
-    """Probabilities that ignore position, with the odds in each ring scaled to the most likely count there."""
-    probability = unplaced.copy()
-    for _ in range(_ROUNDS if unplaced.any() else 0):
-        members, field = np.bincount(ring, probability), np.bincount(ring, 1 - probability) + 1
-        contrast = members / field / (members.sum() / field.sum())
-        odds_part = contrast[ring] * unplaced
-        probability = odds_part / np.maximum(odds_part + 1 - unplaced, 1e-12)
-    return probability
 
 
 def _sigma(study: "Study") -> float | None:
