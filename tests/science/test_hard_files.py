@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from mlmoc_core import Pipeline, Settings, Study, find_members, found_in, hunt_reffert, read_stars, summarise
+from tests.science.fields import plain
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +64,22 @@ def test_a_globular_is_one_cluster(study, name, published, is_emptied):
     assert (summary["pmra"], summary["pmdec"]) == pytest.approx(published[:2], abs=0.04)
     assert summary["parallax_corrected"] == pytest.approx(published[2], abs=0.025)
     assert summary["core_is_emptied"] == is_emptied == (summary["core_radius_arcmin"] is None)
+
+
+def test_m3_is_found_from_five_columns(study):
+    result = study("hard/m3.csv.gz").result
+    assert len(result.location.clusters) == 1
+    assert result.n_members > 10_000
+    # The file's own peak in parallax is at 0.04 mas, below the published value.
+    assert result.means.mean[:2] == pytest.approx([-0.15, -2.67], abs=0.06)
+    assert result.means.parallax_mas == pytest.approx(0.11, abs=0.09)
+
+
+def test_the_inside_of_m3_gets_no_verdict_and_advice(study):
+    stars = study("hard/m3.csv.gz").result.stars
+    verdict = find_members(plain(stars, stars.centre.separation_deg(stars["ra"], stars["dec"]) < 0.08)).verdict
+    assert verdict.startswith("No verdict")
+    assert "Add G" in verdict
 
 
 def test_the_clusters_of_cassiopeia_come_apart(data, hunt_file):
