@@ -40,7 +40,7 @@ def is_part_of(clump: Clump, cluster: Clump) -> bool:
     """
     apart_deg = clump.centre.apart_deg(cluster.centre)
     perspective_mas_yr = _perspective_mas_yr(cluster.mean[2], apart_deg)
-    spread = np.hypot(np.maximum(cluster.spread, clump.spread), [perspective_mas_yr, perspective_mas_yr, 0])
+    spread = np.hypot(np.maximum(cluster.spread, clump.spread), perspective_mas_yr * np.array([1, 1, 0]))
     moves_alike = np.linalg.norm((clump.mean - cluster.mean) / spread) <= CLIP_SIGMAS
     is_in_territory = apart_deg <= _SKY_RADII * cluster.radius_deg + clump.radius_deg
     is_near = apart_deg <= neighbourhood_radius_deg(cluster.mean[2])

@@ -168,7 +168,9 @@ class ClusterMixture:
         chosen = gridded[places]
         mixed = ErrorMixture(self._sample.take(chosen), self._is_unknown[chosen], self._has_g[chosen], self._clump)
         sample, band, judged = mixed.sample, self._band[chosen], self._near[chosen]
-        volume = (units[:, chosen] * unit_widths(grid[:, chosen], is_stretched[chosen])).prod(axis=0)
+        volume = units[:, chosen].prod(axis=0)
+        if is_stretched.any():
+            volume *= unit_widths(grid[:, chosen], is_stretched[chosen]).prod(axis=0)
 
         offsets, predicted = self.model.offsets(sample), self.model.predicted(sample)
         error_mas = self._error_mas[judged][mixed.star]

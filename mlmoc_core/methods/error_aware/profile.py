@@ -65,7 +65,7 @@ class RadialPrior:
     def excess_odds(self, apart_rad: np.ndarray) -> np.ndarray:
         """Give the least odds of membership at these radii: the stars too many for any field, over the rest."""
         excess = self._stars / self._densest_field(self._stars + self._geometry) - 1
-        return np.maximum(excess, 0)[self.places(apart_rad).ring]
+        return np.maximum(excess, 0)[np.searchsorted(self._edges[1:-1], apart_rad)]
 
     def contrast(self, places: RingPlaces, probability: np.ndarray) -> np.ndarray:
         """How much likelier a member is than a field star to lie where each of these stars does."""

@@ -68,7 +68,7 @@ class ErrorMixture:
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """Sum a value over each star's components."""
-        return np.bincount(self.star, values)
+        return np.bincount(self.star, values) if len(self._cell) else values
 
     def weights(self, shares: np.ndarray) -> np.ndarray:
         """Give each component its prior probability, from the members' shares at each factor."""
@@ -78,10 +78,12 @@ class ErrorMixture:
 
     def split(self, density: np.ndarray) -> np.ndarray:
         """Give each component its share of its star's density, which is its posterior probability."""
-        return density / self.total(density)[self.star]
+        return density / self.total(density)[self.star] if len(self._cell) else np.ones(len(density))
 
     def fitted_shares(self, probability: np.ndarray) -> np.ndarray:
         """Estimate the members' shares at each factor, from the probability that each component is a member."""
+        if not len(self._cell):
+            return USUAL_SHARES
         trusted = probability * (1 - _FIELD_DOUBT * (1 - self.total(probability)[self.star]))
         seen = np.bincount(self._cell, trusted[self._is_mixed] * self._teaches, USUAL_SHARES.size)
         seen = seen.reshape(USUAL_SHARES.shape) + _PRIOR_STARS * USUAL_SHARES
