@@ -16,7 +16,7 @@ from mlmoc_core.analysis.quantity import LIMIT_SIGMAS, ONE_SIGMA_QUANTILES, Esti
 from mlmoc_core.analysis.relative import likely_nearness
 from mlmoc_core.gaia.constants import HIGH_RUWE
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
+from mlmoc_core.gaia.typical_errors import stated_or_implied_g_mag, stated_or_typical_errors
 from mlmoc_core.pipeline.means import Means
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.sky.geometry import angle_subtended_deg
@@ -116,7 +116,9 @@ def _sample(stars: Stars, rows: np.ndarray, means: Means, distance: Distance) ->
     """The members whose motions say most about the dispersion."""
     apart_deg = means.centre.separation_deg(*stars.positions_deg(rows))
     inside = apart_deg <= angle_subtended_deg(_REACH_PC, distance.parallax_mas)
-    rows = rows[inside & ~(stars["ruwe"][rows] > HIGH_RUWE)]
+    # With neither errors nor G, a star's error may be anything from a hundredth of a mas/yr to several.
+    has_error = np.isfinite(stated_or_implied_g_mag(stars, rows))
+    rows = rows[inside & has_error & ~(stars["ruwe"][rows] > HIGH_RUWE)]
     if len(rows) < _FEWEST_STARS:
         return None
     # The radial velocity is fitted too, which takes out an even expansion along with the perspective.
@@ -178,7 +180,7 @@ def _why_not_measured(study: "Study") -> str:
         return "the errors could explain all of the spread"
     sample = _sample(study.result.stars, study.result.member_rows, study.means, distance)
     if sample is None:
-        return "too few members have precise motions"
+        return "too few members have motions whose errors are small and known"
     return "a cut in proper motion clips the members" if _is_clipped(study.result, study.means, sample) else ""
 
 

@@ -98,7 +98,7 @@ def segregation(study: Study) -> Chart | None:
         Layer("line", found.faint_arcmin, found.shares, f"G > {found.split_mag:.1f}", 1),
     )
     caption = (
-        "The brighter and the fainter half of the members, counted in rings from motion and parallax alone. Heavy stars"
+        "The brighter and the fainter half of the members, counted from motion and parallax alone. Heavy stars"
         " sink to the centre of an old cluster."
     )
     return Chart(caption, "Radius (arcmin)", "Share inside", layers)

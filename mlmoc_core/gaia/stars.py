@@ -172,6 +172,10 @@ class Stars:
         """How the usable stars were chosen: the sky that they cover, and the cuts that they show."""
         return SelectionFunction(self.values, self.usable_rows)
 
+    def selection_among(self, rows: np.ndarray) -> SelectionFunction:
+        """Read how some of the usable stars were chosen, such as a list or one patch of sky."""
+        return self.selection if len(rows) == len(self.usable_rows) else SelectionFunction(self.values, rows)
+
     @property
     def centre(self) -> SkyPoint:
         """The middle of the area that the field covers."""

@@ -207,17 +207,19 @@ class Result:
         """How the stars that the cluster is measured from were chosen: those of the file, or those of a list."""
         if self.method_class.searches or not self.n_members:
             return self.stars.selection
-        return SelectionFunction(self.stars.values, self.member_rows)
+        return self.stars.selection_among(self.member_rows)
 
     @property
     def selection_notes(self) -> list[str]:
         """What the `selection` shows, in sentences."""
-        return describe_selection(self.selection, "file" if self.selection is self.stars.selection else "list")
+        return describe_selection(
+            self.selection, "list" if self.detected and not self.method_class.searches else "file"
+        )
 
     @cached_property
     def selection_after_cuts(self) -> SelectionFunction:
         """The `selection` of the stars that were judged, which also shows the cuts and windows of the settings."""
-        return SelectionFunction(self.stars.values, self.fit.rows) if self.method_class.searches else self.selection
+        return self.stars.selection_among(self.fit.rows) if self.method_class.searches else self.selection
 
     @property
     def detected(self) -> bool:

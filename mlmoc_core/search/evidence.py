@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import erf, xlogy
 
+from mlmoc_core.gaia.selection import DIRECTIONS
 from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR
 
 # Disc populations spread by 7 km/s or more along each axis; open clusters by about 1.
@@ -24,7 +25,6 @@ _FIELD_CONTRAST = 2.0
 _PEAK_RADII = np.geomspace(0.03, 1.3, 16)
 # A peak is compared with the stars out to this many of its radii, and needs room for the smaller number.
 _SURROUNDING_RADII = (1.5, 3.0)
-DIRECTIONS = np.array([(np.cos(angle), np.sin(angle)) for angle in np.arange(16) * np.pi / 8])
 
 
 def binomial_excess(hits: ArrayLike, trials: ArrayLike, chance: ArrayLike) -> np.ndarray:
@@ -72,11 +72,6 @@ def crowding(in_circle: np.ndarray, total: int, area_share: np.ndarray, margin: 
     """
     weight = margin * DENSEST_FIELD * area_share
     return binomial_excess(in_circle, total, weight / (weight + 1 - area_share))
-
-
-def reach_mas_yr(motions: np.ndarray) -> np.ndarray:
-    """How far these proper motions extend in each of 16 directions."""
-    return (DIRECTIONS @ motions.T).max(axis=1)
 
 
 def coldest_field_mas_yr(parallax_mas: float) -> float:

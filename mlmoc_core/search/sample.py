@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from mlmoc_core.gaia.selection import reach_mas_yr
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import stated_or_implied_g_mag
-from mlmoc_core.search.evidence import reach_mas_yr
 from mlmoc_core.sky.geometry import SkyPoint, angle_subtended_deg, east_north, ra_dec_deg, unit_vectors
 
 # Over this distance the Galaxy's rotation changes the field's motion by about 2 km/s, a tenth of its spread.

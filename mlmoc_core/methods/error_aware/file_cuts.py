@@ -1,17 +1,14 @@
-"""The cuts in proper motion and parallax that were made before a file was saved, read off its stars."""
+"""What the cuts in proper motion and parallax, which were made before a file was saved, do to a cluster's members."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import beta, stdtr
 
-from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.search.evidence import DIRECTIONS, reach_mas_yr
+from mlmoc_core.gaia.selection import DIRECTIONS, SelectionFunction, reach_mas_yr
 
 # A cut farther than this many standard deviations from a star's predicted values takes none of its chance.
 _REACH_SIGMAS = 8.0
-# A file in which no star has a smaller parallax over error than this was cut in it.
-_LEAST_CUT_IN_SIGNAL_TO_NOISE = 1.0
 # No star's density is raised by more than the inverse of this.
 _LEAST_KEPT = 0.02
 # Of the 16 walls, those this many places from a direction are less than 90 degrees off it.
@@ -52,12 +49,10 @@ class FileCuts:
     least_parallax_over_error: float | None
 
     @classmethod
-    def of(cls, stars: Stars, rows: np.ndarray, kinematics: np.ndarray) -> "FileCuts":
-        """From these rows, and their pmra, pmdec and parallax."""
-        parallax_mas = kinematics[:, 2]
-        least = float((parallax_mas / stars["parallax_error"][rows]).min())
-        is_cut = least > _LEAST_CUT_IN_SIGNAL_TO_NOISE
-        return cls(reach_mas_yr(kinematics[:, :2]), parallax_mas.min(), parallax_mas.max(), least if is_cut else None)
+    def of(cls, selection: SelectionFunction, motions_mas_yr: np.ndarray) -> "FileCuts":
+        """Take them from a selection function, given its stars' pmra and pmdec as carried to the cluster's centre."""
+        span = selection.parallax_mas
+        return cls(reach_mas_yr(motions_mas_yr), span.least, span.most, selection.least_parallax_over_error)
 
     def room_mas_yr(self, motions: np.ndarray) -> np.ndarray:
         """From 2 x n motions to the end of the file in each of `DIRECTIONS`; negative beyond it."""

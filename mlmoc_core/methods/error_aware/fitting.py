@@ -9,7 +9,7 @@ from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.methods.error_aware.mixture import ClusterMixture
 from mlmoc_core.methods.error_aware.photometry import with_photometry
 from mlmoc_core.methods.error_aware.settings import PhotometrySetting
-from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, TOO_FEW, Box, Fit, Reasons, Step
+from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, NOTABLE_LOSS, TOO_FEW, Box, Fit, Reasons, Step
 from mlmoc_core.methods.limits import Limits
 from mlmoc_core.methods.settings import Windows
 from mlmoc_core.methods.task import Task
@@ -33,8 +33,6 @@ _CANDIDATE_PROBABILITY = 0.25
 _LEAST_WINDOW_SPREADS = 4.0
 _WINDOW_MARGIN = 1.01
 _PM_WINDOW_STEPS_PER_MAS_YR, _PARALLAX_WINDOW_STEPS_PER_MAS = 10, 20
-# A cut that costs this share of the members gets a note.
-_NOTABLE_LOSS = 0.05
 
 
 class Fitter:
@@ -84,16 +82,16 @@ def fit_error_aware(stars: Stars, clump: Clump, clusters: tuple[Clump, ...], rad
             mixture.improve(sum((other.odds for other in mixtures if other is not mixture), np.zeros(len(rows))))
 
     own, probability = mixtures[0], _share([each.odds for each in mixtures])
-    return Fit(
+    fit = Fit(
         rows,
         probability,
         centre=clump.centre,
         chosen=limits.chosen,
-        notes=(*_error_notes(stars), *_cut_notes(probability, own.survival)),
         cluster=clump,
         probability_no_position=_share([each.odds_no_position for each in mixtures]),
         reasons=Reasons(own.sigmas.T, own.prior_odds / (1 + own.prior_odds), own.survival),
     )
+    return replace(fit, notes=(*_error_notes(stars), *_cut_notes(fit.n_lost_to_file_cuts)))
 
 
 def bounded(fit: Fit, task: Task) -> Fit:
@@ -109,7 +107,7 @@ def bounded(fit: Fit, task: Task) -> Fit:
 
     notes, lost = list(fit.notes), probability[~kept].sum()
     is_bounded_by_hand = bool(steps) or windows != Windows()
-    if is_bounded_by_hand and lost > _NOTABLE_LOSS * probability.sum():
+    if is_bounded_by_hand and lost > NOTABLE_LOSS * probability.sum():
         notes.append(f"The cuts, windows and limits leave out some {lost:,.0f} members.")
     widths = {"pm_window_mas_yr": round(float(box.widths[0]), 9), "parallax_window_mas": round(float(box.widths[2]), 9)}
     return replace(
@@ -161,9 +159,8 @@ def _error_notes(stars: Stars) -> tuple[str, ...]:
     return ()
 
 
-def _cut_notes(probability: np.ndarray, survival: np.ndarray) -> tuple[str, ...]:
-    lost = probability @ (1 / survival - 1)
-    if lost <= _NOTABLE_LOSS * probability.sum():
+def _cut_notes(lost: float) -> tuple[str, ...]:
+    if not lost:
         return ()
     return (
         f"The file is cut so closely in proper motion or parallax that it lacks some {lost:,.0f} members or more. The"

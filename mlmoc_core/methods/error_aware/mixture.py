@@ -97,7 +97,7 @@ class ClusterMixture:
         apart_rad = np.radians(clump.centre.separation_deg(*stars.positions_deg(rows)))
         self._sky = RadialPrior(apart_rad, core.apart_rad)
         kinematics, errors = stars.kinematics(rows, at=clump.centre), stated_or_typical_errors(stars, rows)
-        self._cuts = FileCuts.of(stars, rows, kinematics)
+        self._cuts = FileCuts.of(stars.selection_among(rows), kinematics[:, :2])
         self._field_spread = self._intrinsic_field_spread(kinematics, errors[:, 2], clump)
 
         # In a crowded cluster G says little of a star's errors, and its errors say little of G.
