@@ -212,9 +212,8 @@ class Result:
     @property
     def selection_notes(self) -> list[str]:
         """What the `selection` shows, in sentences."""
-        return describe_selection(
-            self.selection, "list" if self.detected and not self.method_class.searches else "file"
-        )
+        is_list = self.detected and not self.method_class.searches
+        return describe_selection(self.selection, "list" if is_list else "file")
 
     @cached_property
     def selection_after_cuts(self) -> SelectionFunction:

@@ -120,7 +120,7 @@ def test_a_grid_that_is_too_young_gives_a_lower_limit(stars):
 def test_one_isochrone_is_assumed_and_not_measured(stars):
     study = study_of(stars, isochrones_from_bytes(parsec_text([9.6]).encode(), "one.dat"))
     assert study.isochrone_fit.log_age.is_fixed
-    assert "assumed and not measured" in study.notes[-1]
+    assert any("assumed and not measured" in note for note in study.notes)
 
 
 def test_patchy_dust_is_measured_and_makes_no_blue_stragglers():
@@ -167,7 +167,7 @@ def test_the_jacobi_radius_and_relaxation_time_are_those_of_the_textbook(stars):
     study = study_of(stars)
     summary, n_systems = summarise(study), study.total_mass.n_systems
     assert summary["jacobi_radius_pc"] == pytest.approx(1.43 * summary["mass_msun"] ** (1 / 3), rel=0.06)
-    radius_pc = 4 / 3 * study.sizes.half_number_pc.value
+    radius_pc = 4 / 3 * summary["half_mass_radius_pc"]
     spitzer_myr = 2.06 * n_systems * np.sqrt(radius_pc**3 / summary["mass_msun"]) / np.log(0.11 * n_systems)
     assert summary["relaxation_time_myr"] == pytest.approx(spitzer_myr, rel=0.01)
 

@@ -22,6 +22,9 @@ _HEADROOM_MAG = 5.0
 # Weights are looked up in a table with this step, as interpolating them would take longer than the rest.
 _TABLE_STEP_MAG = 0.01
 _TABLE_STEPS_PER_BIN = round(STEP_MAG / _TABLE_STEP_MAG)
+# A model is first tried at every second A(V), with its usual spread. All the pairs are tried only within this margin
+# of an A(V) that is not this much less likely, in the logarithm, than the best.
+_AV_MARGIN_MAG, _HOPELESS_LOG_ODDS = 0.15, 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,8 @@ class Likelihood:
         least_mag = max((dust.av_mag - reach_mag).min(), _LEAST_OWN_AV_MAG)
         own_av_mag = AV_STEP_MAG * np.arange(least_mag // AV_STEP_MAG, (dust.av_mag + reach_mag).max() / AV_STEP_MAG)
         self._own_av_shares = _shares_of(own_av_mag, dust)
+        by_prior = np.argsort(-dust.log_prior, kind="stable")
+        self._usual_pairs = by_prior[np.unique(dust.av_mag[by_prior], return_index=True)[1][::2]]
 
         colours = cells.colour[:, None] + _ERROR_NODES * cells.colour_error_mag[:, None]
         undone = np.array([dereddened(colours, cells.g_mag[:, None], av_mag) for av_mag in own_av_mag])
@@ -67,14 +72,18 @@ class Likelihood:
         The log of the likelihood times the prior, for each pair of the `DustGrid` in a file with no hidden cut; and the
         log odds of each of the `HiddenCuts` against none, at the likeliest pair.
         """
-        expected = (images @ self._cell_weight) @ self._own_av_shares + np.float32(1e-12)
+        expected = (images @ self._cell_weight.T) @ self._own_av_shares + np.float32(1e-12)
         by_own_av = (self._read @ images.T).T.reshape(len(images), len(self._weight), -1)
-        scores, explained = np.empty(expected.shape), np.empty(by_own_av.shape[:2])
+        scores, explained = np.full(expected.shape, -np.inf), np.empty(by_own_av.shape[:2])
         for model, (densities, share) in enumerate(zip(by_own_av, field_share.tolist(), strict=True)):
             others = ((1 - share) * self._strays + share * self._field).astype(np.float32)
-            density = densities @ ((1 - share) * self._own_av_shares / expected[model]) + others[:, None]
-            scores[model] = self._weight @ np.log(density) + self.dust.log_prior
-            explained[model] = self._weight * (1 - others / density[:, scores[model].argmax()])
+            shares = (1 - share) * self._own_av_shares / expected[model]
+            rough = self._weight @ np.log(densities @ shares[:, self._usual_pairs] + others[:, None])
+            hopeful_mag = self.dust.av_mag[self._usual_pairs[rough > rough.max() - _HOPELESS_LOG_ODDS]]
+            tried = np.abs(self.dust.av_mag - hopeful_mag[[0, -1]].mean()) <= np.ptp(hopeful_mag) / 2 + _AV_MARGIN_MAG
+            density = densities @ shares[:, tried] + others[:, None]
+            scores[model, tried] = self._weight @ np.log(density) + self.dust.log_prior[tried]
+            explained[model] = self._weight * (1 - others / density[:, scores[model, tried].argmax()])
         return scores, self._log_cut_odds(images, scores.argmax(axis=1), explained)
 
     def _log_cut_odds(self, images: np.ndarray, pairs: np.ndarray, explained: np.ndarray) -> np.ndarray:
@@ -85,24 +94,24 @@ class Likelihood:
         """
         by_g, after_blue_cut = np.empty((len(images), len(self._bin_kept))), np.empty(len(images))
         for model, own_av in enumerate(self._own_av_shares.argmax(axis=0)[pairs]):
-            weights = images[model] * self._cell_weight[:, own_av]
-            by_g[model] = np.bincount(self._bin_of_cell[:, own_av], weights, by_g.shape[1])
-            after_blue_cut[model] = weights.reshape(len(self.grid.g_mag), -1).sum(axis=0) @ self._blue_kept[:, own_av]
+            weights = images[model] * self._cell_weight[own_av]
+            by_g[model] = np.bincount(self._bin_of_cell[own_av], weights, by_g.shape[1])
+            after_blue_cut[model] = weights.reshape(len(self.grid.g_mag), -1).sum(axis=0) @ self._blue_kept[own_av]
         kept = np.column_stack([by_g.sum(axis=1), after_blue_cut, by_g @ self._bin_kept]) + 1e-30
         gain = -explained.sum(axis=1, keepdims=True) * np.log(kept / kept[:, :1])
         return self._cut_log_prior + explained @ self._cut_log_kept + gain
 
     def _look_through_dust(self, photometry: Photometry, own_av_mag: np.ndarray) -> None:
-        """Work out, for each cell of an image and each amount of dust, where its stars are seen and what they count."""
+        """Work out, in a row for each amount of dust, where each cell's stars are seen and what they count."""
         window, cuts = photometry.window, photometry.hidden_cuts
-        in_g, in_bp, in_rp = extinction_mag(self.grid.colours[:, None], own_av_mag)
-        seen_colour, seen_mag = self.grid.colours[:, None] + in_bp - in_rp, self.grid.g_mag[:, None, None] + in_g
+        in_g, in_bp, in_rp = extinction_mag(self.grid.colours, own_av_mag[:, None])
+        seen_colour, seen_mag = self.grid.colours + in_bp - in_rp, self.grid.g_mag[:, None] + in_g[:, None]
         table_mag = np.arange(BRIGHTEST_G_MAG - 1, window.faintest_mag + 1, _TABLE_STEP_MAG)
-        places = np.clip((seen_mag - table_mag[0]) / _TABLE_STEP_MAG + 0.5, 0, len(table_mag) - 1).astype(np.int16)
+        places = np.clip((seen_mag - table_mag[0]) / _TABLE_STEP_MAG + 0.5, 0, len(table_mag) - 1).astype(np.intp)
         weight = (photometry.weight_at(table_mag) * window.share_in_g(table_mag)).astype(np.float32).take(places)
-        weight *= window.share_in_colour(seen_colour).astype(np.float32)
-        self._cell_weight = weight.reshape(self.grid.n_cells, -1)
-        self._bin_of_cell = places.reshape(self.grid.n_cells, -1) // _TABLE_STEPS_PER_BIN
+        weight *= window.share_in_colour(seen_colour[:, None]).astype(np.float32)
+        self._cell_weight = weight.reshape(-1, self.grid.n_cells)
+        self._bin_of_cell = places.reshape(-1, self.grid.n_cells) // _TABLE_STEPS_PER_BIN
         self._bin_kept = cuts.kept_by_bright_cuts(table_mag[::_TABLE_STEPS_PER_BIN] + STEP_MAG / 2)
         self._blue_kept = cuts.kept_by_blue_cut(seen_colour)
 

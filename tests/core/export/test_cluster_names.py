@@ -15,6 +15,7 @@ from matplotlib.text import Text
 
 from mlmoc_core import (
     Pipeline,
+    Settings,
     SimulatedCluster,
     Study,
     compare,
@@ -83,7 +84,7 @@ def test_the_report_has_the_name_the_type_and_the_credits(result):
 
 
 def test_simulated_stars_credit_nobody_and_do_not_pass_for_a_real_cluster(small):
-    result = find_members(small)
+    result = find_members(small, Settings(fit_isochrone=False))  # or their test of a bound cluster is cited
     assert not re.search(r"cosmos\.esa|\(DPAC|Reffert", report_bytes(result).decode())
     assert Study(result, catalogue=catalogue_of(result)).file_stem == "Simulated_Mock_1"
 
@@ -140,6 +141,8 @@ def test_neighbours_carry_their_own_names():
 
 
 def test_hunt_and_reffert_are_cited_for_their_members_and_for_a_field_that_they_placed(result):
+    assert HUNT_REFFERT in citations(Study(result))  # for their test of a bound cluster, which needs the fit
+    result = find_members(result.stars, Settings(fit_isochrone=False))
     ours = compare(result, result)
     theirs = replace(ours, other=replace(ours.other, name=f"{PUBLISHED_LIST_PREFIX}Mock 1"))
     assert [HUNT_REFFERT in citations(Study(result), each) for each in (None, ours, theirs)] == [False, False, True]

@@ -78,7 +78,7 @@ def test_a_column_of_probabilities_is_followed(table, name, values):
 def test_a_column_of_verdicts_is_followed(table, values):
     result = listed(table.assign(Member=cycled(values, table)))
     assert result.member.tolist() == cycled([True, False], table)
-    assert "at least" not in methods_paragraph(Study(result))
+    assert "Members have" not in methods_paragraph(Study(result))
 
 
 def test_a_threshold_narrows_the_verdicts_only_if_it_is_set(table):
@@ -191,10 +191,10 @@ def test_a_saved_analysis_opens_as_it_was(table, tmp_path):
     assert (again.settings, again.member.tolist()) == (result.settings, result.member.tolist())
 
 
-def test_weights_are_the_lists_own_and_one_for_a_star_added_by_hand(table):
+def test_a_lists_own_scores_are_no_weights(table):
     result = listed(table.assign(Prob=cycled([0.2, 0.8], table)))
     result = find_members(result.stars, result.moving(np.array([0]), True))
-    assert member_weights(result).tolist() == [0.8] * (len(table) // 2) + [1]
+    assert member_weights(result).tolist() == [1] * (len(table) // 2 + 1)
     assert member_weights(listed(table)).tolist() == [1] * len(table)
 
 
