@@ -130,6 +130,7 @@ def _could_show_binaries(fit: IsochroneFit) -> np.ndarray:
     scatter_mag = np.sqrt(sequence.variances(sequence.centres)[0])
     g_mag = photometry.g_mag
     in_range = photometry.is_fitted & (g_mag > solution.turn_off[1] + _BELOW_TURN_OFF_MAG) & (g_mag < _FAINTEST_G_MAG)
+    in_range &= (g_mag >= fit.whole_range_mag[0]) & (g_mag <= fit.whole_range_mag[1])
     is_warm = solution.along_dwarfs(g_mag, solution.track.colour) < _REDDEST_MAG
     return in_range & is_warm & (separation_mag > _LEAST_SEPARATION * scatter_mag)
 

@@ -1,6 +1,6 @@
 """A count of the cluster's stars, which gives the slope of its mass function and its whole mass."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,16 +22,17 @@ from mlmoc_core.models.population import (
     stars_at_points,
     systems_below,
 )
-from mlmoc_core.models.stages import N_DWARF_POINTS
 
 if TYPE_CHECKING:
     from mlmoc_core.analysis.study import Study
 
 # Down to this G, Gaia has nearly every star, and its astrometry tells members from the field.
 COMPLETE_G_MAG = 17.0
-# Where that leaves fewer stars than this, or less than this range in log mass, the count goes as deep as the fit does.
-_FEWEST_STARS, _LEAST_RANGE_DEX = 20, 0.15
+# Where that leaves fewer stars than this, or less than this range in log mass, the count goes as deep as the file is
+# complete. If even that is not this far below the turn-off, it goes as deep as the fit does, and gives a lower limit.
+_FEWEST_STARS, _LEAST_RANGE_DEX, _BELOW_TURN_OFF_MAG = 20, 0.15, 1.0
 _SLOPES = np.linspace(-1.5, 5.5, 71)
+_STEEPEST_SLOPE = 3.5
 _BIN_MAG = 0.5
 # The models and the binaries miscount one end of the range of masses against the other by this much, and put at least
 # this error on the slope. With a greater error in all than the last, a slope says nothing.
@@ -48,6 +49,8 @@ _MOST_MISSING_SHARE = 0.2
 # counts as an error.
 _CORRECTION_DOUBT = 0.3
 _N_SOLUTIONS = 12
+# A list that lacks its turn-off, or this share of its stars at the bright end, was chosen by more than membership.
+_MOST_CUT_OFF_SHARE = 0.1
 _PICKED_LIST = "the list leaves out its bright stars, and so may leave out others"
 
 
@@ -108,59 +111,58 @@ class TotalMass:
 class Census:
     """The cluster's stars by G, held against what the isochrone gives for each slope of the mass function.
 
-    Both are taken only inside the window of the colour-magnitude diagram in which the file is complete.
+    Both are taken only over the range of G in which the file is complete.
 
     Parameters
     ----------
-    g_mag, colour
-        Of the ``rows`` of the `Shortfall`, with G as it would be at the cluster's mean distance.
+    g_mag
+        Of the ``rows`` of the `Shortfall`, as it would be at the cluster's mean distance.
     """
 
-    def __init__(
-        self, fit: IsochroneFit, binaries: Binaries | None, shortfall: Shortfall, g_mag: np.ndarray, colour: np.ndarray
-    ) -> None:
+    def __init__(self, fit: IsochroneFit, binaries: Binaries | None, shortfall: Shortfall, g_mag: np.ndarray) -> None:
         self._fit, self._binaries, self._shortfall, self._g_mag = fit, binaries, shortfall, g_mag
         # Binaries are brighter than their primaries, so they tilt the counts.
         fraction = binaries.fraction if binaries else None
         self._binary_fraction = fraction.value if fraction and not fraction.is_limit else fit.solution.binary_fraction
-        self._is_picked_list = shortfall.is_list and fit.lacks_bright_stars
-        probability, window = shortfall.probability.copy(), fit.window
+        lacks_many = fit.age_is_hidden or fit.n_cut_off > _MOST_CUT_OFF_SHARE * len(fit.photometry.rows)
+        self._is_picked_list = shortfall.is_list and lacks_many
+        probability = shortfall.probability.copy()
         _, places, own = np.intersect1d(shortfall.rows, fit.photometry.rows, return_indices=True)
         probability[places] *= 1 - fit.origins.in_further_field[own]
         share_with_g = max(float(np.average(np.isfinite(g_mag), weights=shortfall.probability)), 1e-3)
         self._share_held = share_with_g * (1 - shortfall.ruwe_loss)
-        is_cut_off = (colour < window.bluest_mag) | (colour > window.reddest_mag)
-        self._n_stars = np.where(is_cut_off, 0, probability / shortfall.survival / self._share_held)
+        self._n_stars = probability / shortfall.survival / self._share_held
 
-        deepest_mag = min(window.faintest_mag, shortfall.precise_to_mag)
-        depths_mag = (min(COMPLETE_G_MAG, deepest_mag), deepest_mag)
-        enough = (depth for depth in depths_mag if self._is_deep_enough(depth))
-        self.complete_mag = next(enough, window.faintest_mag)
+        self._brightest_mag, faintest_mag = fit.whole_range_mag
+        deepest_mag = min(faintest_mag, shortfall.complete_to_mag)
+        self.complete_mag = min(COMPLETE_G_MAG, deepest_mag)
+        if not self._is_deep_enough(self.complete_mag):
+            reaches_dwarfs = deepest_mag > fit.solution.turn_off[1] + _BELOW_TURN_OFF_MAG
+            is_enough = reaches_dwarfs and self._n_counted(deepest_mag) >= _FEWEST_STARS
+            self.complete_mag = deepest_mag if is_enough else faintest_mag
 
     def _is_deep_enough(self, faintest_mag: float) -> bool:
         heaviest_msun, lightest_msun = self._ends_msun(faintest_mag)
         return self._n_counted(faintest_mag) >= _FEWEST_STARS and heaviest_msun >= lightest_msun * 10**_LEAST_RANGE_DEX
 
     def _ends_msun(self, faintest_mag: float) -> tuple[float, float]:
-        """Give the masses of the heaviest and the lightest dwarf in the window, down to this G."""
-        solution, window = self._fit.solution, replace(self._fit.window, faintest_mag=faintest_mag)
-        colour, g_mag = (each[0, :N_DWARF_POINTS] for each in solution.systems)
-        inside_mag = g_mag[window.share(colour, g_mag) > 0]
-        brightest_mag = max(inside_mag.min(initial=faintest_mag), window.brightest_mag, self._fit.photometry.g_mag[0])
-        ends_mag = np.array([brightest_mag, inside_mag.max(initial=brightest_mag)])
-        heaviest_msun, lightest_msun = solution.dwarf_mass_msun(np.minimum(ends_mag, faintest_mag)).tolist()
+        """Give the masses of the heaviest and the lightest dwarf that are counted, down to this G."""
+        ends_mag = np.array([max(self._brightest_mag, self._fit.photometry.g_mag[0]), faintest_mag])
+        heaviest_msun, lightest_msun = self._fit.solution.dwarf_mass_msun(ends_mag).tolist()
         return heaviest_msun, lightest_msun
 
     def mass_function(self) -> MassFunction:
         """Measure it above Kroupa's break, where one slope serves."""
         solution = self._fit.solution
         break_mag = np.interp(np.log10(BREAK_MSUN), solution.track.log_mass, solution.magnitudes[0])
-        faintest_mag = min(self.complete_mag, self._shortfall.precise_to_mag, float(break_mag))
+        faintest_mag = min(self.complete_mag, self._shortfall.complete_to_mag, float(break_mag))
         slope, error = self._slope(faintest_mag)
         heaviest_msun, lightest_msun = self._ends_msun(faintest_mag)
         range_dex = max(np.log10(heaviest_msun / lightest_msun), _LEAST_RANGE_DEX)
         error = float(np.hypot(error, max(_TILT_SYSTEMATIC_DEX / range_dex, _SLOPE_SYSTEMATIC)))
         reason = _PICKED_LIST if self._is_picked_list else ""
+        if slope > _STEEPEST_SLOPE:
+            reason = "it is steeper than any cluster's, so bright members are missing or faint ones are field stars"
         if not (error <= _WORST_SLOPE_ERROR and self._is_deep_enough(faintest_mag)):
             reason = "the file is complete for too few stars or masses"
         _, mass_msun, n_stars = self._counted(self.complete_mag)
@@ -201,8 +203,8 @@ class Census:
         """Say how the file lacks an unknown share of the members throughout the cluster; empty if it does not."""
         if radii and radii.core_is_emptied:
             return "crowding has emptied the core"
-        if self.complete_mag > self._shortfall.precise_to_mag:
-            return "the cut in precision takes even bright members"
+        if self.complete_mag > self._shortfall.complete_to_mag:
+            return "the file thins out even among the bright members"
         return _PICKED_LIST if self._is_picked_list else dropping(self._shortfall.dropped_share)
 
     def _trimming(self, radii: Radii | None, missing_share: float) -> str:
@@ -216,7 +218,7 @@ class Census:
 
     def _counted(self, faintest_mag: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Give the rows that are counted and have a mass, that mass, and how many stars each row stands for."""
-        is_counted = (self._g_mag >= self._fit.window.brightest_mag) & (self._g_mag <= faintest_mag)
+        is_counted = (self._g_mag >= self._brightest_mag) & (self._g_mag <= faintest_mag)
         rows = self._shortfall.rows[is_counted]
         masses = star_masses(self._fit, rows, self._g_mag[is_counted], self._binaries)
         return masses.rows, masses.mass_msun, self._n_stars[is_counted][np.isin(rows, masses.rows)]
@@ -231,7 +233,7 @@ class Census:
 
     def _edges_mag(self, faintest_mag: float) -> np.ndarray:
         """The first bin holds all the giants and the turn-off, whose numbers say more of the models than of masses."""
-        brightest_mag = min(self._fit.window.brightest_mag, faintest_mag - 2e-3)
+        brightest_mag = min(self._brightest_mag, faintest_mag - 2e-3)
         first_mag = min(max(self._fit.solution.last_dwarf_mag + 1, brightest_mag + _BIN_MAG), faintest_mag - 1e-3)
         n_bins = 1 + int((faintest_mag - first_mag) / _BIN_MAG)
         return np.r_[brightest_mag, np.linspace(first_mag, faintest_mag, n_bins + 1)]
@@ -243,14 +245,14 @@ class Census:
     def _n_counted(self, faintest_mag: float) -> float:
         """Give the number of the file's own stars that are behind those counts, which sets their noise."""
         in_file = self._n_stars * self._shortfall.survival * self._share_held
-        return float(in_file[(self._g_mag >= self._fit.window.brightest_mag) & (self._g_mag <= faintest_mag)].sum())
+        return float(in_file[(self._g_mag >= self._brightest_mag) & (self._g_mag <= faintest_mag)].sum())
 
     def _shares_brighter(self, solution: Solution, limits_mag: np.ndarray) -> np.ndarray:
-        """Give, in a row for each limit, the share of each point's systems that are brighter and not cut in colour."""
-        colour, g_mag = solution.systems
+        """Give, in a row for each limit, the share of the systems at each point that are brighter than it."""
+        g_mag = solution.systems[1]
         steps_mag = np.clip(np.abs(np.gradient(g_mag, axis=1)), 1e-3, _BIN_MAG)
         brighter = np.clip(0.5 + (limits_mag[:, None, None] - g_mag) / steps_mag, 0, 1)
-        return mass_ratio_shares(self._binary_fraction) @ (brighter * self._fit.window.share_in_colour(colour))
+        return mass_ratio_shares(self._binary_fraction) @ brighter
 
     def _slope(self, faintest_mag: float) -> tuple[float, float]:
         """The mean and the standard deviation of its posterior, from the stars down to this G."""

@@ -40,8 +40,8 @@ class Shortfall:
         The chance that a member with each one's errors passes the file's cuts in proper motion and parallax.
     ruwe_loss
         The share of the members that the file's cut in RUWE has probably taken.
-    precise_to_mag
-        The G beyond which a cut on the errors takes members; infinite if the file has no such cut.
+    complete_to_mag
+        The G beyond which the file thins out, or a cut on the errors takes members.
     dropped_share
         Of the stars of a list that look like members, the share that its threshold drops.
     n_lost
@@ -54,7 +54,7 @@ class Shortfall:
     probability: np.ndarray
     survival: np.ndarray
     ruwe_loss: float
-    precise_to_mag: float
+    complete_to_mag: float
     dropped_share: float
     n_lost: float
     is_list: bool
@@ -67,19 +67,24 @@ def shortfall_of(result: Result, means: Means) -> Shortfall:
         probability[reference.rows], survival[reference.rows] = reference.probability, reference.reasons.survival
     probability[result.member_rows], probability[result.edited_rows[1]] = member_weights(result), 0
     rows = np.flatnonzero(probability > _NEGLIGIBLE)
+    selection = result.selection
+    is_list = result.n_members > _LIST_SHARE * len(selection.rows)
+    # An old cluster has few light stars, so the counts of a list may turn over and still be complete.
+    complete_to_mag = np.inf if is_list and not selection.fades_out else selection.complete_to_mag
     return Shortfall(
         rows,
         probability[rows],
         survival[rows],
-        ruwe_loss(result.selection, means),
-        _precise_to_mag(result, means),
+        ruwe_loss(selection, means),
+        min(complete_to_mag, _precise_to_mag(result, means)),
         dropped_share(result, means),
         reference.n_lost_to_file_cuts,
-        is_list=result.n_members > _LIST_SHARE * len(result.selection.rows),
+        is_list,
     )
 
 
 def _precise_to_mag(result: Result, means: Means) -> float:
+    """Find the G beyond which a cut on the errors takes members. It is infinite if the file has no such cut."""
     selection, stars = result.selection, result.stars
     allowed = np.array([selection.greatest_errors.get(name, np.inf) for name in KINEMATICS])
     if selection.least_parallax_over_error:  # a parallax that comes out one error too small must still pass

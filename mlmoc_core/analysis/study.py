@@ -319,7 +319,7 @@ class Study:
             return None
         shortfall = shortfall_of(self.result, self.means)
         g_mag = at_mean_distance_mag(self.result, shortfall.rows, self.means, self.distance)
-        return Census(self._good_fit, self.binaries, shortfall, g_mag, self.result.stars["bp_rp"][shortfall.rows])
+        return Census(self._good_fit, self.binaries, shortfall, g_mag)
 
     @cached_property
     def mass_function(self) -> MassFunction | None:

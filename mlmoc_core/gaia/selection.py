@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from mlmoc_core.sky.footprint import Footprint
 from mlmoc_core.sky.geometry import SkyPoint, footprint_centre
@@ -23,6 +24,12 @@ _EDGE_G_MAG, _EDGE_COLOUR_MAG, _EDGE_RUWE, _EDGE_DEX, _EDGE_SPREADS = 1.0, 0.03,
 _OUTLINE_STARS, _OUTLINE_SPREADS = 30, 0.3
 # Gaia's own catalogue thins out from here on, so a file that ends sooner was cut.
 _GAIA_THINS_G_MAG = 20.3
+# The counts by G, smoothed by this much, turn over where they last reach this share of their peak. Stars were being
+# lost before that, so a file is complete to this many times as far from its faint end.
+_BIN_MAG, _SMOOTHING_MAG, _TURNOVER_SHARE, _FADING_MARGIN = 0.05, 0.4, 0.7, 1.6
+# Counts that fall below this share of their peak have faded out.
+_FADED_SHARE = 0.25
+_BLUEST_STARS = 10
 # Some stars lie to one side if their mean position is this many standard deviations from that of all the stars.
 _LOPSIDED_SPREADS = 0.5
 # Cuts in motion are measured along these directions, which outline a box and a circle alike.
@@ -106,6 +113,33 @@ class SelectionFunction:
         """The range of G. Its ``least`` is the bright end."""
         span = Span.of(self._diagram[1], _EDGE_G_MAG)
         return Span(span.least, span.most, span.is_cut_below, span.is_cut_above and span.most < _GAIA_THINS_G_MAG)
+
+    @cached_property
+    def _counts_from_faint_end(self) -> np.ndarray:
+        """The smoothed counts by G as shares of their peak. They are mirrored at the end, so a sharp one is no fall."""
+        g_mag = self._diagram[1]
+        if len(g_mag) < 2 * EDGE_STARS:
+            return np.ones(1)
+        counts = np.bincount(((g_mag[-1] - g_mag) / _BIN_MAG).astype(int))
+        smoothed = gaussian_filter1d(counts.astype(float), _SMOOTHING_MAG / _BIN_MAG)
+        return smoothed / smoothed.max()
+
+    @property
+    def complete_to_mag(self) -> float:
+        """The G down to which the counts go on rising, as those of a complete field do."""
+        fading_mag = _BIN_MAG * np.argmax(self._counts_from_faint_end >= _TURNOVER_SHARE)
+        return float(self.g_mag.most - _FADING_MARGIN * fading_mag)
+
+    @property
+    def fades_out(self) -> bool:
+        """Whether the counts dwindle to nearly nothing at the faint end, as no cluster's own do."""
+        return bool(self._counts_from_faint_end[0] < _FADED_SHARE)
+
+    @cached_property
+    def blue_edge_mag(self) -> float:
+        """The range of BP - RP that the bluest few stars span, which is narrow where a cut or a turn-off ends them."""
+        colour = self._column("bp_rp")
+        return float(np.ptp(np.sort(colour[np.isfinite(colour)])[:_BLUEST_STARS]))
 
     @cached_property
     def colour_mag(self) -> Span:

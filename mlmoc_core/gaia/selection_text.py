@@ -49,6 +49,7 @@ def selection_as_dict(selection: SelectionFunction) -> dict[str, Any]:
     spans = {"g_mag": selection.g_mag, "bp_rp": selection.colour_mag, "parallax": selection.parallax_mas}
     return {
         **{name: dict(vars(span)) if np.isfinite(span.least) else None for name, span in spans.items()},
+        "complete_to_g_mag": selection.complete_to_mag if np.isfinite(selection.complete_to_mag) else None,
         "pmra": {"least": -west, "most": east},
         "pmdec": {"least": -south, "most": north},
         "is_cut_in_motion": selection.is_cut_in_motion,

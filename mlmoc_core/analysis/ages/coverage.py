@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, log_expit, logsumexp
 
-from mlmoc_core.gaia.selection import SelectionFunction
+from mlmoc_core.gaia.selection import SelectionFunction, Span
 
 # Gaia lacks most stars that are brighter than this G.
 BRIGHTEST_G_MAG = 3.0
@@ -28,8 +28,9 @@ STEP_MAG, _DEEPEST_RANK = 0.05, 30
 # grow by one of these factors with each magnitude.
 _FIELD_STARS, _DEEPER_WITH_FIELD_MAG, _FIELD_GROWTHS = 60, 1.5, np.geomspace(1.4, 3.5, 6)
 _FIELD_GRID_POINTS = 300
-# The prior chance of a cut within the blur of the bluest colour.
-_BLUE_CUT_CHANCE = 0.001
+# The prior chance of a cut in colour at the bluest star; and of that together with one at the reddest. It falls by
+# a factor e for each such step in the range that the bluest stars span, as a cut leaves them crowded at the edge.
+_COLOUR_CUT_CHANCE, _BLUE_EDGE_STEP_MAG = 0.05, 0.05
 # Every cut lets this share of the stars through, as real samples have exceptions.
 _LEAK = 0.02
 
@@ -76,15 +77,18 @@ class HiddenCuts:
 
     Attributes
     ----------
-    deepest_mag, bluest_mag
-        The faintest G at which a bright cut could lie, and the file's bluest BP - RP.
+    deepest_mag
+        The faintest G at which a bright cut could lie.
+    colour_mag, blue_edge_mag
+        The file's range of BP - RP, and the range that its bluest few stars span.
     field_mag
         G of the brightest field stars, in order; empty for a list.
     """
 
     window: Window
     deepest_mag: float
-    bluest_mag: float
+    colour_mag: Span
+    blue_edge_mag: float
     field_mag: tuple[float, ...]
 
     @classmethod
@@ -95,7 +99,9 @@ class HiddenCuts:
         if has_field := len(field_mag) == _FIELD_STARS:
             deepest_mag += _DEEPER_WITH_FIELD_MAG
         deepest_mag = max(min(deepest_mag, window.faintest_mag), window.brightest_mag)
-        return cls(window, deepest_mag, selection.colour_mag.least, tuple(field_mag) if has_field else ())
+        return cls(
+            window, deepest_mag, selection.colour_mag, selection.blue_edge_mag, tuple(field_mag) if has_field else ()
+        )
 
     @property
     def _bright_ends(self) -> tuple[np.ndarray, np.ndarray]:
@@ -106,10 +112,17 @@ class HiddenCuts:
         return middles_mag.ravel(), scales_mag.ravel()
 
     @property
+    def _colour_cuts(self) -> tuple[Window, ...]:
+        """The windows that a cut at the bluest star leaves, and cuts at both the bluest and the reddest."""
+        blue = replace(self.window, bluest_mag=self.colour_mag.least)
+        return blue, replace(blue, reddest_mag=self.colour_mag.most)
+
+    @property
     def log_prior(self) -> np.ndarray:
         """The log of each hypothesis's chance before the members are seen, relative to that of no cut."""
         each = _BRIGHT_CUT_CHANCE * STEP_MAG / _BRIGHT_CUT_RANGE_MAG / len(_CUT_SCALES_MAG)
-        return np.r_[0, np.log(_BLUE_CUT_CHANCE), np.log(each) + self._log_odds_from_field()]
+        in_colour = np.log(_COLOUR_CUT_CHANCE) - self.blue_edge_mag / _BLUE_EDGE_STEP_MAG
+        return np.r_[0, [in_colour] * len(self._colour_cuts), np.log(each) + self._log_odds_from_field()]
 
     def _log_odds_from_field(self) -> np.ndarray:
         """Weigh each bright cut against none, by how much faster the brightest field stars multiply than uncut ones."""
@@ -134,17 +147,17 @@ class HiddenCuts:
         middles_mag, scales_mag = self._bright_ends
         return _LEAK + (1 - _LEAK) * expit((g_mag[:, None] - middles_mag) / scales_mag)
 
-    def kept_by_blue_cut(self, colour: np.ndarray) -> np.ndarray:
-        """Give the share of the stars of each BP - RP that the cut in colour keeps."""
-        return _LEAK + (1 - _LEAK) * _ramp(colour - self.bluest_mag, _EDGE_COLOUR_MAG)
+    def kept_by_colour_cuts(self, colour: np.ndarray) -> np.ndarray:
+        """Give the share of the stars of each BP - RP that each cut in colour keeps, on a last axis."""
+        return _LEAK + (1 - _LEAK) * np.stack([cut.share_in_colour(colour) for cut in self._colour_cuts], axis=-1)
 
     def likely_window(self, chances: np.ndarray) -> Window:
         """Find the window in which the file is probably complete, given the posterior chance of each hypothesis."""
-        uncut, blue, bright = chances[0], chances[1], chances[2:]
+        (uncut,), in_colour, bright = np.split(chances, [1, 1 + len(self._colour_cuts)])
         if uncut > 0.5:
             return self.window
-        if blue > bright.sum():
-            return replace(self.window, bluest_mag=self.bluest_mag)
+        if in_colour.sum() > bright.sum():
+            return self._colour_cuts[in_colour.argmax()]
         middles_mag, scales_mag = self._bright_ends
         complete_mag = np.average(middles_mag + _COMPLETE_SCALES * scales_mag, weights=bright)
         return replace(self.window, brightest_mag=float(complete_mag))

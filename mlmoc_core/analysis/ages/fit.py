@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from mlmoc_core.analysis.ages.coverage import Window
+from mlmoc_core.analysis.ages.hess import model_colour_error_mag
 from mlmoc_core.analysis.ages.origins import Origins, origins_of
 from mlmoc_core.analysis.ages.photometry import Photometry
 from mlmoc_core.analysis.ages.posterior import Posterior
@@ -16,11 +17,12 @@ from mlmoc_core.analysis.ages.solution import Solution
 from mlmoc_core.analysis.ages.verdict import fault_of
 from mlmoc_core.analysis.quantity import ONE_SIGMA_QUANTILES, Estimate
 from mlmoc_core.models.population import zero_age_colour
+from mlmoc_core.models.stages import N_DWARF_POINTS
 from mlmoc_core.sky.geometry import distance_from_modulus_pc
 
 # What the models themselves get wrong: rotation, overshooting, spots, colours and the extinction law. The errors of age
 # and A(V) are set so that two thirds of the intervals hold the median of four published catalogues.
-_ERROR_AT_LOG_AGES, _AGE_ERRORS_DEX = (8.0, 9.3), (0.13, 0.06)
+_ERROR_AT_LOG_AGES, _AGE_ERRORS_DEX = (8.0, 9.3), (0.135, 0.065)
 _AV_ERROR_MAG, _AV_ERROR_SHARE = 0.07, 0.065
 _METALLICITY_ERROR_DEX, _MODULUS_ERROR_MAG, _SPREAD_LOG_ERROR = 0.08, 0.08, 0.2
 # The sampler repeats its draws, so they are always scattered by this share of their own spread.
@@ -35,6 +37,8 @@ _LIMIT_PROBABILITY = 0.95
 # reach it. A file that is cut at the bright end must be expected to hold this many such stars.
 _TELLING_COLOUR_MAG, _FEWEST_TELLING = 0.15, 3
 _AGE_STEP_DEX = 0.05
+# A cut in colour misses the sequence if it lies this many times its scatter away.
+_COLOUR_MARGIN_SIGMAS = 1.5
 # An age whose interval is wider than this is only known to be no older than its brightest stars.
 _WIDEST_AGE_DEX = 1.1
 # The members say something of [M/H] if they narrow its prior to this share, or move it by this many of its errors.
@@ -79,19 +83,38 @@ class IsochroneFit:
         return scale * inside, scale * counts
 
     @cached_property
-    def lacks_bright_stars(self) -> bool:
-        """Whether the file is cut at its bright or its blue end, in a way that takes stars of this cluster."""
+    def n_cut_off(self) -> float:
+        """How many of the cluster's stars a cut at the file's bright or blue end has taken, by the `solution`."""
         inside, in_all = self._stars_at_points
-        return self.window.hides_bright_stars and bool(in_all.sum() - inside.sum() >= 1)
+        return float(in_all.sum() - inside.sum()) if self.window.hides_bright_stars else 0.0
 
     @cached_property
     def age_is_hidden(self) -> bool:
         """Whether such a cut has taken the stars which would tell the age."""
-        if not self.lacks_bright_stars or self.priors.fixed.log_age is not None:
+        if self.n_cut_off < 1 or self.priors.fixed.log_age is not None:
             return False
         track = self.solution.track
         is_telling = track.colour - zero_age_colour(track.magnitudes[0], track.metallicity) > _TELLING_COLOUR_MAG
         return bool(self._stars_at_points[0][is_telling].sum() < _FEWEST_TELLING)
+
+    @cached_property
+    def whole_range_mag(self) -> tuple[float, float]:
+        """The brightest and the faintest G between which no cut, in G or in colour, takes any part of the sequence.
+
+        The models' colours are too rough to say how much a cut in colour leaves of a part that it runs through. The
+        file's reddest star may mark such a cut, whether or not that shows.
+        """
+        solution, window = self.solution, self.window
+        colour, g_mag = (each[:, :N_DWARF_POINTS] for each in solution.systems)
+        own_colour = solution.track.colour[:N_DWARF_POINTS]
+        by_dust_mag = solution.differential_av_mag * solution.reddening_vector(own_colour)[0]
+        margin_mag = _COLOUR_MARGIN_SIGMAS * np.hypot(model_colour_error_mag(own_colour), by_dust_mag)
+        too_blue = colour[0] - margin_mag < window.bluest_mag
+        too_red = (colour[-1] + margin_mag > self.photometry.hidden_cuts.colour_mag.most) & (
+            g_mag[0] > solution.turn_off[1]
+        )
+        brightest_mag = g_mag[0, too_blue].max(initial=window.brightest_mag)
+        return float(brightest_mag), float(g_mag[-1, too_red].min(initial=window.faintest_mag))
 
     def some_solutions(self, count: int, with_model_errors: bool = False) -> list[Solution]:
         """Draw from the posterior, evenly from the youngest to the oldest."""

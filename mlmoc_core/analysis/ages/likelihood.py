@@ -61,7 +61,11 @@ class Likelihood:
         self._look_through_dust(photometry, own_av_mag)
 
         cuts = photometry.hidden_cuts
-        kept = [np.ones(len(cells.g_mag)), cuts.kept_by_blue_cut(cells.colour), cuts.kept_by_bright_cuts(cells.g_mag)]
+        kept = [
+            np.ones(len(cells.g_mag)),
+            cuts.kept_by_colour_cuts(cells.colour),
+            cuts.kept_by_bright_cuts(cells.g_mag),
+        ]
         self._cut_log_prior, self._cut_log_kept = cuts.log_prior, np.log(np.column_stack(kept))
 
     def __call__(self, images: np.ndarray, field_share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -92,12 +96,12 @@ class Likelihood:
         A cut makes each of those stars less likely, as far as it would have taken it. It also makes them all likelier,
         as they no longer share the model's weight with the stars that it hides.
         """
-        by_g, after_blue_cut = np.empty((len(images), len(self._bin_kept))), np.empty(len(images))
+        by_g, after_colour_cuts = np.empty((len(images), len(self._bin_kept))), []
         for model, own_av in enumerate(self._own_av_shares.argmax(axis=0)[pairs]):
             weights = images[model] * self._cell_weight[own_av]
             by_g[model] = np.bincount(self._bin_of_cell[own_av], weights, by_g.shape[1])
-            after_blue_cut[model] = weights.reshape(len(self.grid.g_mag), -1).sum(axis=0) @ self._blue_kept[own_av]
-        kept = np.column_stack([by_g.sum(axis=1), after_blue_cut, by_g @ self._bin_kept]) + 1e-30
+            after_colour_cuts.append(weights.reshape(len(self.grid.g_mag), -1).sum(axis=0) @ self._colour_kept[own_av])
+        kept = np.column_stack([by_g.sum(axis=1), after_colour_cuts, by_g @ self._bin_kept]) + 1e-30
         gain = -explained.sum(axis=1, keepdims=True) * np.log(kept / kept[:, :1])
         return self._cut_log_prior + explained @ self._cut_log_kept + gain
 
@@ -113,7 +117,7 @@ class Likelihood:
         self._cell_weight = weight.reshape(-1, self.grid.n_cells)
         self._bin_of_cell = places.reshape(-1, self.grid.n_cells) // _TABLE_STEPS_PER_BIN
         self._bin_kept = cuts.kept_by_bright_cuts(table_mag[::_TABLE_STEPS_PER_BIN] + STEP_MAG / 2)
-        self._blue_kept = cuts.kept_by_blue_cut(seen_colour)
+        self._colour_kept = cuts.kept_by_colour_cuts(seen_colour)
 
 
 def _shares_of(own_av_mag: np.ndarray, dust: DustGrid) -> np.ndarray:
