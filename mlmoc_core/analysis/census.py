@@ -49,9 +49,6 @@ _MOST_MISSING_SHARE = 0.2
 # counts as an error.
 _CORRECTION_DOUBT = 0.3
 _N_SOLUTIONS = 12
-# A list that lacks its turn-off, or this share of its stars at the bright end, was chosen by more than membership.
-_MOST_CUT_OFF_SHARE = 0.1
-_PICKED_LIST = "the list leaves out its bright stars, and so may leave out others"
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,8 +121,6 @@ class Census:
         # Binaries are brighter than their primaries, so they tilt the counts.
         fraction = binaries.fraction if binaries else None
         self._binary_fraction = fraction.value if fraction and not fraction.is_limit else fit.solution.binary_fraction
-        lacks_many = fit.age_is_hidden or fit.n_cut_off > _MOST_CUT_OFF_SHARE * len(fit.photometry.rows)
-        self._is_picked_list = shortfall.is_list and lacks_many
         probability = shortfall.probability.copy()
         _, places, own = np.intersect1d(shortfall.rows, fit.photometry.rows, return_indices=True)
         probability[places] *= 1 - fit.origins.in_further_field[own]
@@ -160,7 +155,7 @@ class Census:
         heaviest_msun, lightest_msun = self._ends_msun(faintest_mag)
         range_dex = max(np.log10(heaviest_msun / lightest_msun), _LEAST_RANGE_DEX)
         error = float(np.hypot(error, max(_TILT_SYSTEMATIC_DEX / range_dex, _SLOPE_SYSTEMATIC)))
-        reason = _PICKED_LIST if self._is_picked_list else ""
+        reason = self._shortfall.picking
         if slope > _STEEPEST_SLOPE:
             reason = "it is steeper than any cluster's, so bright members are missing or faint ones are field stars"
         if not (error <= _WORST_SLOPE_ERROR and self._is_deep_enough(faintest_mag)):
@@ -205,7 +200,7 @@ class Census:
             return "crowding has emptied the core"
         if self.complete_mag > self._shortfall.complete_to_mag:
             return "the file thins out even among the bright members"
-        return _PICKED_LIST if self._is_picked_list else dropping(self._shortfall.dropped_share)
+        return self._shortfall.picking or dropping(self._shortfall.dropped_share)
 
     def _trimming(self, radii: Radii | None, missing_share: float) -> str:
         """Say how the file lacks many members beyond an edge, on the sky or in motion; empty if it does not."""

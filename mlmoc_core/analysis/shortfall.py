@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlmoc_core.analysis.ages.fit import IsochroneFit
 from mlmoc_core.analysis.quality import member_weights
 from mlmoc_core.gaia.selection import SelectionFunction
 from mlmoc_core.gaia.stars import KINEMATICS
@@ -23,6 +24,8 @@ _G_GRID_MAG = np.arange(3, 21.5, 0.05)
 _RUWE_LOSS_PER_MAS, _MOST_RUWE_LOSS = 0.035, 0.25
 # A file in which this share of the stars are members is a list.
 _LIST_SHARE = 0.8
+# A list that lacks its turn-off, or this share of its stars at the bright end, was chosen by more than membership.
+_MOST_CUT_OFF_SHARE = 0.1
 # The stars that a list's threshold drops are counted down to this G, as fainter ones look like members in any case.
 # More than this share of them makes limits of what is counted.
 _PRECISE_G_MAG, _MOST_DROPPED_SHARE = 18.0, 0.1
@@ -46,8 +49,8 @@ class Shortfall:
         Of the stars of a list that look like members, the share that its threshold drops.
     n_lost
         How many members the cuts in proper motion and parallax have taken; 0 if they are too few to matter.
-    is_list
-        Whether the file holds little but members. Somebody chose those, and need not have chosen them all.
+    picking
+        How the file shows that it is a list of only some of the members, as part of a sentence; empty if it does not.
     """
 
     rows: np.ndarray
@@ -57,10 +60,10 @@ class Shortfall:
     complete_to_mag: float
     dropped_share: float
     n_lost: float
-    is_list: bool
+    picking: str
 
 
-def shortfall_of(result: Result, means: Means) -> Shortfall:
+def shortfall_of(result: Result, means: Means, fit: IsochroneFit) -> Shortfall:
     """Count every star by its error-aware probability, so that no threshold or cut of the user's lowers a mass."""
     probability, survival, reference = np.zeros(len(result.stars)), np.ones(len(result.stars)), result.reference
     if reference.probability is not None and reference.reasons is not None:
@@ -68,9 +71,8 @@ def shortfall_of(result: Result, means: Means) -> Shortfall:
     probability[result.member_rows], probability[result.edited_rows[1]] = member_weights(result), 0
     rows = np.flatnonzero(probability > _NEGLIGIBLE)
     selection = result.selection
-    is_list = result.n_members > _LIST_SHARE * len(selection.rows)
     # An old cluster has few light stars, so the counts of a list may turn over and still be complete.
-    complete_to_mag = np.inf if is_list and not selection.fades_out else selection.complete_to_mag
+    complete_to_mag = np.inf if _is_list(result) and not selection.fades_out else selection.complete_to_mag
     return Shortfall(
         rows,
         probability[rows],
@@ -79,8 +81,18 @@ def shortfall_of(result: Result, means: Means) -> Shortfall:
         min(complete_to_mag, _precise_to_mag(result, means)),
         dropped_share(result, means),
         reference.n_lost_to_file_cuts,
-        is_list,
+        why_picked(result, fit),
     )
+
+
+def _is_list(result: Result) -> bool:
+    return result.n_members > _LIST_SHARE * len(result.selection.rows)
+
+
+def why_picked(result: Result, fit: IsochroneFit) -> str:
+    """Say how a list shows that its stars were chosen by more than their membership; empty if it does not."""
+    lacks_many = fit.age_is_hidden or fit.n_cut_off > _MOST_CUT_OFF_SHARE * len(fit.photometry.rows)
+    return "the list leaves out its bright stars, and so may leave out others" * (lacks_many and _is_list(result))
 
 
 def _precise_to_mag(result: Result, means: Means) -> float:
@@ -104,11 +116,11 @@ def ruwe_loss(selection: SelectionFunction, means: Means) -> float:
     return 0.0 if selection.greatest_ruwe is None else min(_RUWE_LOSS_PER_MAS * means.parallax_mas, _MOST_RUWE_LOSS)
 
 
-def why_binaries_are_lacking(result: Result, means: Means) -> str:
+def why_binaries_are_lacking(result: Result, means: Means, fit: IsochroneFit) -> str:
     """Say how the members were chosen in a way that leaves out binaries; empty if they were not."""
     if ruwe_loss(result.selection_after_cuts, means) > NOTABLE_LOSS:
         return "a cut in RUWE leaves out binaries"
-    return dropping(dropped_share(result, means))
+    return why_picked(result, fit) or dropping(dropped_share(result, means))
 
 
 def dropping(share: float) -> str:

@@ -27,17 +27,22 @@ _HORIZONTAL_BRANCH_COLOURS_MAG, _HORIZONTAL_BRANCH_MAG = (-0.3, -0.1, 0.15), (4.
 
 @dataclass(frozen=True, eq=False)
 class Stragglers:
-    """Rows of the star table: the members that could be judged, and those of them that are candidates."""
+    """Rows of the star table: the members that could be judged, and those of them that are candidates.
+
+    ``is_whole`` is false where a cut in G or in colour has taken a part of the diagram in which stragglers lie.
+    """
 
     assessed: np.ndarray
     candidates: np.ndarray
+    is_whole: bool
 
 
 def find_stragglers(fit: IsochroneFit, unreliable_rows: np.ndarray) -> Stragglers | None:
-    """None for a young cluster, or one whose turn-off is too faint. Stars with unreliable colours are not judged."""
+    """None for a young cluster, or one whose turn-off is out of sight. Unreliable colours are not judged."""
     photometry, solution, origins = fit.photometry, fit.solution, fit.origins
     turn_off_colour, turn_off_mag = solution.turn_off
-    if solution.log_age < _YOUNGEST_LOG_AGE or photometry.faintest_mag < turn_off_mag + _BELOW_TURN_OFF_MAG:
+    is_in_sight = photometry.faintest_mag >= turn_off_mag + _BELOW_TURN_OFF_MAG and not fit.age_is_hidden
+    if solution.log_age < _YOUNGEST_LOG_AGE or not is_in_sight:
         return None
     colour, g_mag = photometry.colour, photometry.g_mag
     own_colour, own_mag, _ = dereddened(colour, g_mag - solution.modulus_mag, solution.extinction_av_mag)
@@ -57,7 +62,8 @@ def find_stragglers(fit: IsochroneFit, unreliable_rows: np.ndarray) -> Straggler
         assessed &= ~(
             in_place & (own_mag < np.interp(own_colour, _HORIZONTAL_BRANCH_COLOURS_MAG, _HORIZONTAL_BRANCH_MAG))
         )
-    return Stragglers(photometry.rows[assessed], photometry.rows[assessed & is_candidate])
+    is_whole = fit.window.brightest_mag <= turn_off_mag + STRAGGLER_RANGE_MAG[1] and np.isinf(fit.window.bluest_mag)
+    return Stragglers(photometry.rows[assessed], photometry.rows[assessed & is_candidate], bool(is_whole))
 
 
 QUANTITIES = on_topic(
@@ -66,6 +72,7 @@ QUANTITIES = on_topic(
         "n_blue_stragglers",
         "Blue straggler candidates",
         "",
-        lambda study: len(study.stragglers.candidates) if study.stragglers else None,
+        lambda study: len(study.stragglers.candidates) if study.stragglers and study.stragglers.is_whole else None,
+        reason=lambda study: "the file is cut where they would lie" if study.stragglers else "",
     ),
 )

@@ -295,7 +295,7 @@ class Study:
     def binaries(self) -> Binaries | None:
         """The binary fraction, and the members that are likely pairs."""
         fit = self._good_fit
-        return find_binaries(fit, why_binaries_are_lacking(self.result, self.means)) if fit else None
+        return find_binaries(fit, why_binaries_are_lacking(self.result, self.means, fit)) if fit else None
 
     @cached_property
     def stragglers(self) -> Stragglers | None:
@@ -317,7 +317,7 @@ class Study:
     def _census(self) -> Census | None:
         if self._good_fit is None or self.distance is None:
             return None
-        shortfall = shortfall_of(self.result, self.means)
+        shortfall = shortfall_of(self.result, self.means, self._good_fit)
         g_mag = at_mean_distance_mag(self.result, shortfall.rows, self.means, self.distance)
         return Census(self._good_fit, self.binaries, shortfall, g_mag)
 
@@ -356,6 +356,7 @@ class Study:
         candidates = (found.candidates if found else no_rows for found in (self.stragglers, self.binaries))
         return Overlay(
             solution.track,
+            solution.log_age if fit.fault or (fit.log_age and not fit.log_age.is_limit) else None,
             solution.extinction_av_mag,
             solution.distance_pc,
             line_of(solution),

@@ -198,7 +198,8 @@ def overview(study: Study, file_format: str) -> bytes:
             for end in (box.low[2], box.high[2]):
                 parallax.axvline(end, ymax=0.8, **window)
         if overlay := study.overlay:
-            about = f"Isochrone: log age {overlay.track.log_age:.2f}, $A_V$ {overlay.extinction_av_mag:.2f}"
+            age = "age not fixed" if overlay.log_age is None else f"log age {overlay.log_age:.2f}"
+            about = f"Isochrone: {age}, $A_V$ {overlay.extinction_av_mag:.2f}"
             photometry.plot(*diagram.place(overlay.magnitudes), color=_TONES[1], linewidth=0.8)
             photometry.set_title(about, fontsize="small", color=_TONES[1], loc="right", pad=3)
         _mark_flagged(photometry, study, axes["colour"].values, axes["magnitude"].values)

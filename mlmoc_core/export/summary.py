@@ -91,7 +91,7 @@ def _isochrone(study: Study) -> dict[str, Any]:
         "file": grid.name,
         "models": grid.family,
         "fault": fit.fault or None,
-        "log_age": overlay and overlay.track.log_age,
+        "log_age": overlay and overlay.log_age,
         "metallicity": overlay and overlay.track.metallicity,
         "extinction_av_mag": overlay and overlay.extinction_av_mag,
         "distance_pc": overlay and overlay.distance_pc,

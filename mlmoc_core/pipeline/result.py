@@ -218,7 +218,8 @@ class Result:
     @cached_property
     def selection_after_cuts(self) -> SelectionFunction:
         """The `selection` of the stars that were judged, which also shows the cuts and windows of the settings."""
-        return self.stars.selection_among(self.fit.rows) if self.method_class.searches else self.selection
+        was_judged = self.method_class.searches and len(self.fit.rows)
+        return self.stars.selection_among(self.fit.rows) if was_judged else self.selection
 
     @property
     def detected(self) -> bool:

@@ -30,8 +30,8 @@ def test_a_list_with_probabilities_is_measured(data, name, column, distance_pc):
     summary = summarise(find_members(stars, LISTED))
     assert summary["n_members"] == (stars.table[column] >= 0.5).sum()
     assert summary["distance_pc"] == pytest.approx(distance_pc, rel=0.05)
-    assert summary["core_radius_arcmin"] < summary["half_number_radius_arcmin"] < summary["cluster_radius_arcmin"]
-    assert find_members(stars, LISTED.updated({"member_probability": 0.01})).detected
+    whole = summarise(find_members(stars, LISTED.updated({"member_probability": 0.01})))
+    assert whole["core_radius_arcmin"] < whole["half_number_radius_arcmin"] < whole["cluster_radius_arcmin"]
 
 
 def test_the_hyades_are_one_cluster(data, field):

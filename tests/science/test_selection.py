@@ -167,7 +167,8 @@ def test_a_real_rotation_sample_has_only_an_upper_limit_on_age(data, method):
     summary = summarise(find_members(read_stars(data / "hard" / "ngc3532_rotators.csv"), Settings(method=method)))
     assert summary["log_age"] is summary["log_age_low"] is summary["mass_msun"] is None
     assert summary["log_age_high"] > 8.6
-    assert summary["mass_function_slope"] is None
+    assert summary["mass_function_slope"] is summary["binary_fraction"] is summary["n_blue_stragglers"] is None
+    assert summary["isochrone"]["log_age"] is None
 
 
 def test_hunt_and_refferts_pleiades_whole_and_in_part(data):

@@ -28,6 +28,8 @@ STEP_MAG, _DEEPEST_RANK = 0.05, 30
 # grow by one of these factors with each magnitude.
 _FIELD_STARS, _DEEPER_WITH_FIELD_MAG, _FIELD_GROWTHS = 60, 1.5, np.geomspace(1.4, 3.5, 6)
 _FIELD_GRID_POINTS = 300
+# Members may have been added to a field that was cut, so the field favours a cut by at most these log odds.
+_MOST_FIELD_LOG_ODDS = 10.0
 # The prior chance of a cut in colour at the bluest star; and of that together with one at the reddest. It falls by
 # a factor e for each such step in the range that the bluest stars span, as a cut leaves them crowded at the edge.
 _COLOUR_CUT_CHANCE, _BLUE_EDGE_STEP_MAG = 0.05, 0.05
@@ -140,7 +142,8 @@ class HiddenCuts:
         totals = np.exp(rates * grid_mag) @ np.exp(on_grid - on_grid[-1])
         by_rate = rates * field_mag.sum() - len(field_mag) * (np.log(totals) + on_grid[-1])
         log_chances = logsumexp(by_rate, axis=0) + log_kept(field_mag).sum(axis=0)
-        return log_chances[1:] - log_chances[0]
+        log_odds = log_chances[1:] - log_chances[0]
+        return log_odds - max(log_odds.max() - _MOST_FIELD_LOG_ODDS, 0)
 
     def kept_by_bright_cuts(self, g_mag: np.ndarray) -> np.ndarray:
         """Give the share of the stars of each G, in a row, that each bright cut keeps."""

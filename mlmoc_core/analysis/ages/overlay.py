@@ -17,6 +17,8 @@ class Overlay:
     ----------
     magnitudes
         Rows of G, BP and RP along the track, with NaN where it leaps from the tip of the giant branch.
+    log_age
+        That of the track, if the age is measured or was fixed. None where the track is only one of many that fit.
     at_edge
         The quantities whose best fit lies on the edge of what was tried, so that the truth may lie beyond.
     blue_stragglers, binaries
@@ -24,6 +26,7 @@ class Overlay:
     """
 
     track: Track
+    log_age: float | None
     extinction_av_mag: float
     distance_pc: float
     magnitudes: np.ndarray
