@@ -71,7 +71,17 @@ def _carried(rising: Callable[[float, float], float], one: Estimate, other: Esti
 
 def _relaxation_time(study: "Study") -> Estimate | None:
     total, boundness = study.total_mass, study.boundness
-    return relaxation_time(total, boundness.half_mass_radius_pc) if total and boundness else None
+    if not (total and boundness) or boundness.is_bound is False:
+        return None
+    return relaxation_time(total, boundness.half_mass_radius_pc)
+
+
+def _why_no_relaxation_time(study: "Study") -> str:
+    if study.boundness is None:
+        return ""
+    if study.boundness.is_bound is False:
+        return "the stars are not bound"
+    return why_no_mass(study) or why_radius_is_limit(study)
 
 
 _SPITZER = Citation("Spitzer & Hart 1971", "ApJ, 164, 399 (relaxation time)")
@@ -95,6 +105,6 @@ QUANTITIES = on_topic(
         "range",
         methods_text=f"The half-mass relaxation time follows {_SPITZER}, with the Coulomb logarithm of {_COULOMB}.",
         citations=(_SPITZER, _COULOMB),
-        reason=lambda study: (why_no_mass(study) or why_radius_is_limit(study)) if study.total_mass else "",
+        reason=_why_no_relaxation_time,
     ),
 )

@@ -61,7 +61,7 @@ def test_a_sparse_group_is_not_bound():
     summary = summarise(listed(150, 12, 0.4))
     assert summary["is_bound"] is False
     assert summary["mass_msun"] > 80
-    assert summary["bound_mass_msun"] is None
+    assert summary["bound_mass_msun"] is summary["relaxation_time_myr"] is None
     assert summary["bound_mass_msun_high"] < 40
     assert any("not a bound cluster" in note for note in summary["notes"])
 
