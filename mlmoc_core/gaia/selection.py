@@ -30,6 +30,8 @@ _BIN_MAG, _SMOOTHING_MAG, _TURNOVER_SHARE, _FADING_MARGIN = 0.05, 0.4, 0.7, 1.6
 # Counts that fall below this share of their peak have faded out.
 _FADED_SHARE = 0.25
 _BLUEST_STARS = 10
+# A heap has this many stars within this range of G, and is this many times as dense as the range beside it.
+_FEWEST_IN_HEAP, _HEAP_MAG, _HEAP_CONTRAST, _BESIDE_MAG = 5, 0.1, 6.0, 1.0
 # Some stars lie to one side if their mean position is this many standard deviations from that of all the stars.
 _LOPSIDED_SPREADS = 0.5
 # Cuts in motion are measured along these directions, which outline a box and a circle alike.
@@ -112,7 +114,8 @@ class SelectionFunction:
     def g_mag(self) -> Span:
         """The range of G. Its ``least`` is the bright end."""
         span = Span.of(self._diagram[1], _EDGE_G_MAG)
-        return Span(span.least, span.most, span.is_cut_below, span.is_cut_above and span.most < _GAIA_THINS_G_MAG)
+        is_cut_below = span.is_cut_below and not is_piled_up(self._diagram[1])
+        return Span(span.least, span.most, is_cut_below, span.is_cut_above and span.most < _GAIA_THINS_G_MAG)
 
     @cached_property
     def _counts_from_faint_end(self) -> np.ndarray:
@@ -219,6 +222,12 @@ class SelectionFunction:
     def room_mas_yr(self, motion_mas_yr: np.ndarray) -> float:
         """Measure the way from this pmra and pmdec to the nearest cut in motion. It is infinite if there is none."""
         return float((self.reach_mas_yr - DIRECTIONS @ motion_mas_yr).min()) if self.is_cut_in_motion else np.inf
+
+
+def is_piled_up(g_mag: np.ndarray) -> bool:
+    """Say whether these rising G start with a heap, as of a red clump or of clipped values. A cut makes none."""
+    n_first, n_beside = np.diff(np.searchsorted(g_mag, g_mag[0] + np.array([0, _HEAP_MAG, _HEAP_MAG + _BESIDE_MAG])))
+    return bool(n_first >= max(_FEWEST_IN_HEAP, _HEAP_CONTRAST * n_beside * _HEAP_MAG / _BESIDE_MAG))
 
 
 def reach_mas_yr(motions: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, log_expit, logsumexp
 
-from mlmoc_core.gaia.selection import SelectionFunction, Span
+from mlmoc_core.gaia.selection import SelectionFunction, Span, is_piled_up
 
 # Gaia lacks most stars that are brighter than this G.
 BRIGHTEST_G_MAG = 3.0
@@ -97,12 +97,16 @@ class HiddenCuts:
     def of(cls, selection: SelectionFunction, window: Window, member_rows: np.ndarray) -> "HiddenCuts":
         """Make those that a file with this selection, and these members, could have."""
         deepest_mag = float(selection.brightest_mag(_DEEPEST_RANK)[-1])
-        field_mag = selection.brightest_mag(_FIELD_STARS, without=member_rows).tolist()
-        if has_field := len(field_mag) == _FIELD_STARS:
+        field_mag = selection.brightest_mag(_FIELD_STARS, without=member_rows)
+        if has_field := len(field_mag) == _FIELD_STARS and not is_piled_up(field_mag):
             deepest_mag += _DEEPER_WITH_FIELD_MAG
         deepest_mag = max(min(deepest_mag, window.faintest_mag), window.brightest_mag)
         return cls(
-            window, deepest_mag, selection.colour_mag, selection.blue_edge_mag, tuple(field_mag) if has_field else ()
+            window,
+            deepest_mag,
+            selection.colour_mag,
+            selection.blue_edge_mag,
+            tuple(field_mag.tolist()) if has_field else (),
         )
 
     @property

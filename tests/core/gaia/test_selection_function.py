@@ -45,6 +45,11 @@ def test_each_cut_is_found_where_it_was_made(table, cut, words):
     assert words in described(table.query(cut))
 
 
+def test_magnitudes_that_were_clipped_are_no_cut(table):
+    assert described(table.assign(phot_g_mean_mag=np.maximum(table["phot_g_mean_mag"], 11 + table.index / 1e7))) == ""
+    assert described(simulate_field().table) == ""
+
+
 def test_it_says_where_photometry_is_missing(table):
     patchy = table.assign(bp_rp=table["bp_rp"].mask(table["ra"] > table["ra"].median()))
     assert described(patchy) == "G or BP − RP is missing for 50% of its stars, mostly in the east."
