@@ -41,6 +41,7 @@ def stars():
 def test_intervals_hold_on_100_simulated_clusters():
     found = scores(range(100))
     assert (found["held"][["log_age", "mass_msun", "binary_fraction", "extinction_av_mag"]] >= 0.65).all()
+    assert (found["given"][["log_age", "mass_msun"]] >= 0.97).all()
     assert found["error"]["log_age"] < 0.04
     assert found["error"]["mass_msun"] < 0.06
 

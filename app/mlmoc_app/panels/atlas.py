@@ -177,4 +177,4 @@ def _frame(atlas: Atlas | None, marks: pd.DataFrame) -> pd.DataFrame:
     table = table.assign(bound=bound_words(atlas.table) if atlas else "")
     texts = table.join(marks, on="cluster").astype("str").fillna("").astype(object)
     numbers = {name: atlas.numbers(name) if atlas else np.empty(0) for name in _NUMBERS}
-    return texts.assign(**numbers)[["cluster", "name", "status", *_NUMBERS, "mark", "remark"]]
+    return texts.assign(**numbers)[["cluster", "name", "status", *_NUMBERS, "bound", "mark", "remark"]]

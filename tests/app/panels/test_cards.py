@@ -22,6 +22,13 @@ def test_a_page_is_made_and_measured_only_when_it_is_in_sight(rig):
     assert f"<dd>{rig.state.result.n_members}</dd>" in parameters.text.value
 
 
+def test_the_strip_says_whether_the_cluster_is_bound_and_a_limit_has_its_reason_beside_it(rig):
+    (headline, *_) = pn.Column(rig.page.status).select(pn.widgets.StaticText)
+    assert "<dt>Bound</dt> <dd>yes</dd>" in headline.value
+    rig.enter(rig.control("radius_arcmin").entry, 8)
+    assert 'reason">the cluster overflows the field' in rig.card("cluster", "parameters").text.value
+
+
 def test_stability_has_a_plot_with_units_for_each_setting(rig):
     card = rig.card("checks", "stability")
     rig.click(card.start)

@@ -6,6 +6,7 @@ import pytest
 from mlmoc_app.views.atlas import star_density
 from mlmoc_core import open_search
 from mlmoc_core.regions.atlas import open_atlas
+from mlmoc_core.regions.wording import bound_words
 from tests.app.rig import Rig
 from tests.scripted import scripted
 from tests.simulated import small_region
@@ -29,6 +30,14 @@ def press(rig, *keys):
 def drawn(rig):
     dots = rig.page.map.dots
     return {dots.source.data["cluster"][row] for row in dots.view.filter.indices}
+
+
+def test_the_table_says_which_clusters_are_bound_and_opens_a_catalogue_that_does_not(rig):
+    atlas = rig.state.atlas
+    assert atlas.table["is_bound"].tolist() == [True] * 7
+    assert rig.page.map.table.table.value["bound"].tolist() == ["yes"] * 7
+    assert bound_words(pd.DataFrame({"is_bound": [True, False, None]})).tolist() == ["yes", "no", ""]
+    assert bound_words(atlas.table.drop(columns="is_bound")).tolist() == [""] * 7
 
 
 def test_the_table_filters_the_plots_and_sets_the_steps(rig):
