@@ -20,8 +20,8 @@ _WIDEST_GAP_STEPS = 5.5
 _FEWEST_STEPS_ACROSS, _MOST_OF_A_COLUMN = 20, (0.1, 0.9)
 # So may a step of this size in a parallax, in mas, or in a proper motion, in mas/yr: it can hold a whole cluster.
 _STEP_WIDER_THAN_A_CLUSTER = 0.05
-# The least error in a column is a floor that someone set, if the next is within this factor of it.
-_NEXT_ABOVE_A_FLOOR = 1.5
+# An error that many stars share is a floor, if it and the next are within this factor of the least in the column.
+_WIDTH_OF_A_FLOOR = 1.5
 # Positions tell which rows are one star. The rest are codes, or inputs to Gaia's solutions, which take few values.
 _NOT_JUDGED = (
     "ra",
@@ -123,7 +123,7 @@ def _is_a_real_peak(name: str, values: np.ndarray, counts: np.ndarray, index: in
     """Tell a floor under the errors, or a peak that is narrower than the rounding, from a filler among the values."""
     if len(values) == 1:
         return False
-    if name.endswith("_error") and index == 0 and values[1] < _NEXT_ABOVE_A_FLOOR * values[0]:
+    if name.endswith("_error") and values[max(index, 1)] < _WIDTH_OF_A_FLOOR * values[0]:
         return True
     others, other_counts = np.delete(values, index), np.delete(counts, index)
     step = np.quantile(rounding_step(others[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS]), 0.5, method="lower")

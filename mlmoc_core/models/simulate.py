@@ -212,8 +212,7 @@ def _cluster_stars(
 
 def _observe(rng: np.random.Generator, truth: pd.DataFrame) -> pd.DataFrame:
     count, g_mag = len(truth), truth["phot_g_mean_mag"].to_numpy()
-    error_factor = rng.lognormal(0, _LOG_ERROR_SIGMA, count)
-    errors = typical_errors(g_mag) * error_factor[:, None]
+    errors = typical_errors(g_mag) * rng.lognormal(0, _LOG_ERROR_SIGMA, (count, 1))
     # An unresolved binary's astrometry is worse than its errors say.
     wobbles = rng.random(count) < _WOBBLING_SHARE
     ruwe = np.where(
@@ -230,7 +229,7 @@ def _observe(rng: np.random.Generator, truth: pd.DataFrame) -> pd.DataFrame:
     seen["bp_rp"] += rng.normal(0, _COLOUR_ERROR_PER_G_ERROR * g_error_mag)
     seen["ruwe"] = ruwe
     seen["radial_velocity_error"] = np.where(
-        g_mag < _FAINTEST_WITH_VELOCITY_MAG, typical_radial_velocity_error_km_s(g_mag) * error_factor, np.nan
+        g_mag < _FAINTEST_WITH_VELOCITY_MAG, typical_radial_velocity_error_km_s(g_mag), np.nan
     )
     seen["radial_velocity"] += rng.normal(size=count) * seen["radial_velocity_error"] * ruwe
     return seen[sorted(seen.columns, key=lambda name: name.startswith("simulated_"))]

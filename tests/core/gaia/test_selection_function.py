@@ -9,6 +9,7 @@ from scipy.stats import norm
 from mlmoc_core import Settings, SimulatedCluster, Study, find_members, simulate_field, stars_from_table, summarise
 from mlmoc_core.export.prose import methods_paragraph
 from mlmoc_core.gaia.selection_text import describe_selection
+from mlmoc_core.models.region import simulate_region
 from mlmoc_core.support.robust import mean_before_cuts
 
 
@@ -83,3 +84,7 @@ def test_a_mean_is_put_back_where_it_was_before_a_cut(lowest, highest):
     centre, widening = mean_before_cuts(kept.mean(), *(np.full(len(kept), each) for each in (0.1, lowest, highest)))
     assert centre == pytest.approx(1, abs=0.002)
     assert widening == pytest.approx(0.1 / kept.std(), rel=0.02)
+
+
+def test_a_simulated_region_has_no_note_on_gaps_though_its_brightest_stars_share_one_error():
+    assert simulate_region().notes == ()
