@@ -1,3 +1,5 @@
+import filecmp
+
 import pytest
 from playwright.sync_api import expect
 
@@ -50,7 +52,7 @@ def test_the_download_equals_a_run_with_the_downloaded_settings(ui, cluster_file
     out = tmp_path / "run.csv"
     assert main(["run", str(cluster_file), "--settings", str(settings), "--out", str(out)]) == 0
     assert members.name == "cluster_members.csv"
-    assert members.read_bytes() == out.read_bytes()
+    assert filecmp.cmp(members, out, shallow=False)  # pytest would take an hour to show how two tables differ
     assert len(out.read_text().splitlines()) == ui.n_members + 1
 
     tuned = ui.n_members

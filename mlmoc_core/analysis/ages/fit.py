@@ -19,6 +19,7 @@ from mlmoc_core.analysis.quantity import ONE_SIGMA_QUANTILES, Estimate
 from mlmoc_core.models.population import zero_age_colour
 from mlmoc_core.models.stages import N_DWARF_POINTS
 from mlmoc_core.sky.geometry import distance_from_modulus_pc
+from mlmoc_core.support.threads import one_thread
 
 # What the models themselves get wrong: rotation, overshooting, spots, colours and the extinction law. The errors of age
 # and A(V) are set so that two thirds of the intervals hold the median of four published catalogues.
@@ -125,7 +126,8 @@ class IsochroneFit:
     @cached_property
     def origins(self) -> Origins:
         """Which part of the `solution` each star of the ``photometry`` comes from."""
-        return origins_of(self.photometry, self.solution)
+        with one_thread():  # or the last digit of a mass would depend on the number of cores
+            return origins_of(self.photometry, self.solution)
 
     @cached_property
     def fault(self) -> str:
