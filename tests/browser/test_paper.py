@@ -55,8 +55,9 @@ def test_the_age_follows_its_sliders_and_a_file_of_isochrones(open_page, cluster
     (isochrones := tmp_path / "young.dat").write_text(young_isochrones())
     with served(cluster_file) as (url, _):
         page = open_page(url)
-        members, age = page.n_members, page.page.locator(".fitted")
+        members, age = page.n_members, page.page.locator(".fitted").first
         expect(age).to_contain_text("Gyr")
+        expect(page.page.locator(".fitted").last).to_have_text("Bound yes")
         colour = page.model("isochrone", "m.data.x[0]")
         page.open_page("Age & orbit")
         expect(page.page.locator(".card-galaxy")).to_contain_text("Eccentricity")
