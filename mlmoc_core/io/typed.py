@@ -5,21 +5,35 @@ import re
 from mlmoc_core import MlmocError
 
 _DEG_PER_UNIT = {"": 1, "d": 1, "deg": 1, "°": 1, "arcmin": 1 / 60, "'": 1 / 60, "′": 1 / 60, "arcsec": 1 / 3600}
+# In "1,500" the comma marks the thousands to some readers, and the decimals to others.
+_THOUSANDS_OR_DECIMALS = re.compile(r"(?<![\d.])[1-9]\d{0,2},\d{3}(?!\d)")
+
+
+def plain_number(text: str) -> str:
+    """Write a typed number as Python reads it, with a decimal point for a comma and a hyphen for a minus sign.
+
+    Raises `MlmocError` if a comma could also mark the thousands. Text that is no number is left for the caller to refuse.
+    """
+    if found := _THOUSANDS_OR_DECIMALS.search(text):
+        thousands, decimals = found[0].replace(",", ""), found[0].replace(",", ".")
+        raise MlmocError(f"{found[0]} could mean {thousands} or {decimals}. Type it without the comma.")
+    return text.strip().replace(",", ".").replace("−", "-")
 
 
 def radius_deg(text: str) -> float | None:
-    """Degrees unless a unit follows. Nothing gives None."""
+    """Read a radius, which is in degrees unless a unit follows. Empty text gives None."""
     if not text.strip():
         return None
-    found = re.fullmatch(r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d\d?)?)\s*(\D*)", text.strip().lower())
+    found = re.fullmatch(r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d\d?)?)\s*(\D*)", plain_number(text).lower())
     if not found or found[2] not in _DEG_PER_UNIT:
         raise MlmocError(f"The radius must be a number of degrees, or read like 30arcmin, not {text[:40]!r}.")
     return float(found[1]) * _DEG_PER_UNIT[found[2]]
 
 
 def query_cut(text: str) -> float | None:
-    """A number, or None for the word none."""
+    """Read a cut on a download: a number, or None for the word none."""
+    number = plain_number(text)
     try:
-        return None if text.strip().lower() == "none" else float(text)
+        return None if number.lower() == "none" else float(number)
     except ValueError:
         raise MlmocError(f"A cut must be a number or none, not {text[:40]!r}.") from None
