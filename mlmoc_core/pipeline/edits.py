@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.pipeline.groups import Edits
 from mlmoc_core.pipeline.settings import Settings
 
 # A position in a key has seven decimals, which is 0.4 mas.
@@ -13,14 +14,19 @@ _STEPS_PER_DEG = 1e7
 
 
 def star_keys(stars: Stars, rows: np.ndarray) -> list[str]:
-    """A name for each star that outlasts the order of the rows: its source_id, or else its position."""
+    """Name each star in a way that outlasts the order of the rows: by its source_id, or else by its position."""
+    return [keys[0] for keys in _all_keys(stars, rows)]
+
+
+def _all_keys(stars: Stars, rows: np.ndarray) -> list[tuple[str, ...]]:
+    """Give each star's names, best first. Its position still names it once its id is known."""
     ids = [pd.NA] * len(rows) if stars.source_id is None else stars.source_id.iloc[rows]
-    stars_at = zip(ids, *stars.positions_deg(rows), strict=True)
-    return [f"{ra:.7f} {dec:+.7f}" if source_id is pd.NA else str(source_id) for source_id, ra, dec in stars_at]
+    places = (f"{ra:.7f} {dec:+.7f}" for ra, dec in zip(*stars.positions_deg(rows), strict=True))
+    return [(place,) if each is pd.NA else (str(each), place) for each, place in zip(ids, places, strict=True)]
 
 
 def rows_of(stars: Stars, keys: Sequence[str]) -> np.ndarray:
-    """The stars with astrometry that have these keys."""
+    """Find the stars with astrometry that have these keys."""
     rows = stars.usable_rows
     if not keys:
         return rows[:0]
@@ -31,7 +37,18 @@ def rows_of(stars: Stars, keys: Sequence[str]) -> np.ndarray:
         ids = [int(key) for key in keys if key.isdecimal() and len(key) < 20 and int(key) < 2**63]
         near |= stars.source_id.isin(ids).to_numpy()[rows]
     wanted = set(keys)
-    return rows[near][[key in wanted for key in star_keys(stars, rows[near])]]
+    return rows[near][[not wanted.isdisjoint(own) for own in _all_keys(stars, rows[near])]]
+
+
+def renamed_edits(edits: Edits, before: Stars, after: Stars) -> Edits:
+    """Name the same rows again for another reading of one table, whose ids or positions come from other columns."""
+
+    def renamed(keys: tuple[str, ...]) -> tuple[str, ...]:
+        rows = rows_of(before, keys)
+        strays = set(keys).difference(*_all_keys(before, rows))
+        return (*star_keys(after, rows), *strays)
+
+    return Edits(renamed(edits.added), renamed(edits.removed))
 
 
 def with_edit(settings: Settings, stars: Stars, rows: np.ndarray, member: bool | None) -> Settings:
@@ -51,8 +68,8 @@ def with_edit(settings: Settings, stars: Stars, rows: np.ndarray, member: bool |
     Settings
         A copy with those edits.
     """
-    keys = set(star_keys(stars, rows))
-    added, removed = set(settings.added) - keys, set(settings.removed) - keys
+    keys = _all_keys(stars, rows)
+    added, removed = set(settings.added).difference(*keys), set(settings.removed).difference(*keys)
     if member is not None:
-        (added if member else removed).update(keys)
+        (added if member else removed).update(best for best, *_ in keys)
     return settings.updated({"added": list(added), "removed": list(removed)})

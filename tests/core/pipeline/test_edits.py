@@ -38,3 +38,12 @@ def test_moving_marks_only_the_stars_whose_membership_changes(small):
     added = find_members(small, removed.moving(both, True))
     assert [sorted(rows) for rows in added.edited_rows] == [sorted(outside), []]
     assert added.moving(both, None) == Settings()
+
+
+def test_edits_hold_when_the_column_of_ids_is_named_later(small):
+    table = small.table.rename(columns={"source_id": "number"})
+    bare, named = stars_from_table(table), stars_from_table(table, columns={"source_id": "number"})
+    rows = find_members(bare).member_rows[:3]
+    result = find_members(named, with_edit(Settings(), bare, rows, False))
+    assert sorted(result.edited_rows[1]) == sorted(rows)
+    assert result.moving(rows, True) == Settings()
