@@ -13,7 +13,7 @@ from mlmoc_core.pipeline.result import Result
 # Each colour's label, and its weights on G, BP and RP.
 COLOURS = {"bp_rp": ("BP − RP", (0, 1, -1)), "g_rp": ("G − RP", (1, 0, -1)), "bp_g": ("BP − G", (-1, 1, 0))}
 _BANDS = ("phot_g_mean_mag", "phot_bp_mean_mag", "phot_rp_mean_mag")
-_SKY = ("east", "north")
+_SKY, _MOTION = ("east", "north"), ("pmra", "pmdec")
 
 
 class _Frame(NamedTuple):
@@ -27,10 +27,12 @@ class _Frame(NamedTuple):
 _FIELD_FRAME = _Frame(0.02, 0.15)
 _MEMBER_FRAMES = {
     **dict.fromkeys(_SKY, _Frame(0.005, 0.4)),
-    **dict.fromkeys(KINEMATICS, _Frame(0.01, 0.6)),
+    **dict.fromkeys(_MOTION, _Frame(0.01, 0.6)),
     "colour": _Frame(0.0, 0.06),
     "magnitude": _Frame(0.0, 0.06),
 }
+# Faint stars spread a histogram's wings over a hundred times its peak, so it shows four sigmas of the members each way.
+PEAK_FRAME = _Frame(0.16, 1.5)
 _EDGE_MARGIN, _WINDOW_MARGIN = 0.02, 0.15
 _FEWEST_FRAMED, _MOST_FRAMED = 5, 20_000
 
@@ -121,13 +123,14 @@ def field_spans(stars: Stars, axes: dict[str, Axis]) -> dict[str, Span]:
 
 
 def framing(result: Result, axes: dict[str, Axis], field: dict[str, Span] | None = None) -> dict[str, Span]:
-    """The range of each axis that shows every member with some field around them, or else the field.
+    """Give the range of each axis that shows every member with some field around them, or else the field.
 
-    ``field`` saves working out the `field_spans` again.
+    That of the parallax is for a histogram, and shows the members' peak. ``field`` saves working out the `field_spans`
+    again.
     """
     field, members, box = field or field_spans(result.stars, axes), result.member_rows, result.fit.box
-    spans = dict(field)
-    if len(members) >= _FEWEST_FRAMED:
+    spans, can_frame = dict(field), len(members) >= _FEWEST_FRAMED
+    if can_frame:
         spans |= {
             name: axes[name].span(members, tail).padded(margin) for name, (tail, margin) in _MEMBER_FRAMES.items()
         }
@@ -139,4 +142,6 @@ def framing(result: Result, axes: dict[str, Axis], field: dict[str, Span] | None
     for name, axis in axes.items():
         if np.isfinite(axis.values[members]).any():
             spans[name] = spans[name].joined(axis.span(members).padded(_EDGE_MARGIN))
+    if can_frame:
+        spans["parallax"] = axes["parallax"].span(members, PEAK_FRAME.tail).padded(PEAK_FRAME.margin)
     return spans
