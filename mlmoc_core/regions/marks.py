@@ -17,7 +17,7 @@ _LONGEST_REMARK = 1000
 
 
 def read_marks(folder: Path | None) -> pd.DataFrame:
-    """The columns mark and remark, by cluster. Either may be empty text."""
+    """Read the columns mark and remark, by cluster. Either may be empty text, and a mark may be a word of the user's."""
     if folder is None or not (path := folder / MARKS_FILE).exists():
         return pd.DataFrame(columns=_COLUMNS, dtype="str").set_index("cluster")
     with naming(MARKS_FILE):
@@ -34,21 +34,48 @@ def read_marks(folder: Path | None) -> pd.DataFrame:
         # The apostrophe is the one that keeps a spreadsheet from running the text.
         frame = frame[_COLUMNS].apply(lambda cells: cells.str.replace(r"^'(?=\s*[-=+@])", "", regex=True))
         frame["mark"] = frame["mark"].str.lower()
-        if odd := set(frame["mark"]) - {"", *MARKS}:
-            raise MlmocError(f"It has the mark {min(odd)[:40]!r}. A mark is one of {', '.join(MARKS)}.")
     return frame[frame["cluster"] != ""].drop_duplicates("cluster", keep="last").set_index("cluster")
 
 
-def write_mark(folder: Path, cluster: str, mark: str | None, remark: str | None) -> pd.DataFrame:
-    """Change one cluster's, and give them all. None leaves a mark or a remark as it is, and empty text removes it."""
+def note_on(marks: pd.DataFrame) -> str:
+    """Point out a mark that someone has typed into the file and that mlmoc does not know; else give empty text."""
+    if odd := set(marks["mark"]) - {"", *MARKS}:
+        return f"{MARKS_FILE} has the mark {min(odd)[:40]!r}, which is none of {', '.join(MARKS)}. It is kept as it is."
+    return ""
+
+
+def marks_stamp(folder: Path) -> tuple[int, ...]:
+    """Give numbers that change whenever the folder's marks do, without reading them."""
+    try:
+        status = (folder / MARKS_FILE).stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def tidy_remark(remark: str) -> str:
+    """Put a remark on one line, as it is stored."""
+    return " ".join(remark.split())
+
+
+def write_mark(
+    folder: Path, cluster: str, mark: str | None, remark: str | None, replacing: str | None = None
+) -> pd.DataFrame:
+    """Change one cluster's mark or remark, and give all the marks.
+
+    None leaves either as it is, and empty text removes it. ``replacing`` is the remark that the user saw. If someone
+    else has changed it since, theirs is kept, and the new one follows it.
+    """
     if mark not in (None, "", *MARKS):
         raise MlmocError(f"A mark is one of {', '.join(MARKS)}.")
-    if remark is not None and len(remark := " ".join(remark.split())) > _LONGEST_REMARK:
+    if remark is not None and len(remark := tidy_remark(remark)) > _LONGEST_REMARK:
         raise MlmocError(f"A remark has at most {_LONGEST_REMARK:,} characters.")
     try:
         with FileLock(folder / f".{MARKS_FILE}.lock"):  # another tab may be marking too
             marks = read_marks(folder)
             old_mark, old_remark = marks.loc[cluster] if cluster in marks.index else ("", "")
+            if remark is not None and replacing is not None and old_remark not in (replacing, remark):
+                remark = " | ".join(filter(None, (old_remark, remark)))
             marks.loc[cluster] = old_mark if mark is None else mark, old_remark if remark is None else remark
             marks = marks[(marks != "").any(axis=1)]
             write_atomically(folder / MARKS_FILE, table_bytes(marks.reset_index(), {}, {}, "csv"))
