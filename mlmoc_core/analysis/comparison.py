@@ -1,6 +1,6 @@
 """Two member lists side by side: two runs, or a run and a published list."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.gaia.releases import RELEASES
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.io.member_lists import MemberList
+from mlmoc_core.io.member_lists import Grades, MemberList
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.sky.geometry import east_north, unit_vectors
 from mlmoc_core.support.errors import MlmocError
@@ -35,6 +35,8 @@ class ReferenceList:
         Stars that it names as non-members, as a spectroscopic survey does.
     n_absent
         Its members that are not in the field.
+    grades, graded_rows
+        Where the list gives probabilities: those, and the field's row for each, or -1.
     """
 
     name: str
@@ -43,6 +45,19 @@ class ReferenceList:
     non_member_rows: np.ndarray
     n_absent: int = 0
     notes: tuple[str, ...] = ()
+    grades: Grades | None = None
+    graded_rows: np.ndarray | None = None
+
+    def from_probability(self, min_probability: float) -> "ReferenceList":
+        """Take the list's members to be its stars from this probability up."""
+        if self.grades is None or self.graded_rows is None:
+            raise MlmocError(f"{self.name} gives no probabilities.")
+        if not 0 <= min_probability <= 1:
+            raise MlmocError("A probability is a number from 0 to 1.")
+        grades = replace(self.grades, least=min_probability)
+        how, *others = (note for note in self.notes if note not in self.grades.notes)
+        verdicts = _sorted_out(self.graded_rows, grades.member, grades.decided)
+        return ReferenceList(self.name, self.stars, *verdicts, (how, *grades.notes, *others), grades, self.graded_rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,12 +147,16 @@ def verdict_on(result: Result, name: str = "") -> ReferenceList:
 def matched(stars: Stars, listed: MemberList) -> ReferenceList:
     """By id within a release, and by position at a common epoch across releases, whose ids can differ."""
     rows, how = _match(stars, listed)
+    grades = listed.grades
+    verdicts = _sorted_out(rows, listed.member, grades.decided if grades else np.ones(len(rows), bool))
+    return ReferenceList(listed.name, stars, *verdicts, (how, *listed.notes), grades, rows if grades else None)
+
+
+def _sorted_out(rows: np.ndarray, member: np.ndarray, decided: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """Give the field's rows that a list calls members, those that it calls non-members, and its members elsewhere."""
     found = rows >= 0
-    members = np.unique(rows[found & listed.member])
-    non_members = np.setdiff1d(rows[found & ~listed.member], members)
-    return ReferenceList(
-        listed.name, stars, members, non_members, int((~found & listed.member).sum()), (how, *listed.notes)
-    )
+    members = np.unique(rows[found & member])
+    return members, np.setdiff1d(rows[found & decided & ~member], members), int((~found & member).sum())
 
 
 def _match(stars: Stars, listed: MemberList) -> tuple[np.ndarray, str]:

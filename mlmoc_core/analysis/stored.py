@@ -1,7 +1,8 @@
 """What a saved analysis stored of its result, and the data that were in use with it."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +12,7 @@ from mlmoc_core.analysis.comparison import ReferenceList
 from mlmoc_core.gaia.saved import Saved
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.catalogue import Catalogue
+from mlmoc_core.io.member_lists import Grades
 from mlmoc_core.models.isochrones import Isochrones
 
 
@@ -49,7 +51,7 @@ class Stored:
         """The other list, for `compare`, if one was in use."""
         if (table := self._saved.tables.get("comparison")) is None:
             return None
-        return comparison_from_stored(table, self._saved.details["comparison"], self._stars)
+        return comparison_from_stored(table, self._saved.details, self._stars)
 
 
 def stored_in(stars: Stars) -> Stored | None:
@@ -67,15 +69,23 @@ def stored_in(stars: Stars) -> Stored | None:
     return Stored(stars, stars.saved) if stars.saved and stars.saved.member_rows is not None else None
 
 
-def comparison_to_store(other: ReferenceList) -> tuple[pd.DataFrame, str]:
-    """The table and the details that `comparison_from_stored` reads."""
+def comparison_to_store(other: ReferenceList) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Give the table and the details, by name, that `comparison_from_stored` reads."""
     rows = np.r_[other.member_rows, other.non_member_rows]
     table = pd.DataFrame({"row": rows, "member": np.arange(len(rows)) < len(other.member_rows)})
-    return table, json.dumps([other.name, other.n_absent, other.notes])
+    details = {"comparison": json.dumps([other.name, other.n_absent, other.notes])}
+    if (grades := other.grades) and other.graded_rows is not None:
+        graded = [grades.column, grades.least, grades.probability.tolist(), other.graded_rows.tolist()]
+        details["comparison_grades"] = json.dumps(graded)
+    return table, details
 
 
-def comparison_from_stored(table: pd.DataFrame, details: str, stars: Stars) -> ReferenceList:
-    """The reverse of `comparison_to_store`."""
-    name, n_absent, notes = json.loads(details)
+def comparison_from_stored(table: pd.DataFrame, details: Mapping[str, str], stars: Stars) -> ReferenceList:
+    """Make the list again that `comparison_to_store` was given."""
+    name, n_absent, notes = json.loads(details["comparison"])
     rows, member = table["row"].to_numpy(int), table["member"].to_numpy(bool)
-    return ReferenceList(name, stars, rows[member], rows[~member], n_absent, tuple(notes))
+    other = ReferenceList(name, stars, rows[member], rows[~member], n_absent, tuple(notes))
+    if "comparison_grades" not in details:
+        return other
+    column, least, probability, graded_rows = json.loads(details["comparison_grades"])
+    return replace(other, grades=Grades(column, np.array(probability), least), graded_rows=np.array(graded_rows, int))

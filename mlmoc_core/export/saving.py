@@ -15,6 +15,7 @@ from mlmoc_core.gaia.saved import Saved
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.meanings import Annotations, position_epoch_yr
 from mlmoc_core.io.saved import saved_json
+from mlmoc_core.io.tables import columns_as_read
 from mlmoc_core.io.writers import provenance, table_bytes
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.pipeline.settings import Settings
@@ -54,8 +55,10 @@ def analysis_bytes(subject: Result | Study, comparison: Comparison | None = None
     if comparison:
         if not comparison.other.stars.is_same_field(stars):
             raise MlmocError("The comparison is of other stars than those being saved.")
-        tables["comparison"], details["comparison"] = comparison_to_store(comparison.other)
-    saved = Saved(stars.name, dict(stars.columns), stars.notes, result.settings.to_toml(), VERSION, tables, details)
+        tables["comparison"], about_it = comparison_to_store(comparison.other)
+        details |= about_it
+    settings_toml = result.settings.to_toml()
+    saved = Saved(stars.name, columns_as_read(stars), stars.notes, settings_toml, VERSION, tables, details)
     return table_bytes(stars.table, stars.table_units, provenance(stars) | {"ANALYSIS": saved_json(saved)}, "parquet")
 
 

@@ -87,13 +87,14 @@ def units_in_names(names: Iterable[str]) -> dict[str, str]:
 def match_columns(
     frame: pd.DataFrame, given: Mapping[str, str] | None = None, required: Iterable[str] = REQUIRED
 ) -> dict[str, str]:
-    """The frame's column for each Gaia name. ``given`` overrides what the names suggest."""
+    """Find the frame's column for each Gaia name. ``given`` overrides what the names suggest, and "" means none."""
     available = list(frame.columns)
-    chosen = {name: _given_column(name, column, available) for name, column in (given or {}).items()}
+    given = {name: _given_column(name, column, available) for name, column in (given or {}).items()}
+    chosen = {name: column for name, column in given.items() if column}
     rivals: dict[str, list[tuple[int, bool, str]]] = {}
     for column in available:
         name, rank = _KNOWN.get(plain_name(column), (None, 0))
-        if name and name not in chosen and column not in chosen.values():
+        if name and name not in given and column not in chosen.values():
             rivals.setdefault(name, []).append((rank, column != name, column))
 
     ambiguous = []
@@ -119,6 +120,8 @@ def match_columns(
 def _given_column(name: str, column: str, available: list[str]) -> str:
     if name not in MAPPABLE:
         raise ColumnError(f"{name!r} is not a quantity that mlmoc reads. It reads: {', '.join(MAPPABLE)}.", available)
+    if not column:
+        return ""
     found = [column] if column in available else [other for other in available if other.lower() == column.lower()]
     if len(found) != 1:
         raise ColumnError(f"It has no column {column!r} to use as {name}.", available)

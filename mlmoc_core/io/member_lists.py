@@ -21,8 +21,39 @@ from mlmoc_core.support.errors import MlmocError, naming
 
 
 @dataclass(frozen=True, eq=False)
+class Grades:
+    """The probability that a list's ``column`` gives each of its stars, and the ``least`` that makes a member."""
+
+    column: str
+    probability: np.ndarray
+    least: float
+
+    @property
+    def member(self) -> np.ndarray:
+        """True for each star that reaches the least probability."""
+        return (self.probability > 0) & (self.probability >= self.least)
+
+    @property
+    def decided(self) -> np.ndarray:
+        """True for the members, and for the stars that a probability of 0 names as non-members."""
+        return self.member | (self.probability == 0)
+
+    @property
+    def notes(self) -> list[str]:
+        """The rule, and how many stars it leaves undecided."""
+        rule = f"at least {self.least:g}" if self.least else "above 0"
+        notes = [f"Its members are the rows with {self.column} {rule}."]
+        if n_undecided := ((self.probability > 0) & ~self.member).sum():
+            notes.append(f"The {n_undecided:,} between that and 0 are undecided.")
+        return notes
+
+
+@dataclass(frozen=True, eq=False)
 class MemberList:
-    """Each star is a member or a named non-member. It has ids, or positions, or both."""
+    """A list of stars with ids, or positions, or both.
+
+    Each is a ``member`` or a named non-member, unless the list has ``grades`` that leave it undecided.
+    """
 
     name: str
     source_id: pd.Series | None
@@ -30,6 +61,7 @@ class MemberList:
     member: np.ndarray
     release: str | None
     notes: tuple[str, ...]
+    grades: Grades | None = None
 
 
 def read_member_list(path: str | Path, min_probability: float = 0.0) -> MemberList:
@@ -42,7 +74,7 @@ def read_member_list(path: str | Path, min_probability: float = 0.0) -> MemberLi
     path : str or pathlib.Path
         A table with ids or positions, in any format that `read_stars` reads.
     min_probability : float
-        A row whose probability is above 0 but below this is undecided, and is left out.
+        A row whose probability is above 0 but below this is undecided, and is not counted.
 
     Returns
     -------
@@ -77,30 +109,27 @@ def member_list(raw: RawTable, name: str, min_probability: float = 0.0) -> Membe
     plain_id = next((column for column in frame if column.lower() == "id"), None)
     if "source_id" not in columns and plain_id and pd.to_numeric(frame[plain_id], errors="coerce").min() > 2**32:
         columns["source_id"] = plain_id
-    member, decided, notes = _verdicts(frame, min_probability)
+    judged, member, grades, notes = _verdicts(frame, min_probability)
     ids = read_ids(frame, columns)
     units = units_in_names(columns.values()) | raw.units
     values, _ = read_values(frame, columns, units)
-    positions = (values["ra"][decided], values["dec"][decided]) if {"ra", "dec"} <= values.keys() else None
+    positions = (values["ra"][judged], values["dec"][judged]) if {"ra", "dec"} <= values.keys() else None
     if ids.source_id is None and positions is None:
         raise MlmocError(" ".join([*ids.notes, "A member list needs a column source_id, or ra and dec."]))
-    source_id = None if ids.source_id is None else ids.source_id[decided].reset_index(drop=True)
+    source_id = None if ids.source_id is None else ids.source_id[judged].reset_index(drop=True)
     # A list is matched by its ids, so their release is the one that matters.
     release = release_named_in(columns.get("source_id")) or read_release(frame, columns, raw.release).release
-    return MemberList(name, source_id, positions, member[decided], release, (*notes, *ids.notes))
+    return MemberList(name, source_id, positions, member, release, (*notes, *ids.notes), grades)
 
 
-def _verdicts(frame: pd.DataFrame, min_probability: float) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """Which rows are members, and which say either way."""
+def _verdicts(frame: pd.DataFrame, min_probability: float) -> tuple[np.ndarray, np.ndarray, Grades | None, list[str]]:
+    """Find the rows that say anything of their star. Of those, give the members and any grades; and notes on the rule."""
     if verdicts := verdict_column(frame):
-        return verdicts.member, verdicts.decided, [f"Its column {verdicts.name} says who is a member."]
+        note = f"Its column {verdicts.name} says who is a member."
+        return verdicts.decided, verdicts.member[verdicts.decided], None, [note]
     if stated := probability_column(frame):
-        probability = stated.probability
-        rule = f"at least {min_probability:g}" if min_probability else "above 0"
-        member = (probability > 0) & (probability >= min_probability)
-        notes = [f"Its members are the rows with {stated.name} {rule}."]
-        if n_undecided := ((probability > 0) & ~member).sum():
-            notes.append(f"The {n_undecided:,} between that and 0 are undecided.")
-        return member, member | (probability == 0), notes
+        judged = stated.probability >= 0
+        grades = Grades(stated.name, stated.probability[judged], min_probability)
+        return judged, grades.member, grades, grades.notes
     everyone = np.ones(len(frame), bool)
-    return everyone, everyone, ["It gives no probabilities or verdicts, so every row counts as a member."]
+    return everyone, everyone, None, ["It gives no probabilities or verdicts, so every row counts as a member."]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from mlmoc_core.gaia.stars import REQUIRED, UNITS, Stars
-from mlmoc_core.io.columns import match_columns, units_in_names
+from mlmoc_core.io.columns import gaia_names, match_columns, units_in_names
 from mlmoc_core.io.galactic import with_equatorial_positions
 from mlmoc_core.io.ids import read_ids
 from mlmoc_core.io.lookalikes import is_lookalike_note, lookalike_note, lookalikes
@@ -35,7 +35,8 @@ def stars_from_table(
     name : str
         What to call the field.
     columns : mapping, optional
-        Columns that have neither ESA's nor VizieR's name, such as ``{"ra": "alpha"}``.
+        Columns that have neither ESA's nor VizieR's name, such as ``{"ra": "alpha"}``. Empty text leaves a
+        column unused: ``{"ruwe": ""}``.
 
     Returns
     -------
@@ -104,12 +105,18 @@ def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None =
     return stars
 
 
+def columns_as_read(stars: Stars) -> dict[str, str]:
+    """Give the ``columns`` that read these stars' table in the same way again, with "" for those left unused."""
+    return dict.fromkeys(sorted(gaia_names(stars.table.columns)), "") | dict(stars.columns)
+
+
 def with_columns(stars: Stars, columns: Mapping[str, str]) -> Stars:
     """The same input, read with these columns in place of those that were taken for the same Gaia names."""
-    kept = {name: column for name, column in stars.columns.items() if column not in columns.values()}
+    as_read = columns_as_read(stars)
+    kept = {name: column for name, column in as_read.items() if not column or column not in columns.values()}
     again = _read_again(stars, kept | dict(columns))
     # Only the notes on the file itself would be lost by reading its table again.
-    on_the_columns = _read_again(stars, stars.columns).notes
+    on_the_columns = _read_again(stars, as_read).notes
     on_the_file = (note for note in stars.notes if note not in on_the_columns)
     return replace(again, notes=tuple(dict.fromkeys([*on_the_file, *again.notes])), saved=stars.saved)
 

@@ -24,7 +24,12 @@ def add_target_flags(parser: argparse.ArgumentParser, nargs: str | None = None, 
 
 def add_source_flags(parser: argparse.ArgumentParser, about_cuts: str, about_radius: str) -> None:
     parser.add_argument(
-        "--column", type=column_pair, action="append", default=[], metavar="ra=NAME", help="a column with another name"
+        "--column",
+        type=column_pair,
+        action="append",
+        default=[],
+        metavar="ra=NAME",
+        help="a column with another name; ruwe= leaves that one unused",
     )
     group = parser.add_argument_group("downloads", about_cuts)
     group.add_argument("--radius", metavar="DEG", help=about_radius)

@@ -38,7 +38,8 @@ def pack(work: Mapping[str, Any], site: Site) -> bytes:
     about: dict[str, Any] = {"format_version": FORMAT_VERSION, "stars": _fingerprint(work["field"].stars), "trials": {}}
     tables = {}
     if work["reference"]:
-        tables["comparison"], about["comparison"] = comparison_to_store(work["reference"])
+        tables["comparison"], details = comparison_to_store(work["reference"])
+        about |= details
     if "catalogue" in _own(work, site):
         tables["catalogue"] = work["catalogue"].table
     if "isochrones" in _own(work, site):
@@ -76,9 +77,7 @@ def _work(about: dict[str, Any], tables: dict[str, pd.DataFrame], stars: Stars) 
         work["isochrones"] = Isochrones.from_table(about["isochrones"], tables["isochrones"])
     if about["stars"] == _fingerprint(stars):
         compared = "comparison" in tables
-        work["reference"] = (
-            comparison_from_stored(tables["comparison"], about["comparison"], stars) if compared else None
-        )
+        work["reference"] = comparison_from_stored(tables["comparison"], about, stars) if compared else None
         work["trials"] = {
             name: TrialRun(
                 TRIALS[name].from_tables(*(tables[each] for each in run["tables"])),

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mlmoc_core import MlmocError, compare, find_members
+from mlmoc_core import MlmocError, compare, find_members, read_stars, save_analysis, stored_in
 from mlmoc_core.io.member_lists import member_list_from_bytes
 
 
@@ -37,13 +37,25 @@ def test_a_least_probability(result):
 @pytest.mark.parametrize("cells", [["85%", "1%", "", "0%"], [0.85, 0.01, -1, 0], [85, 1, None, 0]])
 def test_probabilities_as_people_write_them(cells):
     members = listed(pd.DataFrame({"ra": [1, 2, 3, 4], "dec": 5, "Prob": cells}), min_probability=0.5)
-    assert members.positions_deg[0].tolist() == [1, 4]
-    assert members.member.tolist() == [True, False]
+    assert members.positions_deg[0].tolist() == [1, 2, 4]
+    assert (members.member.tolist(), members.grades.decided.tolist()) == ([True, False, False], [True, False, True])
 
 
 def test_a_verdict_column_may_hold_probabilities():
     members = listed(pd.DataFrame({"ra": [1, 2, 3], "dec": 5, "is_member": [0.9, 0, 0.3]}), min_probability=0.5)
-    assert members.member.tolist() == [True, False]
+    assert (members.member.tolist(), members.grades.decided.tolist()) == ([True, False, False], [True, True, False])
+
+
+def test_a_saved_comparison_can_take_its_members_from_another_probability(result, tmp_path):
+    table = pd.concat([result.stars.table[["source_id"]], pd.DataFrame({"source_id": [2**40, 2**41]})])
+    table["PMemb"] = np.resize([0.9, 0.4, 0.0], len(table))
+    save_analysis(result, tmp_path / "a.mlmoc", compare(result, listed(table, min_probability=0.8)))
+    stored = stored_in(read_stars(tmp_path / "a.mlmoc")).comparison
+    assert stored.grades.least == 0.8
+    changed, read = stored.from_probability(0.3), compare(result, listed(table, min_probability=0.3)).other
+    assert (changed.notes, changed.n_absent) == (read.notes, read.n_absent)
+    assert changed.member_rows.tolist() == read.member_rows.tolist() != stored.member_rows.tolist()
+    assert changed.non_member_rows.tolist() == read.non_member_rows.tolist()
 
 
 def test_stars_below_the_least_probability_are_undecided_and_not_mislabelled(result):
