@@ -65,7 +65,7 @@ def main(args: argparse.Namespace) -> None:
         stars = target.open(watch_from(args))
         settings = checked_settings_from(args, Settings.saved_with(stars))
         path = target.path
-        origin = request_origin(target.request) if path is None else {"file": stars.name, "content": content_of(path)}
+        origin = request_origin(target.request) if path is None else {"file": path.name, "content": content_of(path)}
     stored = mlmoc_core.stored_in(stars)
     listening = Listening(args.address, args.port, tuple(args.allow_host), args.users)
     site = Site(

@@ -14,7 +14,7 @@ class Browser(JSComponent):
     user = param.String(doc="Each has a store of their own.")
     dark = param.Boolean(None, allow_None=True)
     is_ready = param.Boolean(False, doc="Whether the page shows what its address names, or has given that up.")
-    address = param.Dict(doc="The link and the visit, with the number of arrivals that it follows.")
+    address = param.Dict(doc="The link and the visit, with the number of arrivals that it follows. `Tab` makes it.")
     wanted = param.Dict(doc="The key of a kept upload to send again, with the number of the arrival that needs it.")
     abandoned = param.List(doc="The tickets of uploads to break off.")
     downloads = param.List(doc="The name and the URL of the last few files. Each is fetched once.")

@@ -29,6 +29,8 @@ from mlmoc_assets import FOLDER
 
 # The next page is not made while the last is likely to be loading.
 _LOADING_S = 3.0
+# A tab hears of a mark that was made elsewhere within this time.
+_TICK_MS = 500
 
 
 class Dashboard(param.Parameterized):
@@ -108,6 +110,7 @@ class PageMaker:
             self._closed()
 
         document.on_session_destroyed(close)
+        document.add_periodic_callback(dashboard.tab.tick, _TICK_MS)
         # A page that loses its connection reloads, so once it has loaded nothing need wait for it to come back.
         pn.state.onload(lambda: document.session_context.session.request_expiration())
         pn.state.onload(dashboard.fill_in)

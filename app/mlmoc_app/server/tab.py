@@ -12,9 +12,10 @@ from mlmoc_app.server.browser import Browser
 from mlmoc_app.server.transfers import MAX_UPLOAD_BYTES, Transfers
 from mlmoc_app.state import keepsake
 from mlmoc_app.state.browsing import Browsing
-from mlmoc_app.state.link import write_link
-from mlmoc_app.state.opener import OPEN, Opener
-from mlmoc_app.state.references import CATALOGUE, COMPARE, ISOCHRONE, References
+from mlmoc_app.state.lanes import CATALOGUE, COMPARE, ISOCHRONE, OPEN
+from mlmoc_app.state.link import entry_key, write_link
+from mlmoc_app.state.opener import Opener
+from mlmoc_app.state.references import References
 from mlmoc_app.state.state import MAP_PAGE, STARS_PAGE, State
 from mlmoc_app.state.upload import Upload, plain_name
 from mlmoc_app.widgets.part import Part
@@ -22,6 +23,7 @@ from mlmoc_core import MlmocError, Progress, Watch
 
 # A parameter's changes may reach the browser as one, so a list keeps this many of its last entries.
 _RECENT = 8
+_DISMISS_KEY = "Escape"
 
 
 class Tab(Part):
@@ -42,8 +44,8 @@ class Tab(Part):
         # The lane, the file's name and the task's watch of each upload that is on its way, by ticket.
         self._uploads: dict[str, tuple[str, str, Watch]] = {}
         self._has_keepsake: set[str] = set()
-        # The map has an entry of its own in the history, so that Back returns to it.
-        self._map_visit = ""
+        # Each showing of a map has an entry of its own in the history, so that Back returns to it. This is by region.
+        self._map_visit: dict[str, str] = {}
         self._show_map()
 
     def heard(self, kind: str, **message: Any) -> None:
@@ -57,9 +59,17 @@ class Tab(Part):
             "uploading": self._uploading,
             "uploaded": self._uploaded,
             "refused": self._refused,
-            "key": self.browsing.press,
+            "key": self._pressed,
         }
         self.state.act(partial(actions[kind], **message))
+
+    def _pressed(self, key: str) -> None:
+        self.state.dismiss() if key == _DISMISS_KEY else self.browsing.press(key)
+
+    def tick(self) -> None:
+        """Look for what others have changed. The server calls this every so often."""
+        if self.state.atlas:
+            self.state.later(self.browsing.hear_marks)
 
     def close(self) -> None:
         self.state.close()
@@ -67,12 +77,19 @@ class Tab(Part):
 
     # The address
 
-    def _arrived(self, link: str, visit: str, kept: str | None, dark: bool, number: int) -> None:
-        """The page has loaded, or gone back or forward. ``kept`` is the ticket of that visit's keepsake."""
+    def _arrived(
+        self, link: str, visit: str, kept: str | None, dark: bool, number: int, tunings: dict[str, str] | None = None
+    ) -> None:
+        """Follow the page, which has loaded or gone back or forward.
+
+        ``kept`` is the ticket of that visit's keepsake, and ``tunings`` are the opener's from before a reload.
+        """
         self._n_arrivals, self.state.dark = number, dark
+        self.opener.tunings |= tunings or {}
+        self.browsing.hear_marks()
         searched = dict(parse_qsl(link, keep_blank_values=True)).get(MAP_PAGE)
         if searched is not None or (not link and self.state.site.atlas):
-            self._map_visit = visit
+            self._map_visit = dict.fromkeys((self.state.searched, searched or ""), visit)
             try:
                 self.opener.show_map(searched or "")
             finally:
@@ -90,11 +107,12 @@ class Tab(Part):
         if self.opener.is_following:
             return
         self.layout.is_ready = True
-        self._map_visit = self._map_visit or secrets.token_hex() if state.page == MAP_PAGE else ""
-        if self._map_visit:
+        if state.page == MAP_PAGE:
             link = urlencode({MAP_PAGE: state.searched})
-            self.layout.address = {"link": link, "visit": self._map_visit, "after": self._n_arrivals}
+            visit = self._map_visit.setdefault(state.searched, secrets.token_hex())
+            self.layout.address = {"link": link, "visit": visit, "after": self._n_arrivals}
             return
+        self._map_visit = {}
         if field.is_stand_in and state.settings is state.site.settings:
             return  # the address keeps a link that has not opened, so that a reload can try it again
         self.layout.address = {
@@ -103,11 +121,13 @@ class Tab(Part):
             "after": self._n_arrivals,
             "ticket": field.ticket,
             "content": field.origin.get("content", ""),
+            "entry": entry_key(field.origin),
+            "is_tuned": entry_key(field.origin) in self.opener.tunings,
         }
 
     @param.depends("state.page", "state.field", "state.atlas", watch=True)
     def _show_map(self) -> None:
-        self.layout.param.update(is_on_map=self.state.page == MAP_PAGE, keys=self.browsing.keys)
+        self.layout.param.update(is_on_map=self.state.page == MAP_PAGE, keys=[_DISMISS_KEY, *self.browsing.keys])
 
     def _ask_for(self, key: str) -> None:
         self.layout.wanted = {"key": key, "after": self._n_arrivals}

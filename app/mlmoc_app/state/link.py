@@ -22,7 +22,8 @@ def write_link(origin: Mapping[str, str], settings: Settings) -> str:
 
 
 def read_link(link: str) -> tuple[dict[str, str], Settings]:
-    values = dict(parse_qsl(link))
+    pairs = parse_qsl(link, keep_blank_values=True)
+    values = {key: text for key, text in pairs if text or key.startswith(_COLUMN)}  # a blank column is an unused one
     try:
         versions = {str(number): number for number in range(1, FORMAT_VERSION + 1)}
         if (version := versions.get(values.pop("v", str(FORMAT_VERSION)))) is None:
@@ -49,7 +50,7 @@ def request_origin(request: Request) -> dict[str, str]:
 
 def origin_request(origin: Mapping[str, str]) -> Request:
     """From a link, or from the search box, whose fields have the same names."""
-    cuts = {name: query_cut(text) for name, text in _with_prefix(origin, _QUERY).items()}
+    cuts = {name: query_cut(text) for name, text in _with_prefix(origin, _QUERY).items() if text.strip()}
     release = origin.get("release", "").strip() or DEFAULT_RELEASE
     return Request(origin["target"], radius_deg(origin.get("radius", "")), release, cuts)
 
@@ -64,6 +65,11 @@ def with_columns_in(origin: Mapping[str, str], columns: Mapping[str, str]) -> di
     return source | {f"{_COLUMN}{name}": column for name, column in columns.items()}
 
 
+def entry_key(origin: Mapping[str, str]) -> str:
+    """Name the cluster of a map that a field is of, and its map. Any other field gives empty text."""
+    return urlencode({key: origin[key] for key in ("search", "entry") if key in origin})
+
+
 def is_same_source(linked: Mapping[str, str], origin: Mapping[str, str]) -> bool:
     """Whether a link is to these stars. A file is known by its content, and by name only where the link has no more."""
     for key in ("content", "file"):
@@ -73,4 +79,4 @@ def is_same_source(linked: Mapping[str, str], origin: Mapping[str, str]) -> bool
 
 
 def _with_prefix(origin: Mapping[str, str], prefix: str) -> dict[str, str]:
-    return {key.removeprefix(prefix): text for key, text in origin.items() if key.startswith(prefix) and text.strip()}
+    return {key.removeprefix(prefix): text for key, text in origin.items() if key.startswith(prefix)}

@@ -10,14 +10,17 @@ from typing import Any
 
 from mlmoc_app.state import keepsake
 from mlmoc_app.state.field import Field
+from mlmoc_app.state.lanes import OPEN
 from mlmoc_app.state.link import (
     FIRST_DEMO,
     columns_in,
+    entry_key,
     is_same_source,
     origin_request,
     read_link,
     request_origin,
     with_columns_in,
+    write_link,
 )
 from mlmoc_app.state.presets import carried_over
 from mlmoc_app.state.site import Site
@@ -36,29 +39,35 @@ from mlmoc_core import (
     stored_in,
 )
 from mlmoc_core.batch.targets import DEMO
+from mlmoc_core.io.columns import gaia_names
 from mlmoc_core.io.files import stars_from_bytes
 from mlmoc_core.io.remote.cache import cache_folder
 from mlmoc_core.io.tables import with_columns
 from mlmoc_core.models.version_1 import first_demo
+from mlmoc_core.pipeline.edits import renamed_edits
+from mlmoc_core.pipeline.groups import Edits
 from mlmoc_core.pipeline.settings import settings_from_bytes
 from mlmoc_core.regions.atlas import open_atlas
-from mlmoc_core.regions.marks import read_marks
 
-OPEN = "open"
 # Reading a table takes about this many times its size, for a while.
 _MEMORY_PER_BYTE = 6
 # Back and Forward reach this many other fields at once. The rest are read again.
 _FIELDS_HELD = 2
+_REFERENCES = ("isochrones", "catalogue")
 
 
 @dataclass(frozen=True)
 class Arrival:
-    """A link that the browser has come to, with the `keepsake` that it holds for that visit."""
+    """A link that the browser has come to, with the `keepsake` that it holds for that visit.
+
+    With ``is_same_table``, it is to the open field with other columns, whose work comes along.
+    """
 
     origin: Mapping[str, str]
     settings: Settings
     visit: str
     kept: bytes | None = field(default=None, repr=False)
+    is_same_table: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,15 +92,29 @@ class Opener:
     ----------
     ask_browser_for
         Asks for the copy of an upload with this key. The answer is a call of `upload` or of `lacking`.
+
+    Attributes
+    ----------
+    tunings
+        The link to each cluster of a map that the user has tuned, by its `entry_key`.
     """
 
     def __init__(self, state: State, ask_browser_for: Callable[[str], None]) -> None:
         self._state, self._ask_browser_for = state, ask_browser_for
         self._held: dict[str, dict[str, Any]] = {}
+        self.tunings: dict[str, str] = {}
         self._awaited: Arrival | None = None
         # While this is true, the address is that of a link and the page still shows something else.
         self.is_following = True
         self._has_arrived = False
+        state.param.watch(lambda *_: self._note_tuning(), ["settings", "field"])
+
+    def _note_tuning(self) -> None:
+        state, origin = self._state, self._state.field.origin
+        if state.entry and not state.field.is_stand_in:
+            self.tunings.pop(entry_key(origin), None)
+            if state.is_tuned or columns_in(origin):
+                self.tunings[entry_key(origin)] = write_link(origin, state.settings)
 
     def follow(self, link: str, visit: str, kept: bytes | None = None) -> None:
         """Open what the page's address names. Where that fails, the server's own field shows under the error."""
@@ -114,16 +137,13 @@ class Opener:
             self.fail(error)
 
     def _use_atlas_of(self, origin: Mapping[str, str]) -> None:
-        if "entry" in origin:
-            if origin.get("search", "") != self._state.searched:
-                self.use_atlas(origin.get("search", ""))
-            self._state.cluster = origin["entry"]
+        if "entry" in origin and origin.get("search", "") != self._state.searched:
+            self.use_atlas(origin.get("search", ""))
 
     def _open_link(self, arrival: Arrival) -> None:
         origin, site = arrival.origin, self._state.site
         fields = [Field(site.pipeline, site.origin), self._state.field, *(w["field"] for w in self._held.values())]
-        # An upload in a link of version 1 has no content to know it by, but the browser knows its key.
-        if "upload" not in origin and (same := [each for each in fields if is_same_source(origin, each.origin)]):
+        if same := [each for each in fields if _can_serve(each, origin)]:
             read = next((each for each in same if columns_in(each.origin) == columns_in(origin)), same[0])
             self._reopen(read, columns_in(origin), arrival)
         elif "entry" in origin:
@@ -174,8 +194,7 @@ class Opener:
         if searched and not (folder := search_folder(searched, site)).exists():
             raise MlmocError(f"This server has no search of {searched[:60]}. Search it again on the map.")
         atlas = open_atlas(folder) if searched else site.atlas
-        marks = read_marks(atlas.folder if atlas else None)
-        state.param.update(atlas=atlas, searched=searched, marks=marks, cluster="", cluster_order=())
+        state.param.update(atlas=atlas, searched=searched, cluster="", cluster_order=None)
 
     def show_map(self, searched: str) -> None:
         """The address is that of a map."""
@@ -187,12 +206,18 @@ class Opener:
             self.use_atlas(searched)
 
     def entry(self, cluster: str, arrival: Arrival | None = None) -> None:
-        """A cluster of the map, with its own settings unless a link has others."""
+        """Open a cluster of the map: as a link has it, or as the user left it, or else with the settings of its row."""
         state, atlas = self._state, self._state.atlas
         if atlas is None:
             raise MlmocError(f"This server has no search or batch with a cluster {cluster}.")
         origin = {"entry": cluster} | ({"search": state.searched} if state.searched else {})
-        arrival = arrival or Arrival({}, atlas.settings(cluster), secrets.token_hex())
+        if arrival is None:
+            for work in (state.work, *reversed(self._held.values())):
+                if entry_key(work["field"].origin) == entry_key(origin) and not work["field"].is_stand_in:
+                    self._switch_to(work)
+                    return
+            link = self.tunings.get(entry_key(origin))
+            arrival = Arrival(*(read_link(link) if link else ({}, atlas.settings(cluster))), secrets.token_hex())
         self._read(f"Opening {cluster}", partial(atlas.stars, cluster), origin, arrival)
 
     def upload(self, upload: Upload, columns: Mapping[str, str] | None = None) -> None:
@@ -221,12 +246,18 @@ class Opener:
         self._open(f"Reading {upload.name}", read, failed)
 
     def map_columns(self, unmapped: Unmapped, columns: Mapping[str, str]) -> None:
+        """Read a table with these columns, by Gaia name. Empty text leaves a quantity without one."""
         if unmapped.upload:
-            self.upload(unmapped.upload, columns)
+            suggested = gaia_names(unmapped.available)
+            self.upload(unmapped.upload, {name: each for name, each in columns.items() if each or name in suggested})
             return
         now, settings = self._state.field, self._state.settings
-        changed = {name: column for name, column in columns.items() if now.stars.columns.get(name) != column}
-        self._reopen(now, columns_in(now.origin) | changed, Arrival({}, settings, secrets.token_hex()))
+        changed = {name: column for name, column in columns.items() if now.stars.columns.get(name, "") != column}
+        if not changed:
+            self._state.unmapped = None
+            return
+        arrival = Arrival({}, settings, secrets.token_hex(), is_same_table=True)
+        self._reopen(now, columns_in(now.origin) | changed, arrival)
 
     def open_table(self) -> Unmapped:
         """The columns of the open field, to be mapped anew."""
@@ -276,7 +307,8 @@ class Opener:
             opened, warning = outcome
             if self._awaited and self._awaited.visit == opened["field"].visit:
                 self._awaited = None
-            self._switch_to(opened)
+            loaded_since = {name: now for name in _REFERENCES if (now := getattr(state, name)) is not before[name]}
+            self._switch_to(opened | loaded_since)
             state.error = warning
 
         state.start(OPEN, label, work, done, failed or self.fail, may_download=True)
@@ -287,12 +319,12 @@ class Opener:
         """What a field opens with, and anything that the user must be told. It runs in a thread."""
         site, stars, awaited = self._state.site, opened.stars, self._awaited
         is_the_sites = opened.pipeline is site.pipeline
-        work = {name: before[name] for name in ("isochrones", "catalogue")}
+        work = {name: before[name] for name in _REFERENCES}
         warning = site.warning if is_the_sites else ""
         if stored := stored_in(stars):
             work["reference"] = stored.comparison
             if not is_the_sites:  # for which the command line has chosen already
-                work |= {name: getattr(stored, name) or work[name] for name in ("isochrones", "catalogue")}
+                work |= {name: getattr(stored, name) or work[name] for name in _REFERENCES}
         if (atlas := self._state.atlas) and atlas.isochrone_files and "entry" in opened.origin:
             own, warning = atlas.isochrones(opened.origin["entry"])
             work["isochrones"] = own or (stored and stored.isochrones)
@@ -308,6 +340,9 @@ class Opener:
                 work |= keepsake.unpack(arrival.kept, stars) if arrival.kept else {}
             except MlmocError as error:
                 warning = f"The browser's copy of the comparison, the catalogue and the trials cannot be used. {error}"
+            if arrival.is_same_table:
+                work |= _carried_to(stars, before)
+                settings = work["settings"]
         study = measured(drawable_study(opened.pipeline, settings, work["isochrones"], work["catalogue"]))
         return work | {"field": opened, "settings": settings, "study": study}, warning
 
@@ -325,3 +360,23 @@ class Opener:
             self._held = {}
             memory.give_back()
         memory.check(more_bytes)
+
+
+def _can_serve(opened: Field, linked: Mapping[str, str]) -> bool:
+    """Tell whether a field that is in memory gives a link's stars, once that link's choice of columns is applied."""
+    if "upload" in linked:  # of version 1, which has no content to know it by; but the browser knows its key
+        return False
+    # Such a link names a saved analysis by the field that it holds.
+    names = (opened.origin, {**opened.origin, "file": opened.stars.name} if "file" in opened.origin else opened.origin)
+    is_same = any(is_same_source(linked, origin) for origin in names)
+    return is_same and columns_in(opened.origin).keys() <= columns_in(linked).keys()
+
+
+def _carried_to(stars: Stars, work: Mapping[str, Any]) -> dict[str, Any]:
+    """Give the hand edits, their history and the comparison of some work, for another reading of the same table."""
+    renamed = partial(renamed_edits, before=work["field"].stars, after=stars)
+    return {
+        "settings": work["settings"].updated(vars(renamed(work["settings"].group(Edits)))),
+        "earlier_edits": tuple(map(renamed, work["earlier_edits"])),
+        "reference": work["reference"] and replace(work["reference"], stars=stars),
+    }

@@ -14,11 +14,12 @@ def with_preset(settings: Settings, name: str) -> Settings:
 
 
 def with_method(settings: Settings, name: str) -> Settings:
-    """A probability from one method means something else in another, so the thresholds start afresh."""
+    """Change the method. A probability means something else in each, so each keeps thresholds of its own."""
     if name == settings.method:
         return settings
     automatic = [each for each, about in ProbabilityThresholds.declarations().items() if about.default is None]
-    return settings.updated({"method": name, **dict.fromkeys(automatic)})
+    kept_aside = {f"{settings.method}.{each}": getattr(settings, each) for each in automatic}
+    return settings.updated(dict.fromkeys(automatic)).updated({"method": name, **kept_aside})
 
 
 def deciding_settings(settings: Settings) -> list[str]:

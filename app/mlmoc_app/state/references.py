@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
+from mlmoc_app.state.lanes import CATALOGUE, COMPARE, ISOCHRONE
 from mlmoc_app.state.state import State
 from mlmoc_app.state.upload import Upload
-from mlmoc_core import MlmocError, Settings, Watch, compare, hunt_reffert, published_members, stored_in
+from mlmoc_core import Settings, Watch, compare, hunt_reffert, published_members, stored_in
 from mlmoc_core.analysis.comparison import ReferenceList, matched, verdict_on
 from mlmoc_core.io.catalogue import Catalogue, catalogue_from_bytes
 from mlmoc_core.io.member_lists import member_list_from_bytes
@@ -13,17 +14,12 @@ from mlmoc_core.models.isochrone_files import isochrones_from_bytes
 from mlmoc_core.models.isochrones import Isochrones
 from mlmoc_core.pipeline.settings import settings_from_bytes
 
-COMPARE, CATALOGUE, ISOCHRONE = "compare", "catalogue", "isochrone"
-
 
 class References:
     """Each kind is loaded in a lane of its own."""
 
     def __init__(self, state: State) -> None:
         self._state = state
-        self.min_probability = 0.0
-        # The last list that was read, and how to read it again.
-        self._last_read: tuple[ReferenceList | None, Callable[[], None] | None] = None, None
 
     def compare_with_method(self, name: str) -> None:
         self._compare_with_settings(self._state.settings.defaults_of(name))
@@ -36,45 +32,36 @@ class References:
             self._compare(lambda _: stored.members)
 
     def compare_with_published(self) -> None:
-        pipeline, settings, least = self._state.field.pipeline, self._state.settings, self.min_probability
+        pipeline, settings = self._state.field.pipeline, self._state.settings
 
         def fetch(watch: Watch) -> ReferenceList:
             result = pipeline.run(settings)
-            return compare(result, published_members(result, least, watch)).other
+            return compare(result, published_members(result, watch=watch)).other
 
-        self._compare(fetch, self.compare_with_published)
+        self._compare(fetch)
 
     def compare_with_file(self, upload: Upload) -> None:
         if upload.is_settings:
             self._compare_with_settings(settings_from_bytes(upload.data, upload.name, Settings()), upload.name)
             return
-        stars, least = self._state.field.pipeline.for_release(self._state.settings).stars, self.min_probability
-        self._compare(
-            lambda _: matched(stars, member_list_from_bytes(upload.data, upload.name, least)),
-            partial(self.compare_with_file, upload),
-        )
+        stars = self._state.field.pipeline.for_release(self._state.settings).stars
+        self._compare(lambda _: matched(stars, member_list_from_bytes(upload.data, upload.name)))
 
     def take_members_from(self, min_probability: float) -> None:
-        """A list's members are its stars from this probability up."""
-        if not 0 <= min_probability <= 1:
-            raise MlmocError("A probability is a number from 0 to 1.")
-        self.min_probability = min_probability
-        last, read_again = self._last_read
-        if read_again and last is self._state.reference:
-            read_again()
+        """Take the other list's members to be its stars from this probability up."""
+        if reference := self._state.reference:
+            self._state.reference = reference.from_probability(min_probability)
 
     def stop_comparing(self) -> None:
-        self._state.reference, self._last_read = None, (None, None)
+        self._state.cancel(COMPARE)
+        self._state.reference = None
 
     def _compare_with_settings(self, settings: Settings, name: str = "") -> None:
         pipeline = self._state.field.pipeline
         self._compare(lambda _: verdict_on(pipeline.run(settings), name))
 
-    def _compare(self, work: Callable[[Watch], ReferenceList], again: Callable[[], None] | None = None) -> None:
-        def done(reference: ReferenceList) -> None:
-            self._state.reference, self._last_read = reference, (reference, again)
-
-        self._state.start(COMPARE, "Comparing", work, done, may_download=True)
+    def _compare(self, work: Callable[[Watch], ReferenceList]) -> None:
+        self._state.start(COMPARE, "Comparing", work, partial(setattr, self._state, "reference"), may_download=True)
 
     def fetch_catalogue(self) -> None:
         self._state.start(

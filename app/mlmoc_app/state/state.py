@@ -11,6 +11,7 @@ import param
 
 from mlmoc_app.state.field import Field
 from mlmoc_app.state.jobs import Job, Jobs
+from mlmoc_app.state.lanes import OPEN, OUTLAST_A_FIELD
 from mlmoc_app.state.site import Site
 from mlmoc_app.state.wording import in_the_pages_words
 from mlmoc_core import MlmocError, Pipeline, Result, Settings, Study, Watch, stored_in
@@ -35,6 +36,8 @@ _FIT_QUIET_S = 0.3
 # A thread that started at once would hold up the plots' messages.
 _SENDING_S = 0.01
 _FIT_SETTINGS = {*Population.declarations(), *DRAWING_SETTINGS}
+# These marks are on hundreds of members, and would smother the sequence.
+_HIDDEN_AT_FIRST = frozenset({"unreliable_colour", "binaries"})
 _FINDING = "Finding members"
 # What is done on one field, as it is when that has just been opened.
 _NO_WORK = {"selected": NO_ROWS, "picked": NO_ROWS, "earlier_edits": (), "reference": None, "trials": {}}
@@ -72,6 +75,7 @@ class State(param.Parameterized):
     fitted: param.Parameter[Study | None] = param.Parameter(
         doc="The last study of this field whose isochrone fit is done. It may be a few changes behind."
     )
+    is_refitting = param.Boolean(True, doc="Whether `fitted` is behind the settings, or has yet to come.")
     selected: param.Parameter[np.ndarray] = param.Parameter(
         NO_ROWS, doc="The rows that are lit up, explained and edited."
     )
@@ -95,13 +99,18 @@ class State(param.Parameterized):
     table_format = param.String("csv", doc="Of the next table to be downloaded.")
     page = param.String(STARS_PAGE, doc="The one in sight.")
     pointing = param.Boolean(False, doc="Whether the next click says where to look for the cluster.")
+    dismissed = param.Event(doc="The user wants whatever floats over the page closed.")
     dark = param.Boolean(False)
+    hidden_marks: param.Parameter[frozenset[str]] = param.Parameter(
+        _HIDDEN_AT_FIRST, doc="The kinds of mark that are switched off in the legend."
+    )
     atlas: param.Parameter[Atlas | None] = param.Parameter(doc="The search or the batch that the map shows.")
     searched = param.String(doc="Its region, if it was searched from the page. Empty for the server's own.")
-    marks: param.Parameter[pd.DataFrame] = param.Parameter(doc="Of its clusters.")
-    cluster = param.String(doc="The one of them that the user has stepped to.")
-    cluster_order: param.Parameter[tuple[str, ...]] = param.Parameter(
-        (), doc="As the map's table sorts and filters them."
+    marks: param.Parameter[pd.DataFrame] = param.Parameter(doc="Of its clusters, as their file last had them.")
+    marks_note = param.String(doc="What is amiss with that file.")
+    cluster = param.String(doc="The one that the user has stepped to. It need not be the `cluster_in_sight`.")
+    cluster_order: param.Parameter[tuple[str, ...] | None] = param.Parameter(
+        doc="As the map's table sorts and filters them; None until it does."
     )
 
     def __init__(self, site: Site, on_page: Callable[[Callable[[], None]], object]) -> None:
@@ -110,8 +119,7 @@ class State(param.Parameterized):
         isochrones = site.isochrones or (stored and stored.isochrones)
         catalogue = site.catalogue or (stored and stored.catalogue)
         super().__init__(field=field, settings=site.settings, isochrones=isochrones, catalogue=catalogue)
-        self.param.update(atlas=site.atlas, marks=read_marks(site.atlas.folder if site.atlas else None))
-        self.page = MAP_PAGE if site.atlas else STARS_PAGE
+        self.param.update(atlas=site.atlas, marks=read_marks(None), page=MAP_PAGE if site.atlas else STARS_PAGE)
         self.reference = stored and stored.comparison
         self.site, self._on_page, self.jobs = site, on_page, Jobs(self.later)
         self.study = self.measured = measured(self.study_to_come()())
@@ -142,6 +150,10 @@ class State(param.Parameterized):
 
     def fail(self, error: MlmocError) -> None:
         self.error = in_the_pages_words(str(error))
+
+    def dismiss(self) -> None:
+        """Close whatever floats over the page, and put down the tool that says where to look."""
+        self.param.update(unmapped=None, pointing=False, dismissed=True)
 
     def submit(
         self, lane: str, work: Callable[[], Any], done: Callable[[Any], object], label: str = "", quiet_s: float = 0.0
@@ -210,30 +222,76 @@ class State(param.Parameterized):
 
     def switch_to(self, work: Mapping[str, Any]) -> None:
         """Show another field, all at once. ``work`` has at least its field, its settings and a study of it."""
-        for lane in self.tasks:
-            self._stop(lane)
-        for lane in ("run", "measure", "pick"):
-            self.jobs.drop(lane)
-        self._stop_fit()
         shown = {"page": STARS_PAGE if self.page == MAP_PAGE else self.page, "pointing": False}
-        shown["cluster"] = work["field"].origin.get("entry", self.cluster)
-        self.param.update(_NO_WORK | dict(work) | shown, measured=work["study"], fitted=None, tasks={})
+        if work["field"] is self.field:  # so its work goes on
+            self.cancel(OPEN)
+            self.param.update(shown, field=self.field)
+            return
+        lasting = {lane: task for lane, task in self.tasks.items() if lane in OUTLAST_A_FIELD}
+        for lane in (*(self.tasks.keys() - lasting.keys()), "run", "measure", "pick"):
+            self._stop(lane)
+        self._stop_fit()
+        self.param.update(_NO_WORK | dict(work) | shown, measured=work["study"], fitted=None, tasks=lasting)
         self._fit()
-        if self.study.result.settings != self.settings:
+        if not self.is_current(self.study):
             self._rerun()
+
+    # The map
+
+    @property
+    def entry(self) -> str:
+        """The cluster of the map that the open field is of; empty if it is of none."""
+        origin = self.field.origin
+        return origin.get("entry", "") if self.atlas and origin.get("search", "") == self.searched else ""
 
     @property
     def is_browsing(self) -> bool:
         """Whether the page shows the map, or one of its clusters."""
-        origin = self.field.origin
-        is_entry = "entry" in origin and origin.get("search", "") == self.searched
-        return self.atlas is not None and (self.page == MAP_PAGE or is_entry)
+        return self.atlas is not None and (self.page == MAP_PAGE or bool(self.entry))
+
+    @property
+    def listed_clusters(self) -> tuple[str, ...]:
+        """The clusters that the user steps through, in order."""
+        if self.cluster_order is None:
+            return tuple(self.atlas.table["cluster"]) if self.atlas else ()
+        return self.cluster_order
+
+    @property
+    def cluster_in_sight(self) -> str:
+        """The only cluster that can be marked: on the map the chosen row, and elsewhere that of the open field."""
+        if self.page != MAP_PAGE:
+            return self.entry
+        return self.cluster if self.cluster in self.listed_clusters else ""
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether the open field is a cluster of the map, with other settings than those that gave its row."""
+        return bool(self.atlas and self.entry and self.settings != self.atlas.settings(self.entry))
+
+    @param.depends("page", "field", "searched", watch=True)
+    def _step_to_the_open_cluster(self) -> None:
+        if self.page != MAP_PAGE and self.entry:
+            self.cluster = self.entry
 
     # The settings, and the study that follows from them
 
     @property
     def result(self) -> Result:
         return self.study.result
+
+    def is_current(self, study: Study | None) -> bool:
+        """Tell whether a study is of the open field, with the settings, isochrones and catalogue as they stand."""
+        return (
+            study is not None
+            and study.result.stars.is_same_field(self.field.stars)
+            and study.result.settings == self.settings
+            and study.isochrones is self.isochrones
+            and study.catalogue is self.catalogue
+        )
+
+    @param.depends("settings", "isochrones", "catalogue", "fitted", watch=True)
+    def _check_fit(self) -> None:
+        self.is_refitting = not self.is_current(self.fitted)
 
     @property
     def comparison(self) -> Comparison | None:
@@ -242,7 +300,7 @@ class State(param.Parameterized):
     @property
     def notes(self) -> list[str]:
         """Those of the summary, once the isochrone has arrived."""
-        fit_notes = self.fitted.fit_notes if self.fitted else ()
+        fit_notes = self.fitted.fit_notes if self.fitted and not self.is_refitting else ()
         return [in_the_pages_words(note) for note in (*self.measured.quick_notes, *fit_notes)]
 
     def change(self, changes: Mapping[str, object]) -> None:
@@ -279,7 +337,14 @@ class State(param.Parameterized):
     def _rerun(self) -> None:
         if not self._is_steering_fit:
             self._stop_fit()
-        self.submit("run", self.study_to_come(), self._show, _FINDING)
+        self.jobs.submit("run", Job(self.study_to_come(), self._show, partial(self._refuse, self.settings), _FINDING))
+
+    def _refuse(self, settings: Settings, error: MlmocError) -> None:
+        """Go back to the settings of the study in sight, so that the controls, the link and the exports match it."""
+        if settings is self.settings:  # else the user has moved on
+            self.settings = self.result.settings
+            self._fit()
+            self.fail(error)
 
     def _show(self, study: Study) -> None:
         self.study = study
