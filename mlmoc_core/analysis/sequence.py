@@ -69,9 +69,11 @@ class PhotometricFlags:
     white_dwarf_candidate: np.ndarray
 
     def by_first_flag(self) -> dict[str, np.ndarray]:
-        """The rows for each key of `FLAG_LABELS`, with each star once, so that a plot gives it one mark."""
-        only_unreliable = np.setdiff1d(self.unreliable_colour, self.off_sequence)
-        return vars(self) | {"unreliable_colour": only_unreliable}
+        """Give the rows for each key of `FLAG_LABELS`, with each star once, so that a plot gives it one mark.
+
+        A colour that is unreliable explains why its star is off the sequence, so that flag comes first.
+        """
+        return vars(self) | {"off_sequence": np.setdiff1d(self.off_sequence, self.unreliable_colour)}
 
     def labels_of(self, row: int) -> list[str]:
         """What one star is flagged as."""

@@ -123,7 +123,7 @@ def member_list(raw: RawTable, name: str, min_probability: float = 0.0) -> Membe
 
 
 def _verdicts(frame: pd.DataFrame, min_probability: float) -> tuple[np.ndarray, np.ndarray, Grades | None, list[str]]:
-    """Find the rows that say anything of their star. Of those, give the members and any grades; and notes on the rule."""
+    """Find the rows that judge their star. Of those, give the members and any grades; and notes on the rule."""
     if verdicts := verdict_column(frame):
         note = f"Its column {verdicts.name} says who is a member."
         return verdicts.decided, verdicts.member[verdicts.decided], None, [note]

@@ -12,7 +12,7 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"(?<![\d.])[1-9]\d{0,2},\d{3}(?!\d)")
 def plain_number(text: str) -> str:
     """Write a typed number as Python reads it, with a decimal point for a comma and a hyphen for a minus sign.
 
-    Raises `MlmocError` if a comma could also mark the thousands. Text that is no number is left for the caller to refuse.
+    Raises `MlmocError` if a comma could also mark the thousands. Other faults are left for the caller to find.
     """
     if found := _THOUSANDS_OR_DECIMALS.search(text):
         thousands, decimals = found[0].replace(",", ""), found[0].replace(",", ".")
@@ -37,3 +37,11 @@ def query_cut(text: str) -> float | None:
         return None if number.lower() == "none" else float(number)
     except ValueError:
         raise MlmocError(f"A cut must be a number or none, not {text[:40]!r}.") from None
+
+
+def probability(text: str) -> float:
+    """Read a probability. Empty text gives 0."""
+    try:
+        return float(plain_number(text) or 0)
+    except ValueError:
+        raise MlmocError(f"A probability is a number from 0 to 1, not {text[:40]!r}.") from None

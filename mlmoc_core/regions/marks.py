@@ -13,11 +13,11 @@ from mlmoc_core.support.errors import MlmocError, naming
 MARKS = ("real", "doubtful", "false")
 MARKS_FILE = "marks.csv"
 _COLUMNS = ["cluster", "mark", "remark"]
-_LONGEST_REMARK = 1000
+LONGEST_REMARK = 1000
 
 
 def read_marks(folder: Path | None) -> pd.DataFrame:
-    """Read the columns mark and remark, by cluster. Either may be empty text, and a mark may be a word of the user's."""
+    """Read the columns mark and remark, by cluster. Either may be empty text, and a mark may be any word."""
     if folder is None or not (path := folder / MARKS_FILE).exists():
         return pd.DataFrame(columns=_COLUMNS, dtype="str").set_index("cluster")
     with naming(MARKS_FILE):
@@ -68,8 +68,8 @@ def write_mark(
     """
     if mark not in (None, "", *MARKS):
         raise MlmocError(f"A mark is one of {', '.join(MARKS)}.")
-    if remark is not None and len(remark := tidy_remark(remark)) > _LONGEST_REMARK:
-        raise MlmocError(f"A remark has at most {_LONGEST_REMARK:,} characters.")
+    if remark is not None and len(remark := tidy_remark(remark)) > LONGEST_REMARK:
+        raise MlmocError(f"A remark has at most {LONGEST_REMARK:,} characters.")
     try:
         with FileLock(folder / f".{MARKS_FILE}.lock"):  # another tab may be marking too
             marks = read_marks(folder)

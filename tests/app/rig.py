@@ -3,6 +3,8 @@
 import queue
 import secrets
 
+import panel as pn
+from bokeh.document import Document
 from bokeh.events import PanStart, SelectionGeometry
 
 from mlmoc_app.server.page import Dashboard
@@ -16,19 +18,30 @@ def csv_bytes(table):
     return table.to_csv(index=False).encode()
 
 
-class Rig:
-    def __init__(self, stars, link="", visit="first", kept=None, settings=None, **site):
+def site_of(stars, settings=None, **options):
+    options = {"origin": {"file": "own.csv", "content": "0"}, "shared": True, "memory": MemoryLimit(), **options}
+    return Site(Pipeline(stars), settings or Settings(), **options)
+
+
+class Page:
+    """A page as a server makes it, before any browser has come to it."""
+
+    def __init__(self, site):
         self._steps, self._n_arrivals = queue.Queue(), 0
-        site = {"origin": {"file": "own.csv", "content": "0"}, "shared": True, "memory": MemoryLimit(), **site}
-        self.state = State(Site(Pipeline(stars), settings or Settings(), **site), self._steps.put)
+        self.state = State(site, self._steps.put)
         self.page = Dashboard(self.state)
         self.tab, self.browser = self.page.tab, self.page.tab.layout
-        self.arrive(link, visit, kept)
+        # As on a server, the plots tell of their changes only when a step has ended.
+        self._document = Document()
+        self._document.add_root(self.view("Sky").figure)
 
     def rest(self, until=None):
         """Take the page's steps until all work is done, or until this says so."""
         while not (until() if until else self._steps.empty() and self.state.jobs.is_idle):
-            self._steps.get(timeout=120)()
+            step = self._steps.get(timeout=120)
+            self._document.hold("combine")
+            step()
+            self._document.unhold()
 
     def do(self, action, *arguments):
         self.state.act(lambda: action(*arguments))
@@ -40,7 +53,7 @@ class Rig:
         self.rest()
 
     def enter(self, widget, value):
-        widget.value = value
+        widget.value = str(value) if isinstance(widget, pn.widgets.TextInput) else value
         self.rest()
 
     def control(self, setting):
@@ -59,11 +72,23 @@ class Rig:
         """Report a figure as the browser would: 400 by 300 pixels, showing its frame."""
         (frame,), (seen,) = (self._named(view, f"{view.figure.name} {kind}") for kind in ("frame", "seen"))
         y = [0, 1] if frame.data["y"][0] is None else frame.data["y"]
-        seen.data = {"x": frame.data["x"], "y": y, "px": [400, 300], "framed": [True, True]}
+        report = {**frame.data, "y": y, "px": [400, 300], "framed": [True, True]}
+        seen.data = {name: report[name] for name in seen.data}
         self.rest()
 
     def _named(self, view, name):
         return view.figure.select(name=name)
+
+    def press(self, *keys):
+        """Press keys with the focus on the page itself."""
+        for key in keys:
+            self.tab.heard("key", key=key)
+            self.rest()
+
+    def type(self, box, text):
+        """Type into a box, without Enter."""
+        box.value_input = text
+        self.rest()
 
     def box(self, view, x, y, **keys):
         plot, geometry = view.figure, {"type": "rect", "x0": x[0], "x1": x[1], "y0": y[0], "y1": y[1]}
@@ -73,10 +98,10 @@ class Rig:
 
     # The browser's messages
 
-    def arrive(self, link, visit, kept=None):
+    def arrive(self, link, visit, kept=None, **more):
         self._n_arrivals += 1
         ticket = kept and self._post(secrets.token_hex(), kept)
-        self.tab.heard("arrived", link=link, visit=visit, kept=ticket, dark=False, number=self._n_arrivals)
+        self.tab.heard("arrived", link=link, visit=visit, kept=ticket, dark=False, number=self._n_arrivals, **more)
         self.rest()
 
     @property
@@ -104,3 +129,11 @@ class Rig:
 
     def _fetch(self, url):
         return self.tab.transfers.offered[url.rpartition("/")[2]]
+
+
+class Rig(Page):
+    """The only tab of a server on these stars."""
+
+    def __init__(self, stars, link="", visit="first", kept=None, settings=None, **site):
+        super().__init__(site_of(stars, settings, **site))
+        self.arrive(link, visit, kept)

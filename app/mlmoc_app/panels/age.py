@@ -5,10 +5,10 @@ from typing import Any
 import panel as pn
 
 from mlmoc_app.panels.activity import TaskBar
-from mlmoc_app.panels.card import ChartCard
+from mlmoc_app.panels.card import FADING, ChartCard
 from mlmoc_app.panels.cluster import Parameters
 from mlmoc_app.panels.controls import Controls, Offer, Range
-from mlmoc_app.state.references import ISOCHRONE
+from mlmoc_app.state.lanes import ISOCHRONE
 from mlmoc_app.views.chart import ChartView
 from mlmoc_app.widgets.markup import hint, joined, tag
 from mlmoc_app.widgets.stock import Text, file_button, row, show, stack
@@ -30,6 +30,7 @@ class Isochrone(ChartCard):
 
     def parts(self) -> list[Any]:
         self.view = ChartView(self.state, "diagram", "No member has a colour and a magnitude.", height_px=500)
+        self.view.layout.styles |= FADING
         self.forget = self.button("Use the built-in", "forget", self.tools.references.forget_isochrones)
         self.sliders = Controls(self.state, self._sliders)
         beside = stack(

@@ -6,16 +6,18 @@ import numpy as np
 import pandas as pd
 import panel as pn
 import param
+from bokeh.models import HTMLTemplateFormatter
 
 from mlmoc_app.panels.activity import TaskBar
-from mlmoc_app.state.browsing import MOST_AREA_DEG2, SEARCH, Browsing
+from mlmoc_app.state.browsing import MOST_AREA_DEG2, Browsing
+from mlmoc_app.state.lanes import SEARCH
 from mlmoc_app.state.state import MAP_PAGE, STARS_PAGE, State
 from mlmoc_app.views.atlas import COLOURINGS, ClusterDots, GalaxyMap, SkyMap
 from mlmoc_app.widgets.document import many_changes
-from mlmoc_app.widgets.markup import hint, joined, tag
+from mlmoc_app.widgets.markup import tag
 from mlmoc_app.widgets.part import Part
-from mlmoc_app.widgets.stock import Text, frame, number_format, row, show, showing, widget
-from mlmoc_assets import style
+from mlmoc_app.widgets.stock import Text, frame, number_format, row, show, widget
+from mlmoc_app.widgets.table import PagedTable
 from mlmoc_core.regions.areas import HOW_TO_TYPE
 from mlmoc_core.regions.atlas import Atlas
 from mlmoc_core.regions.wording import bound_words
@@ -37,11 +39,17 @@ _NUMBERS = {
     "age_myr": ("Age (Myr)", 0, "<="),
     "mass_msun": ("Mass (Msun)", 0, ">="),
 }
-_FILTERS = {name: {"type": "input", "func": "like", "placeholder": "filter"} for name in _TEXTS} | {
-    name: {"type": "number", "func": sign, "placeholder": "at least" if sign == ">=" else "at most"}
+_FILTERS = {name: {"type": "input", "func": "like", "placeholder": "find"} for name in _TEXTS} | {
+    name: {"type": "number", "func": sign, "placeholder": "≥" if sign == ">=" else "≤"}
     for name, (*_, sign) in _NUMBERS.items()
 }
-_ROWS_ON_A_PAGE = 8
+_WIDTHS = {"cluster": 1.1, "name": 1.0, "status": 0.8, "significance_sigma": 1.05, "population_sigma": 0.95}
+_WIDTHS |= {"n_members": 0.7, "distance_pc": 0.9, "age_myr": 0.72, "mass_msun": 0.85}
+_WIDTHS |= {"bound": 0.52, "mark": 0.65, "remark": 1.1}
+# The table sorts and filters by the marks as they were when the user last asked for that, so marking moves no row.
+# It shows these hidden columns in their place.
+_AS_NOW = {"mark": "mark_now", "remark": "remark_now"}
+_FIRST_PAGE_SIZE = 8
 _NO_MAP = (
     f"Search up to {MOST_AREA_DEG2:g} square degrees of the sky for clusters. {HOW_TO_TYPE} The word demo searches a"
     " simulated region, and needs no network."
@@ -88,7 +96,8 @@ class TopRow(Part):
 
     def __init__(self, dots: ClusterDots, browsing: Browsing) -> None:
         super().__init__(dots.state)
-        state, self._text = self.state, Text("", "about-map", styles={"flex": "1 1 300px"})
+        state, self._dots = self.state, dots
+        self._text = Text("", "about-map", styles={"flex": "1 1 100%"})
         self.region = widget(pn.widgets.TextInput, "region", placeholder="l=116:118 b=-2:0, or demo", width=225)
 
         def search() -> None:
@@ -100,81 +109,94 @@ class TopRow(Part):
         self._download = self.button("Download catalogue", "download-catalogue", browsing.download)
         self.search = self.button("Search the sky", "search-sky", search)
         close = self.button("Close the map", "close-map", partial(setattr, state, "page", STARS_PAGE))
+        close.styles = {"margin-left": "auto"}
         task = pn.Row(TaskBar(state, SEARCH), sizing_mode="stretch_width", styles={"flex": "1 1 100%"})
-        self.layout = row(self._text, self.colouring, self._download, self.region, self.search, close, task, name="top")
+        self.layout = row(self.region, self.search, self.colouring, self._download, close, self._text, task, name="top")
         self._show()
 
-    @param.depends("state.atlas", watch=True)
+    @param.depends("state.atlas", "state.marks_note", watch=True)
     def _show(self) -> None:
-        atlas = self.state.atlas
-        self._text.write(joined([tag("h2", atlas.headline), hint(*atlas.notes)]) if atlas else tag("p", _NO_MAP))
-        for control in (self.colouring, self._download):
-            show(control, visible=atlas is not None)
+        atlas, fault = self.state.atlas, self.state.marks_note and tag("span", self.state.marks_note, kind="warn")
+        self._text.write(
+            tag("p", tag("b", atlas.headline), fault, tag("span", *atlas.notes, kind="help"))
+            if atlas
+            else tag("p", _NO_MAP)
+        )
+        show(self._download, visible=atlas is not None)
+        show(self.colouring, visible=bool(self._dots.colourings))
+        if self._dots.colourings:
+            show(self.colouring, options=self._dots.colourings, value=self._dots.colouring)
 
 
-class ClusterTable(Part):
-    """The browser is sent one page of it at a time. The frame's index is each cluster's row in the atlas."""
+class ClusterTable(PagedTable):
+    """A row's label is its cluster's row in the atlas."""
+
+    head_and_foot_px = 78
 
     def __init__(self, dots: ClusterDots, browsing: Browsing) -> None:
-        super().__init__(dots.state)
-        self.table = pn.widgets.Tabulator(
-            _frame(None, self.state.marks),
-            pagination="remote",
-            page_size=_ROWS_ON_A_PAGE,
-            show_index=False,
-            disabled=True,
-            selectable=True,
-            layout="fit_columns",
+        formats = dict.fromkeys(_TEXTS, "plaintext") | {name: number_format(n) for name, (_, n, _) in _NUMBERS.items()}
+        formats |= {name: HTMLTemplateFormatter(template=f"<%- {now} %>") for name, now in _AS_NOW.items()}  # escaped
+        super().__init__(
+            dots.state,
+            _frame(None, dots.state.marks, dots.state.marks),
+            _WIDTHS,
+            "Clusters. The arrow keys step from one to the next, and Enter opens it.",
+            page_size=_FIRST_PAGE_SIZE,
+            selectable=1,
             titles=_TEXTS | {name: title for name, (title, *_) in _NUMBERS.items()},
-            formatters=dict.fromkeys(_TEXTS, "plaintext")
-            | {name: number_format(n) for name, (_, n, _) in _NUMBERS.items()},
+            formatters=formats,
+            hidden_columns=list(_AS_NOW.values()),
             text_align=dict.fromkeys(_NUMBERS, "right"),
             header_align=dict.fromkeys(_NUMBERS, "right"),
             header_filters=_FILTERS,
-            configuration={"columnDefaults": {"tooltip": False}, "paginationButtonCount": 5},
-            sizing_mode="stretch_both",
-            margin=0,
             css_classes=["roomy"],
-            stylesheets=[style("table")],
         )
         self.table.on_click(lambda event: self.state.act(partial(browsing.open, self._cluster_at(event.row))))
-        self.table.param.watch(lambda *_: self.state.later(self._show_order), ["filters", "sorters"])
-        self._all = self.button("Show all", "show-all", partial(setattr, dots, "boxed", None), "small", visible=False)
-        self.layout = pn.Column(self.table, self._all, css_classes=["tile", "clusters"], sizing_mode="stretch_both")
+        self.table.param.watch(lambda *_: self.state.later(self._arrange), ["filters", "sorters"])
+        self.show_all = self.button(
+            "Show all", "show-all", partial(setattr, dots, "boxed", None), "link", visible=False
+        )
+        self.layout = frame(self.keys, self.show_all, name="tile clusters", look="clusters", sizing_mode="stretch_both")
         self._dots = dots
-        dots.param.watch(lambda _: self._fill(), "boxed")
-        self._fill()
+        dots.param.watch(lambda _: self._arrange(), "boxed")
+        self._arrange()
+
+    @property
+    def chosen(self) -> int | None:
+        rows = self.table.value.index[self.table.value["cluster"] == self.state.cluster]
+        return int(rows[0]) if len(rows) else None
 
     def _cluster_at(self, place: int) -> str:
         return self.table.value["cluster"].iloc[place]
 
-    @param.depends("state.atlas", "state.marks", watch=True)
-    def _fill(self) -> None:
-        table, boxed = _frame(self.state.atlas, self.state.marks), self._dots.boxed
-        table = table if boxed is None else table[table.index.isin(boxed)]
-        page = self.table.page if table["cluster"].equals(self.table.value["cluster"]) else 1
-        with showing(self.table):
-            self.table.param.update(value=table, page=page, selection=[])
-        show(self._all, visible=boxed is not None)
-        self._show_order()
-
-    def _show_order(self) -> None:
+    @param.depends("state.atlas", watch=True)
+    def _arrange(self) -> None:
+        """Sort and filter by the marks as they are now, and let the plots and the steps follow."""
+        self._arranged_by = self.state.marks
+        self._fill(keep_page=False)
         listed = self.table.current_view
         self._dots.show_only(listed.index.to_numpy(int))
         self.state.cluster_order = tuple(listed["cluster"])
+        show(self.show_all, visible=self._dots.boxed is not None)
+        self.turn_to_chosen()
+
+    @param.depends("state.marks", watch=True)
+    def _fill(self, keep_page: bool = True) -> None:
+        table, boxed = _frame(self.state.atlas, self._arranged_by, self.state.marks), self._dots.boxed
+        self.fill(table if boxed is None else table[table.index.isin(boxed)], keep_page)
         self._show_chosen(turn=False)
 
     @param.depends("state.cluster", watch=True)
     def _show_chosen(self, turn: bool = True) -> None:
-        cluster, order = self.state.cluster, self.state.cluster_order
-        if turn and cluster in order:
-            show(self.table, page=1 + order.index(cluster) // _ROWS_ON_A_PAGE)
-        show(self.table, selection=np.flatnonzero(self.table.value["cluster"] == cluster).tolist())
+        show(self.table, selection=np.flatnonzero(self.table.value["cluster"] == self.state.cluster).tolist())
+        if turn:
+            self.turn_to_chosen()
 
 
-def _frame(atlas: Atlas | None, marks: pd.DataFrame) -> pd.DataFrame:
+def _frame(atlas: Atlas | None, arranged_by: pd.DataFrame, marks: pd.DataFrame) -> pd.DataFrame:
+    """Make the table's rows, with the marks that it is arranged by and those that it shows."""
     table = atlas.table[["cluster", "name", "status"]] if atlas else pd.DataFrame(columns=["cluster", "name", "status"])
     table = table.assign(bound=bound_words(atlas.table) if atlas else "")
-    texts = table.join(marks, on="cluster").astype("str").fillna("").astype(object)
+    table = table.join(arranged_by, on="cluster").join(marks.rename(columns=_AS_NOW), on="cluster")
     numbers = {name: atlas.numbers(name) if atlas else np.empty(0) for name in _NUMBERS}
-    return texts.assign(**numbers)[["cluster", "name", "status", *_NUMBERS, "bound", "mark", "remark"]]
+    return table.astype("str").fillna("").astype(object).assign(**numbers)[[*_WIDTHS, *_AS_NOW.values()]]

@@ -1,7 +1,9 @@
 """A titled part of a page, worked out only while that page is in sight."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
+from weakref import ref
 
 import param
 
@@ -19,6 +21,8 @@ from mlmoc_core.export.charts import CHARTS
 
 # A card waits this long for a slider to rest, so as never to slow one. The isochrone fit has waited already.
 _RESTS_S = 0.3
+# The style of a part that fades while its card is out of date.
+FADING = {"opacity": "var(--freshness, 1)", "transition": "opacity var(--staling, 0s)"}
 
 
 @dataclass(frozen=True)
@@ -52,8 +56,9 @@ class Card(Part):
     def __init__(self, tools: Tools, page: str) -> None:
         super().__init__(tools.state)
         self.tools, self._page = tools, page
-        styles = {"gap": "8px", "grid-column": f"span {self.columns}"}
-        self.layout = stack(Text(tag("h2", self.title)), *self.parts(), name=f"card card-{self.key}", styles=styles)
+        self._classes = ["card", f"card-{self.key}", f"span-{self.columns}"]
+        title = Text(tag("h2", self.title, tag("span", "Updating…", kind="updating")))
+        self.layout = stack(title, *self.parts(), css_classes=self._classes)
         self._refresh_in_sight()
 
     def parts(self) -> list[Any]:
@@ -76,9 +81,10 @@ class Card(Part):
 
 
 class MeasuredCard(Card):
-    """What `measure` finds in a thread, `present` shows."""
+    """What `measure` finds in a thread, `present` shows. While that is out of date, the card fades and says so."""
 
     _measured: Study | None = None
+    _presented: ref[Study] | None = None  # weak, so as to keep no old stars alive
     _quiet_s = 0.0
 
     def measure(self, study: Study) -> Any:
@@ -90,8 +96,21 @@ class MeasuredCard(Card):
     def refresh(self, study: Study) -> None:
         if study is not self._measured:
             self._measured = study
-            self.state.submit(f"card {self.key}", lambda: self.measure(study), self.present, quiet_s=self._quiet_s)
+            work, done = partial(self.measure, study), partial(self._present, study)
+            self.state.submit(f"card {self.key}", work, done, quiet_s=self._quiet_s)
             self._quiet_s = 0.0 if self.waits_for_fit else _RESTS_S
+        self._show_staleness()
+
+    def _present(self, study: Study, found: Any) -> None:
+        self.present(found)
+        self._presented = ref(study)
+        self._show_staleness()
+
+    @param.depends("state.settings", "state.is_refitting", watch=True)
+    def _show_staleness(self) -> None:
+        if self.state.page == self._page:
+            is_current = self.state.is_current(self._presented() if self._presented else None)
+            show(self.layout, css_classes=self._classes if is_current else [*self._classes, "stale"])
 
     @param.depends("state.page", "state.dark", watch=True)
     def _measure_at_once(self) -> None:
@@ -107,6 +126,7 @@ class ChartCard(MeasuredCard):
 
     def parts(self) -> list[Any]:
         self.view = ChartView(self.state, self.key, self.lacking)
+        self.view.layout.styles |= FADING
         return [self.view]
 
     def measure(self, study: Study) -> Chart | None:

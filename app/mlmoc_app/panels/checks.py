@@ -7,12 +7,13 @@ import panel as pn
 
 from mlmoc_app.panels.activity import TaskBar
 from mlmoc_app.panels.card import Card, ChartCard
-from mlmoc_app.state.references import COMPARE
+from mlmoc_app.state.lanes import COMPARE
 from mlmoc_app.widgets.markup import hint, joined, tag
-from mlmoc_app.widgets.stock import Text, file_button, row, show, widget
-from mlmoc_core import MlmocError, Study
+from mlmoc_app.widgets.stock import Text, file_button, number_text, row, show, widget
+from mlmoc_core import Study
 from mlmoc_core.analysis.comparison import Comparison
 from mlmoc_core.export.extras import comparison_export
+from mlmoc_core.io.typed import probability
 from mlmoc_core.methods.registry import METHODS
 
 
@@ -35,8 +36,8 @@ class Compare(Card):
             self.button(method.label, f"with-{name}", partial(references.compare_with_method, name))
             for name, method in METHODS.items()
         ]
-        self.least = widget(pn.widgets.FloatInput, "least", "inline", label="from P =", value=0, step=0.1, width=120)
-        self.on_input(self.least, self._take_members_from)
+        self.least = widget(pn.widgets.TextInput, "least", "inline", "typed", label="from P =", width=120)
+        self.on_input(self.least, lambda text: references.take_members_from(probability(text)))
         self.ends = [
             self.button("Download (CSV)", "export", self._export),
             self.button("Stop comparing", "stop", references.stop_comparing),
@@ -66,13 +67,12 @@ class Compare(Card):
         self.text.write(joined(said))
         for button in self.ends:
             show(button, disabled=comparison is None)
+        self.show_inputs()
 
-    def _take_members_from(self, probability: float | None) -> None:
-        try:
-            self.tools.references.take_members_from(probability or 0)
-        except MlmocError:
-            show(self.least, value=self.tools.references.min_probability)
-            raise
+    def show_inputs(self) -> None:
+        """Show the probability from which the other list's stars count as members, where it gives any."""
+        grades = self.state.reference.grades if self.state.reference else None
+        show(self.least, value=number_text(grades.least if grades else None), disabled=grades is None)
 
     def _export(self) -> None:
         if other := self.state.reference:

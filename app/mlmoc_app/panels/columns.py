@@ -34,47 +34,43 @@ _MOST_COLUMNS = 500
 
 
 class ColumnDialog(Part):
-    """It stays, with the choices made, until they open the table. `reopen` is the button that brings it back."""
+    """It asks about the state's ``unmapped`` table, and keeps the choices made until they open it.
+
+    Attributes
+    ----------
+    reopen
+        The button that asks about the open field.
+    """
 
     def __init__(self, state: State, opener: Opener) -> None:
         super().__init__(state)
         self._opener = opener
-        self._asking_of: Unmapped | None = None
         self.choices: dict[str, Any] = {}
-        self.reopen = self.button("Columns…", "columns", lambda: self._ask(state.unmapped or opener.open_table()))
+        self.reopen = self.button("Columns…", "columns", lambda: setattr(state, "unmapped", opener.open_table()))
         self.layout = frame(name="dialog", look="floating", visible=False)
 
-    @param.depends("state.unmapped", "state.field", watch=True)
-    def _follow(self) -> None:
-        if self.state.unmapped:
-            self._ask(self.state.unmapped)
-        else:
-            self._asking_of, self.layout.visible = None, False
-
-    def _ask(self, table: Unmapped) -> None:
-        if table is not self._asking_of:
-            self._asking_of = table
+    @param.depends("state.unmapped", watch=True)
+    def _ask(self) -> None:
+        if table := self.state.unmapped:
             self.choices = {name: _new_choice(name, table) for name in _QUANTITIES}
             self.use = self.button("Use these columns", "use-columns", self._use, "primary")
-            cancel = self.button("Cancel", "close-columns", lambda: show(self.layout, visible=False))
+            cancel = self.button("Cancel", "close-columns", self.state.dismiss)
             title = Text(tag("h2", f"Which column of {table.name} is which?"))
             self.layout.objects = [title, *self.choices.values(), row(self.use, cancel)]
-        self.layout.visible = True
+        show(self.layout, visible=table is not None)
 
     def _use(self) -> None:
-        columns = {name: choice.value for name, choice in self.choices.items() if choice.value}
-        if missing := [_QUANTITIES[name] for name in REQUIRED if name not in columns]:
+        columns = {name: choice.value for name, choice in self.choices.items()}
+        if missing := [_QUANTITIES[name] for name in REQUIRED if not columns[name]]:
             raise MlmocError(f"Choose a column for: {', '.join(missing)}.")
-        if self._asking_of:
-            self._opener.map_columns(self._asking_of, columns)
+        if self.state.unmapped:
+            self._opener.map_columns(self.state.unmapped, columns)
 
 
 def _new_choice(name: str, table: Unmapped) -> pn.widgets.Select:
-    """A column that its name tells is used in any case, so a blank is offered only where there is none."""
+    """Offer no column at all, the one in use, and the others."""
     matched = table.matched.get(name, "")
-    columns = dict.fromkeys(
-        [matched, *table.available[:_MOST_COLUMNS]] if matched else ["", *table.available[:_MOST_COLUMNS]]
-    )
+    columns = dict.fromkeys(["", matched, *table.available[:_MOST_COLUMNS]])
     label = _QUANTITIES[name] if name in REQUIRED else f"{_QUANTITIES[name]} (optional)"
     return widget(
         pn.widgets.Select, f"column-{name}", "inline", label=label, options=list(columns), value=matched, width=420

@@ -12,8 +12,9 @@ from mlmoc_app.state.state import State
 from mlmoc_app.widgets.document import make_prompt
 from mlmoc_app.widgets.markup import hint
 from mlmoc_app.widgets.part import Part
-from mlmoc_app.widgets.stock import Text, frame, show, stack, waiting_inputs, widget
-from mlmoc_core import MlmocError, Result
+from mlmoc_app.widgets.stock import Text, frame, number_text, show, stack, waiting_inputs, widget
+from mlmoc_core import Result
+from mlmoc_core.io.typed import plain_number
 from mlmoc_core.pipeline.settings import declarations
 from mlmoc_core.support.declarations import AUTOMATIC, Value
 
@@ -42,7 +43,7 @@ class Control(Part):
         self._reach: Range | None = None
         self.restore = self.button("", "restore", lambda: self._set(self._about.default), "link")
         self.entry, kind = self._new_entry()
-        self.on_input(self.entry, self._set)
+        self.on_input(self.entry, self._type if kind == "number" else self._set)
         self.slider = self._new_slider() if has_slider else None
         parts = [self.entry, *([self.slider] if self.slider else []), self.restore]
         self.layout = frame(
@@ -66,9 +67,8 @@ class Control(Part):
         if about.choices:
             return widget(pn.widgets.Select, "entry", options=list(about.choices), **options), "choice"
         options["label"] += f" ({about.unit})" if about.unit else ""
-        return widget(
-            pn.widgets.FloatInput, "entry", value=None, step=about.step, placeholder="none", **options
-        ), "number"
+        # Panel's box for numbers drops a typed comma, shows NaN for no value, and changes under the wheel.
+        return widget(pn.widgets.TextInput, "entry", "typed", placeholder="none", **options), "number"
 
     def _new_slider(self) -> pn.widgets.FloatSlider:
         slider = widget(
@@ -91,11 +91,13 @@ class Control(Part):
             self._set(round(value, _DECIMALS))
 
     def _set(self, value: object) -> None:
-        try:
-            self.state.change({self.setting: self._about.default if value is None else value})
-        except MlmocError:
-            self.follow(self._offer)  # back to the value in use
-            raise
+        self.state.change({self.setting: value})
+
+    def _type(self, text: str) -> None:
+        self._set(self._about.parsed(plain_number(text)) if text.strip() else self._about.default)
+
+    def show_inputs(self) -> None:
+        self.follow(self._offer)
 
     def follow(self, offer: Offer) -> None:
         """Show the value in use."""
@@ -111,7 +113,8 @@ class Control(Part):
             automatic = {AUTOMATIC + chosen: AUTOMATIC} if about.default is None else {}
             show(self.entry, options=automatic | {each: each for each in about.choices}, value=given or AUTOMATIC)
         else:
-            show(self.entry, value=float(f"{value:.4g}") if given is None and value and not about.whole else value)
+            is_rounded = given is None and value and not about.whole
+            show(self.entry, value=number_text(float(f"{value:.4g}") if is_rounded else value))
         if self.slider is not None and (reach := offer.ranges.get(self.setting)):
             self._follow_with_slider(self.slider, reach, reach[1] if value is None else value)
 

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from mlmoc_app.panels.activity import TaskBar
 from mlmoc_app.panels.card import MeasuredCard
-from mlmoc_app.state.references import CATALOGUE
+from mlmoc_app.state.lanes import CATALOGUE
 from mlmoc_app.views.theme import group_colour
 from mlmoc_app.widgets.markup import hint, joined, sign, table, tag
 from mlmoc_app.widgets.stock import Text, file_button, frame, row, show, stack

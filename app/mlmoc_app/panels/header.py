@@ -9,7 +9,8 @@ from mlmoc_app.panels.activity import Busy, TaskBar
 from mlmoc_app.panels.columns import ColumnDialog
 from mlmoc_app.panels.downloads import download_table
 from mlmoc_app.panels.search import SearchBox
-from mlmoc_app.state.opener import OPEN, Opener
+from mlmoc_app.state.lanes import OPEN
+from mlmoc_app.state.opener import Opener
 from mlmoc_app.state.state import MAP_PAGE, State
 from mlmoc_app.widgets.markup import tag
 from mlmoc_app.widgets.part import Part

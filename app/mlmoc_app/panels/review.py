@@ -11,46 +11,61 @@ from mlmoc_app.state.state import MAP_PAGE, State
 from mlmoc_app.widgets.document import make_prompt
 from mlmoc_app.widgets.markup import tag
 from mlmoc_app.widgets.part import Part
-from mlmoc_app.widgets.stock import Text, frame, show, widget
+from mlmoc_app.widgets.stock import Text, frame, show, waiting_inputs, widget
 from mlmoc_core.regions.atlas import Atlas
+from mlmoc_core.regions.marks import LONGEST_REMARK, tidy_remark
 
 _HOW = "Click a cluster to open it, or step with ↓ and ↑."
 
 
 class Review(Part):
+    """All that it says and does is of the state's `cluster_in_sight`."""
+
     def __init__(self, state: State, browsing: Browsing) -> None:
         super().__init__(state)
-        self._text = Text("", "reviewed", styles={"min-width": "0", "overflow": "hidden"})
-        self.remark = widget(pn.widgets.TextInput, "remark", placeholder="Remark", width=260)
-        # Else a click on Next could be heard first, and the remark would go to the next cluster.
-        make_prompt(self.remark)
-        self.on_input(self.remark, lambda remark: browsing.mark(remark=remark))
+        self._browsing, self._text = browsing, Text("", "reviewed")
+        self.remark = widget(pn.widgets.TextInput, "remark", placeholder="Remark", max_length=LONGEST_REMARK)
+        # Whose remark the box holds, and the one that it last showed or stored.
+        self._remarked, self._last_remark = "", ""
+        make_prompt(self.remark, "value_input")
+        self.on_input(self.remark, self._store_remark, "value_input")  # at each key, so that none can be lost
         options = {f"{mark.capitalize() or 'Unmarked'} ({key})": mark for key, mark in MARK_KEYS.items()}
         self.mark = widget(pn.widgets.RadioButtonGroup, "mark", look="button", options=options, value="")
         make_prompt(self.mark)
         self.on_input(self.mark, browsing.mark)
         self.turn = self.button("", "open-or-return", browsing.open_or_return)
+        self.untune = self.button("Tuned: reset", "untune", browsing.untune, "link", visible=False)
         steps = (
             self.button("Previous (P)", "previous", partial(browsing.step, -1)),
             self.button("Next (N)", "next", partial(browsing.step, 1)),
         )
-        parts = *steps, self.turn, self.mark, self.remark, self._text
+        parts = *steps, self.turn, self.mark, self.remark, self._text, self.untune
         self.layout = frame(*parts, name="review", look="review", sizing_mode="stretch_width")
-        self._show()
+        self.show_inputs()
+
+    def _store_remark(self, text: str) -> None:
+        self._browsing.remark(self._remarked, text, replacing=self._last_remark)
+        self._last_remark = tidy_remark(text)
 
     @param.depends(
-        *(f"state.{name}" for name in ("page", "field", "atlas", "cluster", "cluster_order", "marks")), watch=True
+        *(f"state.{name}" for name in ("page", "measured", "atlas", "cluster", "cluster_order", "marks")), watch=True
     )
-    def _show(self) -> None:
-        state, cluster = self.state, self.state.cluster
+    def show_inputs(self) -> None:
+        state = self.state
         show(self.layout, visible=state.is_browsing)
         if not (state.atlas and state.is_browsing):
             return
-        self._text.write(tag("p", *_about(state.atlas, cluster, state.cluster_order), kind="one-line"))
+        cluster, is_on_map = state.cluster_in_sight, state.page == MAP_PAGE
+        self._text.write(tag("p", *_about(state.atlas, cluster, state.listed_clusters), kind="one-line"))
         mark, remark = state.marks.loc[cluster] if cluster in state.marks.index else ("", "")
-        show(self.mark, value=mark, disabled=not cluster)
-        show(self.remark, value=remark, disabled=not cluster)
-        show(self.turn, label="Open (Enter)" if state.page == MAP_PAGE else "Map (M)", disabled=not cluster)
+        show(self.mark, value=mark if mark in MARK_KEYS.values() else None, disabled=not cluster)
+        show(self.turn, label="Open (Enter)" if is_on_map else "Map (M)", disabled=not cluster)
+        show(self.untune, visible=not is_on_map and state.is_tuned)
+        show(self.remark, disabled=not cluster)
+        if not waiting_inputs(self.remark):
+            if tidy_remark(self.remark.value_input or "") != remark:  # else the user may be in the middle of a word
+                show(self.remark, value=remark, value_input=remark)
+            self._remarked, self._last_remark = cluster, remark
 
 
 def _about(atlas: Atlas, cluster: str, order: tuple[str, ...]) -> list[object]:

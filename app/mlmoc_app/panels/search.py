@@ -6,6 +6,7 @@ from typing import Any
 import panel as pn
 import param
 
+from mlmoc_app.state.lanes import OPEN
 from mlmoc_app.state.link import origin_request
 from mlmoc_app.state.opener import Opener
 from mlmoc_app.state.state import State
@@ -37,7 +38,7 @@ class SearchBox(Part):
             label=_PROMPT,
             placeholder=_PROMPT,
             max_length=_LONGEST_TEXT,
-            width=225,
+            width=210,
         )
         self.target.param.watch(lambda _: state.act(self._find), "enter_pressed")
         self.target.param.watch(lambda event: state.later(partial(self._suggest, event.new)), "value_input")
@@ -72,6 +73,10 @@ class SearchBox(Part):
         for entry in self.options.values():
             show(entry, value="")
 
+    @param.depends("state.dismissed", watch=True)
+    def _close(self) -> None:
+        self._show_options(False)
+
     @param.depends("state.measured", "state.selected", "state.page", "state.tasks", watch=True)
     def _end_suggestions(self) -> None:
         show(self.suggestions, visible=False)
@@ -79,7 +84,7 @@ class SearchBox(Part):
     def _suggest(self, typed: str) -> None:
         typed = _plain(typed)
         names = [name for name, aliases in _PLACES.items() if typed and typed in _plain(f"{name},{aliases}")]
-        if names and not self._popover.visible and not self.state.tasks:
+        if names and not self._popover.visible and OPEN not in self.state.tasks:
             self.suggestions.objects = [
                 self.button(
                     f"{name} ({_PLACES[name]})" if _PLACES[name] else name, "place", partial(self._find, name), "link"

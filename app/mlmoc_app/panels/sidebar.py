@@ -73,7 +73,7 @@ class MethodSwitch(Part):
             for name, label in (("default", "All automatic"), ("paper", "As in the paper"))
         }
         self.layout = stack(self.method, row(*self.presets.values()), row(self.point, self.unpoint))
-        self._show()
+        self.show_inputs()
 
     def _use_method(self, name: str) -> None:
         if not METHODS[name].searches:
@@ -84,7 +84,7 @@ class MethodSwitch(Part):
         self.state.use(with_preset(self.state.settings, name))
 
     @param.depends("state.settings", "state.pointing", watch=True)
-    def _show(self) -> None:
+    def show_inputs(self) -> None:
         settings, pointed = self.state.settings, self.state.settings.group(Search).pointed
         show(self.method, value=settings.method)
         label = "Click a clump…" if self.state.pointing else "Look elsewhere"

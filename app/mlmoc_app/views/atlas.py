@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import panel as pn
 import param
 from bokeh.events import SelectionGeometry, Tap
 from bokeh.models import (
@@ -13,21 +12,19 @@ from bokeh.models import (
     CDSView,
     ColorBar,
     ColumnDataSource,
-    DataRange1d,
     HoverTool,
     IndexFilter,
     LinearColorMapper,
     LogColorMapper,
     PanTool,
     PrintfTickFormatter,
-    ResetTool,
-    WheelZoomTool,
 )
-from bokeh.plotting import figure
 
 from mlmoc_app.state.state import State
 from mlmoc_app.views.theme import palette, restyle
+from mlmoc_app.views.viewport import Viewport, new_figure, pane_of
 from mlmoc_app.widgets.part import Part
+from mlmoc_core.analysis.planes import Span
 from mlmoc_core.regions.atlas import Atlas
 from mlmoc_core.sky.galaxy import SUN_POSITION_PC
 
@@ -35,6 +32,7 @@ from mlmoc_core.sky.galaxy import SUN_POSITION_PC
 COLOURINGS = {"Distance": ("distance_pc", "pc"), "Age": ("age_myr", "Myr"), "Significance": ("significance_sigma", "σ")}
 # A click takes the nearest cluster within this many pixels.
 _REACH_PX = 10
+_STARS_LANE = "star density"
 # Dots shrink from the first size to the second as their number grows from the first to the second.
 _DOT_SIZES_PX, _DOT_COUNTS = (11, 4), (100, 5000)
 # A cell of the image is at least this many pixels wide, and wide enough to hold this many stars on average.
@@ -43,6 +41,8 @@ _LEAST_CELL_PX, _STARS_PER_CELL = 2, 10
 _MOST_CELL_PX, _STAR_PX = 16, 3
 _SHADED_QUANTILES = (0.02, 0.999)
 _ZOOM_RESTS_S = 0.15
+# A plot starts with this share of its length to spare at each end.
+_MARGIN = 0.05
 
 
 class ClusterPlot(Part):
@@ -57,26 +57,12 @@ class ClusterPlot(Part):
     def __init__(self, dots: "ClusterDots", open_cluster: Callable[[str], None]) -> None:
         super().__init__(dots.state)
         self._dots, self._open = dots, open_cluster
-        zoom, box = WheelZoomTool(zoom_on_axis=False), BoxSelectTool()
-        self.figure = plot = figure(
-            name=self.name_of_plot,
-            x_range=DataRange1d(flipped=self.is_flipped, range_padding=0.06),
-            y_range=DataRange1d(range_padding=0.06),
-            x_axis_label=self.labels[0],
-            y_axis_label=self.labels[1],
-            tools=[PanTool(), box, zoom, ResetTool()],
-            active_scroll=zoom,
-            match_aspect=True,
-            toolbar_location="above",
-            sizing_mode="stretch_both",
-            output_backend="webgl",
-        )
-        plot.toolbar.logo, plot.grid.visible = None, False
-        self._size_px = {"inner_width": 0, "inner_height": 0}  # until the browser has laid it out
-        for side in self._size_px:
-            plot.on_change(side, lambda attr, old, new: self._size_px.update({attr: new}))
-        self._frame = plot.scatter([], [], alpha=0)
-        plot.x_range.renderers = plot.y_range.renderers = [self._frame]
+        box = BoxSelectTool()
+        self.figure = plot = new_figure(self.name_of_plot, [box], framed="the whole map")
+        plot.update(output_backend="webgl")
+        plot.toolbar.active_drag = plot.select_one(PanTool)
+        plot.xaxis.axis_label, plot.yaxis.axis_label = self.labels
+        self._viewport = Viewport(plot, lambda: self.state.later(self.moved), equal=True)
         self.add_background()
         colour = {"field": "value", "transform": dots.colours}
         self._marks = plot.scatter(
@@ -87,21 +73,25 @@ class ClusterPlot(Part):
         plot.add_tools(HoverTool(renderers=[self._marks], tooltips="@label", visible=False, limit=3))
         plot.on_event(Tap, lambda event: self.state.act(partial(self._clicked, event.x, event.y)))
         plot.on_event(SelectionGeometry, lambda event: self.state.act(partial(self._boxed, event.geometry)))
-        self.layout = pn.pane.Bokeh(plot, sizing_mode="stretch_both", margin=0)
+        self.layout = pane_of(plot)
         self._restyle()
         self._frame_all()
 
     def add_background(self) -> None:
         raise NotImplementedError
 
-    def corners(self, atlas: Atlas) -> np.ndarray:
-        """Rows of x and y of points that the plot starts with in sight."""
+    def moved(self) -> None:
+        """Follow a zoom, a pan or a change of size."""
+
+    def extent(self, atlas: Atlas) -> np.ndarray:
+        """Give the ends in x and the ends in y of what the plot starts with in sight, as two rows."""
         raise NotImplementedError
 
     @param.depends("state.atlas", watch=True)
     def _frame_all(self) -> None:
         if atlas := self.state.atlas:
-            self._frame.data_source.data = dict(zip("xy", self.corners(atlas), strict=True))
+            x, y = (Span(*map(float, ends)).padded(_MARGIN) for ends in self.extent(atlas))
+            self._viewport.frame(x[::-1] if self.is_flipped else x, y, move=True)
             self._marks.glyph.size = float(np.interp(len(atlas.table), _DOT_COUNTS, _DOT_SIZES_PX))
 
     @param.depends("state.dark", watch=True)
@@ -111,8 +101,10 @@ class ClusterPlot(Part):
         self._marks.glyph.line_color, self._ring.glyph.line_color = colours.text, colours.selected
 
     def _clicked(self, x: float, y: float) -> None:
-        data, plot = self._dots.source.data, self.figure
-        reach = _REACH_PX * abs(plot.x_range.end - plot.x_range.start) / (self._size_px["inner_width"] or 1)
+        if not self._viewport.is_laid_out:
+            return
+        data, (low, high) = self._dots.source.data, self._viewport.visible("x")
+        reach = _REACH_PX * (high - low) / self._viewport.size_px[0]
         rows = np.asarray(self._dots.view.filter.indices, int)
         distances = np.hypot(data[self.x][rows] - x, data[self.y][rows] - y)
         if (distances < reach).any():
@@ -149,8 +141,16 @@ class ClusterDots(param.Parameterized):
         )
         self.view.filter.indices = []
         self.source.data = dict(zip("lbxy", places, strict=True)) | texts | {"value": self._values()}
+        if self.colouring not in self.colourings:
+            self.colouring = next(iter(self.colourings), self.colouring)
         self._colour()
         self._show_chosen()
+
+    @property
+    def colourings(self) -> list[str]:
+        """Those of the `COLOURINGS` for which some cluster has a value."""
+        atlas = self.state.atlas
+        return [name for name, (key, _) in COLOURINGS.items() if atlas and (atlas.numbers(key) > 0).any()]
 
     def _values(self) -> np.ndarray:
         atlas = self.state.atlas
@@ -159,15 +159,17 @@ class ClusterDots(param.Parameterized):
     @param.depends("colouring", "state.dark", watch=True)
     def _colour(self) -> None:
         values, colours = self._values(), palette(self.state.dark)
-        low, high = (min(known), max(known)) if len(known := values[values > 0].tolist()) else (1, 10)
+        known, title = values[values > 0].tolist(), f"{self.colouring} ({COLOURINGS[self.colouring][1]})"
         self.source.data["value"] = values
-        self.colours.update(palette=colours.probability, nan_color=colours.candidate, low=low / 1.01, high=1.01 * high)
-        self.bar.update(title=f"{self.colouring} ({COLOURINGS[self.colouring][1]})", title_text_color=colours.text)
-        self.bar.major_label_text_color = colours.text
+        self.colours.update(palette=colours.probability, nan_color=colours.candidate)
+        if known:
+            self.colours.update(low=min(known) / 1.01, high=1.01 * max(known))
+        self.bar.update(visible=bool(known), title=title if len(known) == len(values) else f"{title}; grey: none")
+        self.bar.update(title_text_color=colours.text, major_label_text_color=colours.text)
 
-    @param.depends("state.cluster", watch=True)
+    @param.depends("state.cluster", "state.cluster_order", "state.page", watch=True)
     def _show_chosen(self) -> None:
-        rows = np.flatnonzero(np.array(self.source.data["cluster"], object) == self.state.cluster)
+        rows = np.flatnonzero(np.array(self.source.data["cluster"], object) == self.state.cluster_in_sight)
         self.chosen.data = {name: self.source.data[name][rows] for name in "lbxy"}
 
     def show_only(self, rows: np.ndarray) -> None:
@@ -186,28 +188,29 @@ class SkyMap(ClusterPlot):
         self._image = ColumnDataSource({name: [] for name in ("image", "x", "y", "dw", "dh")}, name="star density")
         plot.image(source=self._image, color_mapper=self._shades)
         plot.add_layout(self._dots.bar, "right")
-        for model, name in ((plot.x_range, "start"), (plot.y_range, "start"), (plot, "inner_width")):
-            model.on_change(name, lambda attr, old, new: self.state.later(self._draw_stars))
 
-    def corners(self, atlas: Atlas) -> np.ndarray:
-        self._image.data = {name: [] for name in self._image.data}
-        self.state.later(self._draw_stars)
+    def extent(self, atlas: Atlas) -> np.ndarray:
         return atlas.extent_deg
+
+    @param.depends("state.atlas", watch=True)
+    def _clear(self) -> None:
+        """Take away the last map's stars. The browser reports the move to the new one, for its own."""
+        self.state.jobs.drop(_STARS_LANE)
+        self._image.data = {name: [] for name in self._image.data}
 
     @param.depends("state.dark", watch=True)
     def _restyle(self) -> None:
         super()._restyle()
         self._shades.palette = palette(self.state.dark).field_shades
 
-    def _draw_stars(self) -> None:
-        atlas, plot = self.state.atlas, self.figure
-        view = np.sort([[axis.start, axis.end] for axis in (plot.x_range, plot.y_range)])
-        if atlas and atlas.search and np.isfinite(view).all() and all(self._size_px.values()):
-            work = partial(star_density, atlas, view, *self._size_px.values())
-            self.state.submit("star density", work, partial(setattr, self._image, "data"), quiet_s=_ZOOM_RESTS_S)
+    def moved(self) -> None:
+        atlas, viewport = self.state.atlas, self._viewport
+        if atlas and atlas.search:
+            work = partial(star_density, atlas, np.array([viewport.visible(axis) for axis in "xy"]), *viewport.size_px)
+            self.state.submit(_STARS_LANE, work, partial(setattr, self._image, "data"), quiet_s=_ZOOM_RESTS_S)
 
 
-def star_density(atlas: Atlas, view_deg: np.ndarray, width_px: int, height_px: int) -> dict[str, list]:
+def star_density(atlas: Atlas, view_deg: np.ndarray, width_px: float, height_px: float) -> dict[str, list]:
     """Bokeh's data for an image of the stars in a view, which has rows of its ends in longitude and in latitude."""
     # They take seconds to load, and only a search's map needs them.
     import holoviews as hv
@@ -248,6 +251,6 @@ class GalaxyMap(ClusterPlot):
         )
         self.figure.scatter(*sun_kpc[:2], marker="circle_dot", size=12, fill_color=None, line_color="#d55e00")
 
-    def corners(self, atlas: Atlas) -> np.ndarray:
+    def extent(self, atlas: Atlas) -> np.ndarray:
         places = np.column_stack([atlas.from_above_kpc, SUN_POSITION_PC[:2] / 1000])
         return np.column_stack([np.nanmin(places, axis=1), np.nanmax(places, axis=1)])

@@ -1,36 +1,64 @@
 """Which stars are drawn as points, and with what marks and colours."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from mlmoc_app.state.state import NO_ROWS
 from mlmoc_app.views.theme import group_colour, palette
 from mlmoc_core import Result, Tier
 from mlmoc_core.analysis.comparison import Comparison
+from mlmoc_core.analysis.groups import noise_share
 
 # Beyond these, the canvas slows down. The rest stay in the image beneath.
 _MOST_OTHERS = 600
 MOST_DRAWN = 20_000
 _MOST_IN_OTHER_GROUPS = 1500
 _LIKELY = 0.2
-_COLOURED_GROUPS = 40
+_COLOURED_GROUPS, _GROUPS_IN_LEGEND = 40, 5
+_LONGEST_NAME = 30
+_MEMBERS = "members"
 
 # The mark of a star that has a colour but is no member: one in another group, or only on another list.
 COLOURED = Tier.EXCLUDED
 
 
 @dataclass(frozen=True, eq=False)
+class Kind:
+    """One kind of mark, as the legend lists it. ``key`` names it among the state's hidden marks.
+
+    ``rows`` are the stars that vanish with it. A line, or a mark on top of a star, has none.
+    """
+
+    key: str
+    label: str
+    sign: str
+    colour: str
+    rows: np.ndarray = field(default_factory=lambda: NO_ROWS)
+
+
+@dataclass(frozen=True, eq=False)
 class Painting:
     """For each of ``rows``: a `Tier` as its mark, and its place in ``colours`` as its shade. Later rows lie on top.
 
-    ``kinds`` has a colour and the rows of each kind of star that the histogram stacks, drawn as points or not.
+    ``stacks`` has a colour and the rows of each kind of star that the histogram stacks, drawn as points or not.
+    ``kinds`` are the kinds of point, hidden or not.
     """
 
     rows: np.ndarray
     mark: np.ndarray
     shade: np.ndarray
     colours: tuple[str, ...]
-    kinds: list[tuple[str, np.ndarray]]
+    stacks: list[tuple[str, np.ndarray]]
+    kinds: list[Kind]
+
+    def without(self, hidden: Collection[str]) -> "Painting":
+        """Leave out the stars of the kinds with these keys."""
+        if not len(gone := np.concatenate([NO_ROWS, *(kind.rows for kind in self.kinds if kind.key in hidden)])):
+            return self
+        kept, stacks = ~np.isin(self.rows, gone), [(colour, np.setdiff1d(rows, gone)) for colour, rows in self.stacks]
+        return Painting(self.rows[kept], self.mark[kept], self.shade[kept], self.colours, stacks, self.kinds)
 
 
 def likely_rows(result: Result) -> np.ndarray:
@@ -56,32 +84,62 @@ def _distinct(*rows: np.ndarray) -> np.ndarray:
 
 
 def paint(result: Result, likely: np.ndarray, comparison: Comparison | None, dark: bool) -> Painting:
+    """Colour the stars by the lists that they are on, or else by their group, or else by their score."""
     colours, groups = palette(dark), result.fit.groups
     theirs = comparison.other.member_rows[:MOST_DRAWN] if comparison else likely[:0]
     members = result.member_rows if result.n_members <= MOST_DRAWN else likely[:0]
     rows = _distinct(*result.edited_rows, likely, members, theirs)[::-1]
     mark = np.where(result.tier[rows] == Tier.EXCLUDED, Tier.FIELD, result.tier[rows])
+    others = "not a member"
     if comparison:
         listed = np.isin(rows, theirs)
         shade, shades = np.where(listed, np.where(result.member[rows], 0, 2), 1), colours.categories[:3]
         mark[listed & (mark == Tier.FIELD)] = COLOURED
-        kinds = list(zip(shades, (comparison.both, comparison.only_ours, comparison.only_theirs), strict=True))
+        stacked = named = _kinds_of_lists(comparison, shades)
     elif groups:
         rank = np.full(len(groups) + 1, -1)
         rank[[group.label for group in groups]] = np.arange(len(groups))
         shade = np.minimum(rank[result.group[rows]], _COLOURED_GROUPS - 1)
         shades = tuple(group_colour(number, dark) for number in range(min(len(groups), _COLOURED_GROUPS)))
         mark[(shade >= 0) & (mark == Tier.FIELD) & ~(result.probability[rows] > 0)] = COLOURED
-        kinds = [
-            (
-                shades[min(number, len(shades) - 1)],
-                result.member_rows if group is result.fit.target_group else group.rows,
-            )
-            for number, group in enumerate(groups)
-        ]
+        stacked, others = _kinds_of_groups(result, shades), f"noise {noise_share(result):.0%}"
+        named = [kind for rank, kind in enumerate(stacked) if rank < _GROUPS_IN_LEGEND or kind.key == _MEMBERS]
     else:
-        shades, kinds = colours.probability, [(colours.member, result.member_rows)]
+        shades = colours.probability
         shade = np.rint(np.nan_to_num(result.score[rows]) * (len(shades) - 1)).astype(int)
+        stacked = [Kind(_MEMBERS, "member", "●", colours.member, result.member_rows)]
+        named = stacked if result.n_members else []
     shade[mark == Tier.FIELD] = len(shades)
     shade[(mark == Tier.ADDED) | (mark == Tier.REMOVED)] = len(shades) + 1
-    return Painting(rows, mark, shade, (*shades, colours.candidate, colours.window), kinds)
+    by_mark = [
+        Kind("moderate", "moderate member", "▲", colours.member, rows[mark == Tier.MODERATE]),
+        Kind("others", others, "●", colours.candidate, rows[mark == Tier.FIELD]),
+        Kind("added", "added by hand", "■", colours.window, rows[mark == Tier.ADDED]),
+        Kind("removed", "removed by hand", "▼", colours.window, rows[mark == Tier.REMOVED]),
+    ]
+    stacks = [(kind.colour, kind.rows) for kind in stacked]
+    kinds = [*named, *(kind for kind in by_mark if len(kind.rows))]
+    return Painting(rows, mark, shade, (*shades, colours.candidate, colours.window), stacks, kinds)
+
+
+def _kinds_of_lists(comparison: Comparison, colours: Sequence[str]) -> list[Kind]:
+    lists = {
+        "both": ("both", comparison.both),
+        "ours": ("only ours", comparison.only_ours),
+        "theirs": (f"only {comparison.other.name[:_LONGEST_NAME]}", comparison.only_theirs),
+    }
+    return [
+        Kind(key, f"{label} {len(rows):,}", "●", colour, rows)
+        for (key, (label, rows)), colour in zip(lists.items(), colours, strict=True)
+    ]
+
+
+def _kinds_of_groups(result: Result, colours: Sequence[str]) -> list[Kind]:
+    kinds = []
+    for rank, group in enumerate(result.fit.groups):
+        name, colour = f"group {group.label}", colours[min(rank, len(colours) - 1)]
+        if group is result.fit.target_group:
+            kinds.append(Kind(_MEMBERS, f"{name} (chosen)", "●", colour, result.member_rows))
+        else:
+            kinds.append(Kind(name, name, "●", colour, group.rows))
+    return kinds

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import param
 from bokeh.events import Tap
-from bokeh.models import BoxAnnotation, BoxSelectTool, ColumnDataSource, Quad
+from bokeh.models import BoxSelectTool, ColumnDataSource, Quad
 from bokeh.plotting import figure
 
 from mlmoc_app.state.state import NO_ROWS
@@ -17,9 +17,10 @@ from mlmoc_app.views.theme import palette, restyle
 from mlmoc_app.views.viewport import Viewport, new_figure, pane_of
 from mlmoc_app.widgets.part import Part
 from mlmoc_core import Result
-from mlmoc_core.analysis.planes import Span
+from mlmoc_core.analysis.planes import PEAK_FRAME, Span
 
-_BINS = 90
+# There are this many bars for the square root of the number of members, within these limits.
+_BINS_PER_ROOT, _FEWEST_BINS, _MOST_BINS = 3, 24, 90
 # In a crowded field the members would be lost at the foot of the other stars, so those are cut at this many times them.
 _TALLEST_OVER_MEMBERS = 4
 _HEADROOM = 1.05
@@ -30,7 +31,6 @@ class ParallaxHistogram(Part):
         super().__init__(scene.state)
         self.scene = scene
         self.figure: figure = new_figure("parallax", [BoxSelectTool(dimensions="width", renderers=[])], "width")
-        self.figure.xaxis.axis_label = "Parallax (mas)"
         self._viewport = Viewport(self.figure, lambda: self.state.later(self._zoomed))
         sides = {"left": "left", "right": "right", "top": "top", "line_color": None}
         empty: dict[str, list] = {"left": [], "right": [], "top": []}
@@ -38,16 +38,15 @@ class ParallaxHistogram(Part):
         self._stacks = ColumnDataSource(empty | {"bottom": [], "colour": []}, name="parallax stacks")
         self._picked_bars = ColumnDataSource(empty, name="picked bars")
         self._field, self._picked = Quad(**sides, bottom=0), Quad(**sides, bottom=0)
-        self.figure.add_glyph(self._bars, self._field)
+        self._field_bars = self.figure.add_glyph(self._bars, self._field)
         self.figure.add_glyph(self._stacks, Quad(**sides, bottom="bottom", fill_color="colour"))
         self.figure.add_glyph(self._picked_bars, self._picked)
-        self._window = BoxAnnotation(fill_alpha=0, line_alpha=1, line_dash="dashed", visible=False)
-        self.figure.add_layout(self._window)
+        self._window = self.figure.vspan([], line_dash="dashed")
         on_shape(self.figure, self.state, self._rows_in)
         self.figure.on_event(Tap, lambda event: self.state.act(partial(self.clicked, event.x)))
 
         self._shown: Result | None = None
-        self._span = Span(0, 1)
+        self._span, self._n_bins = Span(0, 1), _MOST_BINS
         # The stars of the pale bars, and their parallaxes in order.
         self._field_rows, self._field_mas = NO_ROWS, np.array([])
         self.layout = pane_of(self.figure)
@@ -60,23 +59,24 @@ class ParallaxHistogram(Part):
         restyle(self.figure, self.state.dark)
         self._field.fill_color = (*colours.field, 0.3)
         self._picked.fill_color = colours.selected
-        self._window.line_color = colours.window
+        self._window.glyph.line_color = colours.window
 
-    @param.depends("state.study", "state.reference", "state.dark", watch=True)
+    @param.depends("state.study", "state.reference", "state.dark", "state.hidden_marks", watch=True)
     def _show(self) -> None:
         result = self.state.result
         stars, box, before, self._shown = result.stars, result.fit.box, self._shown, result
+        self._field_bars.visible = "field" not in self.state.hidden_marks
+        self._window.visible = "windows" not in self.state.hidden_marks
         if before is None or result.fit is not before.fit:
-            self._window.visible = box is not None
-            if box is not None:
-                self._window.update(left=box.low[2], right=box.high[2])
+            self._window.data_source.data = {"x": [] if box is None else [box.low[2], box.high[2]]}
             shown = stars.is_usable if box is None else stars.is_usable & box.holds_rows(stars, motion_only=True)
             self._field_rows = np.flatnonzero(shown)
             self._field_mas = np.sort(stars["parallax"][shown])
-            self.figure.yaxis.axis_label = "Stars" if box is None else "Stars in the motion window"
-        members = self.scene.axes["parallax"].span(result.member_rows)
-        if move := is_another_cluster(result, before) or (result.n_members > 0 and self._viewport.hides(x=members)):
-            self._span = self.scene.spans["parallax"]
+            self.figure.yaxis.axis_label = "Stars" if box is None else "Stars of like motion"
+        peak = self.scene.axes["parallax"].span(result.member_rows, PEAK_FRAME.tail)
+        if move := is_another_cluster(result, before) or (result.n_members > 0 and self._viewport.hides(x=peak)):
+            n_bins = _BINS_PER_ROOT * np.sqrt(result.n_members or len(self._field_rows))
+            self._span, self._n_bins = self.scene.spans["parallax"], int(np.clip(n_bins, _FEWEST_BINS, _MOST_BINS))
         self._viewport.frame(self.scene.spans["parallax"], None, move)
         self._bin()
 
@@ -87,21 +87,23 @@ class ParallaxHistogram(Part):
 
     @property
     def _edges(self) -> np.ndarray:
-        return np.linspace(*self._span, _BINS + 1)
+        return np.linspace(*self._span, self._n_bins + 1)
 
     def _counts(self, rows: np.ndarray) -> np.ndarray:
-        return np.histogram(self.state.result.stars["parallax"][rows], _BINS, self._span)[0]
+        return np.histogram(self.state.result.stars["parallax"][rows], self._n_bins, self._span)[0]
 
     def _bin(self) -> None:
-        edges, kinds = self._edges, self.scene.painting.kinds
+        edges, kinds = self._edges, self.scene.painting.stacks
         field = np.diff(np.searchsorted(self._field_mas, edges))
-        tops = np.cumsum([np.zeros(_BINS), *(self._counts(rows) for _, rows in kinds)], axis=0)
+        tops = np.cumsum([np.zeros(self._n_bins), *(self._counts(rows) for _, rows in kinds)], axis=0)
         kind, bar = np.nonzero(np.diff(tops, axis=0))
         _replace(self._bars, left=edges[:-1], right=edges[1:], top=field)
         stacked = _compact(left=edges[bar], right=edges[bar + 1], bottom=tops[kind, bar], top=tops[kind + 1, bar])
         self._stacks.data = stacked | {"colour": [kinds[each][0] for each in kind]}
         tallest = min(field.max(), _TALLEST_OVER_MEMBERS * tops.max()) if tops.any() else field.max()
         self.figure.y_range.end = _HEADROOM * float(max(tallest, tops.max(), 1))
+        n_beyond = self.state.result.n_members - self._counts(self.state.result.member_rows).sum()
+        self.figure.xaxis.axis_label = f"Parallax (mas); {n_beyond:,} beyond" if n_beyond else "Parallax (mas)"
         self._bin_selected()
 
     @param.depends("state.selected", watch=True)
@@ -111,7 +113,7 @@ class ParallaxHistogram(Part):
         _replace(self._picked_bars, left=edges[bar], right=edges[bar + 1], top=counts[bar])
 
     def _counted_rows(self) -> np.ndarray:
-        return np.concatenate([self._field_rows, *(rows for _, rows in self.scene.painting.kinds)])
+        return np.concatenate([self._field_rows, *(rows for _, rows in self.scene.painting.stacks)])
 
     def _rows_in(self, geometry: Mapping[str, Any]) -> Callable[[], np.ndarray]:
         rows, (low, high) = self._counted_rows(), sorted((geometry["x0"], geometry["x1"]))
@@ -123,7 +125,7 @@ class ParallaxHistogram(Part):
         result = self.state.result
         for rows in (result.member_rows, self._counted_rows()):
             gaps_mas = np.abs(result.stars["parallax"][rows] - parallax_mas)
-            if (gaps_mas <= (self._span.high - self._span.low) / _BINS).any():
+            if (gaps_mas <= (self._span.high - self._span.low) / self._n_bins).any():
                 self.state.pick(rows[[gaps_mas.argmin()]])
                 return
         self.state.pick(NO_ROWS)

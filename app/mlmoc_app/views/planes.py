@@ -15,18 +15,21 @@ class Sky(Scatter):
     key, x, y, equal = "sky", "east", "north", True
 
     def add_marks(self) -> None:
-        self._radius = self.figure.circle([0], [0], radius=1, fill_color=None, line_dash="dashed", visible=False)
+        self._radius = self.switched["windows"] = self.figure.circle(
+            [], [], radius=1, fill_color=None, line_dash="dashed"
+        )
 
     def colour_marks(self, colours: Palette) -> None:
         self._radius.glyph.line_color = colours.window
 
     def show_marks(self, result: Result) -> None:
         centre, radius_arcmin = result.fit.centre, result.fit.chosen.get("radius_arcmin")
-        self._radius.visible = radius_arcmin is not None
+        place: dict[str, list[float]] = {"x": [], "y": []}
         if radius_arcmin is not None and centre is not None:
             east_deg, north_deg = result.stars.centre.offsets_deg(centre.ra_deg, centre.dec_deg)
-            self._radius.data_source.data = {"x": [east_deg], "y": [north_deg]}
-            self._radius.glyph.radius = float(radius_arcmin) / 60
+            place, self._radius.glyph.radius = {"x": [east_deg], "y": [north_deg]}, float(radius_arcmin) / 60
+        if place != self._radius.data_source.data:
+            self._radius.data_source.data = place
 
     def clicked(self, x: float, y: float) -> None:
         if not self.state.pointing:
@@ -40,14 +43,15 @@ class Motion(Scatter):
     key, x, y, equal = "motion", "pmra", "pmdec", True
 
     def add_marks(self) -> None:
-        self._window = BoxAnnotation(fill_alpha=0, line_alpha=1, line_dash="dashed", visible=False, name="window")
+        self._window = BoxAnnotation(fill_alpha=0, line_dash="dashed", name="window")
+        self.switched["windows"] = self._window
         self.figure.add_layout(self._window)
 
     def colour_marks(self, colours: Palette) -> None:
         self._window.line_color = colours.window
 
     def show_marks(self, result: Result) -> None:
-        self._window.visible = (box := result.fit.box) is not None
+        self._window.line_alpha = 0 if (box := result.fit.box) is None else 1
         if box is not None:
             self._window.update(left=box.low[0], right=box.high[0], bottom=box.low[1], top=box.high[1])
 
@@ -66,11 +70,13 @@ class ColourMagnitude(Scatter):
         plot = self.figure
         self._track = plot.line(source=ColumnDataSource({"x": [], "y": []}, name="isochrone"), line_width=1.5)
         self._stragglers = plot.scatter([], [], size=9, fill_color=None)
+        self._binaries = plot.scatter([], [], marker="cross", size=6, fill_color=None)
+        self.switched |= {"isochrone": self._track, "stragglers": self._stragglers, "binaries": self._binaries}
         marks = Marker(x=self.x, y=self.y, marker=self.points.flag_marker, size=6, fill_color=None, line_alpha=0.7)
         self._flagged = plot.add_glyph(self.points.source, marks, nonselection_glyph=marks, selection_glyph=marks)
 
     def colour_marks(self, colours: Palette) -> None:
-        for renderer in (self._track, self._stragglers, self._flagged):
+        for renderer in (self._track, self._stragglers, self._binaries, self._flagged):
             renderer.glyph.line_color = colours.window
 
     def show_marks(self, result: Result) -> None:
@@ -85,6 +91,7 @@ class ColourMagnitude(Scatter):
         colour, magnitude = self.scene.diagram.place(overlay.magnitudes if overlay else np.empty((3, 0)))
         self._track.data_source.data = {"x": colour.astype("float32"), "y": magnitude.astype("float32")}
         self._stragglers.data_source.data = self._places(overlay.blue_stragglers if overlay else NO_ROWS)
+        self._binaries.data_source.data = self._places(overlay.binaries if overlay else NO_ROWS)
 
     def _places(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         axes = self.scene.axes

@@ -1,6 +1,6 @@
 """The one table of drawn stars that every view shares, which is what links their selections."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import param
@@ -48,11 +48,12 @@ class Points(param.Parameterized):
         self.style = {"marker": markers, "size": sizes, "fill_color": transform("shade", self._mapper)}
         self.rows, self._marked_rows = NO_ROWS, NO_ROWS
         self._axes: dict[str, Axis] = {}
-        self._selecting = False
-        self.source.selected.on_change("indices", lambda attr, old, new: self._selected_in_browser(new))
+        self.source.selected.on_change("indices", lambda attr, old, new: None if new else state.later(self._deselect))
         self._show()
 
-    @param.depends("state.study", "state.reference", "state.trials", "state.dark", "state.selected", watch=True)
+    @param.depends(
+        *(f"state.{name}" for name in ("study", "reference", "trials", "dark", "selected", "hidden_marks")), watch=True
+    )
     def _show(self) -> None:
         """Only the columns that have changed are sent."""
         result = self.state.result
@@ -63,7 +64,7 @@ class Points(param.Parameterized):
             "probability": result.score[rows].astype("float32"),
             "mark": painting.mark.astype("int8"),
             "shade": painting.shade.astype("uint8"),
-            "flag": _flag_numbers(self.state.study.photometric_flags, rows),
+            "flag": _flag_numbers(self.state.study.photometric_flags, rows, self.state.hidden_marks),
         }
         if on_other_axes or not np.array_equal(rows, self.rows):
             self.rows, self._axes = rows, axes
@@ -83,18 +84,16 @@ class Points(param.Parameterized):
         selected = self.state.selected
         indices = np.flatnonzero(np.isin(self.rows, selected)).tolist()
         if set(indices) != set(self.source.selected.indices):
-            self._selecting = True
             self.source.selected.indices = indices
-            self._selecting = False
         others = np.setdiff1d(selected, self.rows, assume_unique=True)
         others = others[:: 1 + (len(others) - 1) // MOST_MARKED] if len(others) else others
         if on_other_axes or not np.array_equal(others, self._marked_rows):
             self._marked_rows, size = others, 7 if len(selected) == 1 else 3
             self.marked.data = self._places(others) | {"size": np.full(len(others), size, "int8")}
 
-    def _selected_in_browser(self, indices: list[int]) -> None:
-        """Escape empties them. Any other change is a lasso or a box, whose shape its view is about to be told."""
-        if not (indices or self._selecting):
+    def _deselect(self) -> None:
+        """Follow Escape over a plot, which leaves no point selected though the state has some."""
+        if not self.source.selected.indices and np.isin(self.rows, self.state.selected).any():
             self.state.pick(NO_ROWS)
 
 
@@ -103,11 +102,12 @@ def _looked_up(column: str, table: Sequence[object]) -> object:
     return transform(column, CustomJSTransform(args={"table": list(table)}, v_func=script("callbacks/look_up")))
 
 
-def _flag_numbers(flags: PhotometricFlags | None, rows: np.ndarray) -> np.ndarray:
-    """Each star's place in `FLAG_MARKS`, or -1."""
+def _flag_numbers(flags: PhotometricFlags | None, rows: np.ndarray, hidden: Collection[str]) -> np.ndarray:
+    """Give the place of each star's flag in `FLAG_MARKS`, or -1 where it has none to show."""
     numbers = np.full(len(rows), -1, "int8")
     for name, flagged in (flags.by_first_flag() if flags else {}).items():
-        numbers[np.isin(rows, flagged)] = list(FLAG_MARKS).index(name)
+        if name not in hidden:
+            numbers[np.isin(rows, flagged)] = list(FLAG_MARKS).index(name)
     return numbers
 
 

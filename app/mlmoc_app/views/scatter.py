@@ -1,6 +1,7 @@
 """A view of two quantities: the field as an image, and the drawn stars over it."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import param
@@ -63,7 +64,9 @@ class Scatter(Part):
         self._viewport = Viewport(self.figure, lambda: self.state.later(self._redraw), self.equal)
         self._image = ColumnDataSource({key: [] for key in ("image", "x", "y", "dw", "dh")}, name=f"{self.key} image")
         self._greys = LinearColorMapper(["grey"], low=0, high=255)
-        self.figure.add_glyph(self._image, Image(**{key: key for key in self._image.data}, color_mapper=self._greys))
+        image = Image(**{key: key for key in self._image.data}, color_mapper=self._greys)
+        # What the legend can switch off, by its key there. A subclass adds its own.
+        self.switched: dict[str, Any] = {"field": self.figure.add_glyph(self._image, image)}
         self._marked = Marker(x=self.x, y=self.y, size="size", line_color=None, fill_alpha=0.7)
         self.figure.add_glyph(points.marked, self._marked)
         self._renderer = self._add_points()
@@ -87,6 +90,7 @@ class Scatter(Part):
         self.add_marks()
         self.layout = pane_of(self.figure)
         self._recolour()
+        self._switch()
         self._show()
 
     def add_marks(self) -> None:
@@ -125,6 +129,11 @@ class Scatter(Part):
         self._greys.palette = colours.field_shades
         self._renderer.selection_glyph.line_color = self._marked.fill_color = colours.selected
         self.colour_marks(colours)
+
+    @param.depends("state.hidden_marks", watch=True)
+    def _switch(self) -> None:
+        for key, renderer in self.switched.items():
+            renderer.visible = key not in self.state.hidden_marks
 
     @param.depends("state.study", "state.trials", watch=True)
     def _show(self) -> None:

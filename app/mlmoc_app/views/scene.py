@@ -26,7 +26,9 @@ class Scene:
         self._spans = lru_cache(1)(lambda result, *_: framing(result, *self._planes_now()))
         self._likely = lru_cache(1)(lambda fit: likely_rows(self.state.result))
         self._painting = lru_cache(1)(
-            lambda result, _, dark: paint(result, self._likely(result.fit), state.comparison, dark)
+            lambda result, _, dark, hidden: paint(result, self._likely(result.fit), state.comparison, dark).without(
+                hidden
+            )
         )
 
     @property
@@ -44,7 +46,7 @@ class Scene:
 
     @property
     def painting(self) -> Painting:
-        return self._painting(self.state.result, self.state.reference, self.state.dark)
+        return self._painting(self.state.result, self.state.reference, self.state.dark, self.state.hidden_marks)
 
     def _planes_now(self) -> tuple[dict[str, Axis], dict[str, Span]]:
         return self._planes(self.state.result.stars, self.diagram, outcome_of(self.state, "umap"))

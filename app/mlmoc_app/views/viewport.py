@@ -7,19 +7,19 @@ from bokeh.events import Reset
 from bokeh.models import ColumnDataSource, CustomJS, PanTool, Range1d, ResetTool, Tool, WheelZoomTool
 from bokeh.plotting import figure
 
-from mlmoc_assets import script
+from mlmoc_assets import script, style
 from mlmoc_core.analysis.planes import Span
 
 
-def new_figure(name: str, tools: list[Tool], dimensions: str = "both") -> figure:
-    """The first tool is the one that a drag uses."""
+def new_figure(name: str, tools: list[Tool], dimensions: str = "both", framed: str = "the cluster") -> figure:
+    """Make a figure for a `Viewport`. A drag uses the first of these tools, and the last button frames ``framed``."""
     wheel = WheelZoomTool(zoom_on_axis=False, dimensions=dimensions, visible=False)
     plot = figure(
         name=name,
         title=None,
         x_range=Range1d(0, 1, syncable=False),
         y_range=Range1d(0, 1, syncable=False),
-        tools=[*tools, PanTool(dimensions=dimensions), wheel, ResetTool(description="Frame the cluster")],
+        tools=[*tools, PanTool(dimensions=dimensions), wheel, ResetTool(description=f"Frame {framed}")],
         active_drag=tools[0],
         active_scroll=wheel,
         reset_policy="event_only",  # Bokeh's own reset would clear the selection
@@ -31,7 +31,8 @@ def new_figure(name: str, tools: list[Tool], dimensions: str = "both") -> figure
         min_border_left=50,
         min_border_right=14,
     )
-    plot.toolbar.logo = None
+    plot.toolbar.update(logo=None, stylesheets=[style("toolbar")])
+    plot.xaxis.ticker.desired_num_ticks = 4  # more would run together in a narrow view
     plot.center = []  # no grid: even an invisible one takes time at every repaint
     return plot
 
@@ -48,14 +49,14 @@ class Viewport:
     Parameters
     ----------
     moved
-        Called after each report.
+        Called after each report. Each move is reported, even one that ends where the figure was.
     equal
         Keep one scale on both axes.
     """
 
     def __init__(self, plot: figure, moved: Callable[[], None], equal: bool = False) -> None:
         self._frame = ColumnDataSource({"x": [], "y": [], "moves": []}, name=f"{plot.name} frame")
-        self._seen = ColumnDataSource({"x": [], "y": [], "px": [], "framed": []}, name=f"{plot.name} seen")
+        self._seen = ColumnDataSource({"x": [], "y": [], "px": [], "framed": [], "moves": []}, name=f"{plot.name} seen")
         self._n_moves = 0
         arguments = {"plot": plot, "frame": self._frame, "seen": self._seen, "equal": equal}
         keep_up = CustomJS(args=arguments, code=script("callbacks/viewport"))

@@ -58,15 +58,17 @@ def many_changes() -> AbstractContextManager[object]:
     return document.models.freeze() if (document := pn.state.curdoc) else nullcontext()
 
 
-def make_prompt(widget: pn.widgets.Widget) -> None:
-    """Panel waits 50 ms before it tells a widget of a new value. With `OnDocument`, this one is told at once."""
-    widget.tags = [key := secrets.token_hex(8)]
+def make_prompt(widget: pn.widgets.Widget, *names: str) -> None:
+    """Tell a widget at once of the browser's changes to these parameters, or to its value. It needs `OnDocument`.
+
+    Panel waits 50 ms, which slows a slider, and lets a later click or key be heard first.
+    """
+    widget.tags = [key := secrets.token_hex(8), *(names or ["value"])]
     _prompt[key] = widget
 
 
 def _pass_on(event: DocumentChangedEvent) -> None:
     # Only a change from the browser has a setter.
-    if isinstance(event, ModelChangedEvent) and event.attr == "value" and event.setter is not None:
-        for key in event.model.tags:
-            if widget := _prompt.get(key):
-                widget.value = event.new
+    is_input = isinstance(event, ModelChangedEvent) and event.setter is not None
+    if is_input and event.attr in event.model.tags and (widget := _prompt.get(event.model.tags[0])):
+        setattr(widget, event.attr, event.new)

@@ -14,7 +14,7 @@ class Keys(JSComponent):
 
     content = Child()
     keys = param.List(item_type=str)
-    inner_height_px = param.Integer(0, doc="As the browser has laid it out.")
+    size_px = param.List([0, 0], item_type=int, doc="Its width and height, as the browser has laid it out.")
     description = param.String(doc="For a screen reader.")
 
     _esm = script("components/keys")

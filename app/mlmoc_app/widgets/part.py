@@ -28,13 +28,25 @@ class Part(pn.viewable.Viewer):
         button.on_click(lambda _: self.state.act(action))
         return button
 
-    def on_input(self, widget: pn.widgets.Widget, action: Callable[[Any], object]) -> None:
-        """Act on each value that the user gives the widget, in turn, but on none that `stock.show` gives it."""
+    def on_input(self, widget: pn.widgets.Widget, action: Callable[[Any], object], name: str = "value") -> None:
+        """Act on each value that the user gives this parameter of a widget, but on none that `stock.show` gives it.
+
+        The inputs are then shown again, as the action may have been refused, or may have changed nothing.
+        """
         waiting = stock.waiting_inputs(widget)
+
+        def take() -> None:
+            try:
+                action(waiting.pop(0))
+            finally:
+                self.show_inputs()
 
         def changed(event: param.parameterized.Event) -> None:
             if not stock.is_being_shown(widget):
                 waiting.append(event.new)
-                self.state.act(lambda: action(waiting.pop(0)))
+                self.state.act(take)
 
-        widget.param.watch(changed, "value")
+        widget.param.watch(changed, name)
+
+    def show_inputs(self) -> None:
+        """Give the part's inputs the values that the state has."""

@@ -61,8 +61,8 @@ def show(widget: pn.viewable.Viewable, **values: object) -> None:
 
     It keeps an input that is still waiting, as that is newer than the state.
     """
-    if waiting_inputs(widget):
-        values.pop("value", None)
+    if _waiting_inputs.get(widget):
+        values = {name: value for name, value in values.items() if name not in ("value", "value_input")}
     if changed := {name: value for name, value in values.items() if getattr(widget, name) != value}:
         with showing(widget):
             widget.param.update(changed)
@@ -84,6 +84,11 @@ class Text(pn.widgets.StaticText):
         self.value = str(escape(content)).translate(_NO_MATHEMATICS)
 
 
+def number_text(number: float | None) -> str:
+    """Write a number for a box, without the rounding errors of sums. None leaves the box empty."""
+    return "" if number is None else f"{number:.10g}"
+
+
 def number_format(decimals: int) -> NumberFormatter:
     """For a column of a table. A missing value is left blank."""
     return NumberFormatter(format=f"{0:.{decimals}f}", nan_format="", null_format="")
@@ -96,8 +101,8 @@ def row(*parts: object, name: str = "", **options: Any) -> pn.Row:
 
 
 def stack(*parts: object, name: str = "", **options: Any) -> pn.Column:
-    defaults = {"styles": {"gap": "8px"}, "sizing_mode": "stretch_width"}
-    return pn.Column(*parts, css_classes=name.split(), **defaults | options)
+    defaults = {"css_classes": name.split(), "styles": {"gap": "8px"}, "sizing_mode": "stretch_width"}
+    return pn.Column(*parts, **defaults | options)
 
 
 def frame(*parts: object, name: str, look: str, **options: Any) -> pn.Column:

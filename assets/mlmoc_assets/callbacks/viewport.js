@@ -32,8 +32,8 @@ export default ({ plot, frame, seen, equal }, cause) => {
 
   function report() {
     const [x, y = [0, 1]] = ends();
-    const data = { x, y, px: pixels(), framed: [last.framed, last.framed] };
-    const news = JSON.stringify([data, last.moves]);
+    const data = { x, y, px: pixels(), framed: [last.framed, last.framed], moves: [last.moves, last.moves] };
+    const news = JSON.stringify(data);
     if (news !== last.reported && Math.min(...pixels()) > 0) {
       last.reported = news;
       seen.setv({ data }, { check_eq: false });

@@ -3,7 +3,7 @@ const load = (name) => import(new URL(`assets/${name}.js`, document.baseURI).hre
 const RETRY_MS = 1500;
 
 export async function render({ model }) {
-  const [{ acceptFiles, newId, post, upload }, { openStore }] = await Promise.all([load("files"), load("store")]);
+  const [{ acceptFiles, newId, post, upload }, { openStore }, { hearKeys }] = await Promise.all(["files", "store", "keyboard"].map(load));
   const store = openStore(model.user, () => location.replace("logout"));
   const tell = (message) => model.send_msg(message);
 
@@ -18,7 +18,8 @@ export async function render({ model }) {
   model.on("abandoned", () => model.abandoned.forEach((ticket) => sent.get(ticket)?.request.abort()));
 
   // History. Each entry is a visit to a field. Signing in makes a new entry, which the session's last visit then fills.
-  let arrivals = 0;
+  let [arrivals, hasArrived] = [0, false];
+  const tunings = JSON.parse(sessionStorage.mlmocTunings ?? "{}"); // the link to each tuned cluster of a map
   const link = () => location.hash.slice(1);
   async function arrive() {
     const number = ++arrivals;
@@ -28,14 +29,16 @@ export async function render({ model }) {
     const [keepsake, ticket] = [await store.get(visit), newId()];
     const kept = keepsake && (await post(model.upload_url + ticket, keepsake)) === 200 ? ticket : null;
     const dark = document.documentElement.dataset.theme === "dark";
-    if (number === arrivals) tell({ kind: "arrived", link: link(), visit, kept, dark, number });
+    if (number === arrivals) tell({ kind: "arrived", link: link(), visit, kept, dark, number, tunings: hasArrived ? {} : tunings });
+    hasArrived ||= number === arrivals;
   }
   addEventListener("popstate", arrive);
   model.on("address", () => {
-    const { link, visit, after, ticket, content } = model.address;
+    const { link, visit, after, ticket, content, entry, is_tuned } = model.address;
     if (after !== arrivals) return; // it was sent before the server heard of the last Back or Forward
     history[visit === history.state?.visit ? "replaceState" : "pushState"]({ visit }, "", `#${link}`);
     sessionStorage.mlmocLast = JSON.stringify({ link, visit });
+    if (entry) sessionStorage.mlmocTunings = JSON.stringify(Object.assign(tunings, { [entry]: is_tuned ? link : undefined }));
     if (sent.has(ticket)) store.keep("upload", content, sent.get(ticket).file);
     sent.delete(ticket);
   });
@@ -64,13 +67,7 @@ export async function render({ model }) {
   const showMap = () => document.documentElement.classList.toggle("on-map", model.is_on_map);
   model.on("is_on_map", showMap);
   showMap();
-  addEventListener("keydown", (event) => {
-    const [key, [target]] = [event.key.length === 1 ? event.key.toLowerCase() : event.key, event.composedPath()];
-    const isTaken = target.matches?.(`input:not([type=checkbox]), textarea, select${key === "Enter" ? ", button, a" : ""}`);
-    if (isTaken || event.ctrlKey || event.metaKey || event.altKey || !model.keys.includes(key)) return;
-    event.preventDefault();
-    tell({ kind: "key", key });
-  });
+  hearKeys(() => model.keys, (key) => tell({ kind: "key", key }));
 
   model.on("dark", () => {
     const { dataset } = document.documentElement;

@@ -12,7 +12,7 @@ export function render({ model }) {
     model.send_msg(key);
   }, true);
   // The content may redraw the element that was clicked, and the focus would go with it.
-  box.addEventListener("click", () => box.focus({ preventScroll: true }), true);
+  box.addEventListener("click", (event) => event.composedPath()[0].matches("input") || box.focus({ preventScroll: true }), true);
   let turnedPx = 0;
   box.addEventListener("wheel", (event) => {
     event.preventDefault();
@@ -21,6 +21,6 @@ export function render({ model }) {
     model.send_msg(turnedPx > 0 ? "WheelDown" : "WheelUp");
     turnedPx = 0;
   }, { passive: false });
-  new ResizeObserver(() => box.clientHeight && (model.inner_height_px = box.clientHeight)).observe(box);
+  new ResizeObserver(() => box.clientHeight && (model.size_px = [box.clientWidth, box.clientHeight])).observe(box);
   return box;
 }

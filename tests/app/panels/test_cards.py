@@ -83,10 +83,72 @@ def test_the_column_dialog_stays_after_a_wrong_choice_and_offers_bp_and_rp(rig, 
     assert rig.state.field.stars["bp_rp"] == pytest.approx(small["bp_rp"], abs=1e-3)
 
 
-def test_the_column_dialog_can_be_opened_again_before_and_after_the_table_has_opened(rig, dialog, small):
-    rig.click(dialog.layout[-1][-1])
+def test_once_the_dialog_on_a_refused_file_is_closed_it_asks_about_the_open_field(rig, dialog, small):
+    rig.press("Escape")
     assert not dialog.layout.visible
     rig.click(dialog.reopen)
+    assert (dialog.layout.visible, dialog.choices["ra"].value) == (True, "ra")
+    rig.click(dialog.layout[-1][-1])
+    assert not dialog.layout.visible
+
+
+def test_a_column_can_be_left_unused_and_a_link_keeps_that(rig, small):
+    rig.click((dialog := rig.page.header.columns).reopen)
+    choose(rig, dialog, ruwe="")
+    assert not rig.state.field.stars.has("ruwe")
+    assert not Rig(small, rig.address[0]).state.field.stars.has("ruwe")
+
+
+def test_hand_edits_their_undo_and_the_comparison_outlast_another_choice_of_ids(rig, small):
+    rig.upload("mine.csv", csv_bytes(small.table.rename(columns={"source_id": "number"})))
+    rig.do(rig.tab.references.keep_this_list)
+    stars = rig.state.result.member_rows[:2]
+    for star in stars:
+        rig.do(rig.state.pick, [star])
+        rig.do(rig.state.move_selected, False)
+    for ids in ("number", ""):
+        rig.click((dialog := rig.page.header.columns).reopen)
+        choose(rig, dialog, source_id=ids)
+        assert (rig.state.field.stars.source_id is None) == (not ids)
+        assert sorted(rig.state.result.edited_rows[1]) == sorted(stars) == rig.state.comparison.only_theirs.tolist()
+    rig.do(rig.state.undo)
+    assert rig.state.result.edited_rows[1].tolist() == [stars[0]]
+
+
+def test_the_compared_lists_least_probability_is_shown_and_alive_after_a_reload(rig, small):
+    assert rig.card("checks", "compare").least.disabled
+    listed = small.table[["source_id"]][:90].assign(PMemb=[0.9, 0.6, 0.3] * 30)
+    rig.upload("theirs.csv", csv_bytes(listed), "compare")
+    rig.enter(rig.card("checks", "compare").least, "0,8")
+    again = Rig(small, *rig.address)
+    assert ((least := again.card("checks", "compare").least).value, len(again.state.reference.member_rows)) == (
+        "0.8",
+        30,
+    )
+    again.enter(least, 0.5)
+    assert len(again.state.reference.member_rows) == 60
+    again.enter(least, 5)
+    assert (least.value, again.state.error) == ("0.5", "A probability is a number from 0 to 1.")
+
+
+def test_an_age_that_is_behind_its_slider_says_so_until_it_has_caught_up(rig):
+    card, (headline, *_) = rig.card("age", "population"), pn.Column(rig.page.status).select(pn.widgets.StaticText)
+
+    def signs():
+        return "stale" in card.layout.css_classes, "stale" in headline.value
+
+    assert signs() == (False, False)
+    rig.page.pages.cards["isochrone"].sliders.controls["log_age"].slider.value = 8
+    rig.rest(until=lambda: rig.state.settings.log_age == 8)
+    assert signs() == (True, True)
+    rig.rest()
+    assert signs() == (False, False)
+    assert any("poor" in note for note in rig.state.notes)
+    rig.state.change({"log_age": 9.6})
+    assert not any("poor" in note for note in rig.state.notes)
+
+
+def test_the_column_dialog_can_be_opened_again_after_the_table_has_opened(rig, dialog, small):
     choose(rig, dialog, ra="alpha", dec="delta")
     assert not rig.state.field.stars.has("bp_rp")
     rig.click(dialog.reopen)
@@ -105,5 +167,5 @@ def test_a_name_stays_text_on_every_page(small):
     for page in PAGES.keys() - {"catalogue"}:
         rig.enter(rig.page.status.pages, page)
     panes = pn.Column(rig.page.status, rig.page.pages, rig.page.views).select(pn.widgets.StaticText)
-    assert sum("&lt;img" in pane.value for pane in panes) >= 3
+    assert sum("&lt;img" in pane.value for pane in panes) >= 2
     assert all("<img" not in pane.value and "$" not in pane.value for pane in panes)

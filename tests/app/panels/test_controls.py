@@ -8,7 +8,7 @@ from mlmoc_core.methods.registry import METHODS
 def test_a_slider_reruns_and_its_box_follows(rig, small):
     control = rig.control("member_probability")
     rig.enter(control.slider, 0.1 + 0.2)
-    assert control.entry.value == rig.state.settings.member_probability == 0.3
+    assert (control.entry.value, rig.state.settings.member_probability) == ("0.3", 0.3)
     assert rig.state.result.n_members == find_members(small, Settings(member_probability=0.3)).n_members
     rig.click(control.restore)
     assert (rig.state.settings, control.slider.value, control.restore.disabled) == (Settings(), 0.5, True)
@@ -24,7 +24,7 @@ def test_an_input_is_not_undone_by_a_result_that_arrives_just_before_it(rig, set
     rig.state.later(lambda: rig.state.param.trigger("fitted"))
     rig.enter(widget, value)
     assert rig.state.settings == Settings(**{setting: value})
-    assert values == [value]
+    assert values == [widget.value]
 
 
 def test_a_drag_skips_to_where_the_slider_now_is(rig):
@@ -37,9 +37,9 @@ def test_a_drag_skips_to_where_the_slider_now_is(rig):
 
 def test_typed_values_are_taken_in_turn(rig):
     entry = rig.control("member_probability").entry
-    entry.value = 0.7
+    entry.value = "0.7"
     rig.enter(entry, 7)
-    assert rig.state.settings.member_probability == entry.value == 0.7
+    assert (rig.state.settings.member_probability, entry.value) == (0.7, "0.7")
     assert "Member threshold" in rig.state.error
 
 
@@ -51,13 +51,13 @@ def test_a_slider_follows_a_typed_value_even_beyond_its_range(rig):
 
 
 def test_an_automatic_value_is_shown_but_not_set(rig):
-    assert rig.control("pm_window_mas_yr").entry.value == rig.state.result.chosen["pm_window_mas_yr"]
+    assert float(rig.control("pm_window_mas_yr").entry.value) == rig.state.result.chosen["pm_window_mas_yr"]
     assert rig.state.settings == Settings()
 
 
 def test_a_refused_value_gives_way_to_the_one_in_use(rig):
     rig.enter(entry := rig.control("member_probability").entry, 7)
-    assert entry.value == 0.5
+    assert entry.value == "0.5"
     assert "Member threshold" in rig.state.error
 
 
@@ -90,3 +90,27 @@ def test_known_names_are_suggested_as_one_types(rig):
     search.target.value_input = "ngc 268"
     rig.rest()
     assert [button.label.split()[0] for button in search.suggestions] == ["M67"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "value", "shown", "cause"),
+    [
+        ("1,5", 1.5, "1.5", ""),
+        ("auto", None, "", ""),
+        ("", None, "", ""),
+        ("1,500", 9, "9", "could mean 1500 or 1.500"),
+        ("nan", 9, "9", "must be a number"),
+        ("nine", 9, "9", "not 'nine'"),
+    ],
+)
+def test_a_box_takes_a_number_as_people_type_it(rig, typed, value, shown, cause):
+    rig.enter(entry := rig.control("radius_arcmin").entry, 9)
+    rig.enter(entry, typed)
+    assert (rig.state.settings.radius_arcmin, entry.value) == (value, shown)
+    assert cause in rig.state.error and bool(cause) == bool(rig.state.error)
+
+
+def test_an_emptied_box_shows_the_automatic_value_again(rig):
+    automatic = (entry := rig.control("pm_window_mas_yr").entry).value
+    rig.enter(entry, "")
+    assert entry.value == automatic != ""

@@ -21,12 +21,6 @@ def rig(small, searched):
     rig.tab.close()
 
 
-def press(rig, *keys):
-    for key in keys:
-        rig.tab.heard("key", key=key)
-        rig.rest()
-
-
 def drawn(rig):
     dots = rig.page.map.dots
     return {dots.source.data["cluster"][row] for row in dots.view.filter.indices}
@@ -48,9 +42,9 @@ def test_the_table_filters_the_plots_and_sets_the_steps(rig):
     )
     rig.rest()
     assert drawn(rig) == set(rows["cluster"])
-    press(rig, "ArrowDown", "3", "n", "1", "n", "n", "n", "p")
+    rig.press("ArrowDown", "3", "n", "1", "n", "n", "n", "p")
     assert rig.state.cluster == rows["cluster"].iloc[1]
-    assert table.current_view["mark"].tolist() == ["false", "real", ""]
+    assert table.current_view["mark_now"].tolist() == ["false", "real", ""]
 
 
 def test_a_box_on_a_plot_narrows_the_table(rig):
@@ -61,9 +55,9 @@ def test_a_box_on_a_plot_narrows_the_table(rig):
 
 def test_stepping_in_the_four_views_opens_each_cluster_as_the_catalogue_has_it(rig, searched):
     rows, on_map = open_search(searched).catalogue, rig.address
-    press(rig, "n", "Enter", "n")
+    rig.press("n", "Enter", "n")
     assert (rig.state.page, rig.state.result.n_members) == ("stars", rows["n_members"][1])
-    rig.enter(rig.page.review.remark, "<b>odd</b>")
+    rig.type(rig.page.review.remark, "<b>odd</b>")
     assert open_search(searched).catalogue["remark"][1] == "<b>odd</b>"
     in_views = rig.address
     assert (
@@ -76,7 +70,7 @@ def test_stepping_in_the_four_views_opens_each_cluster_as_the_catalogue_has_it(r
 
 
 def test_marks_that_come_faster_than_the_page_each_go_to_their_own_cluster(rig, searched):
-    press(rig, "n")
+    rig.press("n")
     rig.page.review.mark.value = "real"
     rig.tab.heard("key", key="n")
     rig.enter(rig.page.review.mark, "false")
@@ -84,7 +78,7 @@ def test_marks_that_come_faster_than_the_page_each_go_to_their_own_cluster(rig, 
 
 
 def test_the_download_has_the_marks(rig):
-    press(rig, "n", "2")
+    rig.press("n", "2")
     files = []
     rig.state.param.watch(lambda event: event.new and files.append(event.new), "download")
     rig.do(rig.tab.browsing.download)
@@ -110,7 +104,7 @@ def test_a_region_is_searched_from_the_page_and_a_link_returns_to_it(small, cach
         rig.do(rig.tab.browsing.search, "132.85 11.81 r=0.7")
     assert len(drawn(rig)) == 3
     on_map = rig.address[0]
-    press(rig, "n", "Enter")
+    rig.press("n", "Enter")
     assert Rig(small, rig.address[0], tap_url=archive.url).state.result.n_members == rig.state.result.n_members
     assert len(drawn(Rig(small, on_map, tap_url=archive.url))) == 3
     assert "has no search of" in Rig(small, on_map).state.error

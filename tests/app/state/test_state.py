@@ -5,6 +5,7 @@ from mlmoc_app.state import state as state_module
 from mlmoc_app.state.presets import carried_over, with_method
 from mlmoc_app.state.wording import in_the_pages_words
 from mlmoc_core import Settings, summarise
+from tests.app.rig import csv_bytes
 from tests.simulated import young_isochrones
 
 
@@ -26,10 +27,23 @@ def test_the_papers_recipe_is_carried_over_whole():
     assert carried_over(Settings.preset("paper")) == Settings.preset("paper")
 
 
-def test_only_another_method_resets_the_threshold():
+@pytest.mark.parametrize("other", ["mlmoc", "hdbscan", "listed"])
+def test_each_method_keeps_a_threshold_of_its_own(other):
     settings = Settings(member_probability=0.9)
     assert with_method(settings, settings.method) == settings
-    assert with_method(settings, "mlmoc") == Settings(method="mlmoc")
+    away = with_method(settings, other)
+    assert away.as_dict() == Settings(method=other).as_dict()
+    assert with_method(away, settings.method) == settings
+    both = with_method(with_method(settings, "mlmoc").updated({"member_probability": 0.7}), other)
+    assert [with_method(both, name).member_probability for name in (settings.method, "mlmoc")] == [0.9, 0.7]
+
+
+def test_settings_that_cannot_be_run_give_way_to_those_in_sight(rig, small):
+    rig.upload("odd.csv", csv_bytes(small.table.assign(PMemb="high")))
+    rig.enter(switch := rig.page.sidebar.method.method, "listed")
+    assert "not a probability" in rig.state.error
+    assert (switch.value, rig.state.settings, rig.state.is_refitting) == ("error-aware", Settings(), False)
+    assert "listed" not in rig.address[0]
 
 
 def test_an_error_has_the_pages_words_and_ends_with_the_next_action(rig):

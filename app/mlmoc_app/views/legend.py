@@ -1,0 +1,84 @@
+"""The legend of the four views, in which each kind of mark can be switched off."""
+
+from functools import partial
+
+import numpy as np
+import panel as pn
+import param
+from markupsafe import Markup
+
+from mlmoc_app.views.painting import MOST_DRAWN, Kind
+from mlmoc_app.views.points import MOST_MARKED, Points
+from mlmoc_app.views.theme import FLAG_MARKS, palette
+from mlmoc_app.widgets.markup import sign, tag
+from mlmoc_app.widgets.part import Part
+from mlmoc_app.widgets.stock import Text, frame, show, widget
+from mlmoc_core.analysis.sequence import FLAG_LABELS
+
+
+class Legend(Part):
+    def __init__(self, points: Points) -> None:
+        super().__init__(points.state)
+        self._scene = points.scene
+        self._scale, self._remarks = Text(sizing_mode=None), Text(sizing_mode=None)
+        self.switches: dict[str, pn.widgets.Toggle] = {}
+        self.layout = frame(name="legend", look="legend", sizing_mode="stretch_width")
+        self.show_inputs()
+
+    @param.depends(
+        *(f"state.{name}" for name in ("measured", "fitted", "reference", "dark", "hidden_marks")), watch=True
+    )
+    def show_inputs(self) -> None:
+        kinds = [*self._scene.painting.kinds, *self._other_kinds()]
+        for kind in kinds:
+            if kind.key not in self.switches:
+                self.switches[kind.key] = switch = widget(pn.widgets.Toggle, f"kind-{kind.key}", look="switch")
+                self.on_input(switch, partial(self._switch, kind.key))
+            looks = {"--sign": f'"{kind.sign}"', "--colour": kind.colour}
+            show(self.switches[kind.key], label=kind.label, styles=looks, value=kind.key not in self.state.hidden_marks)
+        self._scale.write(self._colour_scale())
+        show(self.layout, objects=[self._scale, *(self.switches[kind.key] for kind in kinds), self._remarks])
+        self._remark()
+
+    def _switch(self, key: str, is_shown: bool) -> None:
+        hidden = self.state.hidden_marks
+        self.state.hidden_marks = hidden - {key} if is_shown else hidden | {key}
+
+    def _other_kinds(self) -> list[Kind]:
+        """List what is drawn beneath the points and over them."""
+        study, colours = self.state.study, palette(self.state.dark)
+        fit, flags, overlay = study.result.fit, study.photometric_flags, self.state.fitted and self.state.fitted.overlay
+        present = {
+            ("windows", "window", "□"): fit.box is not None or "radius_arcmin" in fit.chosen,
+            ("isochrone", "isochrone", "—"): overlay,
+            ("stragglers", "blue straggler candidate", "○"): overlay and len(overlay.blue_stragglers),
+            ("binaries", "likely binary", "+"): overlay and len(overlay.binaries),
+        }
+        for name, rows in (flags.by_first_flag() if flags else {}).items():
+            present[name, FLAG_LABELS[name], FLAG_MARKS[name][1]] = len(rows)
+        field = Kind("field", "field", "░", colours.text)
+        return [field, *(Kind(*about, colours.window) for about, is_present in present.items() if is_present)]
+
+    def _colour_scale(self) -> Markup | str:
+        result, colours = self.state.result, palette(self.state.dark).probability
+        if self.state.reference or result.fit.groups or not result.n_members:
+            return ""
+        scale = tag("span", kind="scale", style=f"background: linear-gradient(90deg, {', '.join(colours[::6])})")
+        return tag("p", tag("span", result.score_name, "0", scale, "1"), kind="key")
+
+    @param.depends("state.selected", "state.pointing", watch=True)
+    def _remark(self) -> None:
+        state, remarks = self.state, []
+        stars = state.result.stars
+        if state.pointing:
+            remarks.append(
+                tag("span", "Click a clump in Sky or Proper motion, to look for the cluster there.", kind="warn")
+            )
+        elif not (stars.has("bp_rp") and stars.has("phot_g_mean_mag")):
+            remarks.append(tag("span", "The file lacks G or BP − RP, so that view is empty.", kind="warn"))
+        if state.result.n_members > MOST_DRAWN:
+            remarks.append(tag("span", f"The likeliest {MOST_DRAWN:,} are drawn."))
+        n_others = len(state.selected) - np.isin(self._scene.painting.rows, state.selected).sum()
+        if n_others > MOST_MARKED:
+            remarks.append(sign("●", palette(state.dark).selected, f"a sample of {n_others:,} more selected"))
+        self._remarks.write(tag("p", *remarks, kind="key") if remarks else "")
