@@ -109,7 +109,7 @@ class Page:
         """What `arrive` needs to come back here."""
         visit = self.browser.address["visit"]
         urls = [entry["url"] for entry in self.browser.keepsakes if entry["visit"] == visit]
-        return self.browser.address["link"], visit, self._fetch(urls[-1]) if urls else None
+        return self.browser.address["link"], visit, self.fetch(urls[-1]) if urls else None
 
     def start_upload(self, name, lane="open"):
         self.tab.heard("uploading", lane=lane, ticket=(ticket := secrets.token_hex()), name=name)
@@ -127,7 +127,7 @@ class Page:
         self.tab.transfers.received[ticket] = data
         return ticket
 
-    def _fetch(self, url):
+    def fetch(self, url):
         return self.tab.transfers.offered[url.rpartition("/")[2]]
 
 
