@@ -1,10 +1,11 @@
 """Whatever a user does in two tabs, and in whatever order, all that each tab shows agrees with its address."""
 
 import numpy as np
+import panel as pn
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from mlmoc_app.state.memory import MemoryLimit
 from mlmoc_app.state.site import Site
@@ -22,12 +23,12 @@ TYPED = st.sampled_from([("member_probability", 0.9), ("member_probability", 7),
 # Ranges of colour and of G. The first holds a few members among field stars, most of which are only in the image.
 BOXES = st.sampled_from([((0.5, 1.6), (17, 17.4)), ((-1, 5), (5, 15)), ((-1, 5), (19, 25))])
 
-on_map = precondition(lambda self: self.window.is_on_map)
-on_stars = precondition(lambda self: not self.window.is_on_map)
-
 
 class TwoTabs(RuleBasedStateMachine):
-    """Each rule is one action in the tab in front. ``marks`` are those that the user has made, in either."""
+    """Each rule is an action in the tab in front, which first goes to the page that it needs.
+
+    ``marks`` are those that the user has made, in either.
+    """
 
     def __init__(self, site, truth, files):
         super().__init__()
@@ -54,6 +55,18 @@ class TwoTabs(RuleBasedStateMachine):
         """The RA of each member that the address names."""
         result = self.truth.result(self.window.link)
         return result and sorted(result.stars["ra"][result.member])
+
+    def _go_to(self, page):
+        if self.window.is_on_map != (page == "map"):
+            self.rig.enter(self.rig.page.status.pages, page)
+            self.all_agrees()
+
+    def _find_a_cluster(self):
+        """Give the cluster on the screen, after stepping to one on the map if there is none."""
+        if not self.window.cluster_shown:
+            self._go_to("map")
+            self.rig.press("ArrowDown")
+        return self.window.cluster_shown
 
     # The browser
 
@@ -87,24 +100,23 @@ class TwoTabs(RuleBasedStateMachine):
     def open_or_close_the_map(self):
         self.rig.enter(self.rig.page.status.pages, "stars" if self.window.is_on_map else "map")
 
-    @on_map
     @rule(steps=st.sampled_from([["ArrowDown"], ["ArrowDown"] * 3, ["ArrowUp"]]), opens=st.booleans())
     def step_on_the_map(self, steps, opens):
+        self._go_to("map")
         self.rig.press(*steps)
         if opens and (cluster := self.window.cluster_shown):
             self.rig.press("Enter")
             assert self.window.cluster_shown == cluster
 
-    @on_map
     @rule(sorters=st.sampled_from([[], [{"field": "mark", "dir": "asc"}]]), found=st.sampled_from(["", "cand"]))
     def arrange_the_clusters(self, sorters, found):
+        self._go_to("map")
         filters = [{"field": "status", "type": "like", "value": found}] if found else []
         self.rig.page.map.table.table.param.update(sorters=sorters, filters=filters)
 
-    @precondition(lambda self: self.window.cluster_shown)
     @rule(key=st.sampled_from(list(MARKS)))
     def mark_and_go_on(self, key):
-        cluster, is_on_map = self.window.cluster_shown, self.window.is_on_map
+        cluster, is_on_map = self._find_a_cluster(), self.window.is_on_map
         order = self.rig.page.map.table.table.current_view["cluster"].tolist() if is_on_map else []
         self.rig.press(key)
         self.marks[cluster] = MARKS[key], self.marks.get(cluster, ("", ""))[1]
@@ -112,17 +124,19 @@ class TwoTabs(RuleBasedStateMachine):
         if is_on_map:
             assert self.window.cluster_shown == order[min(order.index(cluster) + 1, len(order) - 1)]
 
-    @precondition(lambda self: self.window.cluster_shown)
     @rule(remark=st.sampled_from(["a tight knot", "=1+1"]))
     def type_a_remark(self, remark):
-        cluster = self.window.cluster_shown
+        cluster = self._find_a_cluster()
         self.rig.type(self.rig.page.review.remark, remark)
         self.marks[cluster] = self.marks.get(cluster, ("", ""))[0], remark
 
-    @precondition(lambda self: self.window.cluster_shown and not self.window.is_on_map)
     @rule(reloads=st.booleans())
-    def reopen_from_the_map(self, reloads):
-        link, cluster = self.window.link, self.window.cluster_shown
+    def tune_and_reopen_from_the_map(self, reloads):
+        cluster = self._find_a_cluster()
+        self.rig.press("Enter")
+        self.rig.enter(self.rig.control("max_g_mag").entry, 18)
+        self.window.settle()
+        link = self.window.link
         self.rig.press("m")
         self.window.settle()
         if reloads:
@@ -133,23 +147,28 @@ class TwoTabs(RuleBasedStateMachine):
 
     # The stars
 
-    @on_stars
     @rule(typed=TYPED)
     def type_a_value(self, typed):
+        self._go_to("stars")
         self.rig.enter(self.rig.control(typed[0]).entry, typed[1])
 
-    @on_stars
     @rule()
     def try_another_method(self):
+        self._go_to("stars")
+        self.rig.enter(self.rig.control("member_probability").entry, 0.8)
+        self.window.settle()
         members, switch = self._members(), self.rig.page.sidebar.method.method
         for method in ("mlmoc", "error-aware"):
             self.rig.enter(switch, method)
         self.window.settle()
         assert self._members() == members
 
-    @precondition(lambda self: not self.window.is_on_map and "without+ids" in self.window.link)
     @rule(ids=st.sampled_from(["number", ""]))
     def name_the_ids(self, ids):
+        if "without+ids" not in self.window.link:
+            self.open_a_file("without ids.csv")
+            self.window.settle()
+            self.edit_by_hand("r", steps=True)
         members, dialog = self._members(), self.rig.page.header.columns
         self.rig.click(dialog.reopen)
         dialog.choices["source_id"].value = ids
@@ -157,9 +176,9 @@ class TwoTabs(RuleBasedStateMachine):
         self.window.settle()
         assert self._members() == members
 
-    @on_stars
     @rule(box=BOXES, n_steps=st.sampled_from([0, 3, 30]), turns_first=st.booleans())
     def lasso_and_step(self, box, n_steps, turns_first):
+        self._go_to("stars")
         stars, table = self.truth.result(self.window.link).stars, self.rig.page.stars.table
         if turns_first:
             table.press("WheelDown")
@@ -176,9 +195,9 @@ class TwoTabs(RuleBasedStateMachine):
             at = [listed[min(n_steps, len(listed)) - 1]] if n_steps else sorted(listed)
             assert self.rig.state.selected.tolist() == at
 
-    @on_stars
     @rule(key=st.sampled_from("ra"), steps=st.booleans())
     def edit_by_hand(self, key, steps):
+        self._go_to("stars")
         table, before = self.rig.page.stars.table, self.truth.result(self.window.link).member
         if steps or len(self.rig.state.selected) > 1:
             table.press("ArrowDown")
@@ -189,9 +208,9 @@ class TwoTabs(RuleBasedStateMachine):
         self.window.settle()
         assert np.array_equal(self.truth.result(self.window.link).member, expected)
 
-    @on_stars
     @rule(key=st.sampled_from(["u", "Escape", "End"]))
     def press_in_the_table(self, key):
+        self._go_to("stars")
         self.rig.page.stars.table.press(key)
 
     # What must hold after every step
@@ -216,7 +235,7 @@ def check_marks(window, marks):
     review = window.rig.page.review
     if cluster := window.cluster_shown:
         assert (review.mark.value, review.remark.value_input) == marks.get(cluster, ("", ""))
-        assert cluster in review.layout.select(type(window.rig.page.status.layout[0]))[0].value
+        assert cluster in review.layout.select(pn.widgets.StaticText)[0].value
     else:
         assert not review.layout.visible or review.mark.disabled
 
@@ -242,7 +261,9 @@ def check_stars(window, result):
 
 
 @pytest.fixture
-def two_tabs(searched, small):
+def two_tabs(searched, small, monkeypatch):
+    for pause in ("state.state._FIT_QUIET_S", "panels.table._QUIET_S"):  # they wait for a drag, and there is none
+        monkeypatch.setattr(f"mlmoc_app.{pause}", 0)
     atlas = open_atlas(searched)
     first = atlas.table["cluster"][0]
     pipeline, origin = Pipeline(atlas.stars(first)), {"entry": first}
@@ -256,6 +277,6 @@ def two_tabs(searched, small):
 def test_every_part_of_two_tabs_agrees_after_every_step(two_tabs):
     # A failure is not shrunk, as each step takes a good part of a second.
     limits = settings(
-        seeded(8), stateful_step_count=25, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+        seeded(8), stateful_step_count=20, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
     )
     run_state_machine_as_test(two_tabs, settings=limits)

@@ -121,10 +121,8 @@ def test_the_compared_lists_least_probability_is_shown_and_alive_after_a_reload(
     rig.upload("theirs.csv", csv_bytes(listed), "compare")
     rig.enter(rig.card("checks", "compare").least, "0,8")
     again = Rig(small, *rig.address)
-    assert ((least := again.card("checks", "compare").least).value, len(again.state.reference.member_rows)) == (
-        "0.8",
-        30,
-    )
+    least = again.card("checks", "compare").least
+    assert (least.value, len(again.state.reference.member_rows)) == ("0.8", 30)
     again.enter(least, 0.5)
     assert len(again.state.reference.member_rows) == 60
     again.enter(least, 5)
