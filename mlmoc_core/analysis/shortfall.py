@@ -63,7 +63,7 @@ class Shortfall:
     picking: str
 
 
-def shortfall_of(result: Result, means: Means, fit: IsochroneFit) -> Shortfall:
+def shortfall_of(result: Result, means: Means, fit: IsochroneFit, dropped_share: float) -> Shortfall:
     """Count every star by its error-aware probability, so that no threshold or cut of the user's lowers a mass."""
     probability, survival, reference = np.zeros(len(result.stars)), np.ones(len(result.stars)), result.reference
     if reference.probability is not None and reference.reasons is not None:
@@ -79,7 +79,7 @@ def shortfall_of(result: Result, means: Means, fit: IsochroneFit) -> Shortfall:
         survival[rows],
         ruwe_loss(selection, means),
         min(complete_to_mag, _precise_to_mag(result, means)),
-        dropped_share(result, means),
+        dropped_share,
         reference.n_lost_to_file_cuts,
         why_picked(result, fit),
     )
@@ -116,11 +116,11 @@ def ruwe_loss(selection: SelectionFunction, means: Means) -> float:
     return 0.0 if selection.greatest_ruwe is None else min(_RUWE_LOSS_PER_MAS * means.parallax_mas, _MOST_RUWE_LOSS)
 
 
-def why_binaries_are_lacking(result: Result, means: Means, fit: IsochroneFit) -> str:
+def why_binaries_are_lacking(result: Result, means: Means, fit: IsochroneFit, dropped_share: float) -> str:
     """Say how the members were chosen in a way that leaves out binaries; empty if they were not."""
     if ruwe_loss(result.selection_after_cuts, means) > NOTABLE_LOSS:
         return "a cut in RUWE leaves out binaries"
-    return why_picked(result, fit) or dropping(dropped_share(result, means))
+    return why_picked(result, fit) or dropping(dropped_share)
 
 
 def dropping(share: float) -> str:
@@ -129,7 +129,7 @@ def dropping(share: float) -> str:
     return f"the list's threshold drops {share:.0%} of the stars that look like members" if is_notable else ""
 
 
-def dropped_share(result: Result, means: Means) -> float:
+def share_dropped_by_threshold(result: Result, means: Means) -> float:
     """Find the share of a list's stars that look like members but fall below its threshold. It is 0 for a search."""
     if result.method_class.searches:
         return 0.0

@@ -36,7 +36,7 @@ from mlmoc_core.analysis.radii import Radii, cluster_radii
 from mlmoc_core.analysis.relative import Relative, relative_to_cluster
 from mlmoc_core.analysis.segregation import Segregation, mass_segregation
 from mlmoc_core.analysis.sequence import PhotometricFlags, photometric_flags
-from mlmoc_core.analysis.shortfall import dropped_share, shortfall_of, why_binaries_are_lacking
+from mlmoc_core.analysis.shortfall import share_dropped_by_threshold, shortfall_of, why_binaries_are_lacking
 from mlmoc_core.analysis.sizes import Sizes, cluster_sizes
 from mlmoc_core.analysis.stragglers import Stragglers, find_stragglers
 from mlmoc_core.analysis.velocities import Velocities, radial_velocities
@@ -165,6 +165,10 @@ class Study:
         return member_rings(self.result)
 
     @cached_property
+    def _dropped_share(self) -> float:
+        return share_dropped_by_threshold(self.result, self.means)
+
+    @cached_property
     def radii(self) -> Radii | None:
         """The radii in arcmin that hold half and 95% of the members, and whether they are lower limits."""
         result = self.result
@@ -176,7 +180,7 @@ class Study:
             result.stars["phot_g_mean_mag"][rows],
             np.ones(len(rows)) if probability is None else probability,
             self.rings,
-            dropped_share(result, self.means),
+            self._dropped_share,
         )
 
     @cached_property
@@ -295,7 +299,7 @@ class Study:
     def binaries(self) -> Binaries | None:
         """The binary fraction, and the members that are likely pairs."""
         fit = self._good_fit
-        return find_binaries(fit, why_binaries_are_lacking(self.result, self.means, fit)) if fit else None
+        return find_binaries(fit, why_binaries_are_lacking(self.result, self.means, fit, self._dropped_share)) if fit else None
 
     @cached_property
     def stragglers(self) -> Stragglers | None:
@@ -317,7 +321,7 @@ class Study:
     def _census(self) -> Census | None:
         if self._good_fit is None or self.distance is None:
             return None
-        shortfall = shortfall_of(self.result, self.means, self._good_fit)
+        shortfall = shortfall_of(self.result, self.means, self._good_fit, self._dropped_share)
         g_mag = at_mean_distance_mag(self.result, shortfall.rows, self.means, self.distance)
         return Census(self._good_fit, self.binaries, shortfall, g_mag)
 
