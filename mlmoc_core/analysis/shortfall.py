@@ -10,14 +10,16 @@ from mlmoc_core.gaia.selection import SelectionFunction
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.gaia.typical_errors import CALIBRATION_FLOOR, stated_or_typical_errors, typical_errors
 from mlmoc_core.methods.fit import NOTABLE_LOSS
+from mlmoc_core.pipeline.coherence import PRECISE_G_MAG
 from mlmoc_core.pipeline.means import Means
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.search.clump import CLIP_SIGMAS
 
-# A star with a lower probability, or a lower score in a list, is not counted at all.
+# A star with a lower probability is not counted at all.
 _NEGLIGIBLE = 0.01
 # Most stars of one G have errors below this many times the typical one.
 _ERROR_MARGIN = 1.15
+# The G at which a cut on the errors starts to take members is sought among these, which span Gaia's range.
 _G_GRID_MAG = np.arange(3, 21.5, 0.05)
 # A cut in RUWE takes this share of the members for each mas of parallax, up to the second: 3% of M67, and a quarter of
 # the Pleiades.
@@ -26,9 +28,8 @@ _RUWE_LOSS_PER_MAS, _MOST_RUWE_LOSS = 0.035, 0.25
 _LIST_SHARE = 0.8
 # A list that lacks its turn-off, or this share of its stars at the bright end, was chosen by more than membership.
 _MOST_CUT_OFF_SHARE = 0.1
-# The stars that a list's threshold drops are counted down to this G, as fainter ones look like members in any case.
-# More than this share of them makes limits of what is counted.
-_PRECISE_G_MAG, _MOST_DROPPED_SHARE = 18.0, 0.1
+# If a list's threshold drops more than this share of the stars that look like members, what is counted is a limit.
+_MOST_DROPPED_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +137,8 @@ def share_dropped_by_threshold(result: Result, means: Means) -> float:
     stars, fit = result.stars, result.fit
     rows = np.setdiff1d(fit.rows[fit.candidates], result.edited_rows[1])
     g_mag = stars["phot_g_mean_mag"][rows]
-    rows = rows[~(g_mag > max(_PRECISE_G_MAG, np.median(stars["phot_g_mean_mag"][means.rows])))]
+    # Fainter stars look like members in any case.
+    rows = rows[~(g_mag > max(PRECISE_G_MAG, np.median(stars["phot_g_mean_mag"][means.rows])))]
     if result.member[rows].all():
         return 0.0
     gaps = stars.without_perspective(rows, stars.space_motion(means.rows, means.centre)) - means.mean

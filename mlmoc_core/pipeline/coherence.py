@@ -15,8 +15,10 @@ _DISPERSION_KM_S, _PM_FLOOR_MAS_YR = 2.0, 0.05
 _DEPTH_PC, _DEPTH_SHARE, _PARALLAX_FLOOR_MAS = 10.0, 0.1, 0.05
 # In three dimensions, 99.7% of a normal distribution lies within this many standard deviations.
 _MOST_SIGMAS = 3.76
-# Fainter stars have errors so large that a field agrees with itself. They count only to make up this share of the list.
-_PRECISE_G_MAG, _LEAST_SHARE_JUDGED = 18.0, 0.25
+# Fainter stars have errors so large that a field agrees with itself, and with any cluster in it.
+PRECISE_G_MAG = 18.0
+# They are judged only to make up this share of the list.
+_LEAST_SHARE_JUDGED = 0.25
 # This many stars measure a share to 1%.
 _MOST_JUDGED = 2500
 
@@ -79,9 +81,9 @@ def _centre_and_half_radius_deg(stars: Stars, rows: np.ndarray) -> tuple[SkyPoin
 
 def coherent_share(stars: Stars, rows: np.ndarray) -> float:
     """The share of these rows that agree with one space velocity and one distance."""
-    g_mag = np.nan_to_num(stars["phot_g_mean_mag"][rows], nan=_PRECISE_G_MAG)
+    g_mag = np.nan_to_num(stars["phot_g_mean_mag"][rows], nan=PRECISE_G_MAG)
     n_least = max(_FEWEST_STARS, int(_LEAST_SHARE_JUDGED * len(rows)))
-    rows = rows[g_mag <= max(_PRECISE_G_MAG, np.sort(g_mag)[:n_least][-1])]
+    rows = rows[g_mag <= max(PRECISE_G_MAG, np.sort(g_mag)[:n_least][-1])]
     rows = rows[:: 1 + len(rows) // _MOST_JUDGED]
 
     positions_deg = stars.positions_deg(rows)

@@ -27,6 +27,7 @@ STEP_MAG, _DEEPEST_RANK = 0.05, 30
 # This many of the brightest field stars test each cut too, and let it be tried this much deeper. Uncut, their numbers
 # grow by one of these factors with each magnitude.
 _FIELD_STARS, _DEEPER_WITH_FIELD_MAG, _FIELD_GROWTHS = 60, 1.5, np.geomspace(1.4, 3.5, 6)
+# The field stars that a cut would leave are summed over this many values of G.
 _FIELD_GRID_POINTS = 300
 # Members may have been added to a field that was cut, so the field favours a cut by at most these log odds.
 _MOST_FIELD_LOG_ODDS = 10.0
