@@ -299,7 +299,11 @@ class Study:
     def binaries(self) -> Binaries | None:
         """The binary fraction, and the members that are likely pairs."""
         fit = self._good_fit
-        return find_binaries(fit, why_binaries_are_lacking(self.result, self.means, fit, self._dropped_share)) if fit else None
+        return (
+            find_binaries(fit, why_binaries_are_lacking(self.result, self.means, fit, self._dropped_share))
+            if fit
+            else None
+        )
 
     @cached_property
     def stragglers(self) -> Stragglers | None:

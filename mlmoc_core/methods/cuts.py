@@ -1,7 +1,7 @@
 """The quality cuts, which every method obeys."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,9 +40,24 @@ class Selection:
     steps: tuple[Step, ...]
 
 
-def apply_cuts(stars: Stars, cuts: Cuts) -> Selection:
-    """A cut whose column the file lacks is skipped, and its step says so."""
-    rows, steps = stars.usable_rows, []
+def cuts_in_use(given: Cuts, defaults: Cuts) -> Cuts:
+    """Give the cuts that the user set, with a method's defaults for the rest."""
+    return replace(defaults, **{name: value for name, value in vars(given).items() if value is not None})
+
+
+def contradiction_in(cuts: Cuts) -> str:
+    """Say in part of a sentence which least value lies above a greatest one, so that no star can pass; else empty."""
+    most_mas = cuts.parallax_to_mas
+    for name in ("parallax_from_mas", "min_parallax_mas"):
+        least_mas = getattr(cuts, name)
+        if least_mas is not None and most_mas is not None and least_mas > most_mas:
+            return f"the limits are reversed: {name} ({least_mas:g}) is above parallax_to_mas ({most_mas:g})"
+    return ""
+
+
+def apply_cuts(stars: Stars, cuts: Cuts, rows: np.ndarray | None = None) -> Selection:
+    """Cut these rows, or all the usable ones. A cut whose column the file lacks is skipped, and its step says so."""
+    rows, steps = stars.usable_rows if rows is None else rows, []
     if cuts.require_photometry:
         for label, column in _PHOTOMETRY.items():
             if stars.has(column):

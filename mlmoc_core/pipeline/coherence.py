@@ -1,5 +1,7 @@
 """Whether a list that no search has judged could be one cluster, or is plainly something else, such as a field."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from mlmoc_core.gaia.stars import Stars
@@ -31,13 +33,13 @@ _FULL_GROUP_STARS, _FULL_GROUP_SHARE = 10, 0.1
 _MOST_LINKED = 1000
 
 
-def objection_to(stars: Stars, rows: np.ndarray) -> str:
-    """Why these rows cannot be measured as one cluster, as a verdict; empty if they can."""
+def objection_to(stars: Stars, rows: np.ndarray, why_few: Callable[[int], str]) -> str:
+    """Say why these rows cannot be measured as one cluster, as a verdict; empty if they can.
+
+    ``why_few`` takes their number, and says in part of a sentence why there are no more.
+    """
     if len(rows) < _FEWEST_STARS:
-        return (
-            f"Too few listed stars pass the cuts, limits and thresholds: {len(rows)}, and {_FEWEST_STARS} are needed to"
-            " measure a cluster."
-        )
+        return f"Too few listed stars: {why_few(len(rows))}. A cluster needs {_FEWEST_STARS} to be measured."
     if apart_deg := distance_between_places_deg(stars, rows):
         return (
             f"Not one cluster: the listed stars lie in separate places on the sky, {apart_deg:.1f}° apart, so they are"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from mlmoc_core.methods.fit import Fit, Step
 from mlmoc_core.methods.method import Levels, Method
 from mlmoc_core.pipeline.coherence import objection_to
 from mlmoc_core.pipeline.edits import rows_of, with_edit
+from mlmoc_core.pipeline.losses import why_few_listed, why_none_chosen
 from mlmoc_core.pipeline.means import Means, cluster_means, densest_point
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.pipeline.tiers import Tier, assign_tiers
@@ -126,7 +127,8 @@ class Result:
         """Why a list that no search has judged is not one cluster. Empty if it may be, or if there was a search."""
         if self.method_class.searches:
             return ""
-        return objection_to(self.stars, self._candidate_rows[self._tiers_by_score >= Tier.MODERATE])
+        rows = self._candidate_rows[self._tiers_by_score >= Tier.MODERATE]
+        return objection_to(self.stars, rows, partial(why_few_listed, self))
 
     @cached_property
     def _judged_tiers(self) -> np.ndarray:
@@ -298,12 +300,15 @@ class Result:
         target, sigma = self.location.target, f"{self.significance_sigma:.1f}σ"
         if self.detected:
             return f"Cluster found ({sigma})."
+        if self.n_members and target and not self.n_before_edits:
+            return f"Unconfirmed: these stars were added by hand. A cluster is there ({sigma}), but {self._why_none}."
         if self.n_members:
             reason = f"the cluster is at {target.describe()}" if target else "no significant cluster matches them"
             return f"Unconfirmed: these may be field stars, as {reason}."
-        if target or self.fit.failure:
-            reason = self.fit.failure or "no star reaches the thresholds"
-            return f"A cluster is there ({sigma}), but {reason}." if target else f"No members: {reason}."
+        if target:
+            return f"A cluster is there ({sigma}), but {self._why_none}."
+        if self.n_before_edits or self.fit.failure:
+            return f"No members: {self._why_none}."
         if self.location.obstacle:
             return f"No verdict: {self.location.obstacle}."
         search, where = self.settings.group(Search), ""
@@ -315,6 +320,11 @@ class Result:
             f"No significant cluster{where}: the best clump reaches {sigma}, and"
             f" {search.min_significance_sigma:g}σ is needed."
         )
+
+    @cached_property
+    def _why_none(self) -> str:
+        """Why a search is left with no members of the method's own, as part of a sentence."""
+        return "every member was removed by hand" if self.n_before_edits else why_none_chosen(self)
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from typing import TypeVar
 
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.methods.cuts import apply_cuts
+from mlmoc_core.methods.cuts import apply_cuts, cuts_in_use
 from mlmoc_core.methods.error_aware import ErrorAware
 from mlmoc_core.methods.fit import Fit
 from mlmoc_core.methods.limits import Limits
@@ -82,11 +82,10 @@ class Pipeline:
         if method.searches:
             with one_thread():
                 location = self._locate(self._survey(search.search_g_mag, search.min_significance_sigma), search)
-        given_cuts = {name: value for name, value in vars(settings.group(Cuts)).items() if value is not None}
         return Task(
             self.stars,
             location,
-            self._select(replace(method.default_cuts, **given_cuts)),
+            self._select(cuts_in_use(settings.group(Cuts), method.default_cuts)),
             Limits.given(settings.group(LimitSettings)),
             (search, *map(settings.group, method.settings)),
         )
