@@ -61,7 +61,7 @@ class Binaries:
     fraction
         The share of systems with a mass ratio above 0.6. None if the members do not fix it.
     reason
-        Why that is a limit or None, as part of a sentence.
+        Why that is None, as part of a sentence.
     rows
         Those of the star table that were assessed.
     probability
@@ -102,7 +102,7 @@ def find_binaries(fit: IsochroneFit, limit_reason: str) -> Binaries | None:
     error = float(np.hypot(log_odds_error, _SYSTEMATIC_LOG_ODDS))
     measured, low, high = expit(values[0] + np.array([0, -error, error])).tolist()
     if fraction is None and high - low <= _WIDEST_INTERVAL:
-        least = Estimate(float(expit(values[0] - LIMIT_SIGMAS * error)), is_lower_limit=True)
+        least = Estimate(float(expit(values[0] - LIMIT_SIGMAS * error)), is_lower_limit=True, reason=limit_reason)
         fraction = least if limit_reason else Estimate(measured, low, high)
 
     by_ratio, total = sequence.densities(values)
@@ -113,7 +113,7 @@ def find_binaries(fit: IsochroneFit, limit_reason: str) -> Binaries | None:
     masses_msun = np.array([solution.dwarf_mass_msun(g_mag, ratio) for ratio in range(len(MASS_RATIOS))])
     return Binaries(
         fraction,
-        limit_reason if fraction else "the members are too few or too scattered to fix it",
+        "" if fraction else "the members are too few or too scattered to fix it",
         float(g_mag[0]),
         float(g_mag[-1]),
         photometry.rows[stars],

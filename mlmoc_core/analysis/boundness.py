@@ -7,8 +7,8 @@ import numpy as np
 
 from mlmoc_core.analysis.census import TotalMass, why_no_mass
 from mlmoc_core.analysis.profile import Rings
-from mlmoc_core.analysis.quantity import LIMIT_SIGMAS, Estimate, Quantity, on_topic
-from mlmoc_core.analysis.radii import Radii, why_radius_is_limit
+from mlmoc_core.analysis.quantity import LIMIT_SIGMAS, Estimate, Quantity, joined_reasons, on_topic
+from mlmoc_core.analysis.radii import Radii
 from mlmoc_core.analysis.sizes import length_pc
 from mlmoc_core.io.catalogue import HUNT_REFFERT
 from mlmoc_core.sky.galaxy import GRAVITY_PC_KM2_S2_MSUN, jacobi_radius_pc
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # A cluster is bound if at least this mass lies within the Jacobi radius of that same mass (Hunt & Reffert 2024).
 LEAST_BOUND_MSUN = 40.0
+_TOO_LIGHT = f"under {LEAST_BOUND_MSUN:g} solar masses lie within their own Jacobi radius"
 # Where an unknown share of the members is missing, the mass may be this many times as much as was counted.
 _MOST_INCOMPLETENESS = 3.0
 # A cluster in equilibrium has a mass of this many times σ² r / G, for the dispersion along one axis and the projected
@@ -87,9 +88,9 @@ def boundness_of(
         bound_msun(1 / widest),
         bound_msun(widest * (_MOST_INCOMPLETENESS if total.is_thinned else 1)),
     )
-    mass_msun = Estimate(least_msun, is_lower_limit=True)
+    mass_msun = Estimate(least_msun, is_lower_limit=True, reason=total.mass_msun.reason)
     if most_msun < LEAST_BOUND_MSUN:
-        mass_msun = Estimate(most_msun, is_upper_limit=True)
+        mass_msun = Estimate(most_msun, is_upper_limit=True, reason=_TOO_LIGHT)
     elif not is_limit:
         mass_msun = Estimate(bound_msun(1), bound_msun(1 / total.error_factor), bound_msun(total.error_factor))
 
@@ -99,7 +100,8 @@ def boundness_of(
     is_too_warm = _is_too_warm(dispersion_km_s, half_mass_pc, total)
     is_bound, reason = None, f"the bound mass may be more or less than {LEAST_BOUND_MSUN:g} solar masses"
     if most_msun < LEAST_BOUND_MSUN and is_cramped:
-        mass_msun, reason = Estimate(least_msun, is_lower_limit=True), "the field is smaller than the Jacobi radius"
+        reason = f"the Jacobi radius may reach beyond {rings.boundary}"
+        mass_msun = Estimate(least_msun, is_lower_limit=True, reason=reason)
     elif most_msun < LEAST_BOUND_MSUN:
         is_bound, reason = False, ""
     elif is_too_warm:
@@ -116,7 +118,8 @@ def _half_mass_radius_arcmin(apart_arcmin: np.ndarray, shares: np.ndarray, radii
     # As with the mass, a small part that lies outside the field widens the interval upwards.
     most = (0.5 + error) / (1 - radii.missing_share * (not radii.ends_with_list))
     value, low, high = np.interp([0.5, 0.5 - error, most], np.cumsum(shares), apart_arcmin).tolist()
-    return Estimate(value, low, high, is_lower_limit=radii.half_number_is_lower_limit and total.mass_msun.is_limit)
+    is_limit = radii.half_number_is_lower_limit and total.mass_msun.is_limit
+    return Estimate(value, low, high, is_lower_limit=is_limit, reason=radii.limit_reason if is_limit else "")
 
 
 def _virial_mass_msun(dispersion_km_s: float, radius_pc: float) -> float:
@@ -136,7 +139,8 @@ def _virial_ratio(dispersion_km_s: Estimate, radius_pc: Estimate, total: TotalMa
     )
     if too_low or too_high:
         limit = value / down**LIMIT_SIGMAS if too_low else value * up**LIMIT_SIGMAS
-        return Estimate(limit, is_lower_limit=too_low, is_upper_limit=too_high)
+        reason = joined_reasons(dispersion_km_s, radius_pc, total.mass_msun)
+        return Estimate(limit, is_lower_limit=too_low, is_upper_limit=too_high, reason=reason)
     return Estimate(value, value / down, value * up)
 
 
@@ -157,8 +161,8 @@ def notes_on_boundness(boundness: Boundness | None, dispersion_km_s: Estimate | 
     """Say if the members are no bound cluster, or if their dispersion casts doubt on the list."""
     if boundness and boundness.is_bound is False:
         return [
-            f"These stars are not a bound cluster: under {LEAST_BOUND_MSUN:g} solar masses lie within their own Jacobi"
-            " radius. They may be a moving group, what is left of a cluster, or a chance alignment."
+            f"These stars are not a bound cluster: {_TOO_LIGHT}. They may be a moving group, what is left of a cluster,"
+            " or a chance alignment."
         ]
     if dispersion_km_s is None:
         return []
@@ -175,18 +179,12 @@ def _why_unknown(study: "Study") -> str:
     return study.boundness.reason if study.boundness else "there is no mass to judge by"
 
 
-def _why_bound_mass_is_limit(study: "Study") -> str:
-    if study.boundness is None:
-        return ""
-    return "the stars are too spread out to hold together" if study.boundness.is_bound is False else why_no_mass(study)
-
-
 def _why_no_ratio(study: "Study") -> str:
     if study.boundness is None:
         return ""
     if study.dispersion is None or study.dispersion.is_limit:
         return "the velocity dispersion is not measured"
-    return why_no_mass(study) or why_radius_is_limit(study)
+    return why_no_mass(study)
 
 
 QUANTITIES = on_topic(
@@ -210,7 +208,6 @@ QUANTITIES = on_topic(
         "Msun",
         lambda study: study.boundness.bound_mass_msun if study.boundness else None,
         "range",
-        reason=_why_bound_mass_is_limit,
     ),
     Quantity(
         "half_mass_radius_pc",
@@ -218,7 +215,6 @@ QUANTITIES = on_topic(
         "pc",
         lambda study: study.boundness.half_mass_radius_pc if study.boundness else None,
         "range",
-        reason=lambda study: why_radius_is_limit(study) if study.boundness else "",
     ),
     Quantity(
         "virial_ratio",

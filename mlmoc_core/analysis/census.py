@@ -85,8 +85,6 @@ class TotalMass:
         The part of the mass in systems that were counted, which are those brighter than G = ``complete_mag``.
     likely_msun, error_factor : float
         The mass that the count gives, also where it is a lower limit, and one standard deviation of it as a factor.
-    limit_reason : str
-        Why it is a lower limit, as part of a sentence; empty if it is not.
     is_thinned : bool
         Whether an unknown share of the stars is missing throughout the cluster, and not only beyond an edge.
     rows, shares : numpy.ndarray
@@ -99,7 +97,6 @@ class TotalMass:
     complete_mag: float
     likely_msun: float
     error_factor: float
-    limit_reason: str
     is_thinned: bool
     rows: np.ndarray = field(repr=False)
     shares: np.ndarray = field(repr=False)
@@ -186,13 +183,11 @@ class Census:
         missing_share = radii.missing_share if radii and not radii.ends_with_list else 0.0
         thinning = self._thinning(radii)
         if reason := thinning or self._trimming(radii, missing_share):
-            estimate = Estimate(total_msun / factor**LIMIT_SIGMAS, is_lower_limit=True)
+            estimate = Estimate(total_msun / factor**LIMIT_SIGMAS, is_lower_limit=True, reason=reason)
         else:
             estimate = Estimate(total_msun, total_msun / factor, total_msun * factor / (1 - missing_share))
         counted = float(n_seen * n_systems), seen_share, self.complete_mag
-        return TotalMass(
-            estimate, *counted, total_msun, factor, reason, bool(thinning), *self._where_the_mass_is(seen_share)
-        )
+        return TotalMass(estimate, *counted, total_msun, factor, bool(thinning), *self._where_the_mass_is(seen_share))
 
     def _thinning(self, radii: Radii | None) -> str:
         """Say how the file lacks an unknown share of the members throughout the cluster; empty if it does not."""
@@ -204,8 +199,8 @@ class Census:
 
     def _trimming(self, radii: Radii | None, missing_share: float) -> str:
         """Say how the file lacks many members beyond an edge, on the sky or in motion; empty if it does not."""
-        if missing_share > _MOST_MISSING_SHARE:
-            return f"some {missing_share:.0%} of the cluster lies outside the field"
+        if radii and missing_share > _MOST_MISSING_SHARE:
+            return f"some {missing_share:.0%} of the cluster lies beyond {radii.boundary}"
         if radii and radii.list_is_cut_short:
             return radii.limit_reason
         n_lost = self._shortfall.n_lost
@@ -288,7 +283,7 @@ class Census:
 def why_no_mass(study: "Study") -> str:
     """Say why the total mass, and what follows from it, is a limit or is left out. Empty if there is no good fit."""
     if study.total_mass:
-        return study.total_mass.limit_reason
+        return study.total_mass.mass_msun.reason
     return "the file is complete for too few members" if study.mass_function else ""
 
 

@@ -40,6 +40,7 @@ _LEAST_EVIDENCE = 4.5
 _LIMIT_CONFIDENCE = 0.95
 # A cut within this many times the spread that is seen has narrowed that spread by a twentieth or more.
 _LEAST_ROOM_SPREADS = 2.8
+_CLIPPED = "a cut or a window in proper motion clips the members"
 
 
 @dataclass(frozen=True)
@@ -97,12 +98,13 @@ def velocity_dispersion(result: Result, means: Means, distance: Distance) -> Est
     largest_km_s, limit_km_s = _quantiles(grid_km_s, quietest, (0.5, _LIMIT_CONFIDENCE))
     is_clipped = _is_clipped(result, means, sample)
     if noisiest.max() - noisiest[0] < _LEAST_EVIDENCE:
-        return None if is_clipped else Estimate(limit_km_s * (1 + farther), is_upper_limit=True)
+        reason = "the errors could explain all of the spread"
+        return None if is_clipped else Estimate(limit_km_s * (1 + farther), is_upper_limit=True, reason=reason)
     value, low, high = _quantiles(grid_km_s, log_likelihood(_LIKELY_NOISE), ONE_SIGMA_QUANTILES)
     from_noise = largest_km_s - value
     minus = math.hypot(value - low, from_noise, value * nearer)
     if is_clipped:
-        return Estimate(max(value - LIMIT_SIGMAS * minus, 0.0), is_lower_limit=True)
+        return Estimate(max(value - LIMIT_SIGMAS * minus, 0.0), is_lower_limit=True, reason=_CLIPPED)
     return Estimate(value, max(value - minus, 0.0), value + math.hypot(high - value, from_noise, value * farther))
 
 
@@ -176,12 +178,10 @@ def _why_not_measured(study: "Study") -> str:
     distance = study.best_distance
     if not study.result.detected or distance is None or distance.distance_pc is None:
         return ""
-    if study.dispersion and study.dispersion.is_upper_limit:
-        return "the errors could explain all of the spread"
     sample = _sample(study.result.stars, study.result.member_rows, study.means, distance)
     if sample is None:
         return "too few members have motions whose errors are small and known"
-    return "a cut in proper motion clips the members" if _is_clipped(study.result, study.means, sample) else ""
+    return _CLIPPED if _is_clipped(study.result, study.means, sample) else ""
 
 
 QUANTITIES = (

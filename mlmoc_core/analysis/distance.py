@@ -70,7 +70,10 @@ def cluster_distance(stars: Stars, means: Means, release: Release) -> Distance:
     total_mas, distance_pc = float(np.hypot(error_mas, release.parallax_floor_mas)), None
     if mean_mas > 0:
         farthest_pc = 1000 / (mean_mas - total_mas) if mean_mas > total_mas else None
-        distance_pc = Estimate(1000 / mean_mas, 1000 / (mean_mas + total_mas), farthest_pc)
+        reason = (
+            "" if farthest_pc else "the mean parallax is smaller than its error, so the distance has no upper bound"
+        )
+        distance_pc = Estimate(1000 / mean_mas, 1000 / (mean_mas + total_mas), farthest_pc, reason=reason)
     published_pc = stars["r_med_geo"][rows]
     bailer_jones_pc = float(np.nanmean(published_pc)) if np.isfinite(published_pc).any() else None
     per_star, n_without_own = bool(known.any()), int((~known).sum())

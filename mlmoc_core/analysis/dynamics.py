@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mlmoc_core.analysis.census import TotalMass, why_no_mass
-from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic
-from mlmoc_core.analysis.radii import why_radius_is_limit
+from mlmoc_core.analysis.quantity import Estimate, Quantity, joined_reasons, on_topic
 from mlmoc_core.analysis.relative import Relative
 from mlmoc_core.sky.galaxy import GRAVITY_PC_KM2_S2_MSUN, jacobi_radius_pc
 from mlmoc_core.support.citations import Citation
@@ -58,7 +57,8 @@ def _carried(rising: Callable[[float, float], float], one: Estimate, other: Esti
     """A function that rises with both of two estimates. Their errors are added in the logarithm."""
     value = rising(one.value, other.value)
     if one.is_lower_limit or other.is_lower_limit:
-        return Estimate(rising(one.low or one.value, other.low or other.value), is_lower_limit=True)
+        least = rising(one.low or one.value, other.low or other.value)
+        return Estimate(least, is_lower_limit=True, reason=joined_reasons(one, other))
     steps = [
         np.hypot(
             np.log(rising(first or one.value, other.value) / value),
@@ -81,7 +81,7 @@ def _why_no_relaxation_time(study: "Study") -> str:
         return ""
     if study.boundness.is_bound is False:
         return "the stars are not bound"
-    return why_no_mass(study) or why_radius_is_limit(study)
+    return why_no_mass(study)
 
 
 _SPITZER = Citation("Spitzer & Hart 1971", "ApJ, 164, 399 (relaxation time)")

@@ -87,8 +87,9 @@ def _likely_range(grid: np.ndarray, chances: np.ndarray) -> tuple[float, float]:
 
 def tidal_radius(study: "Study") -> Estimate | None:
     """In arcmin, or its lower limit."""
-    if study.king and study.king.tidal_limit_arcmin is not None:
-        return Estimate(study.king.tidal_limit_arcmin, is_lower_limit=True)
+    if study.king and study.rings and study.king.tidal_limit_arcmin is not None:
+        reason = f"the density profile shows no clear end within {study.rings.boundary}"
+        return Estimate(study.king.tidal_limit_arcmin, is_lower_limit=True, reason=reason)
     return study.king.tidal_radius_arcmin if study.king else None
 
 

@@ -21,6 +21,10 @@ _FEWEST_FOR_OUTLINE, _LEAST_COVERED_BY_WHOLE_LIST = 40, 0.72
 _THIN_PER_RING = 4
 # So that rings around a single star have an area.
 _LEAST_REACH_DEG = 1e-4
+# What hides a cluster is judged in rings that each hold an equal share of a Plummer sphere. These are their edges, in
+# half-number radii.
+_PLUMMER_SHARES = np.linspace(0, 0.99, 100)
+_PLUMMER_EDGES = np.sqrt(_PLUMMER_SHARES / (1 - _PLUMMER_SHARES))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +32,14 @@ class Rings:
     """``areas_arcmin2`` counts only the sky that was searched.
 
     A list does not say what sky that was. Its rings are taken to be whole, and ``end_with_list`` is true, unless the
-    user's radius or the list's own outline cuts it shorter.
+    user's radius or the list's own outline cuts it shorter. ``boundary`` names what hides most of the cluster that was
+    not searched, such as "the field" or "the radius limit of 8′".
     """
 
     edges_arcmin: np.ndarray
     counts: np.ndarray
     areas_arcmin2: np.ndarray
+    boundary: str
     end_with_list: bool = False
 
     @property
@@ -60,7 +66,7 @@ class Rings:
         """Rings for the eye. The fit uses the thin ones."""
         starts = np.arange(0, max(len(self.counts) - _THIN_PER_RING // 2, 1), _THIN_PER_RING)
         counts, areas_arcmin2 = (np.add.reduceat(values, starts) for values in (self.counts, self.areas_arcmin2))
-        return Rings(self.edges_arcmin[[*starts, -1]], counts, areas_arcmin2, self.end_with_list)
+        return replace(self, edges_arcmin=self.edges_arcmin[[*starts, -1]], counts=counts, areas_arcmin2=areas_arcmin2)
 
 
 def member_rings(result: Result) -> Rings | None:
@@ -89,12 +95,23 @@ def _count_in_rings(
     apart_deg = centre.separation_deg(*stars.positions_deg(cluster.own_side(stars, rows) if cluster else rows))
     edges_deg = _ring_edges_deg(apart_deg, outermost_deg)
 
-    probes = centre.positions_deg(ring_probes_deg(edges_deg))
-    searched = stars.selection.covers(*probes)
-    searched &= circle[0].separation_deg(*probes) <= circle[1]
-    if cluster is not None:
-        searched &= cluster.is_own_side(*probes)
-    return _rings(apart_deg, edges_deg, searched)
+    def inside_boundaries(edges_deg: np.ndarray) -> dict[str, np.ndarray]:
+        """Say for each boundary, by its name, which probes of these rings lie inside it."""
+        probes = centre.positions_deg(ring_probes_deg(edges_deg))
+        inside = {
+            "the field": stars.selection.covers(*probes),
+            _radius_limit(circle[1]): circle[0].separation_deg(*probes) <= circle[1],
+        }
+        return inside | ({"its border with a neighbouring cluster": cluster.is_own_side(*probes)} if cluster else {})
+
+    searched = np.logical_and.reduce(list(inside_boundaries(edges_deg).values()))
+    half_deg = float(np.median(apart_deg)) if len(apart_deg) else outermost_deg
+    held = inside_boundaries(half_deg * _PLUMMER_EDGES)
+    return _rings(apart_deg, edges_deg, searched, min(held, key=lambda name: held[name].mean()))
+
+
+def _radius_limit(radius_deg: float) -> str:
+    return f"the radius limit of {60 * radius_deg:g}′"
 
 
 def _count_list_in_rings(result: Result, centre: SkyPoint, circle: tuple[SkyPoint, float]) -> Rings:
@@ -108,9 +125,10 @@ def _count_list_in_rings(result: Result, centre: SkyPoint, circle: tuple[SkyPoin
     searched, covered = circle[0].separation_deg(*probes) <= circle[1], result.selection.covers(*probes)
     half_number_ring = np.searchsorted(edges_deg[1:], np.median(apart_deg))
     if len(apart_deg) >= _FEWEST_FOR_OUTLINE and covered[half_number_ring].mean() < _LEAST_COVERED_BY_WHOLE_LIST:
-        return _rings(apart_deg, edges_deg, searched & covered)
+        return _rings(apart_deg, edges_deg, searched & covered, "the outline of the list")
     is_uncut = circle[0].separation_deg(*stars.positions_deg(stars.usable_rows)).max() <= circle[1]
-    return replace(_rings(apart_deg, edges_deg, searched), end_with_list=bool(is_uncut))
+    boundary = "the list" if is_uncut else _radius_limit(circle[1])
+    return replace(_rings(apart_deg, edges_deg, searched, boundary), end_with_list=bool(is_uncut))
 
 
 def _ring_edges_deg(apart_deg: np.ndarray, outermost_deg: float) -> np.ndarray:
@@ -119,10 +137,10 @@ def _ring_edges_deg(apart_deg: np.ndarray, outermost_deg: float) -> np.ndarray:
     return scale_deg * np.sinh(np.linspace(0, np.arcsinh(outermost_deg / scale_deg), _THIN_RINGS + 1))
 
 
-def _rings(apart_deg: np.ndarray, edges_deg: np.ndarray, searched: np.ndarray) -> Rings:
+def _rings(apart_deg: np.ndarray, edges_deg: np.ndarray, searched: np.ndarray, boundary: str) -> Rings:
     """``searched`` says which of the `ring_probes_deg` lie on sky that was searched."""
     covered = searched.mean(axis=1)
     n_rings = max(np.flatnonzero(covered >= _LEAST_COVERED), default=0) + 1
     edges_arcmin = 60 * edges_deg[: n_rings + 1]
     areas_arcmin2 = np.maximum(covered[:n_rings], 1 / searched.shape[1]) * np.pi * np.diff(edges_arcmin**2)
-    return Rings(edges_arcmin, np.histogram(60 * apart_deg, edges_arcmin)[0], areas_arcmin2)
+    return Rings(edges_arcmin, np.histogram(60 * apart_deg, edges_arcmin)[0], areas_arcmin2, boundary)

@@ -1,7 +1,7 @@
 """A measured quantity, declared once for the summary, the terminal, the page, the report, LaTeX and the catalogue."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, get_args
 
 from mlmoc_core.support.citations import Citation
@@ -35,6 +35,8 @@ class Estimate:
         Whether the truth is only known to be at least ``value``, or at most ``value``.
     is_fixed : bool
         Whether the value was given, and not measured.
+    reason : str
+        Why it is only a limit, or has no upper bound, as part of a sentence. The code that decides so gives it.
     """
 
     value: float
@@ -45,6 +47,7 @@ class Estimate:
     is_lower_limit: bool = False
     is_upper_limit: bool = False
     is_fixed: bool = False
+    reason: str = field(default="", compare=False)
 
     @property
     def is_limit(self) -> bool:
@@ -99,7 +102,8 @@ class Quantity:
     larger_unit : tuple, optional
         A unit that tables change to, and its size in ``unit``, for a value that is at least that.
     reason : callable, optional
-        Takes a `Study`, and says in part of a sentence why this is only a limit or is left out. It is asked only then.
+        Takes a `Study`, and says in part of a sentence why this is left out, or is a limit whose `Estimate` gives no
+        reason. It is asked only then.
     """
 
     key: str
@@ -126,9 +130,9 @@ class Quantity:
 
     def reason_for(self, study: "Study", estimate: Estimate | None) -> str:
         """Say why this estimate of it is a limit or None. The text is empty for a value, and where none is known."""
-        if self.reason is None or not study.result.n_members or (estimate and not estimate.is_limit):
-            return ""
-        return self.reason(study)
+        if estimate and (estimate.reason or not estimate.is_limit):
+            return estimate.reason
+        return self.reason(study) if self.reason and study.result.n_members else ""
 
     def summary_items(self, estimate: Estimate | None) -> dict[str, float | None]:
         """Its keys in the summary, which are always the same, and their values for this estimate."""
@@ -160,6 +164,11 @@ class Quantity:
         if text := self.methods_text:
             return text if isinstance(text, str) else text(study)
         return f"{self.label} follows {'; '.join(map(str, self.citations))}." if self.citations else ""
+
+
+def joined_reasons(*estimates: Estimate) -> str:
+    """Say why something that is worked out from these estimates is a limit, by giving each of their reasons once."""
+    return ", and ".join(dict.fromkeys(each.reason for each in estimates if each.reason))
 
 
 def on_topic(topic: Topic, *quantities: Quantity) -> tuple[Quantity, ...]:

@@ -1,7 +1,6 @@
 """The radii that describe a member list, and whether the field or crowding has cut them short."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,9 +9,6 @@ from mlmoc_core.analysis.quantity import Estimate, Quantity
 from mlmoc_core.analysis.shortfall import dropping
 from mlmoc_core.pipeline.means import HOLLOW_EVIDENCE, is_hollow
 from mlmoc_core.search.evidence import binomial_excess
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 # The cluster radius holds this share of the members.
 CLUSTER_SHARE = 0.95
@@ -40,6 +36,8 @@ class Radii:
         Of the cluster, a low estimate of the part that lies outside the sky that was searched.
     core_is_emptied
         Whether the centre lacks stars, as where Gaia could not tell them apart.
+    boundary
+        What hides most of that missing part, as the `Rings` name it.
     ends_with_list
         Whether the edge is one that the author of a list chose. The radii are then that list's, and are not limits.
     dropped_share
@@ -50,6 +48,7 @@ class Radii:
     cluster_arcmin: float
     missing_share: float
     core_is_emptied: bool
+    boundary: str
     ends_with_list: bool = False
     dropped_share: float = 0.0
 
@@ -82,7 +81,20 @@ class Radii:
             return reason
         if self.list_is_cut_short:
             return "the list stops well inside the cluster"
-        return "the cluster overflows the field, or the field or a limit cuts it"
+        return f"the cluster overflows {self.boundary}"
+
+    @property
+    def half_number_estimate(self) -> Estimate:
+        """The half-number radius in arcmin, as a value or as a lower limit with its reason."""
+        return self._estimate(self.half_number_arcmin, self.half_number_is_lower_limit)
+
+    @property
+    def cluster_estimate(self) -> Estimate:
+        """The cluster radius in arcmin, as a value or as a lower limit with its reason."""
+        return self._estimate(self.cluster_arcmin, self.cluster_is_lower_limit)
+
+    def _estimate(self, radius_arcmin: float, is_limit: bool) -> Estimate:
+        return Estimate(radius_arcmin, is_lower_limit=is_limit, reason=self.limit_reason if is_limit else "")
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -110,7 +122,9 @@ def cluster_radii(
     emptied = is_hollow(apart_arcmin) or _lacks_faint_stars(apart_arcmin, g_mag)
     missing_share = _missing_share(apart_arcmin, probability, rings)
     cluster_arcmin = max(cluster_arcmin, half_arcmin)
-    return Radii(half_arcmin, cluster_arcmin, missing_share, emptied, rings.end_with_list, dropped_share)
+    return Radii(
+        half_arcmin, cluster_arcmin, missing_share, emptied, rings.boundary, rings.end_with_list, dropped_share
+    )
 
 
 def _missing_share(apart_arcmin: np.ndarray, probability: np.ndarray, rings: Rings) -> float:
@@ -133,40 +147,22 @@ def _lacks_faint_stars(apart_arcmin: np.ndarray, g_mag: np.ndarray) -> bool:
     return bool(binomial_excess((~core).sum(), len(core), _MOST_BRIGHT_SHARE) > HOLLOW_EVIDENCE)
 
 
-def why_radius_is_limit(study: "Study") -> str:
-    """Say why the members' radii are lower limits; empty if they are not."""
-    return study.radii.limit_reason if study.radii else ""
-
-
-def _half_number_radius(study: "Study") -> Estimate | None:
-    radii = study.radii
-    return Estimate(radii.half_number_arcmin, is_lower_limit=radii.half_number_is_lower_limit) if radii else None
-
-
-def _cluster_radius(study: "Study") -> Estimate | None:
-    return (
-        Estimate(study.radii.cluster_arcmin, is_lower_limit=study.radii.cluster_is_lower_limit) if study.radii else None
-    )
-
-
 QUANTITIES = (
     Quantity(
         "half_number_radius_arcmin",
         "Half-number radius",
         "arcmin",
-        _half_number_radius,
+        lambda study: study.radii.half_number_estimate if study.radii else None,
         decimals=1,
         limit_flag_key="half_number_radius_is_lower_limit",
-        reason=why_radius_is_limit,
     ),
     Quantity(
         "cluster_radius_arcmin",
         "Cluster radius (95%)",
         "arcmin",
-        _cluster_radius,
+        lambda study: study.radii.cluster_estimate if study.radii else None,
         decimals=1,
         limit_key="cluster_radius_lower_limit_arcmin",
-        reason=why_radius_is_limit,
         methods_text="The half-number and cluster radii hold 50% and 95% of the members.",
     ),
     Quantity(

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mlmoc_core.analysis.king import tidal_radius
-from mlmoc_core.analysis.quantity import Estimate, Quantity
-from mlmoc_core.analysis.radii import CLUSTER_SHARE, Radii, why_radius_is_limit
+from mlmoc_core.analysis.quantity import Estimate, Quantity, joined_reasons
+from mlmoc_core.analysis.radii import CLUSTER_SHARE, Radii
 
 if TYPE_CHECKING:
     from mlmoc_core.analysis.study import Study
@@ -30,8 +30,8 @@ def cluster_sizes(radii: Radii, apart_arcmin: np.ndarray, distance_pc: Estimate)
     """``apart_arcmin`` is each member's distance from the centre, which says how well the radii are known."""
     if len(apart_arcmin) < _FEWEST_STARS:
         return None
-    half = _holding(0.5, radii.half_number_arcmin, apart_arcmin, radii.half_number_is_lower_limit)
-    whole = _holding(CLUSTER_SHARE, radii.cluster_arcmin, apart_arcmin, radii.cluster_is_lower_limit)
+    half = _holding(0.5, radii.half_number_estimate, apart_arcmin)
+    whole = _holding(CLUSTER_SHARE, radii.cluster_estimate, apart_arcmin)
     return Sizes(length_pc(half, distance_pc), length_pc(whole, distance_pc))
 
 
@@ -40,22 +40,23 @@ def length_pc(angle_arcmin: Estimate, distance_pc: Estimate) -> Estimate:
     value_pc = _RAD_PER_ARCMIN * angle_arcmin.value * distance_pc.value
     if angle_arcmin.is_lower_limit or distance_pc.high is None:
         least_arcmin, nearest_pc = angle_arcmin.low or angle_arcmin.value, distance_pc.low or distance_pc.value
-        return Estimate(_RAD_PER_ARCMIN * least_arcmin * nearest_pc, is_lower_limit=True)
+        reason = joined_reasons(angle_arcmin, distance_pc)
+        return Estimate(_RAD_PER_ARCMIN * least_arcmin * nearest_pc, is_lower_limit=True, reason=reason)
     (angle_down, angle_up), (nearer, farther) = angle_arcmin.relative_errors, distance_pc.relative_errors
     # Going down, errors are added in the logarithm, which keeps the length above zero.
     shrunk = math.exp(-math.hypot(math.log1p(-angle_down), math.log1p(-nearer))) if angle_down < 1 else 0.0
     return Estimate(value_pc, value_pc * shrunk, value_pc * (1 + math.hypot(angle_up, farther)))
 
 
-def _holding(share: float, radius_arcmin: float, apart_arcmin: np.ndarray, is_lower_limit: bool) -> Estimate:
+def _holding(share: float, radius_arcmin: Estimate, apart_arcmin: np.ndarray) -> Estimate:
     """The share of a sample that lies inside the true radius is binomial, and that gives the interval."""
-    if is_lower_limit:
-        return Estimate(radius_arcmin, is_lower_limit=True)
+    if radius_arcmin.is_lower_limit:
+        return radius_arcmin
     error = math.sqrt(share * (1 - share) / len(apart_arcmin))
     low, high = np.quantile(apart_arcmin, np.clip([share - error, share + error], 0, 1)).tolist()
-    if share + error > 1:  # the radius may well lie beyond the outermost star
-        return Estimate(low, is_lower_limit=True)
-    return Estimate(radius_arcmin, min(low, radius_arcmin), max(high, radius_arcmin))
+    if share + error > 1:
+        return Estimate(low, is_lower_limit=True, reason="with so few members, it may lie beyond the outermost one")
+    return Estimate(radius_arcmin.value, min(low, radius_arcmin.value), max(high, radius_arcmin.value))
 
 
 def _in_pc(study: "Study", angle_arcmin: Estimate | None) -> Estimate | None:
@@ -71,7 +72,6 @@ QUANTITIES = (
         lambda study: study.sizes.half_number_pc if study.sizes else None,
         "range",
         methods_text="Radii in parsecs are projected, and their intervals include that of the distance.",
-        reason=why_radius_is_limit,
     ),
     Quantity(
         "cluster_radius_pc",

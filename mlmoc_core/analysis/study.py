@@ -115,8 +115,8 @@ class Study:
     def fit_notes(self) -> tuple[str, ...]:
         """The `notes` that wait for the isochrone fit: those on the fit, the mass and whether it binds the stars."""
         notes = notes_on_fit(self.isochrone_fit, self.result) if self.isochrone_fit else []
-        if self.total_mass and self.total_mass.limit_reason:
-            notes.append(f"The mass is a lower limit, as {self.total_mass.limit_reason}.")
+        if self.total_mass and self.total_mass.mass_msun.is_lower_limit:
+            notes.append(f"The mass is a lower limit, as {self.total_mass.mass_msun.reason}.")
         return (*notes, *notes_on_boundness(self.boundness, self.dispersion))
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from mlmoc_core.analysis.ages.coverage import Window
+from mlmoc_core.analysis.ages.coverage import BRIGHTEST_G_MAG, Window
 from mlmoc_core.analysis.ages.hess import model_colour_error_mag
 from mlmoc_core.analysis.ages.origins import Origins, origins_of
 from mlmoc_core.analysis.ages.photometry import Photometry
@@ -46,6 +46,7 @@ _WIDEST_AGE_DEX = 1.1
 _NARROWED_SHARE, _MOVED_SIGMAS = 0.7, 2.0
 # A smaller spread of A(V) is lost in the models' errors of colour.
 _LEAST_SEEN_SPREAD_MAG = 0.1
+_AT_EDGE = "the fit presses against the edge of the isochrones' grid"
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +98,14 @@ class IsochroneFit:
         track = self.solution.track
         is_telling = track.colour - zero_age_colour(track.magnitudes[0], track.metallicity) > _TELLING_COLOUR_MAG
         return bool(self._stars_at_points[0][is_telling].sum() < _FEWEST_TELLING)
+
+    @property
+    def why_age_is_hidden(self) -> str:
+        """Which stars that cut has taken, as part of a sentence. It holds only if `age_is_hidden`."""
+        window = self.window
+        ends = [f"brighter than G = {window.brightest_mag:.1f}"] * (window.brightest_mag > BRIGHTEST_G_MAG)
+        ends += [f"bluer than BP − RP = {window.bluest_mag:.2f}"] * (window.bluest_mag > -np.inf)
+        return f"the file lacks the stars {' or '.join(ends)}, which would show the turn-off"
 
     @cached_property
     def whole_range_mag(self) -> tuple[float, float]:
@@ -172,20 +181,26 @@ class IsochroneFit:
         if estimate is None or estimate.low is None or estimate.high is None:
             return estimate
         if self.age_is_hidden:
-            oldest = max(self._limit("log_age", is_upper=True).value, self._log_age_at_top())
-            return Estimate(oldest, is_upper_limit=True) if oldest < self.priors.log_age_range[1] else None
+            limit = self._limit("log_age", is_upper=True, reason=self.why_age_is_hidden)
+            oldest = max(limit.value, self._log_age_at_top())
+            return replace(limit, value=oldest) if oldest < self.priors.log_age_range[1] else None
         if end == "both":
             return None
-        is_vague = estimate.high - estimate.low > _WIDEST_AGE_DEX
-        return self._limit("log_age", is_upper=end != "high") if end or is_vague else estimate
+        if end:
+            return self._limit("log_age", is_upper=end == "low", reason=_AT_EDGE)
+        if estimate.high - estimate.low > _WIDEST_AGE_DEX:
+            reason = "the brightest members only say how old the cluster can be"
+            return self._limit("log_age", is_upper=True, reason=reason)
+        return estimate
 
     @cached_property
     def extinction_av_mag(self) -> Estimate | None:
         """The commonest A(V) among the members."""
         estimate = self._estimate("extinction_av_mag")
-        return (
-            self._limit("extinction_av_mag", is_upper=False) if estimate and "extinction" in self.at_edge else estimate
-        )
+        if estimate and "extinction" in self.at_edge:
+            reason = "the fit presses against the greatest A(V) that was tried"
+            return self._limit("extinction_av_mag", is_upper=False, reason=reason)
+        return estimate
 
     @cached_property
     def differential_av_mag(self) -> Estimate | None:
@@ -193,8 +208,9 @@ class IsochroneFit:
         estimate = self._estimate("differential_av_mag")
         if estimate is None or estimate.low is None or estimate.value >= _LEAST_SEEN_SPREAD_MAG:
             return estimate
-        limit_mag = self._limit("differential_av_mag", is_upper=True).value
-        return Estimate(max(limit_mag, _LEAST_SEEN_SPREAD_MAG), is_upper_limit=True)
+        reason = f"a spread under {_LEAST_SEEN_SPREAD_MAG:g} mag is lost in the models' errors of colour"
+        limit = self._limit("differential_av_mag", is_upper=True, reason=reason)
+        return replace(limit, value=max(limit.value, _LEAST_SEEN_SPREAD_MAG))
 
     @cached_property
     def metallicity(self) -> Estimate | None:
@@ -203,7 +219,7 @@ class IsochroneFit:
         if estimate is None or estimate.low is None:
             return estimate
         if end := self._metallicity_end:
-            return None if end == "both" else self._limit("metallicity", is_upper=end == "low")
+            return None if end == "both" else self._limit("metallicity", is_upper=end == "low", reason=_AT_EDGE)
         is_narrowed = drawn.std() < _NARROWED_SHARE * priors.metallicity_error
         is_moved = abs(estimate.value - priors.metallicity) > _MOVED_SIGMAS * priors.metallicity_error
         return estimate if priors.metallicity_is_known or is_narrowed or is_moved else None
@@ -244,9 +260,9 @@ class IsochroneFit:
         _, low, high = self.draws[name].quantile(ONE_SIGMA_QUANTILES)
         return Estimate(value, min(low, value), max(high, value))
 
-    def _limit(self, name: str, is_upper: bool) -> Estimate:
+    def _limit(self, name: str, is_upper: bool, reason: str) -> Estimate:
         value = float(self.draws[name].quantile(_LIMIT_PROBABILITY if is_upper else 1 - _LIMIT_PROBABILITY))
-        return Estimate(value, is_lower_limit=not is_upper, is_upper_limit=is_upper)
+        return Estimate(value, is_lower_limit=not is_upper, is_upper_limit=is_upper, reason=reason)
 
     def _end_reached(self, name: str, lowest: float, highest: float) -> str:
         """Say which end of what was tried a value's interval passes: "low", "high", "both", or "" for neither."""

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlmoc_core.analysis.ages.coverage import BRIGHTEST_G_MAG
 from mlmoc_core.analysis.ages.fit import IsochroneFit
 from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic
 from mlmoc_core.models.extinction import EXTINCTION_LAW
@@ -40,7 +39,7 @@ def notes_on_fit(fit: IsochroneFit, result: Result) -> list[str]:
         notes.append(f"The isochrone fit is poor, so there is no age or mass: {fit.fault}.")
     elif fit.age_is_hidden:
         outcome = "the age is only an upper limit" if fit.log_age else "there is no age"
-        notes.append(f"As {_hidden_age(fit)}, {outcome}.")
+        notes.append(f"As {fit.why_age_is_hidden}, {outcome}.")
     if fit.at_edge:
         names = " and ".join(fit.at_edge)
         notes.append(f"The isochrone fit is on the edge of the grid in {names}, so the truth may lie beyond it.")
@@ -57,20 +56,13 @@ def notes_on_fit(fit: IsochroneFit, result: Result) -> list[str]:
     return notes + _notes_on_passbands(grid, result)
 
 
-def _hidden_age(fit: IsochroneFit) -> str:
-    window = fit.window
-    ends = [f"brighter than G = {window.brightest_mag:.1f}"] * (window.brightest_mag > BRIGHTEST_G_MAG)
-    ends += [f"bluer than BP − RP = {window.bluest_mag:.2f}"] * (window.bluest_mag > -np.inf)
-    return f"the file lacks the stars {' or '.join(ends)}, which would show the turn-off"
-
-
 def _why_no_age(study: "Study") -> str:
     if (fit := study.isochrone_fit) is None:
         return ""
     if fit.fault:
         return fit.fault
     if fit.age_is_hidden:
-        return _hidden_age(fit)
+        return fit.why_age_is_hidden
     return _AT_EDGE if "age" in fit.at_edge else "the brightest members only say how old the cluster can be"
 
 

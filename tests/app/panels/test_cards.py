@@ -26,7 +26,7 @@ def test_the_strip_says_whether_the_cluster_is_bound_and_a_limit_has_its_reason_
     (headline, *_) = pn.Column(rig.page.status).select(pn.widgets.StaticText)
     assert "<dt>Bound</dt> <dd>yes</dd>" in headline.value
     rig.enter(rig.control("radius_arcmin").entry, 8)
-    assert 'reason">the cluster overflows the field' in rig.card("cluster", "parameters").text.value
+    assert 'reason">the cluster overflows the radius limit of 8′' in rig.card("cluster", "parameters").text.value
 
 
 def test_stability_has_a_plot_with_units_for_each_setting(rig):
