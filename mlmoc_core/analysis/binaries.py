@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from mlmoc_core.analysis.ages.fit import IsochroneFit
 from mlmoc_core.analysis.ages.hess import model_colour_error_mag
+from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.quantity import LIMIT_SIGMAS, Estimate, Quantity, on_topic
 from mlmoc_core.models.population import (
     IS_COUNTED_RATIO,
@@ -85,15 +86,15 @@ class Binaries:
         return self.rows[self.probability > 0.5]
 
 
-def find_binaries(fit: IsochroneFit, limit_reason: str) -> Binaries | None:
-    """Find the pairs. None where too few members lie on a part of the sequence that could show one.
+def find_binaries(fit: IsochroneFit, limit_reason: str) -> Binaries:
+    """Find the pairs. They are left out where too few members lie on a part of the sequence that could show one.
 
     With a ``limit_reason``, which says how the members lack binaries, their fraction is only a lower limit.
     """
     photometry, solution = fit.photometry, fit.solution
     telling = np.flatnonzero(_could_show_binaries(fit))
     if len(telling) < _FEWEST_STARS:
-        return None
+        raise LeftOut(f"fewer than {_FEWEST_STARS} members lie on a part of the sequence that could show a companion")
     stars = np.arange(telling[0], telling[-1] + 1)
     sequence, fixed_fraction = _Sequence(fit, stars), fit.priors.fixed.binary_fraction
     values, log_odds_error = sequence.best_values()
@@ -243,7 +244,7 @@ QUANTITIES = on_topic(
         "range",
         decimals=0,
         methods_text=_how,
-        reason=lambda study: study.binaries.reason if study.binaries else "",
+        reason=lambda study: study.binaries.reason if study.binaries else study.why_no("binaries"),
     ),
     Quantity(
         "binary_least_mass_ratio",

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlmoc_core.analysis.census import TotalMass, why_no_mass
+from mlmoc_core.analysis.census import TotalMass
+from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.profile import Rings
-from mlmoc_core.analysis.quantity import LIMIT_SIGMAS, Estimate, Quantity, joined_reasons, on_topic
+from mlmoc_core.analysis.quantity import LIMIT_SIGMAS, Estimate, Quantity, joined_reasons, on_topic, why_no
 from mlmoc_core.analysis.radii import Radii
 from mlmoc_core.analysis.sizes import length_pc
 from mlmoc_core.io.catalogue import HUNT_REFFERT
@@ -69,6 +70,8 @@ def boundness_of(
     dispersion_km_s: Estimate | None,
 ) -> Boundness:
     """Judge a cluster. ``apart_arcmin`` is the distance from the centre of each of the total mass's ``rows``."""
+    if not total.shares.any():
+        raise LeftOut("the isochrone gives none of the counted stars a mass")
     order = np.argsort(apart_arcmin, kind="stable")
     apart_arcmin, shares = apart_arcmin[order], total.shares[order]
     half_mass_pc = length_pc(_half_mass_radius_arcmin(apart_arcmin, shares, radii, total), distance_pc)
@@ -176,15 +179,18 @@ def notes_on_boundness(boundness: Boundness | None, dispersion_km_s: Estimate | 
 
 
 def _why_unknown(study: "Study") -> str:
-    return study.boundness.reason if study.boundness else "there is no mass to judge by"
+    if study.total_mass is None:
+        return f"there is no mass to judge by, as {study.why_no('total_mass')}"
+    return study.boundness.reason if study.boundness else study.why_no("boundness")
 
 
 def _why_no_ratio(study: "Study") -> str:
-    if study.boundness is None:
-        return ""
-    if study.dispersion is None or study.dispersion.is_limit:
-        return "the velocity dispersion is not measured"
-    return why_no_mass(study)
+    if not (study.boundness and study.total_mass):
+        return study.why_no("boundness")
+    if study.dispersion is None:
+        return f"there is no velocity dispersion, as {study.why_no('dispersion')}"
+    limits = joined_reasons(study.dispersion, study.boundness.half_mass_radius_pc, study.total_mass.mass_msun)
+    return f"it rests on limits that point both ways, as {limits}"
 
 
 QUANTITIES = on_topic(
@@ -208,6 +214,7 @@ QUANTITIES = on_topic(
         "Msun",
         lambda study: study.boundness.bound_mass_msun if study.boundness else None,
         "range",
+        reason=why_no("boundness"),
     ),
     Quantity(
         "half_mass_radius_pc",
@@ -215,6 +222,7 @@ QUANTITIES = on_topic(
         "pc",
         lambda study: study.boundness.half_mass_radius_pc if study.boundness else None,
         "range",
+        reason=why_no("boundness"),
     ),
     Quantity(
         "virial_ratio",

@@ -8,9 +8,10 @@ import numpy as np
 from mlmoc_core.analysis.ages.fit import IsochroneFit
 from mlmoc_core.analysis.ages.solution import Solution
 from mlmoc_core.analysis.binaries import Binaries
+from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.masses import star_masses
-from mlmoc_core.analysis.quantity import LIMIT_SIGMAS, Estimate, Quantity, on_topic
-from mlmoc_core.analysis.radii import Radii
+from mlmoc_core.analysis.quantity import LIMIT_SIGMAS, Estimate, Quantity, on_topic, why_no
+from mlmoc_core.analysis.radii import EMPTIED_CORE, Radii
 from mlmoc_core.analysis.shortfall import Shortfall, dropping
 from mlmoc_core.models.population import (
     BREAK_MSUN,
@@ -156,17 +157,17 @@ class Census:
         if slope > _STEEPEST_SLOPE:
             reason = "it is steeper than any cluster's, so bright members are missing or faint ones are field stars"
         if not (error <= _WORST_SLOPE_ERROR and self._is_deep_enough(faintest_mag)):
-            reason = "the file is complete for too few stars or masses"
+            reason = f"too few stars or masses are in the range that it is fitted to, down to G = {faintest_mag:.1f}"
         _, mass_msun, n_stars = self._counted(self.complete_mag)
         inside = (mass_msun >= lightest_msun) & (mass_msun <= heaviest_msun)
         estimate = None if reason else Estimate(slope, error=error)
         return MassFunction(estimate, lightest_msun, heaviest_msun, reason, mass_msun[inside], n_stars[inside])
 
-    def total_mass(self, radii: Radii | None) -> TotalMass | None:
-        """Multiply the count by the whole mass that goes with each counted system. None with too few."""
+    def total_mass(self, radii: Radii | None) -> TotalMass:
+        """Multiply the count by the whole mass that goes with each counted system. It is left out with too few."""
         fit, n_counted = self._fit, self._n_counted(self.complete_mag)
         if n_counted < _FEWEST_STARS / 2:
-            return None
+            raise LeftOut(f"too few members are in the complete part of the count, down to G = {self.complete_mag:.1f}")
         slope, slope_error = self._unseen_slope()
         mass_msun, n_systems, seen_share = self._for_each_seen(fit.solution, slope)
         flatter, steeper = (self._for_each_seen(fit.solution, slope + step)[0] for step in (-slope_error, slope_error))
@@ -192,7 +193,7 @@ class Census:
     def _thinning(self, radii: Radii | None) -> str:
         """Say how the file lacks an unknown share of the members throughout the cluster; empty if it does not."""
         if radii and radii.core_is_emptied:
-            return "crowding has emptied the core"
+            return EMPTIED_CORE
         if self.complete_mag > self._shortfall.complete_to_mag:
             return "the file thins out even among the bright members"
         return self._shortfall.picking or dropping(self._shortfall.dropped_share)
@@ -280,13 +281,6 @@ class Census:
         )
 
 
-def why_no_mass(study: "Study") -> str:
-    """Say why the total mass, and what follows from it, is a limit or is left out. Empty if there is no good fit."""
-    if study.total_mass:
-        return study.total_mass.mass_msun.reason
-    return "the file is complete for too few members" if study.mass_function else ""
-
-
 def _how_total(study: "Study") -> str:
     total = study.total_mass
     if total is None:
@@ -325,7 +319,7 @@ QUANTITIES = on_topic(
         lambda study: study.total_mass.mass_msun if study.total_mass else None,
         "range",
         methods_text=_how_total,
-        reason=why_no_mass,
+        reason=why_no("total_mass"),
         citations=(KROUPA,),
     ),
     Quantity(
@@ -335,7 +329,7 @@ QUANTITIES = on_topic(
         lambda study: study.mass_function.slope if study.mass_function else None,
         "error",
         methods_text=_how_slope,
-        reason=lambda study: study.mass_function.reason if study.mass_function else "",
+        reason=lambda study: study.mass_function.reason if study.mass_function else study.why_no("mass_function"),
     ),
     _end_of_slope("lightest_msun", "Slope from"),
     _end_of_slope("heaviest_msun", "Slope to"),

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import logsumexp
 
-from mlmoc_core.analysis.distance import Distance
-from mlmoc_core.analysis.quantity import LIMIT_SIGMAS, ONE_SIGMA_QUANTILES, Estimate, Quantity
+from mlmoc_core.analysis.distance import Distance, interval_pc
+from mlmoc_core.analysis.left_out import LeftOut
+from mlmoc_core.analysis.quantity import LIMIT_SIGMAS, ONE_SIGMA_QUANTILES, Estimate, Quantity, why_no
 from mlmoc_core.analysis.relative import likely_nearness
 from mlmoc_core.gaia.constants import HIGH_RUWE
 from mlmoc_core.gaia.stars import Stars
@@ -73,15 +74,15 @@ class _Sample:
     nearness: np.ndarray
 
 
-def velocity_dispersion(result: Result, means: Means, distance: Distance) -> Estimate | None:
+def velocity_dispersion(result: Result, means: Means, distance: Distance) -> Estimate:
     """Measure it along one axis, in km/s: with a 68% interval, or else as a 95% upper limit.
 
-    It is a lower limit where a cut in proper motion has clipped the members. It is None where that cut hides an upper
-    limit, where too few members are precise, and where the distance has no upper bound.
+    It is a lower limit where a cut in proper motion has clipped the members. It is left out where that cut hides an
+    upper limit, where too few members are precise, and where the distance has no upper bound.
     """
-    stars, rows, release, distance_pc = result.stars, result.member_rows, result.release, distance.distance_pc
-    if distance_pc is None or distance_pc.high is None or (sample := _sample(stars, rows, means, distance)) is None:
-        return None
+    stars, rows, release, distance_pc = result.stars, result.member_rows, result.release, distance.known_pc()
+    interval_pc(distance_pc)  # which leaves this out if it is not bounded
+    sample = _sample(stars, rows, means, distance)
     scatter_mas_yr = np.sqrt(np.mean((sample.motion_mas_yr / sample.nearness) ** 2 + sample.error_mas_yr**2))
     grid_mas_yr = np.linspace(0, _WIDEST * scatter_mas_yr, _STEPS)
     grid_km_s = grid_mas_yr * KM_S_PER_AU_YR / distance.parallax_mas
@@ -98,8 +99,10 @@ def velocity_dispersion(result: Result, means: Means, distance: Distance) -> Est
     largest_km_s, limit_km_s = _quantiles(grid_km_s, quietest, (0.5, _LIMIT_CONFIDENCE))
     is_clipped = _is_clipped(result, means, sample)
     if noisiest.max() - noisiest[0] < _LEAST_EVIDENCE:
-        reason = "the errors could explain all of the spread"
-        return None if is_clipped else Estimate(limit_km_s * (1 + farther), is_upper_limit=True, reason=reason)
+        if is_clipped:
+            raise LeftOut(_CLIPPED)
+        reason = "the errors could explain all of the spread in proper motion"
+        return Estimate(limit_km_s * (1 + farther), is_upper_limit=True, reason=reason)
     value, low, high = _quantiles(grid_km_s, log_likelihood(_LIKELY_NOISE), ONE_SIGMA_QUANTILES)
     from_noise = largest_km_s - value
     minus = math.hypot(value - low, from_noise, value * nearer)
@@ -114,15 +117,17 @@ def _is_clipped(result: Result, means: Means, sample: _Sample) -> bool:
     return bool(result.selection_after_cuts.room_mas_yr(means.mean[:2]) < _LEAST_ROOM_SPREADS * spread_mas_yr)
 
 
-def _sample(stars: Stars, rows: np.ndarray, means: Means, distance: Distance) -> _Sample | None:
+def _sample(stars: Stars, rows: np.ndarray, means: Means, distance: Distance) -> _Sample:
     """The members whose motions say most about the dispersion."""
     apart_deg = means.centre.separation_deg(*stars.positions_deg(rows))
     inside = apart_deg <= angle_subtended_deg(_REACH_PC, distance.parallax_mas)
     # With neither errors nor G, a star's error may be anything from a hundredth of a mas/yr to several.
     has_error = np.isfinite(stated_or_implied_g_mag(stars, rows))
+    if inside.sum() >= _FEWEST_STARS > (inside & has_error).sum():
+        raise LeftOut("too few members have motions whose errors are known, or a G to estimate them from")
     rows = rows[inside & has_error & ~(stars["ruwe"][rows] > HIGH_RUWE)]
     if len(rows) < _FEWEST_STARS:
-        return None
+        raise LeftOut(f"fewer than {_FEWEST_STARS} well-measured members lie within {_REACH_PC:g} pc of the centre")
     # The radial velocity is fitted too, which takes out an even expansion along with the perspective.
     bulk = stars.space_motion(means.rows, means.centre)
     heading_rad = np.arctan2(*bulk.proper_motions(sky_axes(*stars.positions_deg(rows))))
@@ -137,9 +142,10 @@ def _sample(stars: Stars, rows: np.ndarray, means: Means, distance: Distance) ->
     n_precise = np.clip((error_mas_yr <= spread_mas_yr).sum(), _FEWEST_STARS, _MOST_STARS)
     used = np.argsort(error_mas_yr, kind="stable")[:n_precise]
     used = used[np.abs(motion_mas_yr[used]) <= _CLIP_SIGMAS * np.hypot(spread_mas_yr, error_mas_yr[used])]
-    # Motions with no spread at all are not measurements.
-    if spread_mas_yr == 0 or len(used) < _FEWEST_STARS / 2:
-        return None
+    if spread_mas_yr == 0:
+        raise LeftOut("most members have the very same proper motion, which cannot be a measured one")
+    if len(used) < _FEWEST_STARS / 2:
+        raise LeftOut("too few of the members with precise motions move with the rest")
     centred_mas_yr = motion_mas_yr[used] - np.median(motion_mas_yr[used])
     return _Sample(centred_mas_yr, error_mas_yr[used], likely_nearness(stars, rows, means, distance)[used])
 
@@ -174,16 +180,6 @@ def _how(study: "Study") -> str:
     return text
 
 
-def _why_not_measured(study: "Study") -> str:
-    distance = study.best_distance
-    if not study.result.detected or distance is None or distance.distance_pc is None:
-        return ""
-    sample = _sample(study.result.stars, study.result.member_rows, study.means, distance)
-    if sample is None:
-        return "too few members have motions whose errors are small and known"
-    return _CLIPPED if _is_clipped(study.result, study.means, sample) else ""
-
-
 QUANTITIES = (
     Quantity(
         "velocity_dispersion_km_s",
@@ -193,6 +189,6 @@ QUANTITIES = (
         "range",
         decimals=2,
         methods_text=_how,
-        reason=_why_not_measured,
+        reason=why_no("dispersion"),
     ),
 )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.quantity import Estimate, Quantity
 from mlmoc_core.gaia.releases import RELEASES, Release
 from mlmoc_core.gaia.stars import Stars
@@ -20,6 +21,7 @@ _ECLIPTIC_POLE = unit_vectors(270.0, 66.56071)
 # The model of Lindegren et al. (2021) holds in this range of G, for solutions with five and with six parameters.
 _MODEL_RANGE_MAG = (6, 21)
 _FIVE_PARAMETERS, _SIX_PARAMETERS = 31, 95
+_NO_DISTANCE = "the mean parallax is not above zero"
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,12 @@ class Distance:
         """Apparent less absolute magnitude, with no allowance for dust."""
         return None if self.distance_pc is None else float(distance_modulus_mag(self.distance_pc.value))
 
+    def known_pc(self) -> Estimate:
+        """Give ``distance_pc``, or raise `LeftOut` if there is none."""
+        if self.distance_pc is None:
+            raise LeftOut(_NO_DISTANCE)
+        return self.distance_pc
+
     def moved_to(self, distance_pc: Estimate) -> "Distance":
         """Give it with a better distance, and the parallax that goes with that. A fixed distance has no error."""
         if distance_pc.is_fixed:
@@ -78,6 +86,13 @@ def cluster_distance(stars: Stars, means: Means, release: Release) -> Distance:
     bailer_jones_pc = float(np.nanmean(published_pc)) if np.isfinite(published_pc).any() else None
     per_star, n_without_own = bool(known.any()), int((~known).sum())
     return Distance(mean_mas, error_mas, zero_point_mas, per_star, distance_pc, bailer_jones_pc, n_without_own)
+
+
+def interval_pc(distance_pc: Estimate) -> tuple[float, float]:
+    """Give the nearest and the farthest that a distance may be, or raise `LeftOut` if it has no upper bound."""
+    if distance_pc.low is None or distance_pc.high is None:
+        raise LeftOut(distance_pc.reason)
+    return distance_pc.low, distance_pc.high
 
 
 def calibration_notes(distance: Distance, release: Release, name: str) -> list[str]:
@@ -193,8 +208,18 @@ QUANTITIES = (
         "range",
         methods_text=_how,
         citations=_CITATIONS,
+        reason=lambda _: _NO_DISTANCE,
     ),
-    Quantity("distance_modulus_mag", "Distance modulus", "mag", _modulus, "range", 2, methods_text=_how_best),
+    Quantity(
+        "distance_modulus_mag",
+        "Distance modulus",
+        "mag",
+        _modulus,
+        "range",
+        2,
+        methods_text=_how_best,
+        reason=lambda _: _NO_DISTANCE,
+    ),
     Quantity(
         "bailer_jones_distance_pc",
         "Bailer-Jones distance",

@@ -1,18 +1,15 @@
 """What a cluster's mass implies: how far its pull reaches, and how soon its stars share their energy."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlmoc_core.analysis.census import TotalMass, why_no_mass
-from mlmoc_core.analysis.quantity import Estimate, Quantity, joined_reasons, on_topic
+from mlmoc_core.analysis.census import TotalMass
+from mlmoc_core.analysis.left_out import LeftOut
+from mlmoc_core.analysis.quantity import Estimate, Quantity, joined_reasons, on_topic, why_no
 from mlmoc_core.analysis.relative import Relative
 from mlmoc_core.sky.galaxy import GRAVITY_PC_KM2_S2_MSUN, jacobi_radius_pc
 from mlmoc_core.support.citations import Citation
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 # The time that it takes to go 1 pc at 1 km/s.
 _MYR_PER_PC_KM_S = 0.97779
@@ -38,10 +35,10 @@ def inside_jacobi_radius(relative: Relative, radius_pc: Estimate) -> tuple[np.nd
     return relative.rows[known], is_inside[known]
 
 
-def relaxation_time(total: TotalMass, half_mass_radius_pc: Estimate) -> Estimate | None:
+def relaxation_time(total: TotalMass, half_mass_radius_pc: Estimate) -> Estimate:
     """Give it in Myr, at the half-mass radius, for this projected one."""
     if total.n_systems < _FEWEST_SYSTEMS:
-        return None
+        raise LeftOut(f"the theory fails for fewer than {_FEWEST_SYSTEMS} stars")
 
     def time_myr(mass_msun: float, radius_pc: float) -> float:
         n_systems = total.n_systems * mass_msun / total.likely_msun
@@ -69,21 +66,6 @@ def _carried(rising: Callable[[float, float], float], one: Estimate, other: Esti
     return Estimate(value, value / float(np.exp(steps[0])), value * float(np.exp(steps[1])))
 
 
-def _relaxation_time(study: "Study") -> Estimate | None:
-    total, boundness = study.total_mass, study.boundness
-    if not (total and boundness) or boundness.is_bound is False:
-        return None
-    return relaxation_time(total, boundness.half_mass_radius_pc)
-
-
-def _why_no_relaxation_time(study: "Study") -> str:
-    if study.boundness is None:
-        return ""
-    if study.boundness.is_bound is False:
-        return "the stars are not bound"
-    return why_no_mass(study)
-
-
 _SPITZER = Citation("Spitzer & Hart 1971", "ApJ, 164, 399 (relaxation time)")
 _COULOMB = Citation("Giersz & Heggie 1994", "MNRAS, 268, 257 (the Coulomb logarithm)")
 QUANTITIES = on_topic(
@@ -95,16 +77,16 @@ QUANTITIES = on_topic(
         lambda study: study.jacobi_radius_pc,
         "range",
         methods_text="The Jacobi radius is for that mass on a circular orbit.",
-        reason=lambda study: why_no_mass(study) if study.total_mass else "",
+        reason=why_no("jacobi_radius_pc"),
     ),
     Quantity(
         "relaxation_time_myr",
         "Relaxation time",
         "Myr",
-        _relaxation_time,
+        lambda study: study.relaxation_time_myr,
         "range",
         methods_text=f"The half-mass relaxation time follows {_SPITZER}, with the Coulomb logarithm of {_COULOMB}.",
         citations=(_SPITZER, _COULOMB),
-        reason=_why_no_relaxation_time,
+        reason=why_no("relaxation_time_myr"),
     ),
 )

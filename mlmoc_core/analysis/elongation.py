@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.profile import Rings
-from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic
+from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic, why_no
 from mlmoc_core.analysis.radii import Radii
 from mlmoc_core.pipeline.result import Result
 
@@ -66,13 +67,18 @@ class _Quadrupole:
     response: float
 
 
-def cluster_elongation(result: Result, radii: Radii, rings: Rings, orbit_deg: Estimate | None) -> Elongation | None:
-    """None if chance, the field's outline or a gap in it could have made it. ``orbit_deg`` is a position angle."""
+def cluster_elongation(result: Result, radii: Radii, rings: Rings, orbit_deg: Estimate | None) -> Elongation:
+    """Measure the stretch, unless chance, the field's outline or a gap in it could have made it.
+
+    ``orbit_deg`` is a position angle.
+    """
     half_arcmin, stars, centre = radii.half_number_arcmin, result.stars, result.centre
     n_whole_rings = int(np.cumprod(np.isclose(rings.covered, 1)).sum())
     aperture_arcmin = min(rings.edges_arcmin[n_whole_rings], _WIDEST_APERTURE * half_arcmin)
-    if centre is None or radii.half_number_is_lower_limit or aperture_arcmin <= _NARROWEST_APERTURE * half_arcmin:
-        return None
+    if radii.half_number_is_lower_limit:
+        raise LeftOut(radii.limit_reason)
+    if centre is None or aperture_arcmin <= _NARROWEST_APERTURE * half_arcmin:
+        raise LeftOut(f"no circle that is wide enough to show the shape lies wholly within {rings.boundary}")
 
     def in_aperture(rows: np.ndarray) -> np.ndarray:
         """As complex numbers whose arguments are position angles, in units of the aperture."""
@@ -81,13 +87,20 @@ def cluster_elongation(result: Result, radii: Radii, rings: Rings, orbit_deg: Es
         return north + 1j * east
 
     members, core = in_aperture(result.member_rows), _CORE_PER_HALF_RADIUS * half_arcmin / aperture_arcmin
-    if len(members) < _FEWEST_STARS or _chance_if_round(members, core) > _FALSE_ALARM_CHANCE:
-        return None
+    if len(members) < _FEWEST_STARS:
+        raise LeftOut(
+            f"a shape needs {_FEWEST_STARS} members within {aperture_arcmin:.1f}′, and there are {len(members)}"
+        )
+    if _chance_if_round(members, core) > _FALSE_ALARM_CHANCE:
+        raise LeftOut("the cluster is not significantly stretched")
     field = in_aperture(stars.usable_rows[~result.member[stars.usable_rows]])
-    if _field_explains(members, field, core) or _has_seam(np.r_[members, field]):
-        return None
-    fitted = _fit_stretch(members, core)
-    return _as_ellipse(*fitted, orbit_deg) if fitted else None
+    if _field_explains(members, field, core):
+        raise LeftOut("the field stars are stretched alike, as by dust or by Gaia's scanning")
+    if _has_seam(np.r_[members, field]):
+        raise LeftOut("a strip with no stars crosses the cluster")
+    if (fitted := _fit_stretch(members, core)) is None:
+        raise LeftOut("no one ellipse fits the members")
+    return _as_ellipse(*fitted, orbit_deg)
 
 
 def _chance_if_round(points: np.ndarray, core: float, expected: complex = 0j) -> float:
@@ -172,6 +185,7 @@ QUANTITIES = on_topic(
             "The axis ratio is from the members' weighted quadrupole moment, in an elliptical aperture that the field"
             " wholly covers; a round cluster is excluded at 3σ."
         ),
+        reason=why_no("elongation"),
     ),
     Quantity(
         "major_axis_position_angle_deg",
@@ -181,6 +195,7 @@ QUANTITIES = on_topic(
         "error",
         decimals=0,
         in_tables=False,
+        reason=why_no("elongation"),
     ),
     Quantity(
         "major_axis_to_orbit_deg",
@@ -189,5 +204,6 @@ QUANTITIES = on_topic(
         lambda study: study.elongation.angle_to_orbit_deg if study.elongation else None,
         "error",
         decimals=0,
+        reason=why_no("elongation", "orbit_direction_deg"),
     ),
 )

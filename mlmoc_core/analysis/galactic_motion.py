@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import ndtri
 
-from mlmoc_core.analysis.distance import Distance
-from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic
+from mlmoc_core.analysis.distance import Distance, interval_pc
+from mlmoc_core.analysis.left_out import LeftOut, Measurements, measurement
+from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic, why_no
 from mlmoc_core.analysis.velocities import LINE_SHIFT_KM_S, Velocities
 from mlmoc_core.gaia.releases import Release
 from mlmoc_core.pipeline.means import Means
@@ -30,7 +31,7 @@ _LARGEST_DIRECTION_ERROR_DEG = 10.0
 
 
 @dataclass(frozen=True, eq=False)
-class GalacticMotion:
+class GalacticMotion(Measurements):
     """Values that the measurements allow. Each array has the measured value first, and then seeded draws.
 
     Attributes
@@ -62,7 +63,7 @@ class GalacticMotion:
             return None
         return tuple(Estimate(float(each[0]), error=float(each[1:].std())) for each in uvw_km_s(velocity_km_s).T)
 
-    @property
+    @measurement
     def direction_deg(self) -> Estimate | None:
         """The position angle, from north through east, of the motion around the Galaxy. It needs no radial velocity."""
         axes = sky_axes(self.centre.ra_deg, self.centre.dec_deg)
@@ -71,36 +72,47 @@ class GalacticMotion:
         turns_rad = np.angle(heading[1:] / heading[0])
         error_deg = float(np.degrees(np.hypot(turns_rad.std(), _SOLAR_MOTION_ERROR_KM_S / abs(heading[0]))))
         if error_deg > _LARGEST_DIRECTION_ERROR_DEG:
-            return None
+            raise LeftOut(
+                f"the direction of the orbit on the sky is uncertain by over {_LARGEST_DIRECTION_ERROR_DEG:g}°"
+            )
         return Estimate(float(np.degrees(np.angle(heading[0])) % 360), error=error_deg)
 
 
 def galactic_motion(
     means: Means, distance: Distance, velocities: Velocities | None, release: Release
-) -> GalacticMotion | None:
-    """With the release's systematic floors in the draws. None if the distance is too poorly known."""
-    distance_pc = distance.distance_pc
-    if distance_pc is None or distance_pc.low is None or distance_pc.high is None:
-        return None
-    parallax_error_mas = (1000 / distance_pc.low - 1000 / distance_pc.high) / 2
+) -> GalacticMotion:
+    """Draw the motion, with the release's systematic floors. It is left out if the distance is too poorly known."""
+    nearest_pc, farthest_pc = interval_pc(distance.known_pc())
+    parallax_error_mas = (1000 / nearest_pc - 1000 / farthest_pc) / 2
     if distance.parallax_mas < _LEAST_PARALLAX_OVER_ERROR * parallax_error_mas:
-        return None
+        raise LeftOut(
+            f"the distance is uncertain by {parallax_error_mas / distance.parallax_mas:.0%}, and a velocity needs it to"
+            f" better than {1 / _LEAST_PARALLAX_OVER_ERROR:.0%}"
+        )
     deviates = _normal_deviates()
     parallax_mas = distance.parallax_mas + parallax_error_mas * deviates[:, 2]
     motion_mas_yr = means.mean[:2] + np.hypot(means.error[:2], release.pm_floor_mas_yr) * deviates[:, :2]
     radial_km_s = None
-    if velocities and _is_trusted(velocities):
+    if velocities and not why_untrusted(velocities):
         radial_km_s = velocities.mean_km_s + np.hypot(velocities.error_km_s, LINE_SHIFT_KM_S) * deviates[:, 3]
     across_km_s = KM_S_PER_AU_YR * motion_mas_yr / parallax_mas[:, None]
     return GalacticMotion(means.centre, 1000 / parallax_mas, across_km_s, radial_km_s)
 
 
-def _is_trusted(velocities: Velocities) -> bool:
-    return bool(
-        velocities.agrees.sum() >= _FEWEST_AGREEING
-        and velocities.agreeing_share > 0.5
-        and velocities.error_km_s <= _LARGEST_VELOCITY_ERROR_KM_S
-    )
+def why_untrusted(velocities: Velocities) -> str:
+    """Say in part of a sentence why a mean radial velocity is too doubtful for a space velocity; empty if it is not."""
+    n_agreeing = int(velocities.agrees.sum())
+    if n_agreeing < _FEWEST_AGREEING or velocities.agreeing_share <= 0.5:
+        return (
+            f"the members' radial velocities disagree: the mean fits {n_agreeing:,} of {len(velocities.rows):,}, and"
+            f" must fit most of them and at least {_FEWEST_AGREEING}"
+        )
+    if not velocities.error_km_s <= _LARGEST_VELOCITY_ERROR_KM_S:
+        return (
+            f"the mean radial velocity is uncertain by {velocities.error_km_s:.1f} km/s, which is more than"
+            f" {_LARGEST_VELOCITY_ERROR_KM_S:g}"
+        )
+    return ""
 
 
 @cache
@@ -112,8 +124,7 @@ def _normal_deviates() -> np.ndarray:
 
 
 def _component(study: "Study", axis: int) -> Estimate | None:
-    uvw = study.galactic_motion.uvw_km_s if study.galactic_motion else None
-    return uvw[axis] if uvw else None
+    return study.uvw_km_s[axis] if study.uvw_km_s else None
 
 
 QUANTITIES = on_topic(
@@ -125,9 +136,14 @@ QUANTITIES = on_topic(
         lambda study: _component(study, 0),
         "error",
         methods_text="U, V and W are relative to the Sun, with U towards the Galactic centre.",
+        reason=why_no("uvw_km_s"),
     ),
-    Quantity("v_km_s", "Heliocentric V", "km/s", lambda study: _component(study, 1), "error"),
-    Quantity("w_km_s", "Heliocentric W", "km/s", lambda study: _component(study, 2), "error"),
+    Quantity(
+        "v_km_s", "Heliocentric V", "km/s", lambda study: _component(study, 1), "error", reason=why_no("uvw_km_s")
+    ),
+    Quantity(
+        "w_km_s", "Heliocentric W", "km/s", lambda study: _component(study, 2), "error", reason=why_no("uvw_km_s")
+    ),
     Quantity(
         "orbit_position_angle_deg",
         "Position angle of the orbit",
@@ -135,5 +151,6 @@ QUANTITIES = on_topic(
         lambda study: study.orbit_direction_deg,
         "error",
         in_tables=False,
+        reason=why_no("orbit_direction_deg"),
     ),
 )

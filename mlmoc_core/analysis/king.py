@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.profile import Rings
-from mlmoc_core.analysis.quantity import Estimate, Quantity
+from mlmoc_core.analysis.quantity import Estimate, Quantity, why_no
 from mlmoc_core.support.citations import Citation
 
 if TYPE_CHECKING:
@@ -39,10 +40,10 @@ class King:
     density_per_arcmin2: np.ndarray
 
 
-def fit_king(rings: Rings) -> King | None:
+def fit_king(rings: Rings) -> King:
     """Poisson likelihood on a grid, with priors flat in the logarithm of each radius."""
     if rings.counts.sum() < _FEWEST_STARS:
-        return None
+        raise LeftOut(f"a King profile needs {_FEWEST_STARS} stars, and there are {rings.counts.sum()}")
     edge_arcmin = rings.edges_arcmin[-1]
     bounds = np.log(np.column_stack([_SMALLEST * rings.edges_arcmin[1], _FARTHEST * edge_arcmin]))
     for _ in range(_PASSES):
@@ -103,6 +104,7 @@ QUANTITIES = (
         "range",
         methods_text=f"Core and tidal radii are from a Poisson fit of the profile of {_KING}, over a flat background.",
         citations=(_KING,),
+        reason=why_no("king"),
     ),
     Quantity(
         "tidal_radius_arcmin",
@@ -111,5 +113,6 @@ QUANTITIES = (
         tidal_radius,
         "range",
         limit_key="tidal_radius_lower_limit_arcmin",
+        reason=why_no("king"),
     ),
 )

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlmoc_core.analysis.galactic_motion import GalacticMotion
-from mlmoc_core.analysis.quantity import ONE_SIGMA_QUANTILES, Estimate, Quantity, on_topic
+from mlmoc_core.analysis.left_out import LeftOut
+from mlmoc_core.analysis.quantity import ONE_SIGMA_QUANTILES, Estimate, Quantity, on_topic, why_no
 from mlmoc_core.sky.galaxy import SUN_VELOCITY_KM_S, galactocentric_position_pc, galactocentric_velocity_km_s
 from mlmoc_core.sky.leapfrog import STEP_MYR, Particles, leapfrog
 from mlmoc_core.support.citations import Citation
@@ -40,13 +41,13 @@ class Orbit:
     track_pc: np.ndarray
 
 
-def integrate_orbit(motion: GalacticMotion) -> Orbit | None:
+def integrate_orbit(motion: GalacticMotion) -> Orbit:
     """Follow a cluster's measured motion, and each draw of it, back through the Galaxy.
 
-    There is no orbit without a radial velocity, or if it is unbound, too long or too near the centre to follow.
+    It is left out without a radial velocity, or if it is unbound, too long or too near the centre to follow.
     """
     if (velocity_km_s := motion.velocity_km_s) is None:
-        return None
+        raise LeftOut("there is no radial velocity")
     position_pc = galactocentric_position_pc(motion.centre, motion.distance_pc)
     steps = list(leapfrog(Particles(position_pc, galactocentric_velocity_km_s(velocity_km_s)), -DURATION_MYR))
     tracks_pc = np.array([step.position_pc.T for step in steps])  # times x axes x draws
@@ -54,9 +55,14 @@ def integrate_orbit(motion: GalacticMotion) -> Orbit | None:
 
     n_turns = np.diff(np.diff(radii_pc, axis=0) > 0, axis=0).sum(axis=0)
     drift_km2_s2 = steps[-1].energy_km2_s2 - steps[0].energy_km2_s2
-    sound = (n_turns >= 2) & (np.abs(drift_km2_s2) < _LARGEST_DRIFT_KM2_S2)
+    turns, is_steady = n_turns >= 2, np.abs(drift_km2_s2) < _LARGEST_DRIFT_KM2_S2
+    sound = turns & is_steady
     if not sound[0] or sound.mean() < _LEAST_SOUND_SHARE:
-        return None
+        orbit = "within its errors, the orbit" if sound[0] else "the orbit"
+        is_too_long = turns.sum() <= is_steady.sum() if sound[0] else not turns[0]
+        if is_too_long:
+            raise LeftOut(f"{orbit} is unbound, or too long to pass both turning points in {DURATION_MYR / 1000:g} Gyr")
+        raise LeftOut(f"{orbit} passes too near the Galactic centre to be followed")
     nearest_pc, farthest_pc = radii_pc.min(axis=0), radii_pc.max(axis=0)
     return Orbit(
         _of_draws(nearest_pc),
@@ -91,6 +97,7 @@ QUANTITIES = on_topic(
             " and leave out the error of the potential."
         ),
         citations=(_GALA, _ROTATION, _SOLAR_MOTION),
+        reason=why_no("orbit"),
     ),
     Quantity(
         "apocentre_pc",
@@ -99,6 +106,7 @@ QUANTITIES = on_topic(
         lambda study: study.orbit.apocentre_pc if study.orbit else None,
         "range",
         decimals=0,
+        reason=why_no("orbit"),
     ),
     Quantity(
         "max_height_pc",
@@ -107,6 +115,7 @@ QUANTITIES = on_topic(
         lambda study: study.orbit.max_height_pc if study.orbit else None,
         "range",
         decimals=0,
+        reason=why_no("orbit"),
     ),
     Quantity(
         "eccentricity",
@@ -114,5 +123,6 @@ QUANTITIES = on_topic(
         "",
         lambda study: study.orbit.eccentricity if study.orbit else None,
         "range",
+        reason=why_no("orbit"),
     ),
 )

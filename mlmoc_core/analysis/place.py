@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic
+from mlmoc_core.analysis.distance import interval_pc
+from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic, why_no
 from mlmoc_core.sky.galaxy import SUN_HEIGHT_PC, SUN_TO_CENTRE_PC, galactic_l_b_deg, galactocentric_position_pc
 from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.support.citations import Citation
@@ -31,11 +32,9 @@ class Place:
     radius_pc: Estimate
 
 
-def galactic_place(centre: SkyPoint, distance_pc: Estimate | None) -> Place | None:
-    """None unless the distance is bounded on both sides."""
-    if distance_pc is None or distance_pc.low is None or distance_pc.high is None:
-        return None
-    distances_pc = np.r_[distance_pc.value, np.linspace(distance_pc.low, distance_pc.high, _DISTANCES)]
+def galactic_place(centre: SkyPoint, distance_pc: Estimate) -> Place:
+    """Place a cluster in the Galaxy. It is left out unless the distance is bounded on both sides."""
+    distances_pc = np.r_[distance_pc.value, np.linspace(*interval_pc(distance_pc), _DISTANCES)]
     x, y, z = galactocentric_position_pc(centre, distances_pc).T
     return Place(*(Estimate(float(pc[0]), float(pc.min()), float(pc.max())) for pc in (x, y, z, np.hypot(x, y))))
 
@@ -58,9 +57,33 @@ QUANTITIES = on_topic(
         lambda study: galactic_l_b_deg(study.means.centre)[1],
         decimals=3,
     ),
-    Quantity("x_pc", "Galactocentric X", "pc", lambda s: s.place.x_pc if s.place else None, "range", decimals=0),
-    Quantity("y_pc", "Galactocentric Y", "pc", lambda s: s.place.y_pc if s.place else None, "range", decimals=0),
-    Quantity("z_pc", "Height above the plane", "pc", lambda s: s.place.z_pc if s.place else None, "range", decimals=0),
+    Quantity(
+        "x_pc",
+        "Galactocentric X",
+        "pc",
+        lambda s: s.place.x_pc if s.place else None,
+        "range",
+        decimals=0,
+        reason=why_no("place"),
+    ),
+    Quantity(
+        "y_pc",
+        "Galactocentric Y",
+        "pc",
+        lambda s: s.place.y_pc if s.place else None,
+        "range",
+        decimals=0,
+        reason=why_no("place"),
+    ),
+    Quantity(
+        "z_pc",
+        "Height above the plane",
+        "pc",
+        lambda s: s.place.z_pc if s.place else None,
+        "range",
+        decimals=0,
+        reason=why_no("place"),
+    ),
     Quantity(
         "galactocentric_radius_pc",
         "Galactocentric radius",
@@ -73,5 +96,6 @@ QUANTITIES = on_topic(
             f" {SUN_HEIGHT_PC} pc above the plane ({_HEIGHT})."
         ),
         citations=(_CENTRE, _HEIGHT),
+        reason=why_no("place"),
     ),
 )

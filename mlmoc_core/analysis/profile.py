@@ -69,11 +69,9 @@ class Rings:
         return replace(self, edges_arcmin=self.edges_arcmin[[*starts, -1]], counts=counts, areas_arcmin2=areas_arcmin2)
 
 
-def member_rings(result: Result) -> Rings | None:
-    """None without members. Where the list favours the centre, as many stars are chosen without regard to it."""
-    fit, rows, centre = result.fit, result.member_rows, result.centre
-    if centre is None:
-        return None
+def member_rings(result: Result, centre: SkyPoint) -> Rings:
+    """Count the members in rings. Where the list favours the centre, as many stars are chosen without regard to it."""
+    fit, rows = result.fit, result.member_rows
     circle = fit.centre or centre, Limits.used_by(fit).radius_deg
     if not result.method_class.searches:
         return _count_list_in_rings(result, centre, circle)

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mlmoc_core.analysis.king import King
+from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.profile import Rings
-from mlmoc_core.analysis.quantity import Estimate, Quantity
+from mlmoc_core.analysis.quantity import Estimate, Quantity, why_no
 from mlmoc_core.models.simulate import TRUTH_COLUMN
 from mlmoc_core.models.synthetic import AGE_COLUMN, TOTAL_MASS_COLUMN
 from mlmoc_core.pipeline.result import Result
@@ -49,12 +50,20 @@ def member_weights(result: Result) -> np.ndarray:
     return np.where(result.tier[rows] == Tier.ADDED, 1.0, probability)
 
 
-def expected_quality(result: Result) -> Quality | None:
+def _needed_probability(result: Result) -> np.ndarray:
+    """Give the `member_probability` of a detected cluster, or raise `LeftOut` if none was fitted."""
+    if not result.method_class.searches:
+        raise LeftOut("a list is not tested against a field")
+    if (probability := member_probability(result)) is None:
+        raise LeftOut(result.reference.failure or "no probabilities were fitted to judge the members by")
+    return probability
+
+
+def expected_quality(result: Result) -> Quality:
     """By `member_probability`. Completeness counts every star in the file, also those that a limit left out."""
-    if (probability := member_probability(result)) is None or result.reference.probability is None:
-        return None
+    probability = _needed_probability(result)
     held = float(probability.sum())
-    return Quality(held / result.n_members, held / max(float(result.reference.probability.sum()), 1e-9))
+    return Quality(held / result.n_members, held / max(float(np.asarray(result.reference.probability).sum()), 1e-9))
 
 
 def _simulated_cluster(result: Result) -> np.ndarray | None:
@@ -84,10 +93,9 @@ def true_values(result: Result) -> dict[str, float]:
     return {"log_age": log_age, "age_myr": 10 ** (log_age - 6), "mass_msun": mass_msun}
 
 
-def contamination(result: Result) -> Estimate | None:
+def contamination(result: Result) -> Estimate:
     """The share of field stars. Its error adds the model's own to the chance of which stars those are."""
-    if (probability := member_probability(result)) is None:
-        return None
+    probability = _needed_probability(result)
     share = 1 - float(probability.mean())
     by_chance = np.sqrt(probability @ (1 - probability)) / len(probability)
     return Estimate(share, error=float(np.hypot(by_chance, _SYSTEMATIC_SHARE * share * (1 - share))))
@@ -121,8 +129,19 @@ def _completeness(study: "Study") -> float | None:
 
 _HOW = "Contamination and completeness are sums of membership probabilities from a mixture that allows for errors."
 QUANTITIES = (
-    Quantity("contamination", "Contamination", "%", lambda s: s.contamination, "error", decimals=1, methods_text=_HOW),
+    Quantity(
+        "contamination",
+        "Contamination",
+        "%",
+        lambda s: s.contamination,
+        "error",
+        decimals=1,
+        methods_text=_HOW,
+        reason=why_no("contamination"),
+    ),
     Quantity("contamination_annulus", "Annulus check", "%", lambda s: s.annulus_contamination, in_tables=False),
-    Quantity("expected_purity", "Purity", "%", _purity, in_tables=False),
-    Quantity("expected_completeness", "Completeness in the file", "%", _completeness, decimals=0),
+    Quantity("expected_purity", "Purity", "%", _purity, in_tables=False, reason=why_no("quality")),
+    Quantity(
+        "expected_completeness", "Completeness in the file", "%", _completeness, decimals=0, reason=why_no("quality")
+    ),
 )

@@ -166,6 +166,11 @@ class Quantity:
         return f"{self.label} follows {'; '.join(map(str, self.citations))}." if self.citations else ""
 
 
+def why_no(*names: str) -> Callable[["Study"], str]:
+    """Make the ``reason`` of a `Quantity` that needs these measurements of a `Study`: why the first is missing."""
+    return lambda study: next(filter(None, map(study.why_no, names)), "")
+
+
 def joined_reasons(*estimates: Estimate) -> str:
     """Say why something that is worked out from these estimates is a limit, by giving each of their reasons once."""
     return ", and ".join(dict.fromkeys(each.reason for each in estimates if each.reason))

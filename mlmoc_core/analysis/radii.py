@@ -22,6 +22,8 @@ _EDGE_SHARE = 0.75
 
 # A core that is not hollow is still emptied if the innermost members are this dense, and this share are bright.
 _CORE_SHARE, _CROWDED_PER_ARCMIN2, _MOST_BRIGHT_SHARE = 0.15, 60.0, 0.65
+# The reason that is given for whatever an emptied core spoils.
+EMPTIED_CORE = "the core lacks stars, as when crowding hides them from Gaia"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.optimize import isotonic_regression
 
+from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.quantity import Quantity
+from mlmoc_core.analysis.radii import EMPTIED_CORE
 from mlmoc_core.methods.limits import Limits
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.sky.geometry import SkyPoint
@@ -62,12 +64,14 @@ class _Half:
         return self.weight * self.is_counted
 
 
-def mass_segregation(result: Result) -> Segregation | None:
-    """Compare the radii of the brighter and the fainter members. It is None without a cluster of 20 members with G."""
+def mass_segregation(result: Result) -> Segregation:
+    """Compare the radii of the brighter and the fainter members. It is left out without 20 members that have G."""
     stars, centre = result.stars, result.centre
     member_mag = stars["phot_g_mean_mag"][result.member_rows]
-    if not result.detected or centre is None or np.isfinite(member_mag).sum() < _FEWEST_MEMBERS:
-        return None
+    if not stars.has("phot_g_mean_mag"):
+        raise LeftOut("the file has no G")
+    if centre is None or np.isfinite(member_mag).sum() < _FEWEST_MEMBERS:
+        raise LeftOut(f"fewer than {_FEWEST_MEMBERS} members have a G")
     split_mag = float(np.nanmedian(member_mag))
     member_arcmin = 60 * centre.separation_deg(*stars.positions_deg(result.member_rows))
     if result.reference.probability_no_position is None:
@@ -77,7 +81,7 @@ def mass_segregation(result: Result) -> Segregation | None:
     last_arcmin = member_arcmin.max()
     reach_arcmin = np.clip(60 * Limits.used_by(result.fit).radius_deg, last_arcmin, _BEYOND_LAST_MEMBER * last_arcmin)
     if not all(half.counts.sum() > 0 and half.weight @ (half.apart_arcmin <= reach_arcmin) > 0 for half in halves):
-        return None
+        raise LeftOut("the brighter or the fainter half of the members does not stand out from the field")
     shares = np.linspace(0, 1, 101)
     bright, faint = (_radii_arcmin(half, shares, reach_arcmin) for half in halves)
     return Segregation(split_mag, shares, bright, faint, _rank_sigma(*halves))
@@ -154,5 +158,6 @@ QUANTITIES = (
         _sigma,
         decimals=1,
         methods_text="Mass segregation is a rank test of the radii of the brighter and the fainter members.",
+        reason=lambda study: study.why_no("segregation") or EMPTIED_CORE,
     ),
 )

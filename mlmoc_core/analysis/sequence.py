@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 
-from mlmoc_core.analysis.quantity import Quantity
+from mlmoc_core.analysis.left_out import LeftOut
+from mlmoc_core.analysis.quantity import Quantity, why_no
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import FAINTEST_RELIABLE_BP_MAG, typical_bp_mag
+from mlmoc_core.methods.cuts import PHOTOMETRY
 from mlmoc_core.support.robust import SIGMA_PER_MAD
 
 if TYPE_CHECKING:
@@ -85,10 +87,15 @@ FLAG_LABELS = {
 }
 
 
-def photometric_flags(stars: Stars, rows: np.ndarray, modulus_mag: float | None) -> PhotometricFlags | None:
-    """For these members, at this distance modulus if it is known. None if the file lacks G or BP - RP."""
-    if not (stars.has("phot_g_mean_mag") and stars.has("bp_rp")):
-        return None
+def require_photometry(stars: Stars) -> None:
+    """Raise `LeftOut` if the file lacks G or BP - RP."""
+    if lacking := [label for label, column in PHOTOMETRY.items() if not stars.has(column)]:
+        raise LeftOut(f"the file has no {' and no '.join(lacking)}")
+
+
+def photometric_flags(stars: Stars, rows: np.ndarray, modulus_mag: float | None) -> PhotometricFlags:
+    """Flag these members, at this distance modulus if it is known. It is left out if the file lacks G or BP - RP."""
+    require_photometry(stars)
     rows = rows[np.isfinite(stars["phot_g_mean_mag"][rows] + stars["bp_rp"][rows])]
     g_mag, colour = stars["phot_g_mean_mag"][rows], stars["bp_rp"][rows]
     white_dwarf, unreliable = np.zeros(len(rows), bool), _is_unreliable(stars, rows)
@@ -153,7 +160,9 @@ def _count(name: str) -> Quantity:
     def measure(study: "Study") -> int | None:
         return len(getattr(study.photometric_flags, name)) if study.photometric_flags else None
 
-    return Quantity(f"n_{name}", f"Flagged: {FLAG_LABELS[name]}", "", measure, in_tables=False)
+    return Quantity(
+        f"n_{name}", f"Flagged: {FLAG_LABELS[name]}", "", measure, in_tables=False, reason=why_no("photometric_flags")
+    )
 
 
 QUANTITIES = tuple(map(_count, FLAG_LABELS))

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mlmoc_core.analysis.king import tidal_radius
-from mlmoc_core.analysis.quantity import Estimate, Quantity, joined_reasons
+from mlmoc_core.analysis.left_out import LeftOut
+from mlmoc_core.analysis.quantity import Estimate, Quantity, joined_reasons, why_no
 from mlmoc_core.analysis.radii import CLUSTER_SHARE, Radii
 
 if TYPE_CHECKING:
@@ -26,10 +27,10 @@ class Sizes:
     cluster_pc: Estimate
 
 
-def cluster_sizes(radii: Radii, apart_arcmin: np.ndarray, distance_pc: Estimate) -> Sizes | None:
+def cluster_sizes(radii: Radii, apart_arcmin: np.ndarray, distance_pc: Estimate) -> Sizes:
     """``apart_arcmin`` is each member's distance from the centre, which says how well the radii are known."""
     if len(apart_arcmin) < _FEWEST_STARS:
-        return None
+        raise LeftOut(f"a size needs {_FEWEST_STARS} members")
     half = _holding(0.5, radii.half_number_estimate, apart_arcmin)
     whole = _holding(CLUSTER_SHARE, radii.cluster_estimate, apart_arcmin)
     return Sizes(length_pc(half, distance_pc), length_pc(whole, distance_pc))
@@ -60,8 +61,7 @@ def _holding(share: float, radius_arcmin: Estimate, apart_arcmin: np.ndarray) ->
 
 
 def _in_pc(study: "Study", angle_arcmin: Estimate | None) -> Estimate | None:
-    distance_pc = study.best_distance.distance_pc if study.best_distance else None
-    return length_pc(angle_arcmin, distance_pc) if angle_arcmin and distance_pc else None
+    return length_pc(angle_arcmin, study.best_distance_pc) if angle_arcmin and study.best_distance_pc else None
 
 
 QUANTITIES = (
@@ -72,6 +72,7 @@ QUANTITIES = (
         lambda study: study.sizes.half_number_pc if study.sizes else None,
         "range",
         methods_text="Radii in parsecs are projected, and their intervals include that of the distance.",
+        reason=why_no("sizes"),
     ),
     Quantity(
         "cluster_radius_pc",
@@ -80,6 +81,7 @@ QUANTITIES = (
         lambda study: study.sizes.cluster_pc if study.sizes else None,
         "range",
         in_tables=False,
+        reason=why_no("sizes"),
     ),
     Quantity(
         "core_radius_pc",
@@ -88,6 +90,7 @@ QUANTITIES = (
         lambda study: _in_pc(study, study.king.core_radius_arcmin if study.king else None),
         "range",
         in_tables=False,
+        reason=why_no("king", "best_distance_pc"),
     ),
     Quantity(
         "tidal_radius_pc",
@@ -96,5 +99,6 @@ QUANTITIES = (
         lambda study: _in_pc(study, tidal_radius(study)),
         "range",
         in_tables=False,
+        reason=why_no("king", "best_distance_pc"),
     ),
 )

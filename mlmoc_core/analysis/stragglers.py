@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlmoc_core.analysis.ages.fit import IsochroneFit
+from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.quantity import Quantity, on_topic
 from mlmoc_core.models.extinction import dereddened
 from mlmoc_core.models.population import STRAGGLER_RANGE_MAG, stragglers_per_bright_star, zero_age_colour
@@ -37,13 +38,18 @@ class Stragglers:
     is_whole: bool
 
 
-def find_stragglers(fit: IsochroneFit, unreliable_rows: np.ndarray) -> Stragglers | None:
-    """None for a young cluster, or one whose turn-off is out of sight. Unreliable colours are not judged."""
+def find_stragglers(fit: IsochroneFit, unreliable_rows: np.ndarray) -> Stragglers:
+    """Find them, unless the cluster is young or its turn-off is out of sight. Unreliable colours are not judged."""
     photometry, solution, origins = fit.photometry, fit.solution, fit.origins
     turn_off_colour, turn_off_mag = solution.turn_off
-    is_in_sight = photometry.faintest_mag >= turn_off_mag + _BELOW_TURN_OFF_MAG and not fit.age_is_hidden
-    if solution.log_age < _YOUNGEST_LOG_AGE or not is_in_sight:
-        return None
+    if fit.age_is_hidden:
+        raise LeftOut(fit.why_age_is_hidden)
+    if solution.log_age < _YOUNGEST_LOG_AGE:
+        raise LeftOut(
+            f"on an isochrone younger than log age {_YOUNGEST_LOG_AGE:g}, they are no bluer than the turn-off"
+        )
+    if photometry.faintest_mag < turn_off_mag + _BELOW_TURN_OFF_MAG:
+        raise LeftOut("the members with good colours do not reach below the turn-off")
     colour, g_mag = photometry.colour, photometry.g_mag
     own_colour, own_mag, _ = dereddened(colour, g_mag - solution.modulus_mag, solution.extinction_av_mag)
     leeway_mag = (
@@ -73,6 +79,6 @@ QUANTITIES = on_topic(
         "Blue straggler candidates",
         "",
         lambda study: len(study.stragglers.candidates) if study.stragglers and study.stragglers.is_whole else None,
-        reason=lambda study: "the file is cut where they would lie" if study.stragglers else "",
+        reason=lambda study: study.why_no("stragglers") or "the file is cut where they would lie",
     ),
 )

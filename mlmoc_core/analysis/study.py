@@ -1,6 +1,7 @@
 """Everything that can be measured from a result, each on first use."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,10 +17,11 @@ from mlmoc_core.analysis.census import Census, MassFunction, TotalMass
 from mlmoc_core.analysis.crossmatch import Match, identify_members
 from mlmoc_core.analysis.dispersion import velocity_dispersion
 from mlmoc_core.analysis.distance import Distance, calibration_notes, cluster_distance
-from mlmoc_core.analysis.dynamics import jacobi_radius
+from mlmoc_core.analysis.dynamics import jacobi_radius, relaxation_time
 from mlmoc_core.analysis.elongation import Elongation, cluster_elongation
-from mlmoc_core.analysis.galactic_motion import GalacticMotion, galactic_motion
+from mlmoc_core.analysis.galactic_motion import GalacticMotion, galactic_motion, why_untrusted
 from mlmoc_core.analysis.king import King, fit_king
+from mlmoc_core.analysis.left_out import LeftOut, Measurements, measurement
 from mlmoc_core.analysis.masses import MemberMasses, star_masses
 from mlmoc_core.analysis.orbit import Orbit, integrate_orbit
 from mlmoc_core.analysis.place import Place, galactic_place
@@ -32,7 +34,7 @@ from mlmoc_core.analysis.quality import (
     member_probability,
 )
 from mlmoc_core.analysis.quantity import Estimate
-from mlmoc_core.analysis.radii import Radii, cluster_radii
+from mlmoc_core.analysis.radii import EMPTIED_CORE, Radii, cluster_radii
 from mlmoc_core.analysis.relative import Relative, relative_to_cluster
 from mlmoc_core.analysis.segregation import Segregation, mass_segregation
 from mlmoc_core.analysis.sequence import PhotometricFlags, photometric_flags
@@ -52,8 +54,8 @@ from mlmoc_core.support.watch import Watch
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
-    """A result, and the cluster's parameters. Each is None where there are too few members, or a column is missing.
+class Study(Measurements):
+    """A result, and the cluster's parameters. Each is None where it cannot be measured, and `why_no` says why.
 
     Parameters
     ----------
@@ -141,116 +143,145 @@ class Study:
             raise MlmocError("There are no members to measure.")
         return self.result.means
 
-    @cached_property
+    @measurement
+    def member_rows(self) -> np.ndarray | None:
+        """The members' rows of the input. It is None if there are none."""
+        if not self.result.n_members:
+            raise LeftOut("there are no members")
+        return self.result.member_rows
+
+    def _need_a_cluster(self) -> None:
+        """Raise `LeftOut` unless the members are those of a detected cluster."""
+        self.need(Study.member_rows)
+        if not self.result.detected:
+            raise LeftOut("the members are not those of a confirmed cluster")
+
+    def _apart_arcmin(self, rows: np.ndarray) -> np.ndarray:
+        """Measure how far these rows lie from the members' centre."""
+        return 60 * self.means.centre.separation_deg(*self.result.stars.positions_deg(rows))
+
+    @measurement
     def distance(self) -> Distance | None:
         """From the mean parallax. Its ``distance_pc`` is an `Estimate` in parsecs."""
-        result = self.result
-        return cluster_distance(result.stars, result.means, result.release) if result.means else None
+        self.need(Study.member_rows)
+        return cluster_distance(self.result.stars, self.means, self.result.release)
 
-    @cached_property
+    @measurement
     def best_distance(self) -> Distance | None:
         """That of the isochrone fit, which includes the parallax; else `distance`. Sizes, place and orbit use it."""
+        distance = self.need(Study.distance)
         fitted_pc = self.isochrone_fit.distance_pc if self.isochrone_fit else None
-        return self.distance.moved_to(fitted_pc) if self.distance and fitted_pc else self.distance
+        return distance.moved_to(fitted_pc) if fitted_pc else distance
 
-    @cached_property
+    @measurement
+    def best_distance_pc(self) -> Estimate | None:
+        """The `best_distance` in parsecs. It is None if the parallax is not above zero."""
+        return self.need(Study.best_distance).known_pc()
+
+    @measurement
     def velocities(self) -> Velocities | None:
         """The members' radial velocities, and their mean in km/s."""
-        result = self.result
-        return radial_velocities(result.stars, result.member_rows, result.means) if result.means else None
+        return radial_velocities(self.result.stars, self.need(Study.member_rows), self.means)
 
-    @cached_property
+    @measurement
     def rings(self) -> Rings | None:
         """The density profile, as counts in rings."""
-        return member_rings(self.result)
+        self.need(Study.member_rows)
+        return member_rings(self.result, self.means.centre)
 
     @cached_property
     def _dropped_share(self) -> float:
         return share_dropped_by_threshold(self.result, self.means)
 
-    @cached_property
+    @measurement
     def radii(self) -> Radii | None:
         """The radii in arcmin that hold half and 95% of the members, and whether they are lower limits."""
-        result = self.result
-        if result.centre is None or self.rings is None:
-            return None
-        rows, probability = result.member_rows, member_probability(result)
+        rows, probability = self.need(Study.member_rows), member_probability(self.result)
         return cluster_radii(
-            60 * result.centre.separation_deg(*result.stars.positions_deg(rows)),
-            result.stars["phot_g_mean_mag"][rows],
+            self._apart_arcmin(rows),
+            self.result.stars["phot_g_mean_mag"][rows],
             np.ones(len(rows)) if probability is None else probability,
-            self.rings,
+            self.need(Study.rings),
             self._dropped_share,
         )
 
-    @cached_property
+    @measurement
     def king(self) -> King | None:
         """King's core and tidal radii in arcmin. None also where crowding has emptied the core."""
-        return fit_king(self.rings) if self.rings and self.radii and not self.radii.core_is_emptied else None
+        if self.need(Study.radii).core_is_emptied:
+            raise LeftOut(EMPTIED_CORE)
+        return fit_king(self.need(Study.rings))
 
-    @cached_property
+    @measurement
     def sizes(self) -> Sizes | None:
         """The radii in parsecs that hold half and 95% of the members."""
-        if self.radii is None or self.best_distance is None or self.best_distance.distance_pc is None:
-            return None
-        apart_deg = self.means.centre.separation_deg(*self.result.stars.positions_deg(self.result.member_rows))
-        return cluster_sizes(self.radii, 60 * apart_deg, self.best_distance.distance_pc)
+        radii, distance_pc = self.need(Study.radii), self.need(Study.best_distance_pc)
+        return cluster_sizes(radii, self._apart_arcmin(self.result.member_rows), distance_pc)
 
-    @cached_property
+    @measurement
     def place(self) -> Place | None:
         """Galactocentric X, Y, Z and radius in parsecs. None also where the distance has no upper bound."""
-        return galactic_place(self.means.centre, self.best_distance.distance_pc) if self.best_distance else None
+        distance_pc = self.need(Study.best_distance_pc)
+        return galactic_place(self.means.centre, distance_pc)
 
-    @cached_property
+    @measurement
     def galactic_motion(self) -> GalacticMotion | None:
         """The velocity through the Galaxy, with ``uvw_km_s``. None also where the distance is poorly known."""
-        if self.best_distance is None:
-            return None
-        return galactic_motion(self.means, self.best_distance, self.velocities, self.result.release)
+        distance = self.need(Study.best_distance)
+        return galactic_motion(self.means, distance, self.velocities, self.result.release)
 
-    @cached_property
+    @measurement
+    def uvw_km_s(self) -> tuple[Estimate, ...] | None:
+        """U, V and W relative to the Sun. They need a good distance, and a mean radial velocity that can be trusted."""
+        if (uvw_km_s := self.need(Study.galactic_motion).uvw_km_s) is None:
+            raise LeftOut(why_untrusted(self.need(Study.velocities)))
+        return uvw_km_s
+
+    @measurement
     def orbit_direction_deg(self) -> Estimate | None:
         """The position angle of a detected cluster's motion around the Galaxy."""
-        return self.galactic_motion.direction_deg if self.result.detected and self.galactic_motion else None
+        self._need_a_cluster()
+        return self.need(Study.galactic_motion).need(GalacticMotion.direction_deg)
 
-    @cached_property
+    @measurement
     def orbit(self) -> Orbit | None:
         """The orbit of a detected cluster whose distance and radial velocity are well known."""
-        return integrate_orbit(self.galactic_motion) if self.result.detected and self.galactic_motion else None
+        self._need_a_cluster()
+        self.need(Study.uvw_km_s)
+        return integrate_orbit(self.need(Study.galactic_motion))
 
-    @cached_property
+    @measurement
     def dispersion(self) -> Estimate | None:
         """A detected cluster's intrinsic velocity dispersion along one axis in km/s, or its upper limit."""
-        result = self.result
-        if not result.detected or self.best_distance is None:
-            return None
-        return velocity_dispersion(result, self.means, self.best_distance)
+        self._need_a_cluster()
+        return velocity_dispersion(self.result, self.means, self.need(Study.best_distance))
 
-    @cached_property
+    @measurement
     def elongation(self) -> Elongation | None:
         """A detected cluster's axis ratio and direction. None unless it is significantly stretched."""
-        if not self.result.detected or self.radii is None or self.rings is None:
-            return None
-        return cluster_elongation(self.result, self.radii, self.rings, self.orbit_direction_deg)
+        self._need_a_cluster()
+        radii, rings = self.need(Study.radii), self.need(Study.rings)
+        return cluster_elongation(self.result, radii, rings, self.orbit_direction_deg)
 
-    @cached_property
+    @measurement
     def relative(self) -> Relative | None:
         """Each member's position in parsecs and motion in km/s, relative to a detected cluster."""
-        result, motion = self.result, self.galactic_motion
-        if not result.detected or self.best_distance is None or motion is None:
-            return None
+        self._need_a_cluster()
+        result, distance, motion = self.result, self.need(Study.best_distance), self.need(Study.galactic_motion)
         return relative_to_cluster(
-            result.stars, result.member_rows, self.means, self.best_distance, motion, self.orbit_direction_deg
+            result.stars, result.member_rows, self.means, distance, motion, self.orbit_direction_deg
         )
 
-    @cached_property
+    @measurement
     def quality(self) -> Quality | None:
         """The purity and completeness to expect of the list, as fractions."""
+        self._need_a_cluster()
         return expected_quality(self.result)
 
-    @cached_property
+    @measurement
     def contamination(self) -> Estimate | None:
         """The fraction of the members that are field stars: one less the expected purity."""
+        self._need_a_cluster()
         return contamination(self.result)
 
     @cached_property
@@ -260,15 +291,16 @@ class Study:
             return None
         return annulus_contamination(self.rings, self.king)
 
-    @cached_property
+    @measurement
     def photometric_flags(self) -> PhotometricFlags | None:
         """The members that lie off the sequence, have unreliable colours, or look like white dwarfs."""
         modulus_mag = self.distance.modulus_mag if self.distance else None
         return photometric_flags(self.result.stars, self.result.member_rows, modulus_mag)
 
-    @cached_property
+    @measurement
     def segregation(self) -> Segregation | None:
         """How the bright and the faint members are spread in radius."""
+        self._need_a_cluster()
         return mass_segregation(self.result)
 
     def fit_isochrones(self, watch: Watch | None = None) -> IsochroneFit | None:
@@ -282,77 +314,91 @@ class Study:
         -------
         IsochroneFit or None
         """
-        if not (self.result.detected and self.result.settings.group(Population).fit_isochrone and self.distance):
-            return None
-        return fit_members(self.result, self.means, self.distance, self.isochrones or built_in_isochrones(), watch)
+        with suppress(LeftOut):
+            return self._fit_isochrones(watch)
+        return None
 
-    @cached_property
+    def _fit_isochrones(self, watch: Watch | None = None) -> IsochroneFit:
+        self._need_a_cluster()
+        if not self.result.settings.group(Population).fit_isochrone:
+            raise LeftOut("the isochrone fit is switched off")
+        isochrones = self.isochrones or built_in_isochrones()
+        return fit_members(self.result, self.means, self.need(Study.distance), isochrones, watch)
+
+    @measurement
     def isochrone_fit(self) -> IsochroneFit | None:
         """A detected cluster's ``log_age``, ``extinction_av_mag`` and ``metallicity``, or the ``fault`` of the fit."""
-        return self.fit_isochrones()
+        return self._fit_isochrones()
 
-    @property
-    def _good_fit(self) -> IsochroneFit | None:
-        return None if self.isochrone_fit is None or self.isochrone_fit.fault else self.isochrone_fit
+    @measurement
+    def good_fit(self) -> IsochroneFit | None:
+        """The `isochrone_fit`, unless it is poor. Masses, binaries and blue stragglers need it."""
+        if (fit := self.need(Study.isochrone_fit)).fault:
+            raise LeftOut(f"the isochrone fit is poor: {fit.fault}")
+        return fit
 
-    @cached_property
+    @measurement
     def binaries(self) -> Binaries | None:
         """The binary fraction, and the members that are likely pairs."""
-        fit = self._good_fit
-        return (
-            find_binaries(fit, why_binaries_are_lacking(self.result, self.means, fit, self._dropped_share))
-            if fit
-            else None
-        )
+        fit = self.need(Study.good_fit)
+        return find_binaries(fit, why_binaries_are_lacking(self.result, self.means, fit, self._dropped_share))
 
-    @cached_property
+    @measurement
     def stragglers(self) -> Stragglers | None:
         """The candidates for blue stragglers. None also for a cluster that is too young to show any."""
-        flags = self.photometric_flags
-        return find_stragglers(self._good_fit, flags.unreliable_colour) if self._good_fit and flags else None
+        return find_stragglers(self.need(Study.good_fit), self.need(Study.photometric_flags).unreliable_colour)
 
-    @cached_property
+    @measurement
     def masses(self) -> MemberMasses | None:
         """Each member's ``mass_msun`` and ``error_msun``. Blue stragglers and white dwarfs have none."""
-        if self._good_fit is None or self.photometric_flags is None or self.distance is None:
-            return None
+        fit, flags = self.need(Study.good_fit), self.need(Study.photometric_flags)
         stragglers = self.stragglers.candidates if self.stragglers else np.array([], int)
-        rows = np.setdiff1d(self.result.member_rows, np.r_[self.photometric_flags.white_dwarf_candidate, stragglers])
-        g_mag = at_mean_distance_mag(self.result, rows, self.means, self.distance)
-        return star_masses(self._good_fit, rows, g_mag, self.binaries)
+        rows = np.setdiff1d(self.result.member_rows, np.r_[flags.white_dwarf_candidate, stragglers])
+        g_mag = at_mean_distance_mag(self.result, rows, self.means, self.need(Study.distance))
+        return star_masses(fit, rows, g_mag, self.binaries)
 
-    @cached_property
+    @measurement
     def _census(self) -> Census | None:
-        if self._good_fit is None or self.distance is None:
-            return None
-        shortfall = shortfall_of(self.result, self.means, self._good_fit, self._dropped_share)
-        g_mag = at_mean_distance_mag(self.result, shortfall.rows, self.means, self.distance)
-        return Census(self._good_fit, self.binaries, shortfall, g_mag)
+        fit = self.need(Study.good_fit)
+        shortfall = shortfall_of(self.result, self.means, fit, self._dropped_share)
+        g_mag = at_mean_distance_mag(self.result, shortfall.rows, self.means, self.need(Study.distance))
+        return Census(fit, self.binaries, shortfall, g_mag)
 
-    @cached_property
+    @measurement
     def mass_function(self) -> MassFunction | None:
         """Its slope, and the range of masses that this holds for."""
-        return self._census.mass_function() if self._census else None
+        return self.need(Study._census).mass_function()
 
-    @cached_property
+    @measurement
     def total_mass(self) -> TotalMass | None:
         """Its ``mass_msun`` is an `Estimate` that includes the unseen stars and companions."""
-        return self._census.total_mass(self.radii) if self._census else None
+        return self.need(Study._census).total_mass(self.radii)
 
-    @cached_property
+    @measurement
     def jacobi_radius_pc(self) -> Estimate | None:
         """The radius beyond which the Galaxy's tide takes stars away."""
-        return jacobi_radius(self.total_mass, self.place.radius_pc) if self.total_mass and self.place else None
+        return jacobi_radius(self.need(Study.total_mass), self.need(Study.place).radius_pc)
 
-    @cached_property
+    @measurement
     def boundness(self) -> Boundness | None:
         """Whether the cluster ``is_bound``, with its bound mass, half-mass radius and virial ratio. It needs a mass."""
-        total, distance_pc = self.total_mass, self.best_distance and self.best_distance.distance_pc
-        if not (total and total.shares.any() and distance_pc and self.place and self.rings and self.radii):
-            return None
-        apart_arcmin = 60 * self.means.centre.separation_deg(*self.result.stars.positions_deg(total.rows))
-        radius_pc = self.place.radius_pc.value
-        return boundness_of(total, apart_arcmin, self.rings, self.radii, distance_pc, radius_pc, self.dispersion)
+        total = self.need(Study.total_mass)
+        return boundness_of(
+            total,
+            self._apart_arcmin(total.rows),
+            self.need(Study.rings),
+            self.need(Study.radii),
+            self.need(Study.best_distance_pc),
+            self.need(Study.place).radius_pc.value,
+            self.dispersion,
+        )
+
+    @measurement
+    def relaxation_time_myr(self) -> Estimate | None:
+        """The time in which the stars of a bound cluster share their energy, at its half-mass radius."""
+        if (boundness := self.need(Study.boundness)).is_bound is False:
+            raise LeftOut("the stars are not bound")
+        return relaxation_time(self.need(Study.total_mass), boundness.half_mass_radius_pc)
 
     @cached_property
     def overlay(self) -> Overlay | None:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlmoc_core.analysis.quantity import Estimate, Quantity
+from mlmoc_core.analysis.left_out import LeftOut
+from mlmoc_core.analysis.quantity import Estimate, Quantity, why_no
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import typical_radial_velocity_error_km_s
 from mlmoc_core.io.columns import plain_name
@@ -79,11 +80,13 @@ def hot_star_bias_km_s(stars: Stars, rows: np.ndarray) -> np.ndarray:
     return np.where(is_covered, _HOT_BIAS_AT_ZERO_MAG_KM_S + _HOT_BIAS_KM_S_PER_MAG * grvs_mag, 0.0)
 
 
-def radial_velocities(stars: Stars, rows: np.ndarray, means: Means) -> Velocities | None:
-    """Of these members: a weighted mean with outliers clipped. None if fewer than three have one."""
+def radial_velocities(stars: Stars, rows: np.ndarray, means: Means) -> Velocities:
+    """Take a weighted mean over these members, with outliers clipped. It is left out if fewer than three have one."""
+    if not stars.has("radial_velocity"):
+        raise LeftOut("the file has no radial velocities")
     rows = rows[np.isfinite(stars["radial_velocity"][rows])]
     if len(rows) < _FEWEST_STARS:
-        return None
+        raise LeftOut(f"a mean needs {_FEWEST_STARS} members with a radial velocity, and the file has {len(rows)}")
     typical_km_s = typical_radial_velocity_error_km_s(
         np.nan_to_num(stars["phot_g_mean_mag"][rows], nan=_G_IF_UNKNOWN_MAG)
     )
@@ -128,6 +131,7 @@ QUANTITIES = (
         systematic_key="radial_velocity_systematic_error",
         methods_text=_how,
         citations=(BLOMME,),
+        reason=why_no("velocities"),
     ),
     Quantity(
         "n_radial_velocities",
@@ -135,6 +139,7 @@ QUANTITIES = (
         "",
         lambda s: len(s.velocities.rows) if s.velocities else None,
         in_tables=False,
+        reason=why_no("velocities"),
     ),
     Quantity(
         "radial_velocity_agreement",
@@ -142,5 +147,6 @@ QUANTITIES = (
         "%",
         lambda study: study.velocities.agreeing_share if study.velocities else None,
         in_tables=False,
+        reason=why_no("velocities"),
     ),
 )

@@ -56,7 +56,10 @@ class Row:
 
 
 def parameter_rows(study: Study, headline: bool = False, topics: Collection[Topic] = TOPICS) -> list[Row]:
-    """List the quantities for a table or for the dashboard's headline that have a value, a limit or a reason."""
+    """List the quantities for a table or for the dashboard's headline that have a value, a limit or a reason.
+
+    Without a good isochrone fit, the headline's rows say why for the whole population, and the rest are not listed.
+    """
     shown = [
         each
         for each in QUANTITIES.values()
@@ -69,7 +72,7 @@ def parameter_rows(study: Study, headline: bool = False, topics: Collection[Topi
         reason = quantity.reason_for(study, estimate)
         if estimate:
             rows.append(replace(_row(quantity, estimate, known.get(quantity.key)), reason=reason))
-        elif reason:
+        elif reason and (quantity.in_headline or quantity.topic != "population" or study.good_fit):
             rows.append(Row(quantity.label, "", LEFT_OUT, reason=reason))
     return rows
 

@@ -29,7 +29,8 @@ _NUMERIC_CUTS: dict[str, tuple[str, str, str, Callable[[Stars, float], np.ndarra
     "parallax_from_mas": ("Parallax ≥ {:g}", "parallax", "parallax", lambda stars, least: stars["parallax"] < least),
     "parallax_to_mas": ("Parallax ≤ {:g}", "parallax", "parallax", lambda stars, most: stars["parallax"] > most),
 }
-_PHOTOMETRY = {"G": "phot_g_mean_mag", "BP − RP": "bp_rp"}
+# What the user calls each column that a colour-magnitude diagram needs.
+PHOTOMETRY = {"G": "phot_g_mean_mag", "BP − RP": "bp_rp"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +60,12 @@ def apply_cuts(stars: Stars, cuts: Cuts, rows: np.ndarray | None = None) -> Sele
     """Cut these rows, or all the usable ones. A cut whose column the file lacks is skipped, and its step says so."""
     rows, steps = stars.usable_rows if rows is None else rows, []
     if cuts.require_photometry:
-        for label, column in _PHOTOMETRY.items():
+        for label, column in PHOTOMETRY.items():
             if stars.has(column):
                 rows = rows[np.isfinite(stars[column][rows])]
             else:
                 steps.append(Step(f"With {label}", len(rows), f"the file has no {label}"))
-        if len(steps) < len(_PHOTOMETRY):
+        if len(steps) < len(PHOTOMETRY):
             steps.append(Step("With photometry", len(rows)))
     for name, (label, column, lacking, fails) in _NUMERIC_CUTS.items():
         if (value := getattr(cuts, name)) is not None:

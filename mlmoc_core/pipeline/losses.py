@@ -1,7 +1,7 @@
 """Why a run has no members, or too few: which cut, limit, window or threshold took the cluster's stars.
 
-The count of all stars can mislead. A cut in parallax may leave thousands of field stars and none of the cluster, so that
-the windows are the first step to come out empty. So the cluster's own stars are followed through the steps.
+The count of all stars can mislead. A cut in parallax may leave thousands of field stars and none of the cluster, so
+that the windows are the first step to come out empty. So the cluster's own stars are followed through the steps.
 """
 
 from collections.abc import Sequence

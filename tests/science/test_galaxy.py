@@ -9,6 +9,7 @@ import pytest
 from astropy.coordinates import Galactocentric, SkyCoord
 
 from mlmoc_core import SimulatedCluster, Study, find_members, simulate_field, summarise
+from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.orbit import integrate_orbit
 from mlmoc_core.analysis.place import galactic_place
 from mlmoc_core.analysis.quantity import Estimate
@@ -88,7 +89,8 @@ def test_three_radial_velocities_that_agree_give_an_orbit(study):
 
 def test_a_cluster_that_escapes_has_no_orbit(study):
     motion = study.galactic_motion
-    assert integrate_orbit(replace(motion, radial_km_s=motion.radial_km_s + 900)) is None
+    with pytest.raises(LeftOut, match="unbound"):
+        integrate_orbit(replace(motion, radial_km_s=motion.radial_km_s + 900))
 
 
 def test_a_parallax_near_zero_gives_only_lower_limits():

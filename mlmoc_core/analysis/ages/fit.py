@@ -15,6 +15,7 @@ from mlmoc_core.analysis.ages.posterior import Posterior
 from mlmoc_core.analysis.ages.priors import Priors
 from mlmoc_core.analysis.ages.solution import Solution
 from mlmoc_core.analysis.ages.verdict import fault_of
+from mlmoc_core.analysis.left_out import LeftOut, Measurements, measurement
 from mlmoc_core.analysis.quantity import ONE_SIGMA_QUANTILES, Estimate
 from mlmoc_core.models.population import zero_age_colour
 from mlmoc_core.models.stages import N_DWARF_POINTS
@@ -46,15 +47,17 @@ _WIDEST_AGE_DEX = 1.1
 _NARROWED_SHARE, _MOVED_SIGMAS = 0.7, 2.0
 # A smaller spread of A(V) is lost in the models' errors of colour.
 _LEAST_SEEN_SPREAD_MAG = 0.1
+_BEYOND_BOTH_EDGES = "its interval reaches beyond both ends of the isochrones' grid"
 _AT_EDGE = "the fit presses against the edge of the isochrones' grid"
 
 
 @dataclass(frozen=True, eq=False)
-class IsochroneFit:
+class IsochroneFit(Measurements):
     """The members' age, dust, metallicity and distance. It never changes membership.
 
     Each value is an `Estimate` whose interval includes the models' errors. It is a limit where the members allow no
-    more, and None where they say nothing or the fit is poor. One that was fixed has no interval.
+    more, and None where they say nothing or the fit is poor, which `why_no` tells apart. One that was fixed has
+    no interval.
     """
 
     photometry: Photometry
@@ -174,18 +177,20 @@ class IsochroneFit:
         }
         return tuple(name for name, end in ends.items() if end)
 
-    @cached_property
+    @measurement
     def log_age(self) -> Estimate | None:
         """Log of years."""
         estimate, end = self._estimate("log_age"), self._end_reached("log_age", *self.priors.log_age_range)
-        if estimate is None or estimate.low is None or estimate.high is None:
+        if estimate.low is None or estimate.high is None:
             return estimate
         if self.age_is_hidden:
             limit = self._limit("log_age", is_upper=True, reason=self.why_age_is_hidden)
             oldest = max(limit.value, self._log_age_at_top())
-            return replace(limit, value=oldest) if oldest < self.priors.log_age_range[1] else None
+            if oldest >= self.priors.log_age_range[1]:
+                raise LeftOut(self.why_age_is_hidden)
+            return replace(limit, value=oldest)
         if end == "both":
-            return None
+            raise LeftOut(_BEYOND_BOTH_EDGES)
         if end:
             return self._limit("log_age", is_upper=end == "low", reason=_AT_EDGE)
         if estimate.high - estimate.low > _WIDEST_AGE_DEX:
@@ -193,42 +198,46 @@ class IsochroneFit:
             return self._limit("log_age", is_upper=True, reason=reason)
         return estimate
 
-    @cached_property
+    @measurement
     def extinction_av_mag(self) -> Estimate | None:
         """The commonest A(V) among the members."""
         estimate = self._estimate("extinction_av_mag")
-        if estimate and "extinction" in self.at_edge:
+        if "extinction" in self.at_edge:
             reason = "the fit presses against the greatest A(V) that was tried"
             return self._limit("extinction_av_mag", is_upper=False, reason=reason)
         return estimate
 
-    @cached_property
+    @measurement
     def differential_av_mag(self) -> Estimate | None:
         """The spread of A(V) between members."""
         estimate = self._estimate("differential_av_mag")
-        if estimate is None or estimate.low is None or estimate.value >= _LEAST_SEEN_SPREAD_MAG:
+        if estimate.low is None or estimate.value >= _LEAST_SEEN_SPREAD_MAG:
             return estimate
-        reason = f"a spread under {_LEAST_SEEN_SPREAD_MAG:g} mag is lost in the models' errors of colour"
+        reason = f"it is likely under {_LEAST_SEEN_SPREAD_MAG:g} mag, which is lost in the models' errors of colour"
         limit = self._limit("differential_av_mag", is_upper=True, reason=reason)
         return replace(limit, value=max(limit.value, _LEAST_SEEN_SPREAD_MAG))
 
-    @cached_property
+    @measurement
     def metallicity(self) -> Estimate | None:
         """[M/H]. None also where it is no more than its prior, the usual value in that part of the disc."""
         estimate, priors, drawn = self._estimate("metallicity"), self.priors, self.posterior.draws["metallicity"]
-        if estimate is None or estimate.low is None:
+        if estimate.low is None:
             return estimate
-        if end := self._metallicity_end:
-            return None if end == "both" else self._limit("metallicity", is_upper=end == "low", reason=_AT_EDGE)
+        if (end := self._metallicity_end) == "both":
+            raise LeftOut(_BEYOND_BOTH_EDGES)
+        if end:
+            return self._limit("metallicity", is_upper=end == "low", reason=_AT_EDGE)
         is_narrowed = drawn.std() < _NARROWED_SHARE * priors.metallicity_error
         is_moved = abs(estimate.value - priors.metallicity) > _MOVED_SIGMAS * priors.metallicity_error
-        return estimate if priors.metallicity_is_known or is_narrowed or is_moved else None
+        if not (priors.metallicity_is_known or is_narrowed or is_moved):
+            raise LeftOut("the members add little to its prior, the usual value in that part of the disc")
+        return estimate
 
-    @cached_property
+    @measurement
     def distance_pc(self) -> Estimate | None:
         """From the parallax and the isochrone together."""
         modulus = self._estimate("modulus_mag")
-        return modulus and modulus.converted(lambda end: round(float(distance_from_modulus_pc(end)), 6))
+        return modulus.converted(lambda end: round(float(distance_from_modulus_pc(end)), 6))
 
     @cached_property
     def _metallicity_end(self) -> str:
@@ -251,9 +260,9 @@ class IsochroneFit:
                 return log_age
         return np.inf
 
-    def _estimate(self, name: str) -> Estimate | None:
+    def _estimate(self, name: str) -> Estimate:
         if self.fault:
-            return None
+            raise LeftOut(self.fault)
         value = getattr(self.solution, name)
         if getattr(self.priors.fixed, name) is not None:
             return Estimate(value, is_fixed=True)

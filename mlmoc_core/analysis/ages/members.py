@@ -11,8 +11,10 @@ from mlmoc_core.analysis.ages.photometry import Photometry
 from mlmoc_core.analysis.ages.posterior import sample_posterior
 from mlmoc_core.analysis.ages.priors import Fixed, Priors, disc_metallicity
 from mlmoc_core.analysis.distance import Distance
+from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.quality import member_weights
 from mlmoc_core.analysis.relative import likely_nearness
+from mlmoc_core.analysis.sequence import require_photometry
 from mlmoc_core.models.isochrones import Isochrones
 from mlmoc_core.pipeline.groups import Population
 from mlmoc_core.pipeline.means import Means
@@ -21,7 +23,7 @@ from mlmoc_core.sky.galaxy import galactocentric_position_pc
 from mlmoc_core.sky.geometry import distance_modulus_mag
 from mlmoc_core.support.watch import Watch
 
-FEWEST_STARS = 15
+_FEWEST_STARS = 15
 # For a rough distance, a smaller parallax is taken as this one.
 _LEAST_PARALLAX_MAS = 0.05
 # One zero point for all stars misses that of a cluster's members by about this much more than their own would.
@@ -32,16 +34,20 @@ _LEAST_PARALLAX_ERROR_SHARE = 0.002
 
 def fit_members(
     result: Result, means: Means, distance: Distance, isochrones: Isochrones, watch: Watch | None = None
-) -> IsochroneFit | None:
-    """None if too few members have G and BP - RP. The last few fits are kept, as most settings do not change them."""
+) -> IsochroneFit:
+    """Fit them, unless too few have G and BP - RP. The last few fits are kept, as most settings do not change them."""
+    require_photometry(result.stars)
     rows, rough_pc = result.member_rows, 1000 / max(distance.parallax_mas, _LEAST_PARALLAX_MAS)
     colour, g_mag = result.stars["bp_rp"][rows], at_mean_distance_mag(result, rows, means, distance)
-    if np.isfinite(colour + g_mag).sum() < FEWEST_STARS:
-        return None
+    if (n_with_both := np.isfinite(colour + g_mag).sum()) < _FEWEST_STARS:
+        raise LeftOut(f"an isochrone needs {_FEWEST_STARS} members with G and BP − RP, and there are {n_with_both}")
     modulus_mag = float(distance_modulus_mag(rough_pc))
     photometry = Photometry.of(rows, colour, g_mag, member_weights(result), modulus_mag, result.selection)
-    if photometry.is_fitted.sum() < FEWEST_STARS:
-        return None
+    if (n_fitted := photometry.is_fitted.sum()) < _FEWEST_STARS:
+        raise LeftOut(
+            f"an isochrone needs {_FEWEST_STARS} members with good colours, down to G = {photometry.faintest_mag:.1f},"
+            f" and there are {n_fitted}"
+        )
     radius_pc = float(np.hypot(*galactocentric_position_pc(means.centre, rough_pc)[:2]))
     priors = _priors(result, distance, isochrones, radius_pc)
     stars = np.array([photometry.rows, photometry.colour, photometry.g_mag, photometry.probability]).tobytes()

@@ -1,14 +1,11 @@
 """The isochrone fit's values as quantities, and what the methods paragraph and the notes say of it."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from mlmoc_core.analysis.ages.fit import IsochroneFit
-from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic
+from mlmoc_core.analysis.quantity import Estimate, Quantity, on_topic, why_no
 from mlmoc_core.models.extinction import EXTINCTION_LAW
 from mlmoc_core.models.isochrones import MODEL_CITATIONS, Isochrones
 from mlmoc_core.models.population import KROUPA
@@ -21,7 +18,6 @@ if TYPE_CHECKING:
 _MYR_PER_GYR = 1000.0
 # A(V) over E(B − V), for the usual dust of the Milky Way, which the extinction law assumes.
 _R_V = 3.1
-_AT_EDGE = "the fit presses against the edge of the isochrones' grid"
 _WORDS = {
     "log_age": "log age",
     "metallicity": "[M/H]",
@@ -54,24 +50,6 @@ def notes_on_fit(fit: IsochroneFit, result: Result) -> list[str]:
                 f"The isochrones have {_WORDS[name]} {nodes[0]:.2f} to {nodes[-1]:.2f}, so it is held at {held:.2f}."
             )
     return notes + _notes_on_passbands(grid, result)
-
-
-def _why_no_age(study: "Study") -> str:
-    if (fit := study.isochrone_fit) is None:
-        return ""
-    if fit.fault:
-        return fit.fault
-    if fit.age_is_hidden:
-        return fit.why_age_is_hidden
-    return _AT_EDGE if "age" in fit.at_edge else "the brightest members only say how old the cluster can be"
-
-
-def _why_at_edge(name: str) -> Callable[["Study"], str]:
-    def reason(study: "Study") -> str:
-        fit = study.isochrone_fit
-        return _AT_EDGE if fit and not fit.fault and name in fit.at_edge else ""
-
-    return reason
 
 
 def _notes_on_passbands(grid: Isochrones, result: Result) -> list[str]:
@@ -131,7 +109,7 @@ def _of_fit(key: str, label: str, unit: str, name: str = "", decimals: int | Non
     def measure(study: "Study") -> Estimate | None:
         return getattr(study.isochrone_fit, name or key, None)
 
-    return Quantity(key, label, unit, measure, "range", decimals)
+    return Quantity(key, label, unit, measure, "range", decimals, reason=why_no(f"good_fit.{name or key}"))
 
 
 QUANTITIES = on_topic(
@@ -144,14 +122,13 @@ QUANTITIES = on_topic(
         "range",
         in_headline=True,
         larger_unit=("Gyr", _MYR_PER_GYR),
-        reason=_why_no_age,
+        reason=why_no("good_fit.log_age"),
     ),
     _of_fit("log_age", "Log age", "dex"),
     # Every fit that is not poor has an A(V), so its methods are told here.
     replace(
         _of_fit("extinction_av_mag", "Extinction A(V)", "mag"),
         methods_text=_how,
-        reason=_why_at_edge("extinction"),
         citations=(*chain(*MODEL_CITATIONS.values()), EXTINCTION_LAW, KROUPA),
     ),
     Quantity(
@@ -162,8 +139,9 @@ QUANTITIES = on_topic(
         "range",
         decimals=3,
         methods_text=f"E(B−V) is A(V) / {_R_V}.",
+        reason=why_no("good_fit"),
     ),
     _of_fit("differential_av_mag", "Spread of A(V)", "mag"),
-    replace(_of_fit("metallicity", "Metallicity [M/H]", "dex"), reason=_why_at_edge("metallicity")),
+    _of_fit("metallicity", "Metallicity [M/H]", "dex"),
     _of_fit("isochrone_distance_pc", "Distance with the isochrone", "pc", "distance_pc", None),
 )

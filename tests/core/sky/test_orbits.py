@@ -8,6 +8,7 @@ import pytest
 from astropy.constants import G
 
 from mlmoc_core.analysis.galactic_motion import GalacticMotion
+from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.orbit import integrate_orbit
 from mlmoc_core.sky import galaxy
 from mlmoc_core.sky.geometry import SkyPoint, unit_vectors
@@ -102,7 +103,8 @@ def test_a_plunge_through_the_nucleus_gives_no_orbit():
     centre = SkyPoint(132.85, 11.81)
     across_km_s = sky_axes(centre.ra_deg, centre.dec_deg) @ at_rest_km_s
     radial_km_s = unit_vectors(centre.ra_deg, centre.dec_deg) @ at_rest_km_s
-    assert integrate_orbit(GalacticMotion(centre, np.array([10.0]), across_km_s[None], radial_km_s[None])) is None
+    with pytest.raises(LeftOut, match="too near the Galactic centre"):
+        integrate_orbit(GalacticMotion(centre, np.array([10.0]), across_km_s[None], radial_km_s[None]))
 
 
 def test_the_acceleration_is_the_downhill_slope_of_the_potential():

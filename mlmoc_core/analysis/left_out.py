@@ -1,0 +1,69 @@
+"""How the reason for leaving a measurement out gets from the code that decides so to the user.
+
+That code raises `LeftOut`. A `measurement` of a `Study` then reads as None, and `why_no` gives the reason. Whatever
+needs that measurement is left out for the same reason.
+"""
+
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, TypeVar
+
+__all__ = ["LeftOut", "Measurements", "measurement"]
+
+Value = TypeVar("Value")
+
+
+class LeftOut(Exception):
+    """The data or the settings allow no value. The message says why, as part of a sentence."""
+
+
+class Measurements:
+    """A base for a class with `measurement` properties, which keeps the reason for each one that is left out."""
+
+    def why_no(self, name: str) -> str:
+        """Say why a measurement is None.
+
+        Parameters
+        ----------
+        name : str
+            That of the attribute, such as ``"orbit"``. A dot goes on into its value: ``"good_fit.log_age"``.
+
+        Returns
+        -------
+        str
+            Part of a sentence. It is empty if the measurement has a value.
+        """
+        own_name, _, rest = name.partition(".")
+        if (value := getattr(self, own_name)) is None:
+            return self._reasons[own_name]
+        return value.why_no(rest) if rest else ""
+
+    @property
+    def _reasons(self) -> dict[str, str]:
+        return vars(self).setdefault("_kept_reasons", {})  # as `cached_property` does, since a subclass may be frozen
+
+    def need(self, needed: Callable[[Any], Value | None]) -> Value:
+        """Give the value of a `measurement`, such as ``Study.orbit``, or else raise `LeftOut` with its reason."""
+        name = needed.attrname  # type: ignore[attr-defined]  # to mypy, a class's property is its method
+        if (value := getattr(self, name)) is None:
+            raise LeftOut(self._reasons[name])
+        return value
+
+
+if TYPE_CHECKING:
+    # mypy can follow no decorator of our own through the circle of a Study and the modules of its quantities.
+    from functools import cached_property as measurement
+else:
+
+    def measurement(method: Callable[[Any], Value | None]) -> cached_property:
+        """Make a cached property of a method of `Measurements`. It is None where the method raises `LeftOut`."""
+
+        @wraps(method)
+        def value_or_none(self: Measurements) -> Value | None:
+            try:
+                return method(self)
+            except LeftOut as left_out:
+                self._reasons[method.__name__] = str(left_out)
+                return None
+
+        return cached_property(value_or_none)
