@@ -13,7 +13,6 @@ from mlmoc_app.views.chart import ChartView
 from mlmoc_app.widgets.markup import hint, joined, tag
 from mlmoc_app.widgets.stock import Text, file_button, row, show, stack
 from mlmoc_core import Result, Study
-from mlmoc_core.analysis.ages.members import FEWEST_STARS
 from mlmoc_core.export.chart import Chart
 from mlmoc_core.pipeline.groups import DRAWING_SETTINGS
 
@@ -21,15 +20,14 @@ from mlmoc_core.pipeline.groups import DRAWING_SETTINGS
 _EXTINCTION_SLIDER_MAG, _SPREAD_SLIDER_MAG, _BINARY_SLIDER = (0, 5), (0, 1), (0, 0.6)
 # The slider of distance reaches these shares of that from the parallax, which is taken to be at least this.
 _DISTANCE_SHARES, _LEAST_PARALLAX_MAS = (0.5, 1.5), 0.05
-_NEEDS_A_FIT = "This needs an isochrone fit that is not poor."
-_NEEDS_VELOCITIES = "An orbit needs a good parallax, and three members with radial velocities that agree."
 
 
 class Isochrone(ChartCard):
     key, title, columns, waits_for_fit = "isochrone", "Colour–magnitude and isochrone", 2, True
+    lacking = "No member has a colour and a magnitude."
 
     def parts(self) -> list[Any]:
-        self.view = ChartView(self.state, "diagram", "No member has a colour and a magnitude.", height_px=500)
+        self.view = ChartView(self.state, "diagram", height_px=500)
         self.forget = self.button("Use the built-in", "forget", self.tools.references.forget_isochrones)
         self.sliders = Controls(self.state, self._sliders)
         beside = stack(
@@ -42,7 +40,7 @@ class Isochrone(ChartCard):
         )
         return [pn.Row(self.view, beside, sizing_mode="stretch_width", styles={"gap": "16px"})]
 
-    def present(self, found: Chart | None) -> None:
+    def present(self, found: Chart | str) -> None:
         super().present(found)
         show(self.forget, visible=self.state.isochrones is not None)
 
@@ -75,7 +73,7 @@ def _others(result: Result) -> Offer:
 
 class AgeAndMass(Parameters):
     key, title, columns = "population", "Age, dust and mass", 1
-    topic, lacking = "population", ""
+    topic = "population"
     remark = "Errors are 68% intervals, and include those of the models. Limits hold at 95%."
 
     def parts(self) -> list[Any]:
@@ -88,10 +86,8 @@ class AgeAndMass(Parameters):
 
 
 def _about_the_fit(study: Study) -> list[Any]:
-    if not study.result.settings.fit_isochrone:
-        return [hint("Isochrones are not being fitted.")]
     if (fit := study.isochrone_fit) is None:
-        return [hint(f"An age needs a cluster with {FEWEST_STARS} bright members that have G and BP − RP.")]
+        return []  # the row of the age says why
     grid = fit.priors.isochrones
     parts = [tag("p", note, kind="warn fit-note") for note in study.fit_notes]
     if study.binaries:
@@ -105,12 +101,12 @@ def _about_the_fit(study: Study) -> list[Any]:
 
 
 class _OfTheFit(ChartCard):
-    lacking, waits_for_fit = _NEEDS_A_FIT, True
+    needs, waits_for_fit = "good_fit", True
 
 
 class AgePosterior(_OfTheFit):
     key, title = "age_posterior", "Posterior: age"
-    lacking = "This needs an isochrone fit that is not poor, with the age left free."
+    needs, lacking = "good_fit.log_age", "The age is fixed, so it has no posterior."
 
 
 class AgeAndExtinction(_OfTheFit):
@@ -123,6 +119,7 @@ class MetallicityAndDistance(_OfTheFit):
 
 class MassFunction(_OfTheFit):
     key, title = "mass_function", "Mass function"
+    lacking = "The isochrone gives no member a mass."
 
 
 class InTheGalaxy(Parameters):
@@ -131,12 +128,12 @@ class InTheGalaxy(Parameters):
 
 
 class OrbitFromAbove(_OfTheFit):
-    key, title, lacking = "orbit_above", "Orbit from above", _NEEDS_VELOCITIES
+    key, title, needs = "orbit_above", "Orbit from above", "orbit"
 
 
 class OrbitFromSide(_OfTheFit):
-    key, title, lacking = "orbit_side", "Orbit from the side", _NEEDS_VELOCITIES
+    key, title, needs = "orbit_side", "Orbit from the side", "orbit"
 
 
 class Tails(_OfTheFit):
-    key, title, lacking = "tails", "Members and the orbit's direction", "This needs a cluster with a good parallax."
+    key, title, needs = "tails", "Members and the orbit's direction", "relative"

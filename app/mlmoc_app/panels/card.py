@@ -101,16 +101,23 @@ class MeasuredCard(Card):
 
 
 class ChartCard(MeasuredCard):
-    """``key`` is the chart's, and ``lacking`` says why there may be none."""
+    """``key`` is the chart's, and ``needs`` names the measurement of the `Study` that it draws.
 
-    lacking = "There are too few members."
+    Where that is left out, the card gives the study's reason. ``lacking`` is for a chart that has one more condition.
+    """
+
+    needs, lacking = "member_rows", ""
 
     def parts(self) -> list[Any]:
-        self.view = ChartView(self.state, self.key, self.lacking)
+        self.view = ChartView(self.state, self.key)
         return [self.view]
 
-    def measure(self, study: Study) -> Chart | None:
-        return CHARTS[self.key](study)
+    def measure(self, study: Study) -> Chart | str:
+        return CHARTS[self.key](study) or self.why_none(study)
 
-    def present(self, found: Chart | None) -> None:
+    def why_none(self, study: Study) -> str:
+        reason = study.why_no(self.needs)
+        return f"Not shown, as {reason}." if reason else self.lacking
+
+    def present(self, found: Chart | str) -> None:
         self.view.draw(found)

@@ -8,6 +8,7 @@ import panel as pn
 from mlmoc_app.panels.activity import TaskBar
 from mlmoc_app.panels.card import Card, ChartCard
 from mlmoc_app.state.references import COMPARE
+from mlmoc_app.state.wording import in_the_pages_words
 from mlmoc_app.widgets.markup import hint, joined, tag
 from mlmoc_app.widgets.stock import Text, file_button, row, show, widget
 from mlmoc_core import MlmocError, Study
@@ -18,12 +19,14 @@ from mlmoc_core.methods.registry import METHODS
 
 class Probabilities(ChartCard):
     key, title = "probabilities", "Histogram of probabilities"
-    lacking = "No star has been given a probability."
+
+    def why_none(self, study: Study) -> str:
+        return f"No star has been given a score. {in_the_pages_words(study.result.verdict)}"
 
 
 class Velocities(ChartCard):
     key, title = "velocities", "Radial velocities"
-    lacking = "Fewer than three members have a radial velocity."
+    needs = "velocities"
 
 
 class Compare(Card):

@@ -16,7 +16,7 @@ _LONGEST_NAME = 40
 
 
 class Parameters(MeasuredCard):
-    """The quantities of one ``topic``, above a ``remark``; or else the text ``lacking``."""
+    """The quantities of one ``topic``, above a ``remark``; or else, as there are no members, the text ``lacking``."""
 
     # Lengths and velocities use the distance of the isochrone fit.
     key, title, columns, waits_for_fit = "parameters", "Parameters", 2, True
@@ -71,12 +71,14 @@ class Notes(Card):
 
 class Profile(ChartCard):
     key, title = "profile", "Density profile"
+    lacking = "No member lies on the sky that was searched."
 
 
 class Luminosity(ChartCard):
     key, title = "luminosity", "Luminosity function"
+    lacking = "No member has a G."
 
 
 class Segregation(ChartCard):
     key, title = "segregation", "Bright and faint members"
-    lacking = "This needs 20 members with G, and the field stars around them."
+    needs = "segregation"

@@ -27,11 +27,11 @@ _SIZES_PX = {"points": 5, "dots": 2.5}
 
 
 class ChartView(Part):
-    """A chart with its key and caption, or else the text ``lacking``."""
+    """A chart with its key and caption, or else a sentence that says why there is none."""
 
-    def __init__(self, state: State, name: str, lacking: str = "", height_px: int = 190) -> None:
+    def __init__(self, state: State, name: str, height_px: int = 190) -> None:
         super().__init__(state)
-        self._name, self._lacking, self._height_px = name, lacking, height_px
+        self._name, self._height_px = name, height_px
         self.chart: Chart | None = None
         self._sources = {
             kind: ColumnDataSource({column: [] for column in (*columns, "colour")}, name=f"{name} {kind}")
@@ -41,13 +41,13 @@ class ChartView(Part):
         self._text = Text()
         self.layout = stack(self._text, styles={"gap": "2px"})
 
-    def draw(self, chart: Chart | None) -> None:
-        """With None, it says why there is none."""
-        self.chart = chart
+    def draw(self, chart: Chart | str) -> None:
+        """Draw a chart, or show in its place the sentence that says why there is none."""
+        self.chart = None if isinstance(chart, str) else chart
         if self._plot is not None:
-            self._plot.visible = chart is not None
-        if chart is None:
-            self._text.write(hint(self._lacking))
+            self._plot.visible = self.chart is not None
+        if isinstance(chart, str):
+            self._text.write(hint(chart))
             return
         colours = palette(self.state.dark)
         tones = colours.member, colours.window
