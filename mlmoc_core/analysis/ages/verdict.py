@@ -1,5 +1,7 @@
 """Whether an isochrone fit deserves to be believed. Some isochrone is always the best, even through field stars."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from mlmoc_core.analysis.ages.coverage import Window
@@ -8,6 +10,7 @@ from mlmoc_core.analysis.ages.photometry import Photometry
 from mlmoc_core.analysis.ages.posterior import Posterior
 from mlmoc_core.analysis.ages.priors import Priors, usual_spread_mag
 from mlmoc_core.analysis.ages.solution import Solution
+from mlmoc_core.sky.geometry import distance_from_modulus_pc
 
 # The limits below lie between the fits of real clusters and those of shuffled, joined and mislabelled lists.
 # The isochrone explains at least this share of the members, and this share of the brightest, which set the age.
@@ -28,13 +31,42 @@ _BELOW_LAST_DWARF_MAG = 0.2
 _FEWEST_INDEPENDENT_DRAWS = 10
 # Some members are brighter than this absolute G. Among cooler dwarfs, the models' errors pass for dust or for youth.
 _COOL_DWARF_MAG = 6.0
+# How a fault names each value of `Fixed`. The modulus is shown as the distance that the user gave.
+_HELD_WORDS = {
+    "log_age": "log age of {:.2f}",
+    "modulus_mag": "distance of {:,.0f} pc",
+    "extinction_av_mag": "extinction A(V) of {:.2f} mag",
+    "metallicity": "metallicity [M/H] of {:.2f}",
+    "differential_av_mag": "differential reddening of {:.2f} mag",
+    "binary_fraction": "binary fraction of {:.2f}",
+}
 
 
 def fault_of(photometry: Photometry, priors: Priors, posterior: Posterior, solution: Solution, origins: Origins) -> str:
-    """Why the fit is poor, as part of a sentence; empty if it is not."""
-    fitted = photometry.is_fitted
+    """Say in part of a sentence why the fit is poor, and at which fixed values; empty if it is not poor."""
     if photometry.top_mag - solution.modulus_mag > _COOL_DWARF_MAG:
-        return "the members are all cool dwarfs, whose colours the models get wrong"
+        fault = "the members are all cool dwarfs, whose colours the models get wrong"
+        held = _held_values(priors, ["modulus_mag"])  # no other value bears on how luminous they are
+    else:
+        fault, held = _misfit(photometry, priors, posterior, solution, origins), _held_values(priors, _HELD_WORDS)
+    return f"at {held}, {fault}" if fault and held else fault
+
+
+def _held_values(priors: Priors, names: Iterable[str]) -> str:
+    """List those of these values that the user fixed, or of which the isochrones have only one."""
+    grid, held = priors.isochrones, []
+    has_no_other = {"log_age": len(grid.log_ages) == 1, "metallicity": len(grid.metallicities) == 1}
+    for name in names:
+        if (value := getattr(priors.fixed, name)) is not None:
+            shown = distance_from_modulus_pc(value) if name == "modulus_mag" else value
+            whose = "the isochrones' only" if has_no_other.get(name) else "the fixed"
+            held.append(f"{whose} {_HELD_WORDS[name].format(shown)}")
+    return " and ".join(held)
+
+
+def _misfit(photometry: Photometry, priors: Priors, posterior: Posterior, solution: Solution, origins: Origins) -> str:
+    """Say how the best isochrone fails to describe the members; empty if it does not."""
+    fitted = photometry.is_fitted
     weights, on_isochrone = photometry.weight_at(photometry.g_mag[fitted]), origins.on_isochrone[fitted]
     likely = photometry.probability[fitted] + 1e-9
     if (explained := np.average(on_isochrone, weights=weights * likely)) < _LEAST_EXPLAINED_SHARE:
@@ -43,9 +75,11 @@ def fault_of(photometry: Photometry, priors: Priors, posterior: Posterior, solut
     if np.average(on_isochrone[bright], weights=likely[bright]) < _LEAST_BRIGHT_EXPLAINED_SHARE:
         return "the best isochrone misses most of the brightest members"
     blur = photometry.cells.stray_density[photometry.cells.of_star]
-    if np.average(np.log(origins.density[fitted] / blur), weights=weights) < _LEAST_GAIN or _is_too_broad(
-        solution, priors
-    ):
+    gain = np.average(np.log(origins.density[fitted] / blur), weights=weights)
+    if gain < _LEAST_GAIN or _is_too_broad(solution, priors):
+        # A fit that is not free may miss a sequence that is there.
+        if priors.fixed.is_any:
+            return "the best isochrone follows no narrow sequence of the members"
         return "the members form no narrow sequence, as one population would"
     if (n_unmatched := _n_unmatched(photometry, posterior.window, solution)) > _MOST_UNMATCHED_STARS:
         return f"the best isochrone calls for some {n_unmatched:.0f} stars where there is no member"
