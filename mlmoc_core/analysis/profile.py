@@ -103,7 +103,8 @@ def _count_in_rings(
         return inside | ({"its border with a neighbouring cluster": cluster.is_own_side(*probes)} if cluster else {})
 
     searched = np.logical_and.reduce(list(inside_boundaries(edges_deg).values()))
-    half_deg = float(np.median(apart_deg)) if len(apart_deg) else outermost_deg
+    # However compact the members are, the probes must reach a boundary.
+    half_deg = max(float(np.median(apart_deg)) if len(apart_deg) else 0.0, 2 * outermost_deg / _PLUMMER_EDGES[-1])
     held = inside_boundaries(half_deg * _PLUMMER_EDGES)
     return _rings(apart_deg, edges_deg, searched, min(held, key=lambda name: held[name].mean()))
 

@@ -1,6 +1,7 @@
 """Blue stragglers: members that are bluer than the turn-off, and too far from it for dust or errors to explain."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.quantity import Quantity, on_topic
 from mlmoc_core.models.extinction import dereddened
 from mlmoc_core.models.population import STRAGGLER_RANGE_MAG, stragglers_per_bright_star, zero_age_colour
+
+if TYPE_CHECKING:
+    from mlmoc_core.analysis.study import Study
 
 # In a younger cluster the main sequence is upright, and a straggler is no bluer than the turn-off.
 _YOUNGEST_LOG_AGE = 8.5
@@ -72,6 +76,12 @@ def find_stragglers(fit: IsochroneFit, unreliable_rows: np.ndarray) -> Straggler
     return Stragglers(photometry.rows[assessed], photometry.rows[assessed & is_candidate], bool(is_whole))
 
 
+def _why_not_counted(study: "Study") -> str:
+    if not (study.stragglers and study.good_fit):
+        return study.why_no("stragglers")
+    return f"they would be among {study.good_fit.window.hidden_stars}, which the fit takes the file to lack"
+
+
 QUANTITIES = on_topic(
     "population",
     Quantity(
@@ -79,6 +89,6 @@ QUANTITIES = on_topic(
         "Blue straggler candidates",
         "",
         lambda study: len(study.stragglers.candidates) if study.stragglers and study.stragglers.is_whole else None,
-        reason=lambda study: study.why_no("stragglers") or "the file is cut where they would lie",
+        reason=_why_not_counted,
     ),
 )

@@ -86,7 +86,8 @@ def radial_velocities(stars: Stars, rows: np.ndarray, means: Means) -> Velocitie
         raise LeftOut("the file has no radial velocities")
     rows = rows[np.isfinite(stars["radial_velocity"][rows])]
     if len(rows) < _FEWEST_STARS:
-        raise LeftOut(f"a mean needs {_FEWEST_STARS} members with a radial velocity, and the file has {len(rows)}")
+        how_many = {0: "no member has", 1: "only one member has"}.get(len(rows), f"only {len(rows)} members have")
+        raise LeftOut(f"{how_many} a radial velocity, and a mean needs {_FEWEST_STARS}")
     typical_km_s = typical_radial_velocity_error_km_s(
         np.nan_to_num(stars["phot_g_mean_mag"][rows], nan=_G_IF_UNKNOWN_MAG)
     )

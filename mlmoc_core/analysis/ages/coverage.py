@@ -57,6 +57,14 @@ class Window:
         """Whether it is cut on the side of the heavy stars, which are bright and blue."""
         return self.brightest_mag > BRIGHTEST_G_MAG or self.bluest_mag > -np.inf
 
+    @property
+    def hidden_stars(self) -> str:
+        """The stars that lie beyond its bright and its blue end, as part of a sentence."""
+        ends = [f"bluer than BP − RP = {self.bluest_mag:.2f}"] * (self.bluest_mag > -np.inf)
+        if self.brightest_mag > BRIGHTEST_G_MAG or not ends:
+            ends.insert(0, f"brighter than G = {self.brightest_mag:.1f}")
+        return f"the stars {' or '.join(ends)}"
+
     def share_in_g(self, g_mag: np.ndarray) -> np.ndarray:
         """Give 1 for a G that is inside, 0 for one outside, and a share for one on an edge."""
         return _ramp(np.minimum(g_mag - self.brightest_mag, self.faintest_mag - g_mag), _EDGE_G_MAG)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from mlmoc_core.analysis.ages.coverage import BRIGHTEST_G_MAG, Window
+from mlmoc_core.analysis.ages.coverage import Window
 from mlmoc_core.analysis.ages.hess import model_colour_error_mag
 from mlmoc_core.analysis.ages.origins import Origins, origins_of
 from mlmoc_core.analysis.ages.photometry import Photometry
@@ -105,10 +105,7 @@ class IsochroneFit(Measurements):
     @property
     def why_age_is_hidden(self) -> str:
         """Which stars that cut has taken, as part of a sentence. It holds only if `age_is_hidden`."""
-        window = self.window
-        ends = [f"brighter than G = {window.brightest_mag:.1f}"] * (window.brightest_mag > BRIGHTEST_G_MAG)
-        ends += [f"bluer than BP − RP = {window.bluest_mag:.2f}"] * (window.bluest_mag > -np.inf)
-        return f"the file lacks the stars {' or '.join(ends)}, which would show the turn-off"
+        return f"the file lacks {self.window.hidden_stars}, which would show the turn-off"
 
     @cached_property
     def whole_range_mag(self) -> tuple[float, float]:
