@@ -141,7 +141,9 @@ def test_the_next_person_cannot_open_an_upload_and_signing_out_removes_it(open_p
         other_tab = page.context.new_page()
         other_tab.goto(link)
         expect(other_tab.locator(".field-name")).to_contain_text("mine.csv")
+        with_copy = open_page(url, storage_state={"cookies": page.context.cookies()}).page
         page.get_by_text("Sign out").click()
+        expect(with_copy.locator("[name=password]")).to_be_visible()
         for each in (page, other_tab):
             expect(each.locator("#forgotten")).to_be_visible()
         comes_back_as("first")

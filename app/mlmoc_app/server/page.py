@@ -19,6 +19,7 @@ from mlmoc_app.panels.review import Review
 from mlmoc_app.panels.selection import StarPanel
 from mlmoc_app.panels.sidebar import Sidebar
 from mlmoc_app.panels.status import Status
+from mlmoc_app.server.sign_in import stop_at_sign_out
 from mlmoc_app.server.tab import Tab
 from mlmoc_app.state.site import Site
 from mlmoc_app.state.state import MAP_PAGE, STARS_PAGE, State
@@ -102,6 +103,8 @@ class PageMaker:
         on_document, dashboard, template = self._spares.get()
         on_document.attach(document)
         dashboard.tab.layout.user = str(pn.state.user) if self._site.asks_for_login else ""
+        if self._site.asks_for_login:
+            stop_at_sign_out(document, dashboard.tab.transfers.close)
 
         def close(_: object) -> None:
             dashboard.tab.close()

@@ -20,6 +20,7 @@ from tornado.web import StaticFileHandler
 
 from mlmoc_app.server import transfers
 from mlmoc_app.server.page import PageMaker
+from mlmoc_app.server.sign_in import SignIns
 from mlmoc_app.state.site import Listening, Site
 from mlmoc_assets import FOLDER
 from mlmoc_core import MlmocError
@@ -34,12 +35,7 @@ def serve(site: Site, listening: Listening, open_browser: bool) -> None:
     address, port = listening.address, _free_port(listening.address, listening.port)
     login: dict[str, Any] = {}
     if listening.users_file:
-        login = {
-            "basic_auth": _users(listening.users_file),
-            "cookie_secret": secrets.token_urlsafe(),
-            "login_template": str(FOLDER / "templates" / "login.html"),
-            "logout_template": str(FOLDER / "templates" / "logout.html"),
-        }
+        login = {"auth_provider": SignIns(_users(listening.users_file)), "cookie_secret": secrets.token_urlsafe()}
     threadpool_limits(1)
     # Bokeh warns of each message that was on its way when a tab closed.
     logging.getLogger("bokeh.server.views.ws").setLevel(logging.ERROR)
