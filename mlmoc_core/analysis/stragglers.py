@@ -79,7 +79,7 @@ def find_stragglers(fit: IsochroneFit, unreliable_rows: np.ndarray) -> Straggler
 def _why_not_counted(study: "Study") -> str:
     if not (study.stragglers and study.good_fit):
         return study.why_no("stragglers")
-    return f"they would be among {study.good_fit.window.hidden_stars}, which the fit takes the file to lack"
+    return f"they would be among {study.good_fit.window.hidden_stars}, which the fit takes to be cut off"
 
 
 QUANTITIES = on_topic(

@@ -105,7 +105,7 @@ class IsochroneFit(Measurements):
     @property
     def why_age_is_hidden(self) -> str:
         """Which stars that cut has taken, as part of a sentence. It holds only if `age_is_hidden`."""
-        return f"the file lacks {self.window.hidden_stars}, which would show the turn-off"
+        return f"a cut has taken {self.window.hidden_stars}, which would show the turn-off"
 
     @cached_property
     def whole_range_mag(self) -> tuple[float, float]:
