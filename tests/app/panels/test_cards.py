@@ -29,6 +29,26 @@ def test_the_strip_says_whether_the_cluster_is_bound_and_a_limit_has_its_reason_
     assert 'reason">the cluster overflows the radius limit of 8′' in rig.card("cluster", "parameters").text.value
 
 
+def test_a_card_with_no_chart_gives_the_reason_that_holds(small):
+    def text_of(page, key):
+        return rig.card(page, key).view.layout[-1].value
+
+    rig = Rig(stars_from_table(small.table.drop(columns="radial_velocity"), "simulated"), "log_age=9.6")
+    assert "the file has no radial velocities" in text_of("age", "orbit_above")
+    assert "the file has no radial velocities" in text_of("checks", "velocities")
+    assert "The age is fixed" in text_of("age", "age_posterior")
+    for link, reason in {
+        "log_age=7": "poor: at the fixed log age of 7.00",
+        "fit_isochrone=false": "switched off",
+        "parallax_from_mas=2&parallax_to_mas=1": "there are no members",
+    }.items():
+        rig.arrive(link, link)
+        assert reason in text_of("age", "mass_function")
+    (headline, *_) = pn.Column(rig.page.status).select(pn.widgets.StaticText)
+    assert "“Parallax from” (2) is above “Parallax to” (1)" in headline.value
+    rig.tab.close()
+
+
 def test_stability_has_a_plot_with_units_for_each_setting(rig):
     card = rig.card("checks", "stability")
     rig.click(card.start)
