@@ -31,11 +31,11 @@ class Measurements:
         Returns
         -------
         str
-            Part of a sentence. It is empty if the measurement has a value.
+            Part of a sentence. It is empty if the attribute has a value, or is no measurement.
         """
         own_name, _, rest = name.partition(".")
         if (value := getattr(self, own_name)) is None:
-            return self._reasons[own_name]
+            return self._reasons.get(own_name, "")
         return value.why_no(rest) if rest else ""
 
     @property

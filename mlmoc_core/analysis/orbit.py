@@ -77,6 +77,12 @@ def _of_draws(values: np.ndarray) -> Estimate:
     return Estimate(*np.quantile(values, ONE_SIGMA_QUANTILES).tolist())
 
 
+def _of_orbit(name: str, label: str, unit: str, decimals: int | None) -> Quantity:
+    return Quantity(
+        name, label, unit, lambda s: getattr(s.orbit, name, None), "range", decimals, reason=why_no("orbit")
+    )
+
+
 _GALA = Citation("Price-Whelan 2017", "JOSS, 2, 388 (gala's model of the Milky Way)")
 _ROTATION = Citation("Eilers et al. 2019", "ApJ, 871, 120 (rotation curve)")
 _SOLAR_MOTION = Citation("Drimmel & Poggio 2018", "RNAAS, 2, 210 (the Sun's velocity)")
@@ -99,30 +105,7 @@ QUANTITIES = on_topic(
         citations=(_GALA, _ROTATION, _SOLAR_MOTION),
         reason=why_no("orbit"),
     ),
-    Quantity(
-        "apocentre_pc",
-        "Apocentre",
-        "pc",
-        lambda study: study.orbit.apocentre_pc if study.orbit else None,
-        "range",
-        decimals=0,
-        reason=why_no("orbit"),
-    ),
-    Quantity(
-        "max_height_pc",
-        "Greatest height",
-        "pc",
-        lambda study: study.orbit.max_height_pc if study.orbit else None,
-        "range",
-        decimals=0,
-        reason=why_no("orbit"),
-    ),
-    Quantity(
-        "eccentricity",
-        "Eccentricity",
-        "",
-        lambda study: study.orbit.eccentricity if study.orbit else None,
-        "range",
-        reason=why_no("orbit"),
-    ),
+    _of_orbit("apocentre_pc", "Apocentre", "pc", 0),
+    _of_orbit("max_height_pc", "Greatest height", "pc", 0),
+    _of_orbit("eccentricity", "Eccentricity", "", None),
 )

@@ -39,6 +39,10 @@ def galactic_place(centre: SkyPoint, distance_pc: Estimate) -> Place:
     return Place(*(Estimate(float(pc[0]), float(pc.min()), float(pc.max())) for pc in (x, y, z, np.hypot(x, y))))
 
 
+def _coordinate(name: str, label: str) -> Quantity:
+    return Quantity(name, label, "pc", lambda s: getattr(s.place, name, None), "range", 0, reason=why_no("place"))
+
+
 _CENTRE = Citation("GRAVITY Collaboration 2018", "A&A, 615, L15 (distance to the Galactic centre)")
 _HEIGHT = Citation("Bennett & Bovy 2019", "MNRAS, 482, 1417 (the Sun's height)")
 QUANTITIES = on_topic(
@@ -57,33 +61,9 @@ QUANTITIES = on_topic(
         lambda study: galactic_l_b_deg(study.means.centre)[1],
         decimals=3,
     ),
-    Quantity(
-        "x_pc",
-        "Galactocentric X",
-        "pc",
-        lambda s: s.place.x_pc if s.place else None,
-        "range",
-        decimals=0,
-        reason=why_no("place"),
-    ),
-    Quantity(
-        "y_pc",
-        "Galactocentric Y",
-        "pc",
-        lambda s: s.place.y_pc if s.place else None,
-        "range",
-        decimals=0,
-        reason=why_no("place"),
-    ),
-    Quantity(
-        "z_pc",
-        "Height above the plane",
-        "pc",
-        lambda s: s.place.z_pc if s.place else None,
-        "range",
-        decimals=0,
-        reason=why_no("place"),
-    ),
+    _coordinate("x_pc", "Galactocentric X"),
+    _coordinate("y_pc", "Galactocentric Y"),
+    _coordinate("z_pc", "Height above the plane"),
     Quantity(
         "galactocentric_radius_pc",
         "Galactocentric radius",
