@@ -1,13 +1,18 @@
 """Blue stragglers: members that are bluer than the turn-off, and too far from it for dust or errors to explain."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mlmoc_core.analysis.ages.fit import IsochroneFit
+from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.quantity import Quantity, on_topic
 from mlmoc_core.models.extinction import dereddened
 from mlmoc_core.models.population import STRAGGLER_RANGE_MAG, stragglers_per_bright_star, zero_age_colour
+
+if TYPE_CHECKING:
+    from mlmoc_core.analysis.study import Study
 
 # In a younger cluster the main sequence is upright, and a straggler is no bluer than the turn-off.
 _YOUNGEST_LOG_AGE = 8.5
@@ -37,13 +42,18 @@ class Stragglers:
     is_whole: bool
 
 
-def find_stragglers(fit: IsochroneFit, unreliable_rows: np.ndarray) -> Stragglers | None:
-    """None for a young cluster, or one whose turn-off is out of sight. Unreliable colours are not judged."""
+def find_stragglers(fit: IsochroneFit, unreliable_rows: np.ndarray) -> Stragglers:
+    """Find them, unless the cluster is young or its turn-off is out of sight. Unreliable colours are not judged."""
     photometry, solution, origins = fit.photometry, fit.solution, fit.origins
     turn_off_colour, turn_off_mag = solution.turn_off
-    is_in_sight = photometry.faintest_mag >= turn_off_mag + _BELOW_TURN_OFF_MAG and not fit.age_is_hidden
-    if solution.log_age < _YOUNGEST_LOG_AGE or not is_in_sight:
-        return None
+    if fit.age_is_hidden:
+        raise LeftOut(fit.why_age_is_hidden)
+    if solution.log_age < _YOUNGEST_LOG_AGE:
+        raise LeftOut(
+            f"on an isochrone younger than log age {_YOUNGEST_LOG_AGE:g}, they are no bluer than the turn-off"
+        )
+    if photometry.faintest_mag < turn_off_mag + _BELOW_TURN_OFF_MAG:
+        raise LeftOut("the members with good colours do not reach below the turn-off")
     colour, g_mag = photometry.colour, photometry.g_mag
     own_colour, own_mag, _ = dereddened(colour, g_mag - solution.modulus_mag, solution.extinction_av_mag)
     leeway_mag = (
@@ -66,6 +76,12 @@ def find_stragglers(fit: IsochroneFit, unreliable_rows: np.ndarray) -> Straggler
     return Stragglers(photometry.rows[assessed], photometry.rows[assessed & is_candidate], bool(is_whole))
 
 
+def _why_not_counted(study: "Study") -> str:
+    if not (study.stragglers and study.good_fit):
+        return study.why_no("stragglers")
+    return f"they would be among {study.good_fit.window.hidden_stars}, which the fit takes to be cut off"
+
+
 QUANTITIES = on_topic(
     "population",
     Quantity(
@@ -73,6 +89,6 @@ QUANTITIES = on_topic(
         "Blue straggler candidates",
         "",
         lambda study: len(study.stragglers.candidates) if study.stragglers and study.stragglers.is_whole else None,
-        reason=lambda study: "the file is cut where they would lie" if study.stragglers else "",
+        reason=_why_not_counted,
     ),
 )

@@ -1,5 +1,7 @@
 """Whether a list that no search has judged could be one cluster, or is plainly something else, such as a field."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from mlmoc_core.gaia.stars import Stars
@@ -15,8 +17,10 @@ _DISPERSION_KM_S, _PM_FLOOR_MAS_YR = 2.0, 0.05
 _DEPTH_PC, _DEPTH_SHARE, _PARALLAX_FLOOR_MAS = 10.0, 0.1, 0.05
 # In three dimensions, 99.7% of a normal distribution lies within this many standard deviations.
 _MOST_SIGMAS = 3.76
-# Fainter stars have errors so large that a field agrees with itself. They count only to make up this share of the list.
-_PRECISE_G_MAG, _LEAST_SHARE_JUDGED = 18.0, 0.25
+# Fainter stars have errors so large that a field agrees with itself, and with any cluster in it.
+PRECISE_G_MAG = 18.0
+# They are judged only to make up this share of the list.
+_LEAST_SHARE_JUDGED = 0.25
 # This many stars measure a share to 1%.
 _MOST_JUDGED = 2500
 
@@ -29,13 +33,13 @@ _FULL_GROUP_STARS, _FULL_GROUP_SHARE = 10, 0.1
 _MOST_LINKED = 1000
 
 
-def objection_to(stars: Stars, rows: np.ndarray) -> str:
-    """Why these rows cannot be measured as one cluster, as a verdict; empty if they can."""
+def objection_to(stars: Stars, rows: np.ndarray, why_few: Callable[[int], str]) -> str:
+    """Say why these rows cannot be measured as one cluster, as a verdict; empty if they can.
+
+    ``why_few`` takes their number, and says in part of a sentence why there are no more.
+    """
     if len(rows) < _FEWEST_STARS:
-        return (
-            f"Too few listed stars pass the cuts, limits and thresholds: {len(rows)}, and {_FEWEST_STARS} are needed to"
-            " measure a cluster."
-        )
+        return f"Too few listed stars: {why_few(len(rows))}. A cluster needs {_FEWEST_STARS} to be measured."
     if apart_deg := distance_between_places_deg(stars, rows):
         return (
             f"Not one cluster: the listed stars lie in separate places on the sky, {apart_deg:.1f}° apart, so they are"
@@ -79,9 +83,9 @@ def _centre_and_half_radius_deg(stars: Stars, rows: np.ndarray) -> tuple[SkyPoin
 
 def coherent_share(stars: Stars, rows: np.ndarray) -> float:
     """The share of these rows that agree with one space velocity and one distance."""
-    g_mag = np.nan_to_num(stars["phot_g_mean_mag"][rows], nan=_PRECISE_G_MAG)
+    g_mag = np.nan_to_num(stars["phot_g_mean_mag"][rows], nan=PRECISE_G_MAG)
     n_least = max(_FEWEST_STARS, int(_LEAST_SHARE_JUDGED * len(rows)))
-    rows = rows[g_mag <= max(_PRECISE_G_MAG, np.sort(g_mag)[:n_least][-1])]
+    rows = rows[g_mag <= max(PRECISE_G_MAG, np.sort(g_mag)[:n_least][-1])]
     rows = rows[:: 1 + len(rows) // _MOST_JUDGED]
 
     positions_deg = stars.positions_deg(rows)

@@ -27,6 +27,7 @@ STEP_MAG, _DEEPEST_RANK = 0.05, 30
 # This many of the brightest field stars test each cut too, and let it be tried this much deeper. Uncut, their numbers
 # grow by one of these factors with each magnitude.
 _FIELD_STARS, _DEEPER_WITH_FIELD_MAG, _FIELD_GROWTHS = 60, 1.5, np.geomspace(1.4, 3.5, 6)
+# The field stars that a cut would leave are summed over this many values of G.
 _FIELD_GRID_POINTS = 300
 # Members may have been added to a field that was cut, so the field favours a cut by at most these log odds.
 _MOST_FIELD_LOG_ODDS = 10.0
@@ -55,6 +56,14 @@ class Window:
     def hides_bright_stars(self) -> bool:
         """Whether it is cut on the side of the heavy stars, which are bright and blue."""
         return self.brightest_mag > BRIGHTEST_G_MAG or self.bluest_mag > -np.inf
+
+    @property
+    def hidden_stars(self) -> str:
+        """The stars that lie beyond its bright and its blue end, as part of a sentence."""
+        ends = [f"bluer than BP − RP = {self.bluest_mag:.2f}"] * (self.bluest_mag > -np.inf)
+        if self.brightest_mag > BRIGHTEST_G_MAG or not ends:
+            ends.insert(0, f"brighter than G = {self.brightest_mag:.1f}")
+        return f"the stars {' or '.join(ends)}"
 
     def share_in_g(self, g_mag: np.ndarray) -> np.ndarray:
         """Give 1 for a G that is inside, 0 for one outside, and a share for one on an edge."""
