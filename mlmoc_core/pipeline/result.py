@@ -173,7 +173,8 @@ class Result:
     @cached_property
     def edited_rows(self) -> tuple[np.ndarray, np.ndarray]:
         """The rows that were added by hand, and those that were removed."""
-        return rows_of(self.stars, self.settings.added), rows_of(self.stars, self.settings.removed)
+        added, removed = rows_of(self.stars, self.settings.added), rows_of(self.stars, self.settings.removed)
+        return added[~np.isin(added, removed)], removed  # one may be in both, by its id and by its place
 
     @cached_property
     def tier(self) -> np.ndarray:

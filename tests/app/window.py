@@ -38,7 +38,7 @@ class Window:
     def reload(self):
         self.rig.tab.close()
         self.rig = self._new_page()
-        self._arrive(tunings=dict(self._tunings))
+        self._arrive(tunings={entry: link for entry, link in self._tunings.items() if link})
 
     def go(self, by):
         self.place += by
@@ -68,8 +68,7 @@ class Window:
             self.history[self.place :] = [Visit(link, name)]
         self.history[self.place].link, self._keepsakes[name] = link, kept
         if entry := rig.browser.address.get("entry"):
-            self._tunings.pop(entry, None)
-            self._tunings |= {entry: link} if rig.browser.address["is_tuned"] else {}
+            self._tunings[entry] = rig.browser.address["tuning"]
 
     # What is on the screen
 

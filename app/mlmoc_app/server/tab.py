@@ -122,7 +122,7 @@ class Tab(Part):
             "ticket": field.ticket,
             "content": field.origin.get("content", ""),
             "entry": entry_key(field.origin),
-            "is_tuned": entry_key(field.origin) in self.opener.tunings,
+            "tuning": self.opener.tunings.get(entry_key(field.origin), ""),
         }
 
     @param.depends("state.page", "state.field", "state.atlas", watch=True)

@@ -212,11 +212,12 @@ class Opener:
             raise MlmocError(f"This server has no search or batch with a cluster {cluster}.")
         origin = {"entry": cluster} | ({"search": state.searched} if state.searched else {})
         if arrival is None:
+            link = self.tunings.get(entry_key(origin))
+            left_as = link or write_link(origin, atlas.settings(cluster))
             for work in (state.work, *reversed(self._held.values())):
-                if entry_key(work["field"].origin) == entry_key(origin) and not work["field"].is_stand_in:
+                if write_link(work["field"].origin, work["settings"]) == left_as and not work["field"].is_stand_in:
                     self._switch_to(work)
                     return
-            link = self.tunings.get(entry_key(origin))
             arrival = Arrival(*(read_link(link) if link else ({}, atlas.settings(cluster))), secrets.token_hex())
         self._read(f"Opening {cluster}", partial(atlas.stars, cluster), origin, arrival)
 

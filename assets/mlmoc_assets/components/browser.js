@@ -3,6 +3,10 @@ const load = (name) => import(new URL(`assets/${name}.js`, document.baseURI).hre
 const RETRY_MS = 1500;
 
 export async function render({ model }) {
+  Bokeh.documents[0].on_event("connection_lost", () => {
+    document.querySelector("#offline").hidden = false;
+    setInterval(() => fetch("health").then(({ ok }) => ok && location.reload(), () => {}), RETRY_MS);
+  });
   const [{ acceptFiles, newId, post, upload }, { openStore }, { hearKeys }] = await Promise.all(["files", "store", "keyboard"].map(load));
   const store = openStore(model.user, () => location.replace("logout"));
   const tell = (message) => model.send_msg(message);
@@ -34,11 +38,11 @@ export async function render({ model }) {
   }
   addEventListener("popstate", arrive);
   model.on("address", () => {
-    const { link, visit, after, ticket, content, entry, is_tuned } = model.address;
+    const { link, visit, after, ticket, content, entry, tuning } = model.address;
     if (after !== arrivals) return; // it was sent before the server heard of the last Back or Forward
     history[visit === history.state?.visit ? "replaceState" : "pushState"]({ visit }, "", `#${link}`);
     sessionStorage.mlmocLast = JSON.stringify({ link, visit });
-    if (entry) sessionStorage.mlmocTunings = JSON.stringify(Object.assign(tunings, { [entry]: is_tuned ? link : undefined }));
+    if (entry) sessionStorage.mlmocTunings = JSON.stringify(Object.assign(tunings, { [entry]: tuning || undefined }));
     if (sent.has(ticket)) store.keep("upload", content, sent.get(ticket).file);
     sent.delete(ticket);
   });
@@ -73,10 +77,6 @@ export async function render({ model }) {
     const { dataset } = document.documentElement;
     const theme = model.dark ? "dark" : "light";
     if (theme !== dataset.theme) localStorage.mlmocTheme = dataset.theme = theme;
-  });
-  Bokeh.documents[0].on_event("connection_lost", () => {
-    document.querySelector("#offline").hidden = false;
-    setInterval(() => fetch("health").then(({ ok }) => ok && location.reload(), () => {}), RETRY_MS);
   });
   arrive();
 }

@@ -1,11 +1,16 @@
 import io
+import threading
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 
+from mlmoc_app.state import opener
+from mlmoc_app.state.browsing import Browsing
 from mlmoc_app.views.atlas import star_density
-from mlmoc_core import open_search
-from mlmoc_core.regions.atlas import open_atlas
+from mlmoc_core import MlmocError, mark_cluster, open_search
+from mlmoc_core.regions.atlas import Atlas, open_atlas
+from mlmoc_core.regions.marks import read_marks
 from mlmoc_core.regions.wording import bound_words
 from tests.app.rig import Rig
 from tests.scripted import scripted
@@ -108,3 +113,109 @@ def test_a_region_is_searched_from_the_page_and_a_link_returns_to_it(small, cach
     assert Rig(small, rig.address[0], tap_url=archive.url).state.result.n_members == rig.state.result.n_members
     assert len(drawn(Rig(small, on_map, tap_url=archive.url))) == 3
     assert "has no search of" in Rig(small, on_map).state.error
+
+
+def test_only_the_cluster_on_the_screen_is_marked(rig, searched, monkeypatch):
+    clusters = rig.state.atlas.table["cluster"].tolist()
+    rig.press("n", "n", "n")
+    rig.enter(rig.page.status.pages, "stars")  # which shows a field that is none of the map's
+    rig.press("1")
+    assert not (searched / "marks.csv").exists()
+    rig.enter(rig.page.status.pages, "map")
+    rig.press("Enter")
+
+    def fail(*_):
+        raise MlmocError("It is gone.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Atlas, "stars", fail)
+        rig.press("n")
+    assert rig.state.error == "It is gone."
+    rig.press("2")
+    rig.tab.heard("key", key="n")
+    rig.tab.heard("key", key="3")
+    rig.rest(until=lambda: "still opening" in rig.state.error)
+    rig.rest()
+    assert read_marks(searched)["mark"].to_dict() == {clusters[2]: "doubtful"}
+    assert rig.state.cluster_in_sight == clusters[4]
+
+
+def test_a_row_that_a_filter_hides_is_not_marked_or_stepped_to(rig, searched):
+    rig.press("n")
+    rig.page.map.table.table.filters = [{"field": "status", "type": "like", "value": "no such"}]
+    rig.press("n", "1")
+    assert "Step to a cluster first" in rig.state.error
+    assert not (searched / "marks.csv").exists()
+
+
+def test_marking_keeps_the_place_under_a_filter_on_the_marks(rig, searched):
+    clusters, table = rig.state.atlas.table["cluster"].tolist(), rig.page.map.table.table
+    rig.press(*"n2n2n2")
+    table.filters = [{"field": "mark", "type": "like", "value": "doubt"}]
+    rig.press(*"pp1n3n")
+    assert rig.state.cluster == clusters[2]
+    assert table.current_view["mark_now"].tolist() == ["real", "false", "doubtful"]
+
+
+def test_a_remark_never_replaces_one_that_the_user_has_not_seen(rig, searched):
+    rig.press("n")
+    mark_cluster(searched, rig.state.cluster, remark="theirs")
+    rig.type(box := rig.page.review.remark, "mine")
+    assert read_marks(searched)["remark"].tolist() == [box.value_input] == ["theirs | mine"]
+    rig.type(box, "ours, ")
+    assert (read_marks(searched)["remark"].tolist(), box.value_input) == (["ours,"], "ours, ")
+
+
+@pytest.mark.parametrize(
+    ("text", "note", "marks"),
+    [
+        ("cluster,mark,remark\n{},maybe,\n", "the mark 'maybe'", ["maybe", "real"]),
+        ("cluster,verdict\n{},real\n", "must have the columns", []),
+    ],
+)
+def test_an_odd_file_of_marks_costs_neither_the_page_nor_the_file(small, searched, text, note, marks):
+    atlas, path = open_atlas(searched), searched / "marks.csv"
+    path.write_text(text := text.format(atlas.table["cluster"][0]))
+    rig = Rig(small, atlas=atlas)
+    assert note in rig.state.marks_note
+    rig.press("n", "n", "1")
+    assert [mark for mark in rig.page.map.table.table.value["mark_now"] if mark] == marks
+    assert path.read_text().startswith(text)
+
+
+def test_a_search_goes_on_while_a_row_is_open_and_shows_on_the_return_to_the_map(rig, searched, monkeypatch):
+    may_end = threading.Event()
+    monkeypatch.setattr(Browsing, "_searched", lambda _, text, watch: watch.call(may_end.wait) and text)
+    monkeypatch.setattr(opener, "search_folder", lambda *_: searched)
+    on_map, (frame,) = rig.address, rig.page.map.sky.figure.select(name="sky map frame")
+    n_moves = frame.data["moves"][0]
+    rig.state.act(lambda: rig.tab.browsing.search("demo"))
+    for key in ("n", "Enter"):
+        rig.tab.heard("key", key=key)
+    rig.rest(until=lambda: rig.state.page == "stars")
+    may_end.set()
+    rig.rest()
+    assert (rig.state.searched, rig.state.is_browsing) == ("", True)
+    rig.arrive(*on_map)
+    assert (rig.address[0], frame.data["moves"][0]) == ("map=demo", n_moves + 1)
+    assert rig.address[1] != on_map[1]
+
+
+def test_a_tuned_cluster_says_so_and_can_be_reset(rig):
+    rig.press("n", "Enter")
+    catalogued, untune = rig.state.result.n_members, rig.page.review.untune
+    assert not untune.visible
+    rig.enter(rig.control("max_g_mag").entry, 16)
+    rig.press("n", "n", "n", "p", "p", "p")
+    assert (rig.state.settings.max_g_mag, untune.visible) == (16, True)
+    rig.click(untune)
+    assert (rig.state.result.n_members, untune.visible, rig.tab.opener.tunings) == (catalogued, False, {})
+
+
+def test_a_map_without_ages_offers_no_scale_of_them(small, searched):
+    atlas = open_atlas(searched)
+    rig = Rig(small, atlas=atlas)
+    rig.enter(rig.page.map.top.colouring, "Age")
+    rig.do(setattr, rig.state, "atlas", replace(atlas, table=atlas.table.assign(age_myr=None)))
+    assert rig.page.map.top.colouring.options == ["Distance", "Significance"]
+    assert rig.page.map.dots.bar.title == "Distance (pc)"

@@ -71,3 +71,11 @@ def test_hdbscans_score_is_not_headed_p(rig):
     assert rig.page.stars.table.table.titles["score"] == "P"
     rig.enter(rig.page.sidebar.method.method, "hdbscan")
     assert rig.page.stars.table.table.titles["score"] == "Strength"
+
+
+def test_a_key_that_comes_before_the_table_has_caught_up_stays_within_the_pick(rig):
+    rows = np.flatnonzero(~rig.state.result.member & rig.state.field.stars.is_usable)[:5]
+    rig.state.act(lambda: rig.state.pick(rows))
+    press(rig, "ArrowDown")
+    assert len(rig.state.selected) == 1
+    assert rig.state.selected[0] in rows

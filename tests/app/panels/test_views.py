@@ -69,3 +69,29 @@ def test_the_frame_grows_to_hold_a_new_member_unless_the_user_has_zoomed(rig, sm
         rig.do(rig.state.use, rig.state.result.moving([star], True))
         assert frame.data["moves"][0] == moves + n_moves
     assert frame.data["x"][1] > small["pmra"].max()
+
+
+def test_the_legend_switches_each_kind_of_mark_off_and_on(rig):
+    rig.do(rig.state.use, rig.state.result.moving(rig.state.result.member_rows[:1], False))
+    views, points = rig.page.views, rig.view("Sky").points
+
+    def drawn():
+        plots = [view.figure for view in views.views.values()]
+        marks = [each.visible for plot in plots for each in (*plot.renderers, *plot.center)]
+        return marks, len(points.rows), points.source.data["flag"].tolist()
+
+    switches = {key: switch for key, switch in views.legend.switches.items() if switch in views.legend.layout}
+    assert {"members", "others", "removed", "field", "windows", "isochrone", "unreliable_colour"} <= switches.keys()
+    before = drawn()
+    for key, switch in switches.items():
+        rig.enter(switch, not switch.value)
+        assert drawn() != before, key
+        rig.enter(switch, not switch.value)
+        assert drawn() == before
+
+
+def test_a_first_click_on_a_star_of_the_image_selects_it():
+    rig = Rig(stars := simulate_field([SimulatedCluster(200)], n_field_stars=5000))
+    rig.do(rig.state.pick, rig.state.result.member_rows[:1])
+    rig.do(rig.state.pick, star := np.setdiff1d(stars.usable_rows, rig.view("Sky").points.rows)[:1])
+    assert rig.state.selected.tolist() == star.tolist()

@@ -1,12 +1,14 @@
 import io
 import zipfile
+from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from mlmoc_app.cli.main import main
 from mlmoc_app.state.trials import TrialRun, start_trial
-from mlmoc_core import Settings, stars_from_table
+from mlmoc_core import Settings, find_members, save_analysis, stars_from_table
 from mlmoc_core.trials.embedding import Embedding
 from mlmoc_core.trials.scan import Scan
 from tests.app.rig import Rig, csv_bytes
@@ -147,3 +149,23 @@ def test_a_slow_upload_does_not_replace_a_later_search(rig, other_file):
     rig.rest()
     rig.end_upload(slow, other_file)
     assert rig.state.field.origin == {"target": "demo"}
+
+
+def test_a_catalogue_that_is_on_its_way_outlasts_the_opening_of_another_field(rig, small, other_file):
+    ticket = rig.start_upload("published.csv", "catalogue")
+    rig.upload("other.csv", other_file)
+    rig.end_upload(ticket, csv_bytes(catalogue(small)))
+    assert rig.state.study.catalogue is not None
+
+
+def test_a_link_asks_for_a_served_analysis_by_the_name_of_its_own_file(small, tmp_path, monkeypatch):
+    save_analysis(find_members(small), path := tmp_path / "kept.mlmoc")
+    sites = []
+    monkeypatch.setattr("mlmoc_app.server.serve.serve", lambda site, *_, **__: sites.append(site))
+    assert main(["serve", str(path)]) == 0
+    served = Rig(sites[0].pipeline.stars, origin=sites[0].origin)
+    other = Rig(small, served.address[0])
+    other.do(other.tab.opener.lacking)
+    assert "the file kept.mlmoc" in other.state.error
+    served.arrive(urlencode({"v": 1, "file": small.name, "max_g_mag": 17}), "of the first release")
+    assert served.state.result.settings.max_g_mag == 17
