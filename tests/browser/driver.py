@@ -217,6 +217,26 @@ class Dashboard:
             self.page.keyboard.press(key)
         self.settle()
 
+    def write(self, selector, text):
+        """Click a box and type into it key by key, without Enter."""
+        self.page.locator(f"{selector} input").click()
+        self.page.keyboard.press("Control+A")
+        self.page.keyboard.type(text)
+        self.settle()
+
+    @property
+    def link(self):
+        return self.page.evaluate("location.hash.slice(1)")
+
+    def reload(self):
+        self.page.reload()
+        self.wait_for_start()
+
+    @property
+    def cluster_rows(self):
+        """Those of the map's table that are in sight."""
+        return self.page.locator(".clusters .tabulator-row")
+
     @property
     def error(self):
         return self.page.locator(".error")
