@@ -3,6 +3,7 @@
 from mlmoc_core.analysis.comparison import Comparison
 from mlmoc_core.analysis.registry import QUANTITIES
 from mlmoc_core.analysis.study import Study
+from mlmoc_core.export import remarks
 from mlmoc_core.export.credits import uses_hunt_reffert
 from mlmoc_core.gaia.releases import MISSION, RELEASES
 from mlmoc_core.io.catalogue import HUNT_REFFERT
@@ -14,7 +15,8 @@ from mlmoc_core.support.version import VERSION
 def methods_paragraph(study: Study) -> str:
     """The data, the selection and each measurement, as a paper would state them."""
     measured = [each.sentence(study) for each in QUANTITIES.values() if each.estimate(study)]
-    return " ".join(filter(None, [*_data(study.result), *_selection(study.result), _identity(study), *measured]))
+    chosen = [*_data(study.result), *_selection(study.result), _identity(study)]
+    return " ".join(filter(None, [*chosen, *measured, remarks.on_rejection(study)]))
 
 
 def citations(study: Study, comparison: Comparison | None = None) -> list[Citation]:
