@@ -25,9 +25,10 @@ def probabilities(study: Study) -> Chart | None:
     if result.fit.probability is None:
         return None
     scores, levels = result.score[result.fit.rows], result.levels
-    rules = Layer("rules", [level for level in (levels.moderate, levels.member) if level], tone=1)
+    thresholds = [level for level in (levels.moderate, levels.member) if level]
+    rules = Layer("rules", thresholds, label="Threshold" if thresholds else "", tone=1)
     n_low = (scores < _LEAST_SCORE).sum()
-    caption = f"{result.score_name}, without the {n_low:,} stars below {_LEAST_SCORE:g}. Dashes mark thresholds."
+    caption = f"{result.score_name}, without the {n_low:,} stars below {_LEAST_SCORE:g}."
     return Chart(
         caption,
         result.score_name,
@@ -95,7 +96,7 @@ def segregation(study: Study) -> Chart | None:
         return None
     layers = (
         Layer("line", found.bright_arcmin, found.shares, f"G ≤ {found.split_mag:.1f}"),
-        Layer("line", found.faint_arcmin, found.shares, f"G > {found.split_mag:.1f}", 1),
+        Layer("dashes", found.faint_arcmin, found.shares, f"G > {found.split_mag:.1f}", 1),
     )
     caption = (
         "The brighter and the fainter half of the members, counted from motion and parallax alone. Heavy stars"
@@ -120,7 +121,7 @@ def stability(table: pd.DataFrame) -> dict[str, Chart]:
     for name, runs in table[1:].groupby("setting", sort=False):
         declared, values = declarations()[str(name)], runs["value"].to_numpy()
         layers = (
-            Layer("line", values[[0, -1]], [n_as_run] * 2, "As run", tone=1),
+            Layer("dashes", values[[0, -1]], [n_as_run] * 2, "As run", tone=1),
             *(Layer(kind, values, runs["n_members"], "Rerun") for kind in ("line", "points")),
         )
         caption = f"Members against the {declared.label.lower()}."

@@ -1,7 +1,6 @@
 """The cluster's parameters as rows of text, for the page, the terminal, the report and LaTeX."""
 
 import math
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -10,19 +9,13 @@ from mlmoc_core.analysis.quality import true_values
 from mlmoc_core.analysis.quantity import TOPICS, Estimate, Quantity, Topic
 from mlmoc_core.analysis.registry import QUANTITIES
 from mlmoc_core.analysis.study import Study
+from mlmoc_core.export.latex import tables_of
 from mlmoc_core.pipeline.result import Result
 
 LEFT_OUT = "–"
 _MOST_DECIMALS = 3
 # An error that starts with this digit or a higher one is shown to one figure, and any other to two.
 _ONE_FIGURE_FROM = 3
-LATEX_SYMBOLS = {
-    "pmra": r"$\mu_{\alpha*}$",
-    "pmdec": r"$\mu_\delta$",
-    "mas/yr": r"mas$\,$yr$^{-1}$",
-    "km/s": r"km$\,$s$^{-1}$",
-    "Msun": r"$M_\odot$",
-}
 
 
 @dataclass(frozen=True)
@@ -120,43 +113,9 @@ def latex_table(subject: Result | Study) -> str:
     Returns
     -------
     str
-        A LaTeX ``table`` that needs no package.
+        LaTeX that needs no package. It has a ``table`` for each topic that has values: the members, their population,
+        and the place and motion in the Galaxy. Each fits one column of a journal's page.
     """
     study = Study.of(subject)
-    simulated = "the simulated cluster in " if study.result.stars.simulated and not study.match else ""
-    caption = f"Parameters of {simulated}{study.title}."
-    caption += " A second error is systematic. Spreads are 1.4826 median absolute deviations."
-    if study.result.caveat:
-        caption += f" {study.result.verdict}"
-    rows = [row for row in parameter_rows(study) if row.value != LEFT_OUT]
-    cells = [["Parameter", "Value", "Unit", _escaped(known_by(study))]]
-    cells += [
-        [_words(row.label), f"${_number(row)}$", _words(row.unit), row.known and f"${row.known}$"] for row in rows
-    ]
-    columns = "lrlr" if any(row.known for row in rows) else "lrl"
-    names, *body = (" & ".join(line[: len(columns)]) + r" \\" for line in cells)
-    head = [r"\begin{table}", r"\centering", rf"\caption{{{_escaped(caption)}}}", rf"\begin{{tabular}}{{{columns}}}"]
-    foot = [r"\hline", r"\end{tabular}", r"\end{table}", ""]
-    return "\n".join([*head, r"\hline", names, r"\hline", *body, *foot])
-
-
-def with_symbols(text: str) -> str:
-    """With names such as pmra and units such as km/s as mathematics, which LaTeX and Matplotlib both read."""
-    return re.sub("|".join(LATEX_SYMBOLS), lambda word: LATEX_SYMBOLS[word[0]], text)
-
-
-def _words(text: str) -> str:
-    return with_symbols(_escaped(text))
-
-
-def _number(row: Row) -> str:
-    text = rf"\mathrm{{{row.value}}}" if row.value.isalpha() else row.value.replace(",", "{,}")
-    if row.plus:
-        text += rf" \pm {row.plus}" if row.plus == row.minus else f"^{{+{row.plus}}}_{{-{row.minus}}}"
-    return rf"{text} \pm {row.systematic}" if row.systematic else text
-
-
-def _escaped(text: str) -> str:
-    from pylatexenc.latexencode import unicode_to_latex  # slow to load
-
-    return unicode_to_latex(" ".join(text.split()), unknown_char_policy="replace", unknown_char_warning=False)
+    rows = {topic: [row for row in parameter_rows(study, topics=[topic]) if row.value != LEFT_OUT] for topic in TOPICS}
+    return tables_of(study, rows, known_by(study))

@@ -6,8 +6,10 @@ import numpy as np
 
 from mlmoc_core.analysis.ages.fit import IsochroneFit
 from mlmoc_core.analysis.ages.overlay import line_of
-from mlmoc_core.analysis.planes import DiagramAxes
+from mlmoc_core.analysis.planes import Axis, DiagramAxes
+from mlmoc_core.analysis.quantity import Estimate
 from mlmoc_core.analysis.study import Study
+from mlmoc_core.export import remarks
 from mlmoc_core.export.chart import LONGEST_ERROR_SHARE, Chart, Layer, histogram
 from mlmoc_core.sky.geometry import distance_from_modulus_pc
 
@@ -17,35 +19,55 @@ _BAND_ISOCHRONES = 16
 _AGE_BARS = 25
 _MASS_BIN_DEX, _FEWEST_IN_BIN = 0.08, 0.5
 _WITH_MODEL_ERRORS = "with the models' own errors"
+_SHOWN = "The isochrone shown"
 
 
 def isochrone(study: Study) -> Chart | None:
-    """The members' colour-magnitude diagram, with the fitted isochrone and a band of others that fit."""
+    """Plot the members' colour-magnitude diagram, with the isochrone, a band of others that fit, and the odd stars."""
     diagram, rows = DiagramAxes.of(study), study.result.member_rows
     colour, magnitude = diagram.axes(study.result.stars).values()
     if not np.isfinite(colour.values[rows] + magnitude.values[rows]).any():
         return None
     layers, caption = [Layer("dots", colour.values[rows], magnitude.values[rows], "Members")], "The members."
-    if fit := study.isochrone_fit:
-        brightest, faintest = magnitude.span(rows)
-
-        def near_members(magnitudes: np.ndarray) -> np.ndarray:
-            x, y = diagram.place(magnitudes)
-            shown = (
-                (y < faintest) & (y > brightest - _MARGIN_ABOVE_MAG) & (x < colour.span(rows).high + _COLOUR_MARGIN_MAG)
-            )
-            return np.where(shown, [x, y], np.nan)
-
+    layers += [*candidate_layers(study, colour, magnitude), *isochrone_layers(study, colour, magnitude)]
+    if fit := _good_fit(study):
         gap = np.full((3, 1), np.nan)
         band = np.hstack([part for each in fit.some_solutions(_BAND_ISOCHRONES) for part in (line_of(each), gap)])
-        (band_x, band_y), (line_x, line_y) = near_members(band), near_members(line_of(fit.solution))
-        layers.insert(0, Layer("band", band_x, band_y, tone=1))
-        layers.append(Layer("line", line_x, line_y, "Poor fit" if fit.fault else "Isochrone", 1))
+        layers.append(Layer("band", *_near_members(study, band, colour, magnitude), "Others that fit", tone=1))
         caption = (
             f"The {fit.priors.isochrones.family} isochrone, fitted down to G = {fit.photometry.faintest_mag:.1f}."
             " The band is of others that fit, were the models exact."
         )
-    return Chart(caption, colour.label, magnitude.label, tuple(layers), downward=True)
+    return Chart(caption, colour.label, magnitude.label, tuple(layers), downward=True, remark=remarks.on_fit(study))
+
+
+def isochrone_layers(study: Study, colour: Axis, magnitude: Axis) -> list[Layer]:
+    """Describe the isochrone's line. A rejected one is left out, unless the user placed it: then it is broken."""
+    if (fit := study.isochrone_fit) is None or study.overlay is None:
+        return []
+    x, y = _near_members(study, study.overlay.magnitudes, colour, magnitude)
+    return [Layer("dashes", x, y, "Rejected isochrone", 1) if fit.fault else Layer("line", x, y, "Isochrone", 1)]
+
+
+def candidate_layers(study: Study, colour: Axis, magnitude: Axis) -> list[Layer]:
+    """Describe the marks of the likely binaries and the blue stragglers, where there are any."""
+    if (overlay := study.overlay) is None:
+        return []
+    binaries, stragglers = overlay.binaries, overlay.blue_stragglers
+    layers = [
+        Layer("triangle", colour.values[binaries], magnitude.values[binaries], "Likely binaries", tone=3),
+        Layer("ring", colour.values[stragglers], magnitude.values[stragglers], "Blue straggler candidates", tone=2),
+    ]
+    return [layer for layer in layers if np.size(layer.x)]
+
+
+def _near_members(study: Study, magnitudes: np.ndarray, colour: Axis, magnitude: Axis) -> tuple[np.ndarray, np.ndarray]:
+    """Place rows of G, BP and RP on the diagram, with NaN for the parts that are far from every member."""
+    x, y = DiagramAxes.of(study).place(magnitudes)
+    rows = study.result.member_rows
+    (brightest, faintest), reddest = magnitude.span(rows), colour.span(rows).high
+    is_shown = (y < faintest) & (y > brightest - _MARGIN_ABOVE_MAG) & (x < reddest + _COLOUR_MARGIN_MAG)
+    return np.where(is_shown, x, np.nan), np.where(is_shown, y, np.nan)
 
 
 def _good_fit(study: Study) -> IsochroneFit | None:
@@ -59,8 +81,9 @@ def age_posterior(study: Study) -> Chart | None:
     draws = fit.draws["log_age"].to_numpy()
     bars = histogram(draws, np.linspace(draws.min(), draws.max(), _AGE_BARS + 1))
     marked = [age.value] if age.low is None or age.high is None else [age.low, age.high]
-    caption = f"The age, {_WITH_MODEL_ERRORS}. Dashes mark the {'68% interval' if marked[1:] else 'limit'}."
-    return Chart(caption, "Log age (yr)", "Draws", (bars, Layer("rules", marked, tone=1)))
+    label = "68% interval" if marked[1:] else "Upper limit" if age.is_upper_limit else "Lower limit"
+    layers, remark = (bars, Layer("rules", marked, label=label, tone=1)), remarks.on_fixed_values(study)
+    return Chart(f"The age, {_WITH_MODEL_ERRORS}.", "Log age (yr)", "Draws", layers, remark=remark)
 
 
 def age_and_extinction(study: Study) -> Chart | None:
@@ -68,10 +91,11 @@ def age_and_extinction(study: Study) -> Chart | None:
     if (fit := _good_fit(study)) is None:
         return None
     layers = (
-        Layer("dots", fit.draws["log_age"], fit.draws["extinction_av_mag"]),
-        Layer("points", [fit.solution.log_age], [fit.solution.extinction_av_mag], tone=1),
+        Layer("dots", fit.draws["log_age"], fit.draws["extinction_av_mag"], "Draws"),
+        Layer("star", [fit.solution.log_age], [fit.solution.extinction_av_mag], _SHOWN, tone=3),
     )
-    return Chart(f"Draws {_WITH_MODEL_ERRORS}, and the isochrone that is shown.", "Log age (yr)", "A(V) (mag)", layers)
+    remark = _on_draws(study, {"the age": fit.log_age, "A(V)": fit.extinction_av_mag})
+    return Chart(f"Draws {_WITH_MODEL_ERRORS}.", "Log age (yr)", "A(V) (mag)", layers, remark=remark)
 
 
 def metallicity_and_distance(study: Study) -> Chart | None:
@@ -79,13 +103,21 @@ def metallicity_and_distance(study: Study) -> Chart | None:
     if (fit := _good_fit(study)) is None:
         return None
     layers = (
-        Layer("dots", fit.draws["metallicity"], distance_from_modulus_pc(fit.draws["modulus_mag"])),
-        Layer("points", [fit.solution.metallicity], [fit.solution.distance_pc], tone=1),
+        Layer("dots", fit.draws["metallicity"], distance_from_modulus_pc(fit.draws["modulus_mag"]), "Draws"),
+        Layer("star", [fit.solution.metallicity], [fit.solution.distance_pc], _SHOWN, tone=3),
     )
-    caption = f"Draws {_WITH_MODEL_ERRORS}, and the isochrone that is shown."
-    if fit.metallicity is None:
-        caption += " The members add little to the prior on [M/H], so none is given."
-    return Chart(caption, "[M/H] (dex)", "Distance (pc)", layers)
+    remark = _on_draws(study, {"[M/H]": fit.metallicity})
+    return Chart(f"Draws {_WITH_MODEL_ERRORS}.", "[M/H] (dex)", "Distance (pc)", layers, remark=remark)
+
+
+def _on_draws(study: Study, estimates: dict[str, Estimate | None]) -> str:
+    """Say which of these values the members do not measure, as a cloud of draws looks like a measurement."""
+    sentences = [
+        f"The members give only a limit on {name}." if estimate else f"The members do not measure {name}."
+        for name, estimate in estimates.items()
+        if estimate is None or estimate.is_limit
+    ]
+    return " ".join([*sentences, remarks.on_fixed_values(study)]).strip()
 
 
 def mass_function(study: Study) -> Chart | None:
@@ -101,7 +133,12 @@ def mass_function(study: Study) -> Chart | None:
         per_dex = shape * found.n_stars.sum() / np.trapezoid(shape, np.log10(line_msun))
         layers = [
             _stars_per_dex(found.mass_msun, found.n_stars, found.lightest_msun, found.heaviest_msun, "Counted"),
-            Layer("line", line_msun, per_dex, f"Slope {found.slope.value:.1f}"),
+            Layer(
+                "line",
+                line_msun,
+                per_dex,
+                f"Slope {found.slope.value:z.2f} ± {found.slope.error:.2f}".replace("-", "−"),
+            ),
         ]
         if (lighter := mass_msun[mass_msun < found.lightest_msun]).size:
             rest = _stars_per_dex(lighter, np.ones(len(lighter)), lighter.min(), found.lightest_msun, "Not fitted")
@@ -110,7 +147,8 @@ def mass_function(study: Study) -> Chart | None:
             "Stars by the mass of the primary. Under the line, each counts by its probability, and for those that the"
             " file lacks. Lighter members are as listed, and may be incomplete."
         )
-    return Chart(caption, "Mass (Msun)", "Stars per dex", tuple(layers), logarithmic=True)
+    remark = f"{remarks.on_slope(study)} {remarks.on_fixed_values(study)}".strip()
+    return Chart(caption, "Mass (Msun)", "Stars per dex", tuple(layers), logarithmic=True, remark=remark)
 
 
 def _stars_per_dex(

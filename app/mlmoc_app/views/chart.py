@@ -1,11 +1,11 @@
 """A diagnostic chart, as a lasting figure."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import panel as pn
 import param
-from bokeh.models import ColumnDataSource, CustomJSTickFormatter, DataRange1d
+from bokeh.models import Arrow, ColumnDataSource, FixedTicker, NormalHead, Range1d
 from bokeh.plotting import figure
 
 from mlmoc_app.state.state import State
@@ -13,17 +13,56 @@ from mlmoc_app.views.theme import palette, restyle
 from mlmoc_app.widgets.markup import hint, joined, sign, tag
 from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import Text, stack
-from mlmoc_core.export.chart import Chart, Layer
+from mlmoc_core.export.chart import Chart, Kind, Layer
+from mlmoc_core.export.ticks import ticks_of
+
+
+class _Marker(NamedTuple):
+    """How Bokeh draws a kind of layer that is made of points, and the character that stands for it in the key."""
+
+    shape: str
+    size_px: float
+    is_filled: bool
+    sign: str
+
 
 _COLUMNS = {
     "bars": ("left", "right", "top"),
     "errors": ("x", "low", "high"),
-    "marks": ("x", "y", "size"),
+    "marks": ("x", "y", "size", "shape", "fill", "outline"),
+    "places": ("x", "y", "size", "shape", "fill", "outline"),
     "lines": ("xs", "ys"),
+    "dashes": ("xs", "ys"),
     "bands": ("xs", "ys"),
     "rules": ("x",),
+    "arrows": ("x_start", "y_start", "x_end", "y_end"),
 }
-_SIZES_PX = {"points": 5, "dots": 2.5}
+_MARKERS: dict[Kind, _Marker] = {
+    "points": _Marker("circle", 5, True, "●"),
+    "dots": _Marker("circle", 2.5, True, "•"),
+    "ring": _Marker("circle", 9, False, "○"),
+    "triangle": _Marker("triangle", 6, True, "▲"),
+    "diamond": _Marker("diamond", 8, False, "◇"),
+    "cross": _Marker("x", 6, False, "×"),
+    "dash": _Marker("dash", 6, False, "–"),
+    "plus": _Marker("cross", 11, False, "+"),
+    "star": _Marker("star", 14, True, "★"),
+    "square": _Marker("square", 8, True, "■"),
+    "sun": _Marker("circle_dot", 12, False, "⊙"),
+}
+# These mark one place each, and are drawn over the lines. Other markers are for many stars, and lie under the lines.
+_PLACES = ("star", "square", "sun")
+_SOURCE_OF_LINE = {"line": "lines", "dashes": "dashes", "band": "bands"}
+_SIGNS = {kind: marker.sign for kind, marker in _MARKERS.items()}
+_SIGNS |= {"bars": "■", "line": "―", "dashes": "╌", "band": "▬", "rules": "┆", "arrow": "→"}
+# The size of the labels of ticks. They are spaced for a plot as narrow as this, which has this much below it.
+_FONT_PX, _NARROWEST_PX, _BELOW_PX = 11, 170, 48
+# A chart of one scale is a square up to this size. Its borders add up alike across and down, and are wider than its
+# labels need, so the plot inside is a square too. Bokeh's `match_aspect` would work out the ranges at each resize.
+_SQUARE: dict[str, Any] = {
+    "sizing_mode": "scale_width", "aspect_ratio": 1, "width": 360, "height": 360, "max_width": 360, "max_height": 360,
+    "min_border_left": 60, "min_border_right": 12, "min_border_top": 12, "min_border_bottom": 60,
+}  # fmt: skip
 
 
 class ChartView(Part):
@@ -49,56 +88,79 @@ class ChartView(Part):
         if chart is None:
             self._text.write(hint(self._lacking))
             return
-        colours = palette(self.state.dark)
-        tones = colours.member, colours.window
+        tones = _tones(self.state.dark)
         data: dict[str, Any] = {kind: {column: [] for column in source.data} for kind, source in self._sources.items()}
         for layer in chart.layers:
             for kind, columns in _glyphs(layer).items():
                 for column, values in zip(_COLUMNS[kind], columns, strict=True):
-                    data[kind][column] += list(values) if column in ("xs", "ys") else np.asarray(values, float).tolist()
+                    data[kind][column] += values if isinstance(values, list) else values.tolist()
                 data[kind]["colour"] += [tones[layer.tone]] * len(columns[0])
         for kind, source in self._sources.items():
             source.data = data[kind]
         if self._plot is None:  # a chart keeps its kind of axes for good
             self._plot = self._new_figure(chart)
-        self._plot.xaxis.axis_label, self._plot.yaxis.axis_label = chart.x_label, chart.y_label
+        self._set_axes(self._plot, chart)
         restyle(self._plot, self.state.dark)
         if len(self.layout) == 1:
             self.layout.insert(0, pn.pane.Bokeh(self._plot, margin=0))
-        key = {layer.label: sign("●", tones[layer.tone], layer.label) for layer in chart.layers if layer.label}
-        self._text.write(joined([tag("p", *key.values(), kind="key"), hint(chart.caption)]))
+        key = {each.label: sign(_SIGNS[each.kind], tones[each.tone], each.label) for each in chart.layers if each.label}
+        self._text.write(joined([tag("p", *key.values(), kind="key"), hint(chart.caption, chart.remark)]))
 
     @param.depends("state.dark", watch=True)
     def _recolour(self) -> None:
         if self.chart:
             self.draw(self.chart)
 
+    def _set_axes(self, plot: figure, chart: Chart) -> None:
+        """Give the plot the same ranges as the figure for a paper has, and ticks by the same rule."""
+        x_span, y_span = chart.spans()
+        plot.x_range.update(start=x_span.low, end=x_span.high)
+        bottom, top = y_span[:: -1 if chart.downward else 1]
+        plot.y_range.update(start=bottom, end=top)
+        height_px = _NARROWEST_PX if chart.equal else self._height_px - _BELOW_PX
+        x_ticks = ticks_of(x_span, _NARROWEST_PX / _FONT_PX, upright=False, logarithmic=chart.logarithmic)
+        y_ticks = ticks_of(
+            y_span, height_px / _FONT_PX, upright=True, logarithmic=chart.logarithmic, whole=chart.shows_counts
+        )
+        for (axis,), label, ticks in ((plot.xaxis, chart.x_label, x_ticks), (plot.yaxis, chart.y_label, y_ticks)):
+            axis.ticker.ticks = list(ticks)
+            axis.update(axis_label=label, major_label_overrides=ticks)
+
     def _new_figure(self, chart: Chart) -> figure:
         scale, sources = "log" if chart.logarithmic else "linear", self._sources
-        from_zero = {"start": 0} if any(layer.kind == "bars" for layer in chart.layers) else {}
         plot = figure(
             name=self._name,
             x_axis_type=scale,
             y_axis_type=scale,
-            y_range=DataRange1d(flipped=chart.downward, **from_zero),
-            match_aspect=chart.equal,
-            height=self._height_px,
-            sizing_mode="stretch_width",
+            x_range=Range1d(),
+            y_range=Range1d(),
             tools=[],
             toolbar_location=None,
+            **(_SQUARE if chart.equal else {"height": self._height_px, "sizing_mode": "stretch_width"}),
         )
         plot.grid.visible = False
+        plot.xaxis.ticker, plot.yaxis.ticker = FixedTicker(), FixedTicker()
+        markers = {"size": "size", "marker": "shape", "color": "colour", "fill_alpha": "fill", "line_alpha": "outline"}
         plot.quad(
             left="left", right="right", bottom=0, top="top", color="colour", line_color=None, source=sources["bars"]
         )
-        plot.multi_line("xs", "ys", color="colour", line_width=4, line_alpha=0.25, source=sources["bands"])
+        plot.multi_line("xs", "ys", color="colour", line_width=6, line_alpha=0.25, source=sources["bands"])
         plot.segment("x", "low", "x", "high", color="colour", source=sources["errors"])
-        plot.scatter("x", "y", size="size", color="colour", line_color=None, source=sources["marks"])
+        plot.scatter("x", "y", source=sources["marks"], **markers)
+        plot.multi_line("xs", "ys", color="colour", line_dash="dashed", source=sources["dashes"])
         plot.multi_line("xs", "ys", color="colour", line_width=1.5, source=sources["lines"])
         plot.vspan("x", line_color="colour", line_dash="dashed", line_width=1.5, source=sources["rules"])
-        if chart.logarithmic:
-            plot.axis.formatter = CustomJSTickFormatter(code="return String(Number(tick.toPrecision(3)))")
+        plot.scatter("x", "y", line_width=1.5, source=sources["places"], **markers)
+        head = NormalHead(size=8, fill_color="colour", line_color="colour")
+        plot.add_layout(Arrow(end=head, line_color="colour", line_width=1.5, source=sources["arrows"]))
         return plot
+
+
+def _tones(dark: bool) -> tuple[str, ...]:
+    """Give the colour of each tone that a layer can have."""
+    colours = palette(dark)
+    _, _, green, _, blue, *_ = colours.categories
+    return colours.member, colours.window, blue, green
 
 
 def _glyphs(layer: Layer) -> dict[str, tuple[Any, ...]]:
@@ -106,13 +168,13 @@ def _glyphs(layer: Layer) -> dict[str, tuple[Any, ...]]:
     x, y = np.asarray(layer.x, float), np.asarray(layer.y, float)
     if layer.kind == "bars":
         return {"bars": (x[:-1], x[1:], y)}
-    if layer.kind in ("line", "band"):
-        return {f"{layer.kind}s": ([x], [y])}
+    if layer.kind in _SOURCE_OF_LINE:
+        return {_SOURCE_OF_LINE[layer.kind]: ([x], [y])}
     if layer.kind == "rules":
         return {"rules": (x,)}
-    marks = {"marks": (x, y, np.full(len(x), _SIZES_PX[layer.kind]))}
-    return (
-        marks
-        if layer.error is None
-        else marks | {"errors": (x, y - np.asarray(layer.error), y + np.asarray(layer.error))}
-    )
+    if layer.kind == "arrow":
+        return {"arrows": (x[:1], y[:1], x[1:], y[1:])}
+    marker = _MARKERS[layer.kind]
+    looks = marker.size_px, marker.shape, int(marker.is_filled), int(not marker.is_filled)
+    glyphs = {"places" if layer.kind in _PLACES else "marks": (x, y, *([look] * len(x) for look in looks))}
+    return glyphs if layer.error is None else glyphs | {"errors": (x, y - layer.error, y + layer.error)}

@@ -1,0 +1,1 @@
+"""Drawing with Matplotlib, for the figures of a paper."""
