@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mlmoc_core.analysis.comparison import Comparison
 from mlmoc_core.analysis.study import Study
+from mlmoc_core.export import remarks
 from mlmoc_core.export.charts import CHARTS
 from mlmoc_core.export.credits import GAIA_CREDITS_URL
 from mlmoc_core.export.parameters import known_by, parameter_rows
@@ -24,6 +25,7 @@ _LIBRARIES = ("mlmoc", "numpy", "scipy", "pandas", "astropy", "scikit-learn", "h
 def report_bytes(subject: Result | Study, comparison: Comparison | None = None) -> bytes:
     """What `write_report` writes."""
     from mlmoc_core.export.figures import figure_files  # Matplotlib is slow to load
+    from mlmoc_core.export.paper.overview import has_diagram
 
     study = Study.of(subject)
     environment = Environment(loader=PackageLoader("mlmoc_core.export"), autoescape=True, undefined=StrictUndefined)
@@ -33,6 +35,9 @@ def report_bytes(subject: Result | Study, comparison: Comparison | None = None) 
         summary=summarise(study),
         parameters=parameter_rows(study),
         known_by=known_by(study),
+        ranges=remarks.on_ranges(study),
+        on_fit=f"{remarks.on_rejection(study)} {remarks.on_fixed_values(study)}".strip(),
+        has_diagram=has_diagram(study),
         isochrones=_isochrones_used(study),
         images={name: base64.b64encode(data).decode() for name, data in figure_files(study, "png").items()},
         captions={name: chart.caption for name, make in CHARTS.items() if (chart := make(study))},
