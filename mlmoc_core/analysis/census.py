@@ -8,9 +8,10 @@ import numpy as np
 from mlmoc_core.analysis.ages.fit import IsochroneFit
 from mlmoc_core.analysis.ages.solution import Solution
 from mlmoc_core.analysis.binaries import Binaries
+from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.masses import star_masses
-from mlmoc_core.analysis.quantity import LIMIT_SIGMAS, Estimate, Quantity, on_topic
-from mlmoc_core.analysis.radii import Radii
+from mlmoc_core.analysis.quantity import LIMIT_SIGMAS, Estimate, Quantity, on_topic, why_no
+from mlmoc_core.analysis.radii import EMPTIED_CORE, Radii
 from mlmoc_core.analysis.shortfall import Shortfall, dropping
 from mlmoc_core.models.population import (
     BREAK_MSUN,
@@ -85,8 +86,6 @@ class TotalMass:
         The part of the mass in systems that were counted, which are those brighter than G = ``complete_mag``.
     likely_msun, error_factor : float
         The mass that the count gives, also where it is a lower limit, and one standard deviation of it as a factor.
-    limit_reason : str
-        Why it is a lower limit, as part of a sentence; empty if it is not.
     is_thinned : bool
         Whether an unknown share of the stars is missing throughout the cluster, and not only beyond an edge.
     rows, shares : numpy.ndarray
@@ -99,7 +98,6 @@ class TotalMass:
     complete_mag: float
     likely_msun: float
     error_factor: float
-    limit_reason: str
     is_thinned: bool
     rows: np.ndarray = field(repr=False)
     shares: np.ndarray = field(repr=False)
@@ -159,17 +157,17 @@ class Census:
         if slope > _STEEPEST_SLOPE:
             reason = "it is steeper than any cluster's, so bright members are missing or faint ones are field stars"
         if not (error <= _WORST_SLOPE_ERROR and self._is_deep_enough(faintest_mag)):
-            reason = "the file is complete for too few stars or masses"
+            reason = f"too few stars or masses are in the range that it is fitted to, down to G = {faintest_mag:.1f}"
         _, mass_msun, n_stars = self._counted(self.complete_mag)
         inside = (mass_msun >= lightest_msun) & (mass_msun <= heaviest_msun)
         estimate = None if reason else Estimate(slope, error=error)
         return MassFunction(estimate, lightest_msun, heaviest_msun, reason, mass_msun[inside], n_stars[inside])
 
-    def total_mass(self, radii: Radii | None) -> TotalMass | None:
-        """Multiply the count by the whole mass that goes with each counted system. None with too few."""
+    def total_mass(self, radii: Radii | None) -> TotalMass:
+        """Multiply the count by the whole mass that goes with each counted system. It is left out with too few."""
         fit, n_counted = self._fit, self._n_counted(self.complete_mag)
         if n_counted < _FEWEST_STARS / 2:
-            return None
+            raise LeftOut(f"too few members are in the complete part of the count, down to G = {self.complete_mag:.1f}")
         slope, slope_error = self._unseen_slope()
         mass_msun, n_systems, seen_share = self._for_each_seen(fit.solution, slope)
         flatter, steeper = (self._for_each_seen(fit.solution, slope + step)[0] for step in (-slope_error, slope_error))
@@ -186,26 +184,24 @@ class Census:
         missing_share = radii.missing_share if radii and not radii.ends_with_list else 0.0
         thinning = self._thinning(radii)
         if reason := thinning or self._trimming(radii, missing_share):
-            estimate = Estimate(total_msun / factor**LIMIT_SIGMAS, is_lower_limit=True)
+            estimate = Estimate(total_msun / factor**LIMIT_SIGMAS, is_lower_limit=True, reason=reason)
         else:
             estimate = Estimate(total_msun, total_msun / factor, total_msun * factor / (1 - missing_share))
         counted = float(n_seen * n_systems), seen_share, self.complete_mag
-        return TotalMass(
-            estimate, *counted, total_msun, factor, reason, bool(thinning), *self._where_the_mass_is(seen_share)
-        )
+        return TotalMass(estimate, *counted, total_msun, factor, bool(thinning), *self._where_the_mass_is(seen_share))
 
     def _thinning(self, radii: Radii | None) -> str:
         """Say how the file lacks an unknown share of the members throughout the cluster; empty if it does not."""
         if radii and radii.core_is_emptied:
-            return "crowding has emptied the core"
+            return EMPTIED_CORE
         if self.complete_mag > self._shortfall.complete_to_mag:
             return "the file thins out even among the bright members"
         return self._shortfall.picking or dropping(self._shortfall.dropped_share)
 
     def _trimming(self, radii: Radii | None, missing_share: float) -> str:
         """Say how the file lacks many members beyond an edge, on the sky or in motion; empty if it does not."""
-        if missing_share > _MOST_MISSING_SHARE:
-            return f"some {missing_share:.0%} of the cluster lies outside the field"
+        if radii and missing_share > _MOST_MISSING_SHARE:
+            return f"some {missing_share:.0%} of the cluster lies beyond {radii.boundary}"
         if radii and radii.list_is_cut_short:
             return radii.limit_reason
         n_lost = self._shortfall.n_lost
@@ -285,13 +281,6 @@ class Census:
         )
 
 
-def why_no_mass(study: "Study") -> str:
-    """Say why the total mass, and what follows from it, is a limit or is left out. Empty if there is no good fit."""
-    if study.total_mass:
-        return study.total_mass.limit_reason
-    return "the file is complete for too few members" if study.mass_function else ""
-
-
 def _how_total(study: "Study") -> str:
     total = study.total_mass
     if total is None:
@@ -330,7 +319,7 @@ QUANTITIES = on_topic(
         lambda study: study.total_mass.mass_msun if study.total_mass else None,
         "range",
         methods_text=_how_total,
-        reason=why_no_mass,
+        reason=why_no("total_mass"),
         citations=(KROUPA,),
     ),
     Quantity(
@@ -340,7 +329,7 @@ QUANTITIES = on_topic(
         lambda study: study.mass_function.slope if study.mass_function else None,
         "error",
         methods_text=_how_slope,
-        reason=lambda study: study.mass_function.reason if study.mass_function else "",
+        reason=lambda study: study.mass_function.reason if study.mass_function else study.why_no("mass_function"),
     ),
     _end_of_slope("lightest_msun", "Slope from"),
     _end_of_slope("heaviest_msun", "Slope to"),

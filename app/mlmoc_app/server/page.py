@@ -19,6 +19,7 @@ from mlmoc_app.panels.review import Review
 from mlmoc_app.panels.selection import StarPanel
 from mlmoc_app.panels.sidebar import Sidebar
 from mlmoc_app.panels.status import Status
+from mlmoc_app.server.sign_in import stop_at_sign_out
 from mlmoc_app.server.tab import Tab
 from mlmoc_app.state.site import Site
 from mlmoc_app.state.state import MAP_PAGE, STARS_PAGE, State
@@ -29,6 +30,8 @@ from mlmoc_assets import FOLDER
 
 # The next page is not made while the last is likely to be loading.
 _LOADING_S = 3.0
+# A tab hears of a mark that was made elsewhere within this time.
+_TICK_MS = 500
 
 
 class Dashboard(param.Parameterized):
@@ -102,12 +105,15 @@ class PageMaker:
         on_document, dashboard, template = self._spares.get()
         on_document.attach(document)
         dashboard.tab.layout.user = str(pn.state.user) if self._site.asks_for_login else ""
+        if self._site.asks_for_login:
+            stop_at_sign_out(document, dashboard.tab.transfers.close)
 
         def close(_: object) -> None:
             dashboard.tab.close()
             self._closed()
 
         document.on_session_destroyed(close)
+        document.add_periodic_callback(dashboard.tab.tick, _TICK_MS)
         # A page that loses its connection reloads, so once it has loaded nothing need wait for it to come back.
         pn.state.onload(lambda: document.session_context.session.request_expiration())
         pn.state.onload(dashboard.fill_in)

@@ -66,11 +66,11 @@ _SQUARE: dict[str, Any] = {
 
 
 class ChartView(Part):
-    """A chart with its key and caption, or else the text ``lacking``."""
+    """A chart with its key and caption, or else a sentence that says why there is none."""
 
-    def __init__(self, state: State, name: str, lacking: str = "", height_px: int = 190) -> None:
+    def __init__(self, state: State, name: str, height_px: int = 190) -> None:
         super().__init__(state)
-        self._name, self._lacking, self._height_px = name, lacking, height_px
+        self._name, self._height_px = name, height_px
         self.chart: Chart | None = None
         self._sources = {
             kind: ColumnDataSource({column: [] for column in (*columns, "colour")}, name=f"{name} {kind}")
@@ -80,13 +80,13 @@ class ChartView(Part):
         self._text = Text()
         self.layout = stack(self._text, styles={"gap": "2px"})
 
-    def draw(self, chart: Chart | None) -> None:
-        """With None, it says why there is none."""
-        self.chart = chart
+    def draw(self, chart: Chart | str) -> None:
+        """Draw a chart, or show in its place the sentence that says why there is none."""
+        self.chart = None if isinstance(chart, str) else chart
         if self._plot is not None:
-            self._plot.visible = chart is not None
-        if chart is None:
-            self._text.write(hint(self._lacking))
+            self._plot.visible = self.chart is not None
+        if isinstance(chart, str):
+            self._text.write(hint(chart))
             return
         tones = _tones(self.state.dark)
         data: dict[str, Any] = {kind: {column: [] for column in source.data} for kind, source in self._sources.items()}
