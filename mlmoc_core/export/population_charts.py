@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlmoc_core.analysis.ages.fit import IsochroneFit
 from mlmoc_core.analysis.ages.overlay import line_of
 from mlmoc_core.analysis.planes import Axis, DiagramAxes
 from mlmoc_core.analysis.quantity import Estimate
@@ -30,7 +29,7 @@ def isochrone(study: Study) -> Chart | None:
         return None
     layers, caption = [Layer("dots", colour.values[rows], magnitude.values[rows], "Members")], "The members."
     layers += [*candidate_layers(study, colour, magnitude), *isochrone_layers(study, colour, magnitude)]
-    if fit := _good_fit(study):
+    if fit := study.good_fit:
         gap = np.full((3, 1), np.nan)
         band = np.hstack([part for each in fit.some_solutions(_BAND_ISOCHRONES) for part in (line_of(each), gap)])
         layers.append(Layer("band", *_near_members(study, band, colour, magnitude), "Others that fit", tone=1))
@@ -70,13 +69,9 @@ def _near_members(study: Study, magnitudes: np.ndarray, colour: Axis, magnitude:
     return np.where(is_shown, x, np.nan), np.where(is_shown, y, np.nan)
 
 
-def _good_fit(study: Study) -> IsochroneFit | None:
-    return study.isochrone_fit if study.isochrone_fit and not study.isochrone_fit.fault else None
-
-
 def age_posterior(study: Study) -> Chart | None:
     """A histogram of the draws of log age. None where that is fixed."""
-    if (fit := _good_fit(study)) is None or (age := fit.log_age) is None or fit.priors.fixed.log_age is not None:
+    if (fit := study.good_fit) is None or (age := fit.log_age) is None or fit.priors.fixed.log_age is not None:
         return None
     draws = fit.draws["log_age"].to_numpy()
     bars = histogram(draws, np.linspace(draws.min(), draws.max(), _AGE_BARS + 1))
@@ -88,7 +83,7 @@ def age_posterior(study: Study) -> Chart | None:
 
 def age_and_extinction(study: Study) -> Chart | None:
     """The draws of A(V) against those of log age."""
-    if (fit := _good_fit(study)) is None:
+    if (fit := study.good_fit) is None:
         return None
     layers = (
         Layer("dots", fit.draws["log_age"], fit.draws["extinction_av_mag"], "Draws"),
@@ -100,7 +95,7 @@ def age_and_extinction(study: Study) -> Chart | None:
 
 def metallicity_and_distance(study: Study) -> Chart | None:
     """The draws of the distance against those of [M/H]."""
-    if (fit := _good_fit(study)) is None:
+    if (fit := study.good_fit) is None:
         return None
     layers = (
         Layer("dots", fit.draws["metallicity"], distance_from_modulus_pc(fit.draws["modulus_mag"]), "Draws"),
