@@ -126,14 +126,10 @@ def mass_function(study: Study) -> Chart | None:
         line_msun = np.geomspace(found.lightest_msun, found.heaviest_msun)
         shape = line_msun ** (1 - found.slope.value)
         per_dex = shape * found.n_stars.sum() / np.trapezoid(shape, np.log10(line_msun))
+        slope = f"Slope {found.slope.value:z.2f} ± {found.slope.error:.2f}".replace("-", "−")
         layers = [
             _stars_per_dex(found.mass_msun, found.n_stars, found.lightest_msun, found.heaviest_msun, "Counted"),
-            Layer(
-                "line",
-                line_msun,
-                per_dex,
-                f"Slope {found.slope.value:z.2f} ± {found.slope.error:.2f}".replace("-", "−"),
-            ),
+            Layer("line", line_msun, per_dex, slope),
         ]
         if (lighter := mass_msun[mass_msun < found.lightest_msun]).size:
             rest = _stars_per_dex(lighter, np.ones(len(lighter)), lighter.min(), found.lightest_msun, "Not fitted")

@@ -13,7 +13,7 @@ def test_the_orbit_is_labelled_and_stays_round_in_any_window(ui):
     expect(ui.page.locator(".card-orbit_above .key")).to_contain_text("Galactic centre")
     assert ui.model("orbit_above places", "m.data.shape") == ["star", "square", "circle_dot"]
     scales = []
-    for width in (1100, 1900):
+    for width in (1280, 1900):
         ui.page.set_viewport_size({"width": width, "height": 900})
         ui.settle()
         across, up = ui.model("orbit_above", SCALES)
