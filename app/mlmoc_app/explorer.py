@@ -102,10 +102,8 @@ class Explorer(pn.viewable.Viewer):
         """Only once the browser listens, as the next cell may have changed the state before then."""
         state = self.state
         with many_changes():
-            stars = StarPanel(state)
-            stars.table.is_on_its_way = True
             # The plots come last. Bokeh fails if text changes while a built plot waits for a later part's script.
-            widgets = Sidebar(state), Status(state), stars, Busy(state), ErrorBar(state)
+            widgets = Sidebar(state), Status(state), StarPanel(state), Busy(state), ErrorBar(state)
             layout.objects = [*widgets, LinkedViews(Points(state))]
         self._layouts.append(layout)
 

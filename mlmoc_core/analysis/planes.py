@@ -107,7 +107,7 @@ def astrometric_axes(stars: Stars) -> dict[str, Axis]:
     east_deg, north_deg = centre.offsets_deg(stars["ra"], stars["dec"]).T
     return {
         "east": Axis(f"East of RA {centre.ra_deg:.2f} (deg)", east_deg, flipped=True),
-        "north": Axis(f"North of Dec {centre.dec_deg:+.2f} (deg)", north_deg),
+        "north": Axis(f"North of Dec {centre.dec_deg:+.2f} (deg)".replace("-", "−"), north_deg),
         "pmra": Axis("pmra (mas/yr)", stars["pmra"]),
         "pmdec": Axis("pmdec (mas/yr)", stars["pmdec"]),
         "parallax": Axis("Parallax (mas)", stars["parallax"]),

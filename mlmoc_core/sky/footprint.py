@@ -31,6 +31,8 @@ class Footprint:
         except QhullError:  # too few stars to cover an area
             return
         self._walls, self._corners_deg = hull.equations, corners_deg
+        if len(offsets_deg) < _FEWEST_FOR_HOLES:
+            return
         thinned = offsets_deg[:: 1 + len(offsets_deg) // _MOST_STARS]
         tree = KDTree(thinned)
         # The sparser parts set the scale, so that the thin outskirts of a cluster are not taken for holes.
@@ -38,8 +40,7 @@ class Footprint:
             tree.query(thinned[:: 1 + len(thinned) // _MOST_PROBED], [_HOLE_STARS])[0], _SPARSE_QUANTILE
         )
         even_deg = np.sqrt(_HOLE_STARS * hull.volume / np.pi / len(thinned))
-        if len(thinned) >= _FEWEST_FOR_HOLES:
-            self._tree, self._hole_deg = tree, max(sparse_deg, even_deg)
+        self._tree, self._hole_deg = tree, max(sparse_deg, even_deg)
 
     def covers(self, offsets_deg: np.ndarray) -> np.ndarray:
         """Which points of the map are inside the stars' convex hull, and in no hole."""

@@ -42,6 +42,12 @@ class Page:
             self._document.hold("combine")
             step()
             self._document.unhold()
+            self._lay_out_tables()
+
+    def _lay_out_tables(self):
+        for part, height_px in ((self.page.stars, 364), (self.page.map, 254)):  # room for the rows that they start with
+            if hasattr(part, "table"):
+                part.table.keys.size_px = [400, height_px]
 
     def do(self, action, *arguments):
         self.state.act(lambda: action(*arguments))

@@ -72,7 +72,7 @@ class User:
     @property
     def _cluster_shown(self):
         named = self._ui.page.locator(".clusters .tabulator-selected" if self._is_on_map else ".field-name")
-        return named.inner_text().split()[0] if named.count() else None
+        return re.search(r"G[\d.+-]+", named.inner_text())[0] if named.count() else None
 
     def _find_a_cluster(self):
         if not self._cluster_shown:
@@ -96,6 +96,7 @@ class User:
         if result := self._truth.result(ui.link):
             self._check_stars(result)
         else:
+            expect(ui.cluster_rows).to_have_count(len(self._truth.clusters))
             for cluster, *_, mark, remark in (
                 row.locator(".tabulator-cell:visible").all_inner_texts() for row in ui.cluster_rows.all()
             ):
@@ -122,7 +123,7 @@ ACTIONS = [action for name, action in vars(User).items() if not name.startswith(
 def test_two_tabs_agree_with_their_addresses_after_every_step(open_page, searched, tmp_path, seed):
     rng, truth, marks = random.Random(seed), Truth(searched, []), {}
     with served(searched) as (url, _):
-        tabs = [open_page(url, width=1280, height=800) for _ in range(2)]
+        tabs = [open_page(url, width=1280, height=900) for _ in range(2)]
         users = [User(ui, truth, marks, rng) for ui in tabs]
         for action in rng.sample(ACTIONS, len(ACTIONS)) + rng.choices(ACTIONS, k=4):
             user, other = users if rng.random() < 0.7 else users[::-1]

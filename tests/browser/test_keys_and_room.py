@@ -6,7 +6,11 @@ from playwright.sync_api import expect
 from tests.browser.driver import served
 
 # The element that has the focus, within all the components' shadow roots.
-FOCUSED = "(() => { let at = document.activeElement; while (at.shadowRoot?.activeElement) at = at.shadowRoot.activeElement; return at; })()"
+FOCUSED = """(() => {
+    let at = document.activeElement;
+    while (at.shadowRoot?.activeElement) at = at.shadowRoot.activeElement;
+    return at;
+})()"""
 
 
 def test_a_box_is_left_with_enter_or_escape_and_takes_what_is_typed(ui):
@@ -46,11 +50,11 @@ def test_the_star_table_keeps_its_pager_true_and_is_passed_in_a_few_tabs(ui):
         assert shown == page_and_rows()
 
     ui.click_row()
-    for n_presses in range(1, 200):  # noqa: B007
+    in_table = []
+    for _ in range(10):
         ui.page.keyboard.press("Tab")
-        if not ui.page.evaluate(f"{FOCUSED}.closest('.tabulator')"):
-            break
-    assert n_presses <= 10
+        in_table.append(ui.page.evaluate(f"Boolean({FOCUSED}.closest('.tabulator'))"))
+    assert (in_table[0], in_table[-1]) == (True, False)
 
 
 def test_escape_over_a_plot_deselects(ui):

@@ -34,7 +34,7 @@ def test_the_tutorial(open_page, tmp_path):
         assert sum(flag >= 0 for flag in ui.column("flag")) > n_flagged + 50
 
         says("Drag a lasso around them.")
-        ui.drag("cmd", [(0.05, 9.5), (0.62, 9.5), (0.62, 12.4), (0.05, 12.4), (0.05, 9.5)])
+        ui.drag("cmd", [(0.24, 9.6), (0.56, 9.6), (0.56, 12.8), (0.24, 12.8), (0.24, 9.6)])
         lassoed = np.array(ui.column("source_id"))[ui.selected]
         assert 3 < len(lassoed) <= ui.n_selected == ui.n_listed()
         says("Click one of their rows")
@@ -96,6 +96,7 @@ def test_the_tutorial_on_a_search(open_page, searched, tmp_path):
         ui.press("Enter", "n")
         expect(ui.page.locator(".field-name")).to_contain_text(near["cluster"].iloc[2])
         ui.press("3", "m")
+        expect(ui.cluster_rows).to_have_count(len(near))
         expect(ui.page.locator(".clusters .tabulator-col[tabulator-field=distance_pc] input")).to_have_value("1500")
 
         says("**Download catalogue** gives every parameter with your marks.")

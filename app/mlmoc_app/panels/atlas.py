@@ -57,19 +57,31 @@ _NO_MAP = (
 
 
 class MapPage(Part):
-    """Its parts are made when it is first shown, and then last, so that a return finds them as they were left."""
+    """Its parts are made when it is first shown, and then last, so that a return finds them as they were left.
+
+    Attributes
+    ----------
+    table_layout
+        Holds the table, apart from the plots. In one root with them, Tabulator can wait for ever to be redrawn.
+    """
 
     def __init__(self, state: State, browsing: Browsing) -> None:
         super().__init__(state)
-        self._browsing, self.layout = browsing, pn.Column(sizing_mode="stretch_both", visible=False)
+        self._browsing = browsing
+        self._tiles: list[pn.Column] = []
+        self.layout, self.table_layout = (pn.Column(sizing_mode="stretch_both", visible=False) for _ in range(2))
         self._show()
 
-    @param.depends("state.page", watch=True)
+    @param.depends("state.page", "state.atlas", watch=True)
     def _show(self) -> None:
-        show(self.layout, visible=self.state.page == MAP_PAGE)
-        if self.layout.visible and not self.layout.objects:
+        is_shown, has_map = self.state.page == MAP_PAGE, self.state.atlas is not None
+        show(self.layout, visible=is_shown)
+        show(self.table_layout, visible=is_shown and has_map)
+        if is_shown and not self._tiles:
             with many_changes():
                 self._make()
+        for tile in self._tiles:
+            show(tile, visible=has_map)
 
     def _make(self) -> None:
         self.dots = ClusterDots(self.state)
@@ -80,15 +92,8 @@ class MapPage(Part):
             pn.Column(Text(tag("h2", title), "title"), view, css_classes=["tile"], sizing_mode="stretch_both")
             for title, view in titled.items()
         ]
-        self.layout.append(
-            frame(self.top, *self._tiles, self.table, name="map", look="map", sizing_mode="stretch_both")
-        )
-        self._show_parts()
-
-    @param.depends("state.atlas", watch=True)
-    def _show_parts(self) -> None:
-        for part in (*self._tiles, self.table.layout) if self.layout.objects else ():
-            show(part, visible=self.state.atlas is not None)
+        self.layout.append(frame(self.top, *self._tiles, name="map", look="map", sizing_mode="stretch_both"))
+        self.table_layout.append(self.table)
 
 
 class TopRow(Part):
@@ -138,7 +143,7 @@ class ClusterTable(PagedTable):
         formats |= {name: HTMLTemplateFormatter(template=f"<%- {now} %>") for name, now in _AS_NOW.items()}  # escaped
         super().__init__(
             dots.state,
-            _frame(None, dots.state.marks, dots.state.marks),
+            _frame(dots.state.atlas, dots.state.marks, dots.state.marks),
             _WIDTHS,
             "Clusters. The arrow keys step from one to the next, and Enter opens it.",
             page_size=_FIRST_PAGE_SIZE,
@@ -152,14 +157,13 @@ class ClusterTable(PagedTable):
             css_classes=["roomy"],
         )
         self.table.on_click(lambda event: self.state.act(partial(browsing.open, self._cluster_at(event.row))))
-        self.table.param.watch(lambda *_: self.state.later(self._arrange), ["filters", "sorters"])
+        self.table.param.watch(lambda *_: self.state.later(self.list_again), ["filters", "sorters"])
         self.show_all = self.button(
             "Show all", "show-all", partial(setattr, dots, "boxed", None), "link", visible=False
         )
-        self.layout = frame(self.keys, self.show_all, name="tile clusters", look="clusters", sizing_mode="stretch_both")
-        self._dots = dots
-        dots.param.watch(lambda _: self._arrange(), "boxed")
-        self._arrange()
+        self.layout = frame(self.keys, self.show_all, name="clusters", look="clusters", sizing_mode="stretch_both")
+        self._dots, self._arranged_by = dots, dots.state.marks
+        dots.param.watch(lambda _: self.list_again(), "boxed")
 
     @property
     def chosen(self) -> int | None:
@@ -170,8 +174,10 @@ class ClusterTable(PagedTable):
         return self.table.value["cluster"].iloc[place]
 
     @param.depends("state.atlas", watch=True)
-    def _arrange(self) -> None:
+    def list_again(self) -> None:
         """Sort and filter by the marks as they are now, and let the plots and the steps follow."""
+        if self.is_on_its_way:
+            return
         self._arranged_by = self.state.marks
         self._fill(keep_page=False)
         listed = self.table.current_view

@@ -48,12 +48,12 @@ class StarTable(PagedTable):
         numbers = {name: number_format(n) for name, (_, n, _) in _NUMBERS.items()}
         super().__init__(
             state,
-            pd.DataFrame({name: pd.Series(dtype=float if name in _NUMBERS else object) for name in _WIDTHS}),
+            star_frame(state.result, state.listed_rows),
             _WIDTHS,
             "Stars. The arrow keys select one. A adds it, R removes it, and U undoes.",
             page_size=_FIRST_PAGE_SIZE,
             selectable=True,
-            titles=_TITLES,
+            titles=_titles(state.result),
             formatters=numbers | dict.fromkeys(("member", "source_id"), "plaintext"),
             text_align=dict.fromkeys(_NUMBERS, "right"),
             header_align=dict.fromkeys(_NUMBERS, "right"),
@@ -61,7 +61,7 @@ class StarTable(PagedTable):
         )
         self.table.param.watch(self._clicked, "selection")
         self._listed = state.result, state.picked
-        self._fill(state.result, state.picked, star_frame(state.result, state.listed_rows))
+        self._show_selection()
 
     def key_actions(self) -> dict[str, Callable[[], None]]:
         state = self.state
@@ -84,11 +84,11 @@ class StarTable(PagedTable):
         return int(self.state.selected[0]) if len(self.state.selected) == 1 else None
 
     @param.depends("state.measured", "state.picked", watch=True)
-    def _list(self) -> None:
+    def list_again(self) -> None:
         result, picked, (last, last_picked) = self.state.result, self.state.picked, self._listed
         is_new_field = not result.stars.is_same_field(last.stars)
         is_edit = last.settings.group(Edits) != result.settings.group(Edits)
-        if is_new_field and not self.is_on_its_way:
+        if is_new_field:
             self.fill(self.table.value[:0], keep_page=False)  # its rows would name other stars
         work = partial(star_frame, result, self.state.listed_rows)
         quiet_s = 0 if is_new_field or is_edit or picked is not last_picked else _QUIET_S
@@ -100,7 +100,7 @@ class StarTable(PagedTable):
             return
         (last, last_picked), self._listed = self._listed, (result, picked)
         is_same_list = picked is last_picked and result.stars.is_same_field(last.stars)
-        show(self.table, titles=_TITLES | {"score": result.method_class.score_symbol})
+        show(self.table, titles=_titles(result))
         self.fill(stars, keep_page=is_same_list)
         self._show_selection(turn=not is_same_list)
 
@@ -123,9 +123,6 @@ class StarTable(PagedTable):
             self.state.selected = rows
 
     def fit(self, width_px: int, height_px: int) -> None:
-        if self.is_on_its_way:
-            self.is_on_its_way = False
-            self._list()
         show(self.table, hidden_columns=_LESSER_COLUMNS if width_px < _WHOLE_TABLE_PX else [])
         super().fit(width_px, height_px)
 
@@ -147,6 +144,10 @@ class StarTable(PagedTable):
         self._catch_up()
         if len(order := self.order):
             self.state.selected = order[[np.clip(place, 0, len(order) - 1)]].to_numpy(int)
+
+
+def _titles(result: Result) -> dict[str, str]:
+    return _TITLES | {"score": result.method_class.score_symbol}
 
 
 def star_frame(result: Result, rows: np.ndarray) -> pd.DataFrame:

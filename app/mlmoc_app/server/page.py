@@ -59,7 +59,7 @@ class Dashboard(param.Parameterized):
             for name in ("tab", "views", "status", "header", "pages", "map", "review", "error")
         }
         shell = (FOLDER / "templates" / "page.html").read_text(encoding="utf-8")
-        template = _Template(shell, items=roots | self._places)
+        template = _Template(shell, items=roots | self._places | {"clusters": self.map.table_layout})
         template.add_variable("app_favicon", "assets/logo.svg")
         return template
 
@@ -70,7 +70,6 @@ class Dashboard(param.Parameterized):
             with many_changes():
                 self._places[name].append(getattr(self, name))
 
-        self.stars.table.is_on_its_way = True
         for name in self._places:
             self.state.later(partial(add, name))
 

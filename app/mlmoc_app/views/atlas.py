@@ -139,8 +139,9 @@ class ClusterDots(param.Parameterized):
         texts = (
             {"cluster": list(atlas.table["cluster"]), "label": atlas.labels} if atlas else {"cluster": [], "label": []}
         )
-        self.view.filter.indices = []
+        self.view.filter.indices = []  # the old rows may be more than the new
         self.source.data = dict(zip("lbxy", places, strict=True)) | texts | {"value": self._values()}
+        self.show_only(np.arange(places.shape[1]))
         if self.colouring not in self.colourings:
             self.colouring = next(iter(self.colourings), self.colouring)
         self._colour()

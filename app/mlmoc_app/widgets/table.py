@@ -21,7 +21,7 @@ _RESIZING_S = 0.25
 
 
 class PagedTable(Part):
-    """A table that the wheel turns. A subclass gives it rows with `fill`, and says in `chosen` which to turn to.
+    """A table that the wheel turns. A subclass lists its rows, and says in `chosen` which to turn to.
 
     Parameters
     ----------
@@ -39,11 +39,11 @@ class PagedTable(Part):
     head_and_foot_px
         The height that is not for rows.
     is_on_its_way
-        True from when it is sent to a browser until that has laid it out. Its pages cannot change meanwhile.
+        True until the browser has laid it out. Tabulator fails if its rows or its pages change before then.
     """
 
     head_and_foot_px = 56
-    is_on_its_way = False
+    is_on_its_way = True
 
     def __init__(
         self, state: State, frame: pd.DataFrame, widths: Mapping[str, float], description: str, **options: Any
@@ -90,6 +90,10 @@ class PagedTable(Part):
         """The label of the row that the user is at, if there is one."""
         raise NotImplementedError
 
+    def list_again(self) -> None:
+        """`fill` it with the rows that the state has now."""
+        raise NotImplementedError
+
     def press(self, key: str) -> None:
         if action := self._actions.get(key):
             self.state.act(action)
@@ -105,6 +109,8 @@ class PagedTable(Part):
 
     def fill(self, frame: pd.DataFrame, keep_page: bool) -> None:
         """List these rows, from the first page or from the one in sight."""
+        if self.is_on_its_way:
+            return
         last_page = 1 + max(len(frame) - 1, 0) // self.page_size
         with showing(self.table):
             # The browser draws its pager when rows arrive, and only knows the pages of the rows that it has. So the
@@ -124,6 +130,9 @@ class PagedTable(Part):
 
     def fit(self, width_px: int, height_px: int) -> None:
         """Give a page as many rows as fit. Tabulator can do this itself, but not for a table that starts empty."""
+        if self.is_on_its_way:
+            self.is_on_its_way = False
+            self.list_again()
         first, size = (self.table.page - 1) * self.page_size, max((height_px - self.head_and_foot_px) // _ROW_PX, 1)
         if size != self.page_size:
             show(self.table, page_size=size, page=1)
