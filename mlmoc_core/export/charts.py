@@ -105,8 +105,10 @@ def segregation(study: Study) -> Chart | None:
     return Chart(caption, "Radius (arcmin)", "Share inside", layers)
 
 
-def recovery(table: pd.DataFrame) -> Chart:
-    """The outcome of the trial of that name, against G."""
+def recovery(table: pd.DataFrame) -> Chart | None:
+    """Draw the outcome of the trial of that name against G. None if no star has a G."""
+    if (table := table.dropna(subset="g_mag")).empty:
+        return None
     layers = tuple(
         Layer(kind, table["g_mag"], table[name].fillna(0), name.capitalize(), tone)
         for tone, name in enumerate(("recovered", "contamination"))

@@ -19,7 +19,9 @@ from mlmoc_core.support.watch import Progress, Watch
 
 # This share of the planted stars is this many times noisier, as unresolved binaries are.
 _BINARY_SHARE, _BINARY_WIDENING = 0.05, 3.0
-_EDGES_MAG = (0, 12, 14, 15, 16, 17, 18, 19, 20, 30)
+_EDGES_MAG = (0, 12, 14, 15, 16, 17, 18, 19, 20, 30, np.inf)
+# Stars without G make a last band of their own.
+_NO_G_MAG = 99
 
 
 def recovery(
@@ -42,7 +44,7 @@ def recovery(
     -------
     pandas.DataFrame
         A row for each band of G: g_mag, n_planted and n_listed over all trials, and the fractions recovered and
-        contamination.
+        contamination. Stars without G have a last row, with no g_mag.
     """
     if not settings.method_class.searches:
         raise MlmocError(f"The method {settings.method} does not look for members, so it cannot recover planted ones.")
@@ -53,7 +55,7 @@ def recovery(
     rng, usable = np.random.default_rng(seed), stars.usable_rows
     model = ClusterModel.start(clump, sample_of(stars, clump.rows, clump.centre))
     settings = settings.updated({"added": [], "removed": []})
-    g_mag = np.nan_to_num(stars["phot_g_mean_mag"], nan=_EDGES_MAG[-1])
+    g_mag = np.nan_to_num(stars["phot_g_mean_mag"], nan=_NO_G_MAG)
     planted, listed, recovered = [], [], []
     for trial in range(n_trials):
         watch.advance(Progress(f"Trial {trial + 1} of {n_trials}", trial / n_trials))
@@ -69,6 +71,7 @@ def recovery(
     everyone = np.concatenate(planted)
     table = pd.DataFrame({"n_planted": n_planted, "n_listed": n_listed})
     table.insert(0, "g_mag", np.histogram(everyone, _EDGES_MAG, weights=everyone)[0] / table["n_planted"])
+    table.loc[table["g_mag"] > _EDGES_MAG[-2], "g_mag"] = np.nan
     table = table.assign(recovered=n_recovered / table["n_planted"], contamination=1 - n_recovered / table["n_listed"])
     return table[n_planted > 0].reset_index(drop=True)
 

@@ -13,7 +13,7 @@ from mlmoc_app.views.chart import ChartView
 from mlmoc_app.views.planes import Umap
 from mlmoc_app.widgets.markup import hint, table, tag
 from mlmoc_app.widgets.stock import Text, row, show, stack
-from mlmoc_core import Study
+from mlmoc_core import MlmocError, Study
 from mlmoc_core.export import charts
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.methods.hdbscan import Hdbscan
@@ -101,7 +101,11 @@ class Recovery(TrialCard):
         return [self.button("Figure", "figure", self._figure)]
 
     def views_of(self, outcome: pd.DataFrame) -> list[Any]:
-        self.view.draw(charts.recovery(outcome))
+        recovered, contamination = outcome[["recovered", "contamination"]].fillna(0).iloc[-1]
+        in_words = (
+            f"The stars have no G. {recovered:.0%} are recovered, and {contamination:.0%} of the list is not planted."
+        )
+        self.view.draw(charts.recovery(outcome) or in_words)
         return [self.view]
 
     def _figure(self) -> None:
@@ -109,6 +113,8 @@ class Recovery(TrialCard):
 
         if chart := self.view.chart:
             self.state.make_download("recovery.pdf", lambda _: chart_bytes(chart, "pdf"))
+        else:
+            raise MlmocError("There is no figure, as the stars have no G.")
 
 
 class ScanCard(TrialCard):

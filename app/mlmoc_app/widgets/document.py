@@ -18,8 +18,8 @@ _prompt: WeakValueDictionary[str, pn.widgets.Widget] = WeakValueDictionary()
 class OnDocument:
     """Calls a function later, on a document's thread.
 
-    It may be called from any thread. Calls wait until `attach` gives it the document, and do nothing once that tab
-    has closed.
+    It may be called from any thread. Calls wait until the page of the document that `attach` gives it has loaded, as
+    Panel drops a change of layout that is made while a page loads. They do nothing once that tab has closed.
     """
 
     def __init__(self) -> None:
@@ -30,6 +30,9 @@ class OnDocument:
     def attach(self, document: Document) -> None:
         document.on_change(_pass_on)
         document.on_session_destroyed(lambda _: setattr(self, "_document", None))
+        pn.state.onload(partial(self._start, document))
+
+    def _start(self, document: Document) -> None:
         with self._lock:
             self._document, waiting, self._waiting = document, self._waiting or [], None
             for step in waiting:

@@ -187,3 +187,10 @@ def test_a_name_stays_text_on_every_page(small):
     panes = pn.Column(rig.page.status, rig.page.pages, rig.page.views).select(pn.widgets.StaticText)
     assert sum("&lt;img" in pane.value for pane in panes) >= 2
     assert all("<img" not in pane.value and "$" not in pane.value for pane in panes)
+
+
+def test_the_test_of_a_field_without_g_invents_none(small):
+    rig = Rig(stars_from_table(small.table.filter(regex="^(?!phot)")))
+    rig.click((card := rig.card("checks", "recovery")).start)
+    assert rig.state.trials["recovery"].outcome["g_mag"].isna().tolist() == [True]
+    assert "The stars have no G" in card.view.layout[-1].value
