@@ -33,10 +33,10 @@ def test_a_lasso_and_a_parallax_range_select_the_stars_in_them(ui):
     assert ui.n_selected == len(ui.selected) + ui.model("marked", "m.data.size.length") == ui.n_listed()
     assert ui.model("picked bars", "m.data.top.reduce((a, b) => a + b)") > 10
 
-    ui.drag("parallax", [(1.2, 50), (2.0, 50)])
+    ui.drag("parallax", [(1.2, 50), (1.5, 50)])
     assert len(ui.selected) > 100
-    assert parallax[ui.selected].min() == pytest.approx(1.2, abs=0.04)
-    assert parallax[ui.selected].max() == pytest.approx(2.0, abs=0.05)
+    assert parallax[ui.selected].min() == pytest.approx(1.2, abs=0.01)
+    assert parallax[ui.selected].max() == pytest.approx(1.5, abs=0.02)
 
     ui.click(".deselect")
     assert ui.selected == []

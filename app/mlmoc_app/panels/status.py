@@ -42,18 +42,24 @@ class Status(Part):
     def _show_page(self) -> None:
         show(self.pages, value=self.state.page)
 
-    @param.depends("state.measured", "state.fitted", "state.is_refitting", watch=True)
+    @param.depends("state.measured", "state.fitted", watch=True)
     def _show(self) -> None:
         study = self.state.measured
-        notes = self.state.notes
-        self._headline.write(joined([_headline(self.state), _steps(study)]))
+        self._headline.write(joined([_headline(study, self.state.fitted), _steps(study)]))
+        self._show_staleness()
+
+    @param.depends("state.is_refitting", watch=True)
+    def _show_staleness(self) -> None:
+        """Strike out the results of a fit that is behind the settings, and leave out its notes."""
+        is_stale, notes = self.state.is_refitting and self.state.fitted is not None, self.state.notes
+        show(self._headline, css_classes=["headline", "stale"] if is_stale else ["headline"])
         kind = "warn one-line" if self._has_pages else "warn"
         self._notes.write(tag("p", *notes, kind=kind, title=" ".join(notes)))
         show(self._to_notes, label=f"{len(notes)} note{'s' if notes[1:] else ''}", visible=bool(notes))
 
 
-def _headline(state: State) -> Markup:
-    study, result = state.measured, state.measured.result
+def _headline(study: Study, fitted: Study | None) -> Markup:
+    result = study.result
     figures = [tag("div", tag("dt", "Members"), tag("dd", f"{result.n_members:,}", id="n-members"))]
     if result.means:
         values = {
@@ -61,23 +67,23 @@ def _headline(state: State) -> Markup:
         }
         values["RA, Dec (deg)"] = f"{result.means.centre.ra_deg:.3f}, {result.means.centre.dec_deg:+.3f}"
         figures += [tag("div", tag("dt", label), tag("dd", text)) for label, text in values.items()]
-        figures += _of_the_fit(state.fitted, state.is_refitting) if result.detected else []
+        figures += _of_the_fit(fitted) if result.detected else []
     name = tag("p", study.title, kind="field-name one-line")
     verdict = tag("p", in_the_pages_words(result.verdict), kind="verdict found" if result.detected else "verdict")
     return tag("div", tag("div", name, verdict), tag("dl", *figures), kind="headline")
 
 
-def _of_the_fit(fitted: Study | None, is_refitting: bool) -> list[Markup]:
-    """Show the age and whether the cluster is bound. They are struck out while they are behind the settings."""
+def _of_the_fit(fitted: Study | None) -> list[Markup]:
+    """Show the age and whether the cluster is bound."""
     rows = [Row("Age", "", "…")] if fitted is None else parameter_rows(fitted, True, ["population"])
     if fitted and fitted.isochrone_fit and fitted.isochrone_fit.fault:
         rows = [replace(row, value="poor fit") if row.label == "Age" else row for row in rows]
-    return [_figure(row, "fitted stale" if is_refitting and fitted else "fitted") for row in rows]
+    return [_figure(row) for row in rows]
 
 
-def _figure(row: Row, kind: str) -> Markup:
+def _figure(row: Row) -> Markup:
     label = f"{row.label} ({row.unit})" if row.unit else row.label
-    return tag("div", tag("dt", label), tag("dd", row.statistical_text), kind=kind, title=row.reason)
+    return tag("div", tag("dt", label), tag("dd", row.statistical_text), kind="fitted", title=row.reason)
 
 
 def _steps(study: Study) -> Markup:

@@ -59,7 +59,7 @@ class Dashboard(param.Parameterized):
             for name in ("tab", "views", "status", "header", "pages", "map", "review", "error")
         }
         shell = (FOLDER / "templates" / "page.html").read_text(encoding="utf-8")
-        template = _Template(shell, items=roots | self._places | {"clusters": self.map.table_layout})
+        template = _Template(shell, items=roots | self._places | {"cluster_table": self.map.table_layout})
         template.add_variable("app_favicon", "assets/logo.svg")
         return template
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import param
 from bokeh.events import Tap
-from bokeh.models import BoxSelectTool, ColumnDataSource, Quad
+from bokeh.models import BoxSelectTool, ColumnDataSource, Label, Node, Quad
 from bokeh.plotting import figure
 
 from mlmoc_app.state.state import NO_ROWS
@@ -31,6 +31,7 @@ class ParallaxHistogram(Part):
         super().__init__(scene.state)
         self.scene = scene
         self.figure: figure = new_figure("parallax", [BoxSelectTool(dimensions="width", renderers=[])], "width")
+        self.figure.xaxis.axis_label = "Parallax (mas)"
         self._viewport = Viewport(self.figure, lambda: self.state.later(self._zoomed))
         sides = {"left": "left", "right": "right", "top": "top", "line_color": None}
         empty: dict[str, list] = {"left": [], "right": [], "top": []}
@@ -42,6 +43,10 @@ class ParallaxHistogram(Part):
         self.figure.add_glyph(self._stacks, Quad(**sides, bottom="bottom", fill_color="colour"))
         self.figure.add_glyph(self._picked_bars, self._picked)
         self._window = self.figure.vspan([], line_dash="dashed")
+        # Not in the axis's label, as a change of that lays out all four views again.
+        corner = {"x": Node.frame.right, "y": Node.frame.top, "anchor": "top_right", "padding": 4}
+        self._beyond = Label(**corner, text_align="right", text_font_size="11px", text_font="system-ui, sans-serif")
+        self.figure.add_layout(self._beyond)
         on_shape(self.figure, self.state, self._rows_in)
         self.figure.on_event(Tap, lambda event: self.state.act(partial(self.clicked, event.x)))
 
@@ -58,6 +63,7 @@ class ParallaxHistogram(Part):
         colours = palette(self.state.dark)
         restyle(self.figure, self.state.dark)
         self._field.fill_color = (*colours.field, 0.3)
+        self._beyond.text_color = colours.text
         self._picked.fill_color = colours.selected
         self._window.glyph.line_color = colours.window
 
@@ -103,7 +109,7 @@ class ParallaxHistogram(Part):
         tallest = min(field.max(), _TALLEST_OVER_MEMBERS * tops.max()) if tops.any() else field.max()
         self.figure.y_range.end = _HEADROOM * float(max(tallest, tops.max(), 1))
         n_beyond = self.state.result.n_members - self._counts(self.state.result.member_rows).sum()
-        self.figure.xaxis.axis_label = f"Parallax (mas); {n_beyond:,} beyond" if n_beyond else "Parallax (mas)"
+        self._beyond.text = f"{n_beyond:,} more\nbeyond" if n_beyond else ""
         self._bin_selected()
 
     @param.depends("state.selected", watch=True)

@@ -71,7 +71,7 @@ class ColourMagnitude(Scatter):
         self._track = plot.line(source=ColumnDataSource({"x": [], "y": []}, name="isochrone"), line_width=1.5)
         self._stragglers = plot.scatter([], [], size=9, fill_color=None)
         self._binaries = plot.scatter([], [], marker="cross", size=6, fill_color=None)
-        self.switched |= {"isochrone": self._track, "stragglers": self._stragglers, "binaries": self._binaries}
+        self.switched |= {"isochrone": self._track, "stragglers": self._stragglers}
         marks = Marker(x=self.x, y=self.y, marker=self.points.flag_marker, size=6, fill_color=None, line_alpha=0.7)
         self._flagged = plot.add_glyph(self.points.source, marks, nonselection_glyph=marks, selection_glyph=marks)
 
@@ -91,7 +91,14 @@ class ColourMagnitude(Scatter):
         colour, magnitude = self.scene.diagram.place(overlay.magnitudes if overlay else np.empty((3, 0)))
         self._track.data_source.data = {"x": colour.astype("float32"), "y": magnitude.astype("float32")}
         self._stragglers.data_source.data = self._places(overlay.blue_stragglers if overlay else NO_ROWS)
-        self._binaries.data_source.data = self._places(overlay.binaries if overlay else NO_ROWS)
+        self._show_binaries()
+
+    @param.depends("state.hidden_marks", watch=True)
+    def _show_binaries(self) -> None:
+        """Send their places only while they are switched on, as they are many and change with every fit."""
+        overlay = self.state.fitted.overlay if self.state.fitted and "binaries" not in self.state.hidden_marks else None
+        if overlay or len(self._binaries.data_source.data["x"]):
+            self._binaries.data_source.data = self._places(overlay.binaries if overlay else NO_ROWS)
 
     def _places(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         axes = self.scene.axes

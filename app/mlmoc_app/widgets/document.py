@@ -18,32 +18,39 @@ _prompt: WeakValueDictionary[str, pn.widgets.Widget] = WeakValueDictionary()
 class OnDocument:
     """Calls a function later, on a document's thread.
 
-    It may be called from any thread. Calls wait until the page of the document that `attach` gives it has loaded, as
-    Panel drops a change of layout that is made while a page loads. They do nothing once that tab has closed.
+    It may be called from any thread. Calls wait until `attach` gives it the document, and do nothing once that tab
+    has closed. They also wait while its page loads, as Panel would then drop any change of layout.
     """
 
     def __init__(self) -> None:
         self._document: Document | None = None
-        self._waiting: list[Callable[[], None]] | None = []
+        self._waiting: list[Callable[[], None]] = []
+        self._has_loaded = False
         self._lock = threading.RLock()
 
     def attach(self, document: Document) -> None:
         document.on_change(_pass_on)
         document.on_session_destroyed(lambda _: setattr(self, "_document", None))
-        pn.state.onload(partial(self._start, document))
-
-    def _start(self, document: Document) -> None:
-        with self._lock:
-            self._document, waiting, self._waiting = document, self._waiting or [], None
-            for step in waiting:
-                self(step)
+        self._document = document
+        self._release()  # these are done before the browser asks for the document, so its first picture has them
+        pn.state.onload(self._loaded)
 
     def __call__(self, step: Callable[[], None]) -> None:
         with self._lock:
-            if self._waiting is not None:
-                self._waiting.append(step)
-            elif (document := self._document) is not None:
-                document.add_next_tick_callback(partial(self._take, step))
+            self._waiting.append(step)
+            if self._has_loaded:
+                self._release()
+
+    def _loaded(self) -> None:
+        self._has_loaded = True
+        self._release()
+
+    def _release(self) -> None:
+        with self._lock:
+            steps, self._waiting = self._waiting, []
+            if (document := self._document) is not None:
+                for step in steps:
+                    document.add_next_tick_callback(partial(self._take, step))
 
     def _take(self, step: Callable[[], None]) -> None:
         if (document := self._document) is not None:

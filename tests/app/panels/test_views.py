@@ -78,7 +78,8 @@ def test_the_legend_switches_each_kind_of_mark_off_and_on(rig):
     def drawn():
         plots = [view.figure for view in views.views.values()]
         marks = [each.visible for plot in plots for each in (*plot.renderers, *plot.center)]
-        return marks, len(points.rows), points.source.data["flag"].tolist()
+        sizes = [len(each.data_source.data.get("x", ())) for each in plots[-1].renderers]
+        return marks, sizes, len(points.rows), points.source.data["flag"].tolist()
 
     switches = {key: switch for key, switch in views.legend.switches.items() if switch in views.legend.layout}
     assert {"members", "others", "removed", "field", "windows", "isochrone", "unreliable_colour"} <= switches.keys()
