@@ -95,7 +95,8 @@ def test_the_two_probabilities_and_the_reasons_for_one_star(ui, stars):
 
 def test_the_photometry_switch_is_live_and_odd_colours_are_marked(ui, stars):
     flagged = Study(run(stars)).photometric_flags.by_first_flag()
-    ui.click(".kind-unreliable_colour")
+    ui.page.get_by_role("button", name="unreliable BP or RP").click()
+    ui.settle()
     assert len(flagged["unreliable_colour"]) > 0
     assert [ui.column("flag").count(number) for number in range(3)] == [len(flagged[name]) for name in FLAG_MARKS]
     expect(ui.page.locator(".legend")).to_contain_text("white dwarf candidate")

@@ -1,7 +1,5 @@
 """The legend of the four views, in which each kind of mark can be switched off."""
 
-from functools import partial
-
 import numpy as np
 import panel as pn
 import param
@@ -12,8 +10,16 @@ from mlmoc_app.views.points import MOST_MARKED, Points
 from mlmoc_app.views.theme import FLAG_MARKS, palette
 from mlmoc_app.widgets.markup import sign, tag
 from mlmoc_app.widgets.part import Part
-from mlmoc_app.widgets.stock import Text, frame, show, widget
+from mlmoc_app.widgets.stock import Text, frame, show
+from mlmoc_assets import style
 from mlmoc_core.analysis.sequence import FLAG_LABELS
+
+# The switches are one widget, as a dozen would slow a new tab. Each takes its sign from that widget's style.
+_MOST_KINDS = 24
+_SIGNS = "".join(
+    f".bk-btn:nth-child({n})::before {{ content: var(--sign-{n}); color: var(--colour-{n}); }}"
+    for n in range(1, _MOST_KINDS + 1)
+)
 
 
 class Legend(Part):
@@ -21,8 +27,10 @@ class Legend(Part):
         super().__init__(points.state)
         self._scene = points.scene
         self._scale, self._remarks = Text(sizing_mode=None), Text(sizing_mode=None)
-        self.switches: dict[str, pn.widgets.Toggle] = {}
-        self.layout = frame(name="legend", look="legend", sizing_mode="stretch_width")
+        self.switches = pn.widgets.CheckButtonGroup(stylesheets=[style("switches") + _SIGNS], margin=0)
+        self.on_input(self.switches, self._show_only)
+        parts = self._scale, self.switches, self._remarks
+        self.layout = frame(*parts, name="legend", look="legend", sizing_mode="stretch_width")
         self.show_inputs()
 
     @param.depends(
@@ -30,19 +38,17 @@ class Legend(Part):
     )
     def show_inputs(self) -> None:
         kinds = [*self._scene.painting.kinds, *self._other_kinds()]
-        for kind in kinds:
-            if kind.key not in self.switches:
-                self.switches[kind.key] = switch = widget(pn.widgets.Toggle, f"kind-{kind.key}", look="switch")
-                self.on_input(switch, partial(self._switch, kind.key))
-            looks = {"--sign": f'"{kind.sign}"', "--colour": kind.colour}
-            show(self.switches[kind.key], label=kind.label, styles=looks, value=kind.key not in self.state.hidden_marks)
+        signs: dict[str, str] = {}
+        for n, kind in enumerate(kinds, start=1):
+            signs |= {f"--sign-{n}": f'"{kind.sign} "', f"--colour-{n}": kind.colour}
+        options = {kind.label: kind.key for kind in kinds}
+        shown = [key for key in options.values() if key not in self.state.hidden_marks]
+        show(self.switches, options=options, value=shown, styles=signs)
         self._scale.write(self._colour_scale())
-        show(self.layout, objects=[self._scale, *(self.switches[kind.key] for kind in kinds), self._remarks])
         self._remark()
 
-    def _switch(self, key: str, is_shown: bool) -> None:
-        hidden = self.state.hidden_marks
-        self.state.hidden_marks = hidden - {key} if is_shown else hidden | {key}
+    def _show_only(self, keys: list[str]) -> None:
+        self.state.hidden_marks = (self.state.hidden_marks | set(self.switches.values)) - set(keys)
 
     def _other_kinds(self) -> list[Kind]:
         """List what is drawn beneath the points and over them."""

@@ -141,5 +141,5 @@ def _kinds_of_groups(result: Result, colours: Sequence[str]) -> list[Kind]:
         if group is result.fit.target_group:
             kinds.append(Kind(_MEMBERS, f"{name} (chosen)", "●", colour, result.member_rows))
         else:
-            kinds.append(Kind(f"group-{group.label}", name, "●", colour, group.rows))
+            kinds.append(Kind(name, name, "●", colour, group.rows))
     return kinds

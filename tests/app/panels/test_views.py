@@ -81,13 +81,13 @@ def test_the_legend_switches_each_kind_of_mark_off_and_on(rig):
         sizes = [len(each.data_source.data.get("x", ())) for each in plots[-1].renderers]
         return marks, sizes, len(points.rows), points.source.data["flag"].tolist()
 
-    switches = {key: switch for key, switch in views.legend.switches.items() if switch in views.legend.layout}
-    assert {"members", "others", "removed", "field", "windows", "isochrone", "unreliable_colour"} <= switches.keys()
-    before = drawn()
-    for key, switch in switches.items():
-        rig.enter(switch, not switch.value)
+    switches, before = views.legend.switches, drawn()
+    assert {"members", "others", "removed", "field", "windows", "isochrone", "unreliable_colour"} <= {*switches.values}
+    at_first = switches.value
+    for key in switches.values:
+        rig.enter(switches, list({*at_first} ^ {key}))
         assert drawn() != before, key
-        rig.enter(switch, not switch.value)
+        rig.enter(switches, at_first)
         assert drawn() == before
 
 
