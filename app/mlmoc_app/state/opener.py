@@ -216,7 +216,9 @@ class Opener:
             left_as = link or write_link(origin, atlas.settings(cluster))
             for work in (state.work, *reversed(self._held.values())):
                 if write_link(work["field"].origin, work["settings"]) == left_as and not work["field"].is_stand_in:
-                    self._switch_to(work)
+                    # What the user has loaded since comes along, as to any field, but for a row's own isochrones.
+                    carried = ["catalogue"] if atlas.isochrone_files else _REFERENCES
+                    self._switch_to(work | {name: getattr(state, name) for name in carried})
                     return
             arrival = Arrival(*(read_link(link) if link else ({}, atlas.settings(cluster))), secrets.token_hex())
         self._read(f"Opening {cluster}", partial(atlas.stars, cluster), origin, arrival)
@@ -367,7 +369,7 @@ def _can_serve(opened: Field, linked: Mapping[str, str]) -> bool:
     """Tell whether a field that is in memory gives a link's stars, once that link's choice of columns is applied."""
     if "upload" in linked:  # of version 1, which has no content to know it by; but the browser knows its key
         return False
-    # Such a link names a saved analysis by the field that it holds.
+    # Any other link of version 1 names a saved analysis by the field that it holds.
     names = (opened.origin, {**opened.origin, "file": opened.stars.name} if "file" in opened.origin else opened.origin)
     is_same = any(is_same_source(linked, origin) for origin in names)
     return is_same and columns_in(opened.origin).keys() <= columns_in(linked).keys()

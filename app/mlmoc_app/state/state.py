@@ -343,7 +343,7 @@ class State(param.Parameterized):
         """Go back to the settings of the study in sight, so that the controls, the link and the exports match it."""
         if settings is self.settings:  # else the user has moved on
             self.settings = self.result.settings
-            self._fit()
+            self._show(self.study)
             self.fail(error)
 
     def _show(self, study: Study) -> None:

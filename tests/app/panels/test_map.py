@@ -12,9 +12,9 @@ from mlmoc_core import MlmocError, mark_cluster, open_search
 from mlmoc_core.regions.atlas import Atlas, open_atlas
 from mlmoc_core.regions.marks import read_marks
 from mlmoc_core.regions.wording import bound_words
-from tests.app.rig import Rig
+from tests.app.rig import Rig, csv_bytes
 from tests.scripted import scripted
-from tests.simulated import small_region
+from tests.simulated import catalogue, small_region
 
 pytestmark = pytest.mark.slow
 
@@ -210,6 +210,13 @@ def test_a_tuned_cluster_says_so_and_can_be_reset(rig):
     assert (rig.state.settings.max_g_mag, untune.visible) == (16, True)
     rig.click(untune)
     assert (rig.state.result.n_members, untune.visible, rig.tab.opener.tunings) == (catalogued, False, {})
+
+
+def test_a_catalogue_comes_along_to_a_cluster_that_was_open_before_it_was_loaded(rig, small):
+    rig.press("n", "Enter", "n")
+    rig.upload("published.csv", csv_bytes(catalogue(small)), "catalogue")
+    rig.press("p")
+    assert rig.state.study.catalogue is not None
 
 
 def test_a_map_without_ages_offers_no_scale_of_them(small, searched):
