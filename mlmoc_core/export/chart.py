@@ -17,7 +17,7 @@ _MARGIN_SHARE = 0.05
 _LEAST_RANGE, _LONE_REACH = 1e-6, 1.0
 
 # Shapes that set some stars or places apart, also in a print with no colour.
-Mark = Literal["ring", "triangle", "diamond", "cross", "dash", "plus", "star", "square", "sun"]
+Mark = Literal["ring", "triangle", "diamond", "cross", "plus", "star", "square", "sun"]
 Kind = Literal["bars", "line", "dashes", "band", "arrow", "points", "dots", "rules"] | Mark
 
 

@@ -52,9 +52,9 @@ def ticks_of(
         for values in series
         if len(values) >= _FEWEST_TICKS and not (whole and (values % 1).any())
     ]
-    # Where even the fewest are crowded, the outermost two are left.
-    first, *_, last = min(choices, key=len).items()
-    return max(filter(has_room, choices), key=len, default=dict([first, last]))
+    # Where every series is crowded, the ends of one may still have room.
+    ends = [dict([first, last]) for first, *_, last in (ticks.items() for ticks in choices)]
+    return max(filter(has_room, choices), key=len, default=max(ends, key=has_room))
 
 
 def _even_steps(span: Span) -> Iterator[np.ndarray]:

@@ -117,6 +117,4 @@ class Window:
         self.rig.click(
             next(b for b in self.rig.page.header.layout.select(pn.widgets.Button) if "download" in b.css_classes)
         )
-        return pd.read_csv(
-            io.BytesIO(self.rig.fetch(self.rig.browser.downloads[-1]["url"])), float_precision="round_trip"
-        )
+        return pd.read_csv(io.BytesIO(self.rig.fetch(self.rig.browser.downloads[-1]["url"])))

@@ -44,7 +44,6 @@ _MARKERS: dict[Kind, _Marker] = {
     "triangle": _Marker("triangle", 6, True, "▲"),
     "diamond": _Marker("diamond", 8, False, "◇"),
     "cross": _Marker("x", 6, False, "×"),
-    "dash": _Marker("dash", 6, False, "–"),
     "plus": _Marker("cross", 11, False, "+"),
     "star": _Marker("star", 14, True, "★"),
     "square": _Marker("square", 8, True, "■"),

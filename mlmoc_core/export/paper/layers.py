@@ -27,7 +27,6 @@ _STYLES: dict[Kind, dict[str, Any]] = {
     "triangle": _OPEN | {"marker": "^", "markersize": 3.8, "fillstyle": "full", "markeredgewidth": 0},
     "diamond": _OPEN | {"marker": "D", "markersize": 3.5},
     "cross": _OPEN | {"marker": "x", "markersize": 3.5},
-    "dash": _OPEN | {"marker": "_", "markersize": 4},
     "plus": _OPEN | {"marker": "+", "markersize": 7, "markeredgewidth": 1},
     "star": _PLACE | {"marker": "*", "markersize": 11},
     "square": _PLACE | {"marker": "s", "markersize": 6},

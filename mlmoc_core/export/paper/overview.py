@@ -21,9 +21,9 @@ from mlmoc_core.pipeline.tiers import Tier
 _FIELD_COLOUR = "#c4c9d1"
 # The scale of colours runs past 1, so that the likeliest members are not drawn almost black.
 _TOP_OF_SCALE = 1.1
+# Unreliable colours have no mark, as hundreds of faint members have them and the marks would hide the sequence.
 _FLAG_MARKS: dict[str, Mark] = {
     "off_sequence": "cross",
-    "unreliable_colour": "dash",
     "white_dwarf_candidate": "diamond",
 }
 _MOST_FIELD_STARS = 40_000
@@ -119,5 +119,5 @@ def _flag_layers(study: Study, colour: Axis, magnitude: Axis) -> list[Layer]:
     return [
         Layer(_FLAG_MARKS[name], colour.values[rows], magnitude.values[rows], labels[name], tone=1)
         for name, rows in flagged.items()
-        if len(rows)
+        if len(rows) and name in _FLAG_MARKS
     ]

@@ -337,7 +337,7 @@ def test_each_target_opens_with_the_isochrones_of_its_row(serve, grid):
     assert [opens_with("field-2"), opens_with("field")] == [None, "grid.dat"]
     grid.write_text(parsec_text([9.2, 10.0]))
     isochrones._read_once.cache_clear()  # as in a new server
-    assert opens_with("field") is None
+    assert [opens_with("field-2"), opens_with("field")] == [None, None]
     assert "grid.dat have changed" in state.error
     assert "may differ from the catalogue's" in serve().warning
 

@@ -1,15 +1,18 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from mlmoc_core.analysis.planes import Span
 from mlmoc_core.export.ticks import ticks_of
+from tests.seeded import seeded
 
 # The narrowest chart of the dashboard, and the width of a digit there.
 LENGTH_EM, DIGIT_EM = 15, 0.6
 
 
+@seeded(200)
+@example(3.5, 5.25)
 @given(st.floats(-4, 4), st.floats(0.02, 7))
 def test_any_logarithmic_axis_has_two_true_labels_that_do_not_touch(log_low, n_decades):
     span = Span(10**log_low, 10 ** (log_low + n_decades))
