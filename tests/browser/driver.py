@@ -92,7 +92,7 @@ class Dashboard:
             assert time.monotonic() < deadline, "the page never came to rest"
             before = self.bytes_received
             self.page.wait_for_timeout(350)
-            expect(self.page.locator("p.busy, .card.stale:visible")).to_have_count(0)
+            expect(self.page.locator("p.busy, .updating:visible")).to_have_count(0)
 
     @property
     def n_members(self):

@@ -22,7 +22,7 @@ from mlmoc_core.export.charts import CHARTS
 # A card waits this long for a slider to rest, so as never to slow one. The isochrone fit has waited already.
 _RESTS_S = 0.3
 # The style of a part that fades while its card is out of date.
-FADING = {"opacity": "var(--freshness, 1)", "transition": "opacity var(--staling, 0s)"}
+FADING = {"opacity": "var(--freshness, 1)", "transition": "opacity 0.2s"}
 
 
 @dataclass(frozen=True)
@@ -56,9 +56,10 @@ class Card(Part):
     def __init__(self, tools: Tools, page: str) -> None:
         super().__init__(tools.state)
         self.tools, self._page = tools, page
-        self._classes = ["card", f"card-{self.key}", f"span-{self.columns}"]
+        # The page sets these while the card is behind. A change of its own style would lay out every chart again.
+        styles = {"gap": "8px", **{f"--{name}": f"var(--{name}-{self.key})" for name in ("updating", "freshness")}}
         title = Text(tag("h2", self.title, tag("span", "Updating…", kind="updating")))
-        self.layout = stack(title, *self.parts(), css_classes=self._classes)
+        self.layout = stack(title, *self.parts(), name=f"card card-{self.key} span-{self.columns}", styles=styles)
         self._refresh_in_sight()
 
     def parts(self) -> list[Any]:
@@ -110,7 +111,8 @@ class MeasuredCard(Card):
     def _show_staleness(self) -> None:
         if self.state.page == self._page:
             is_current = self.state.is_current(self._presented() if self._presented else None)
-            show(self.layout, css_classes=self._classes if is_current else [*self._classes, "stale"])
+            behind = self.state.cards_behind
+            self.state.cards_behind = behind - {self.key} if is_current else behind | {self.key}
 
     @param.depends("state.page", "state.dark", watch=True)
     def _measure_at_once(self) -> None:

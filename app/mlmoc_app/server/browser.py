@@ -20,6 +20,7 @@ class Browser(JSComponent):
     downloads = param.List(doc="The name and the URL of the last few files. Each is fetched once.")
     keepsakes = param.List(doc="Likewise the visit and the URL of what is to be stored.")
 
+    cards_behind = param.List(item_type=str, doc="The keys of the cards to fade, and to mark as updating.")
     is_on_map = param.Boolean(False, doc="Whether the map covers the rest of the page.")
     keys = param.List(item_type=str, doc="Those that the server is told of, unless the user is typing.")
 

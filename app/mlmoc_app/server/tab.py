@@ -140,6 +140,10 @@ class Tab(Part):
             store = partial(self._offer, "keepsakes", {"visit": visit})
             self.state.submit(f"keep {visit}", partial(keepsake.pack, work, site), store)
 
+    @param.depends("state.cards_behind", watch=True)
+    def _show_cards_behind(self) -> None:
+        self.layout.cards_behind = sorted(self.state.cards_behind)
+
     @param.depends("state.dark", watch=True)
     def _show_theme(self) -> None:
         self.layout.dark = self.state.dark

@@ -76,6 +76,9 @@ class State(param.Parameterized):
         doc="The last study of this field whose isochrone fit is done. It may be a few changes behind."
     )
     is_refitting = param.Boolean(True, doc="Whether `fitted` is behind the settings, or has yet to come.")
+    cards_behind: param.Parameter[frozenset[str]] = param.Parameter(
+        frozenset(), doc="The keys of the cards that were behind the settings when last in sight."
+    )
     selected: param.Parameter[np.ndarray] = param.Parameter(
         NO_ROWS, doc="The rows that are lit up, explained and edited."
     )

@@ -101,8 +101,8 @@ def row(*parts: object, name: str = "", **options: Any) -> pn.Row:
 
 
 def stack(*parts: object, name: str = "", **options: Any) -> pn.Column:
-    defaults = {"css_classes": name.split(), "styles": {"gap": "8px"}, "sizing_mode": "stretch_width"}
-    return pn.Column(*parts, **defaults | options)
+    defaults = {"styles": {"gap": "8px"}, "sizing_mode": "stretch_width"}
+    return pn.Column(*parts, css_classes=name.split(), **defaults | options)
 
 
 def frame(*parts: object, name: str, look: str, **options: Any) -> pn.Column:

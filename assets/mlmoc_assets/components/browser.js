@@ -73,6 +73,10 @@ export async function render({ model }) {
   showMap();
   hearKeys(() => model.keys, (key) => tell({ kind: "key", key }));
 
+  const fadeCards = () => (document.querySelector("#pages").style.cssText = model.cards_behind.map((key) => `--updating-${key}: inline; --freshness-${key}: 0.35;`).join(""));
+  model.on("cards_behind", fadeCards);
+  fadeCards();
+
   model.on("dark", () => {
     const { dataset } = document.documentElement;
     const theme = model.dark ? "dark" : "light";

@@ -153,7 +153,7 @@ def test_an_age_that_is_behind_its_slider_says_so_until_it_has_caught_up(rig):
     card, (headline, *_) = rig.card("age", "population"), pn.Column(rig.page.status).select(pn.widgets.StaticText)
 
     def signs():
-        return "stale" in card.layout.css_classes, "stale" in headline.css_classes
+        return card.key in rig.browser.cards_behind, "stale" in headline.css_classes
 
     assert signs() == (False, False)
     rig.page.pages.cards["isochrone"].sliders.controls["log_age"].slider.value = 8
