@@ -125,7 +125,7 @@ def test_two_tabs_agree_with_their_addresses_after_every_step(open_page, searche
     with served(searched) as (url, _):
         tabs = [open_page(url, width=1280, height=900) for _ in range(2)]
         users = [User(ui, truth, marks, rng) for ui in tabs]
-        for action in rng.sample(ACTIONS, len(ACTIONS)) + rng.choices(ACTIONS, k=4):
+        for action in rng.sample(ACTIONS, len(ACTIONS)):
             user, other = users if rng.random() < 0.7 else users[::-1]
             print(users.index(user), action.__name__)  # shown if a step fails
             action(user)

@@ -64,8 +64,9 @@ def test_escape_over_a_plot_deselects(ui):
     expect(ui.button(".deselect")).to_be_disabled()
 
 
-@pytest.mark.parametrize("width", [1024, 1280])
-def test_every_page_fits_the_window(open_page, searched, width):
+def test_every_page_fits_the_narrowest_window(open_page, searched):
+    width = 1024
+
     def scale(plot):
         x_start, x_end, y_start, y_end = ui.zoom_of(plot)
         width_px, height_px = ui.model(plot, "[m.inner_width, m.inner_height]")

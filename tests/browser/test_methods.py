@@ -102,6 +102,9 @@ def test_the_photometry_switch_is_live_and_odd_colours_are_marked(ui, stars):
     expect(ui.page.locator(".legend")).to_contain_text("white dwarf candidate")
     ui.tick("use_photometry")
     assert ui.n_members == run(stars, use_photometry=True).n_members != run(stars).n_members
+    ui.choose_method("ML-MOC")  # which has other entries, and must switch none off
+    ui.choose_method("Error-aware")
+    expect(ui.page.locator(".legend button:not(.bk-active)")).to_have_text(["likely binary"])
     ui.click_row()
     expect(ui.page.locator("#star")).to_contain_text("Its colour multiplies its odds")
 

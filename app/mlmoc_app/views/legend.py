@@ -41,14 +41,16 @@ class Legend(Part):
         signs: dict[str, str] = {}
         for n, kind in enumerate(kinds, start=1):
             signs |= {f"--sign-{n}": f'"{kind.sign} "', f"--colour-{n}": kind.colour}
-        options = {kind.label: kind.key for kind in kinds}
-        shown = [key for key in options.values() if key not in self.state.hidden_marks]
-        show(self.switches, options=options, value=shown, styles=signs)
+        # The options are a plain list, as Panel would soon put their labels in place of any other values.
+        self.keys = {kind.label: kind.key for kind in kinds}
+        shown = [label for label, key in self.keys.items() if key not in self.state.hidden_marks]
+        show(self.switches, options=list(self.keys), value=shown, styles=signs)
         self._scale.write(self._colour_scale())
         self._remark()
 
-    def _show_only(self, keys: list[str]) -> None:
-        self.state.hidden_marks = (self.state.hidden_marks | set(self.switches.values)) - set(keys)
+    def _show_only(self, labels: list[str]) -> None:
+        hidden = {key for label, key in self.keys.items() if label not in labels}
+        self.state.hidden_marks = self.state.hidden_marks - set(self.keys.values()) | hidden
 
     def _other_kinds(self) -> list[Kind]:
         """List what is drawn beneath the points and over them."""

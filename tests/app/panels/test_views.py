@@ -82,7 +82,9 @@ def test_the_legend_switches_each_kind_of_mark_off_and_on(rig):
         return marks, sizes, len(points.rows), points.source.data["flag"].tolist()
 
     switches, before = views.legend.switches, drawn()
-    assert {"members", "others", "removed", "field", "windows", "isochrone", "unreliable_colour"} <= {*switches.values}
+    assert {"members", "others", "removed", "field", "windows", "isochrone", "unreliable_colour"} <= {
+        *views.legend.keys.values()
+    }
     at_first = switches.value
     for key in switches.values:
         rig.enter(switches, list({*at_first} ^ {key}))
