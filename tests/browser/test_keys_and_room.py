@@ -15,10 +15,10 @@ FOCUSED = """(() => {
 
 def test_a_box_is_left_with_enter_or_escape_and_takes_what_is_typed(ui):
     box, selector = ui.entry("radius_arcmin"), ".control-radius_arcmin .entry"
-    for _ in range(2):
+    for leaving in ("Enter", "Tab"):
         ui.write(selector, "21,5")
         ui.page.mouse.wheel(0, -100)
-        ui.press("Enter")
+        ui.press(leaving)
         expect(box).to_have_value("21.5")
         expect(box).not_to_be_focused()
         ui.write(selector, "3")

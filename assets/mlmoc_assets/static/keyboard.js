@@ -11,11 +11,13 @@ const waitsForEnter = (box) => box.getRootNode().host?.classList.contains("typed
 // `wanted` gives the keys that `pressed` is called with just now.
 export function hearKeys(wanted, pressed) {
   const untyped = new WeakMap();
-  addEventListener("beforeinput", (event) => untyped.has(targetOf(event)) || untyped.set(targetOf(event), targetOf(event).value), true);
-  function leave(box) {
-    untyped.delete(box);
-    box.blur();
-  }
+  addEventListener("beforeinput", (event) => {
+    const box = targetOf(event);
+    if (untyped.has(box)) return;
+    untyped.set(box, box.value);
+    // On the box itself, as its component's shadow root keeps this event from the window.
+    box.addEventListener("blur", () => untyped.delete(box), { once: true });
+  }, true);
 
   addEventListener("keydown", (event) => {
     const [key, target] = [event.key.length === 1 ? event.key.toLowerCase() : event.key, targetOf(event)];
@@ -23,7 +25,7 @@ export function hearKeys(wanted, pressed) {
     if (isBox(target)) {
       if (key === "Escape" && waitsForEnter(target) && untyped.has(target)) target.value = untyped.get(target);
       if (key !== "Escape" && !(STEPS.includes(key) && target.closest(".tabulator"))) return;
-      leave(target);
+      target.blur();
       event.stopPropagation();
     } else if (key === "Enter" && target.matches?.("button, a")) return;
     if (!wanted().includes(key)) return;
@@ -31,8 +33,7 @@ export function hearKeys(wanted, pressed) {
     pressed(key);
   }, true);
   // Panel's boxes act when Enter is released, and must have the focus until then.
-  addEventListener("keyup", (event) => event.key === "Enter" && isBox(targetOf(event)) && leave(targetOf(event)));
-  addEventListener("change", (event) => untyped.delete(targetOf(event)), true);
+  addEventListener("keyup", (event) => event.key === "Enter" && isBox(targetOf(event)) && targetOf(event).blur());
   // A button that the mouse has pressed would take the next Enter.
   addEventListener("click", (event) => event.detail && targetOf(event).closest?.("button")?.blur());
 }
