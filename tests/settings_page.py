@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from mlmoc_core.analysis.registry import QUANTITIES
+from mlmoc_core.analysis.quantities.registry import QUANTITIES
 from mlmoc_core.methods.registry import METHODS
 from mlmoc_core.methods.settings import Cuts, LimitSettings
 from mlmoc_core.pipeline.groups import Diagram, Edits, Population

@@ -10,7 +10,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 import mlmoc_core
 from mlmoc_app.cli.main import main
-from mlmoc_core.analysis.registry import QUANTITIES
+from mlmoc_core.analysis.quantities.registry import QUANTITIES
 from mlmoc_core.methods.registry import METHODS
 from tests import settings_page
 

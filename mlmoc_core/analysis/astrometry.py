@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from mlmoc_core.analysis.quantity import Estimate, Quantity
+from mlmoc_core.analysis.estimate import Estimate
+from mlmoc_core.analysis.quantities.quantity import Quantity
 from mlmoc_core.gaia.stars import KINEMATICS, UNITS
 
 if TYPE_CHECKING:

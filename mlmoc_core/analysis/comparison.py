@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.gaia.releases import RELEASES
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.io.member_lists import Grades, MemberList
+from mlmoc_core.io.catalogues.member_lists import Grades, MemberList
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.sky.geometry import east_north, unit_vectors
 from mlmoc_core.support.errors import MlmocError

@@ -37,20 +37,20 @@ _EDGE_MARGIN, _WINDOW_MARGIN = 0.02, 0.15
 _FEWEST_FRAMED, _MOST_FRAMED = 5, 20_000
 
 
-class Span(NamedTuple):
+class AxisRange(NamedTuple):
     """A range on one axis."""
 
     low: float
     high: float
 
-    def padded(self, share: float) -> "Span":
+    def padded(self, share: float) -> "AxisRange":
         """With this share of its length added at each end."""
         margin = share * max(self.high - self.low, 1e-3)
-        return Span(self.low - margin, self.high + margin)
+        return AxisRange(self.low - margin, self.high + margin)
 
-    def joined(self, other: "Span") -> "Span":
+    def joined(self, other: "AxisRange") -> "AxisRange":
         """The shortest range that holds both."""
-        return Span(min(self.low, other.low), max(self.high, other.high))
+        return AxisRange(min(self.low, other.low), max(self.high, other.high))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +61,14 @@ class Axis:
     values: np.ndarray
     flipped: bool = False
 
-    def span(self, rows: np.ndarray, tail: float = 0.0) -> Span:
+    def span(self, rows: np.ndarray, tail: float = 0.0) -> AxisRange:
         """The range of these rows, without this share at each end."""
         values = self.values[rows]
         values = values[np.isfinite(values)]
         if not len(values):
-            return Span(0, 1)
+            return AxisRange(0, 1)
         ends = np.quantile(values, [tail, 1 - tail]) if tail else (values.min(), values.max())
-        return Span(*map(float, ends))
+        return AxisRange(*map(float, ends))
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ def astrometric_axes(stars: Stars) -> dict[str, Axis]:
     }
 
 
-def field_spans(stars: Stars, axes: dict[str, Axis]) -> dict[str, Span]:
+def field_spans(stars: Stars, axes: dict[str, Axis]) -> dict[str, AxisRange]:
     """The range of each axis that shows most of the field, and all of its sky."""
     usable = stars.usable_rows
     some = usable[:: 1 + len(usable) // _MOST_FRAMED]
@@ -122,7 +122,7 @@ def field_spans(stars: Stars, axes: dict[str, Axis]) -> dict[str, Span]:
     return spans | {name: axes[name].span(some).padded(_EDGE_MARGIN) for name in _SKY}
 
 
-def framing(result: Result, axes: dict[str, Axis], field: dict[str, Span] | None = None) -> dict[str, Span]:
+def framing(result: Result, axes: dict[str, Axis], field: dict[str, AxisRange] | None = None) -> dict[str, AxisRange]:
     """Give the range of each axis that shows every member with some field around them, or else the field.
 
     That of the parallax is for a histogram, and shows the members' peak. ``field`` saves working out the `field_spans`
@@ -135,10 +135,10 @@ def framing(result: Result, axes: dict[str, Axis], field: dict[str, Span] | None
             name: axes[name].span(members, tail).padded(margin) for name, (tail, margin) in _MEMBER_FRAMES.items()
         }
         for name in _SKY:
-            spans[name] = Span(max(spans[name].low, field[name].low), min(spans[name].high, field[name].high))
+            spans[name] = AxisRange(max(spans[name].low, field[name].low), min(spans[name].high, field[name].high))
     if box is not None:
         for name, low, high in zip(KINEMATICS, box.low.tolist(), box.high.tolist(), strict=True):
-            spans[name] = Span(low, high).padded(_WINDOW_MARGIN)
+            spans[name] = AxisRange(low, high).padded(_WINDOW_MARGIN)
     for name, axis in axes.items():
         if np.isfinite(axis.values[members]).any():
             spans[name] = spans[name].joined(axis.span(members).padded(_EDGE_MARGIN))

@@ -11,8 +11,8 @@ import pandas as pd
 from mlmoc_core.analysis.comparison import ReferenceList
 from mlmoc_core.gaia.saved import Saved
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.io.catalogue import Catalogue
-from mlmoc_core.io.member_lists import Grades
+from mlmoc_core.io.catalogues.catalogue import Catalogue
+from mlmoc_core.io.catalogues.member_lists import Grades
 from mlmoc_core.models.isochrones import Isochrones
 
 

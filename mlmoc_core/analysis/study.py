@@ -7,44 +7,44 @@ from functools import cached_property
 
 import numpy as np
 
-from mlmoc_core.analysis.ages.fit import IsochroneFit
-from mlmoc_core.analysis.ages.members import at_mean_distance_mag, fit_members
-from mlmoc_core.analysis.ages.overlay import Overlay, line_of
-from mlmoc_core.analysis.ages.quantities import notes_on_fit
-from mlmoc_core.analysis.binaries import Binaries, find_binaries
-from mlmoc_core.analysis.boundness import Boundness, boundness_of, notes_on_boundness
-from mlmoc_core.analysis.census import Census, MassFunction, TotalMass
-from mlmoc_core.analysis.crossmatch import Match, identify_members
-from mlmoc_core.analysis.dispersion import velocity_dispersion
-from mlmoc_core.analysis.distance import Distance, calibration_notes, cluster_distance
-from mlmoc_core.analysis.dynamics import jacobi_radius, relaxation_time
-from mlmoc_core.analysis.elongation import Elongation, cluster_elongation
-from mlmoc_core.analysis.galactic_motion import GalacticMotion, galactic_motion, why_untrusted
-from mlmoc_core.analysis.king import King, fit_king
+from mlmoc_core.analysis.estimate import Estimate
+from mlmoc_core.analysis.kinematics.dispersion import velocity_dispersion
+from mlmoc_core.analysis.kinematics.distance import Distance, calibration_notes, cluster_distance
+from mlmoc_core.analysis.kinematics.galactic_motion import GalacticMotion, galactic_motion, why_untrusted
+from mlmoc_core.analysis.kinematics.orbit import Orbit, integrate_orbit
+from mlmoc_core.analysis.kinematics.place import GalacticPosition, galactic_place
+from mlmoc_core.analysis.kinematics.relative import Relative, relative_to_cluster
+from mlmoc_core.analysis.kinematics.velocities import Velocities, radial_velocities
 from mlmoc_core.analysis.left_out import LeftOut, Measurements, measurement
-from mlmoc_core.analysis.masses import MemberMasses, star_masses
-from mlmoc_core.analysis.orbit import Orbit, integrate_orbit
-from mlmoc_core.analysis.place import Place, galactic_place
-from mlmoc_core.analysis.profile import Rings, member_rings
-from mlmoc_core.analysis.quality import (
+from mlmoc_core.analysis.population.ages.fit import IsochroneFit
+from mlmoc_core.analysis.population.ages.members import at_mean_distance_mag, fit_members
+from mlmoc_core.analysis.population.ages.overlay import Overlay, line_of
+from mlmoc_core.analysis.population.ages.quantities import notes_on_fit
+from mlmoc_core.analysis.population.binaries import Binaries, find_binaries
+from mlmoc_core.analysis.population.boundness import Boundness, boundness_of, notes_on_boundness
+from mlmoc_core.analysis.population.census import Census, MassFunction, TotalMass
+from mlmoc_core.analysis.population.dynamics import jacobi_radius, relaxation_time
+from mlmoc_core.analysis.population.masses import MemberMasses, star_masses
+from mlmoc_core.analysis.population.sequence import PhotometricFlags, photometric_flags
+from mlmoc_core.analysis.population.shortfall import share_dropped_by_threshold, shortfall_of, why_binaries_are_lacking
+from mlmoc_core.analysis.population.stragglers import Stragglers, find_stragglers
+from mlmoc_core.analysis.structure.elongation import Elongation, cluster_elongation
+from mlmoc_core.analysis.structure.king import King, fit_king
+from mlmoc_core.analysis.structure.profile import Rings, member_rings
+from mlmoc_core.analysis.structure.radii import EMPTIED_CORE, Radii, cluster_radii
+from mlmoc_core.analysis.structure.segregation import Segregation, mass_segregation
+from mlmoc_core.analysis.structure.sizes import Sizes, cluster_sizes
+from mlmoc_core.analysis.validation.crossmatch import Match, identify_members
+from mlmoc_core.analysis.validation.quality import (
     Quality,
     annulus_contamination,
     contamination,
     expected_quality,
     member_probability,
 )
-from mlmoc_core.analysis.quantity import Estimate
-from mlmoc_core.analysis.radii import EMPTIED_CORE, Radii, cluster_radii
-from mlmoc_core.analysis.relative import Relative, relative_to_cluster
-from mlmoc_core.analysis.segregation import Segregation, mass_segregation
-from mlmoc_core.analysis.sequence import PhotometricFlags, photometric_flags
-from mlmoc_core.analysis.shortfall import share_dropped_by_threshold, shortfall_of, why_binaries_are_lacking
-from mlmoc_core.analysis.sizes import Sizes, cluster_sizes
-from mlmoc_core.analysis.stragglers import Stragglers, find_stragglers
-from mlmoc_core.analysis.velocities import Velocities, radial_velocities
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE
 from mlmoc_core.gaia.stars import safe_stem
-from mlmoc_core.io.catalogue import Catalogue
+from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.models.isochrones import Isochrones, built_in_isochrones
 from mlmoc_core.pipeline.groups import Population
 from mlmoc_core.pipeline.means import Means
@@ -219,7 +219,7 @@ class Study(Measurements):
         return cluster_sizes(radii, self._apart_arcmin(self.result.member_rows), distance_pc)
 
     @measurement
-    def place(self) -> Place | None:
+    def place(self) -> GalacticPosition | None:
         """Galactocentric X, Y, Z and radius in parsecs. None also where the distance has no upper bound."""
         distance_pc = self.need(Study.best_distance_pc)
         return galactic_place(self.means.centre, distance_pc)

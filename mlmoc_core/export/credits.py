@@ -3,10 +3,10 @@
 import numpy as np
 
 from mlmoc_core.analysis.comparison import Comparison
-from mlmoc_core.analysis.crossmatch import PUBLISHED_LIST_PREFIX
 from mlmoc_core.analysis.study import Study
+from mlmoc_core.analysis.validation.crossmatch import PUBLISHED_LIST_PREFIX
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.io.remote.names import BUILT_IN
+from mlmoc_core.io.archive.names import BUILT_IN
 
 # ESA words the acknowledgement and may change it, so the report points to the text and does not copy it.
 GAIA_CREDITS_URL = "https://www.cosmos.esa.int/web/gaia-users/credits"

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from mlmoc_core.analysis.comparison import Comparison
-from mlmoc_core.analysis.crossmatch import Match
-from mlmoc_core.analysis.groups import found_in
 from mlmoc_core.analysis.study import Study
+from mlmoc_core.analysis.validation.crossmatch import Match
+from mlmoc_core.analysis.validation.groups import found_in
 from mlmoc_core.export.members import Export, export_rows
-from mlmoc_core.io.catalogue import Catalogue
-from mlmoc_core.io.writers import provenance
+from mlmoc_core.io.catalogues.catalogue import Catalogue
+from mlmoc_core.io.formats.writers import provenance
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.pipeline.stages import Pipeline
 from mlmoc_core.trials.embedding import Embedding

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.io.format_names import format_of
+from mlmoc_core.io.formats.names import format_of
+from mlmoc_core.io.formats.writers import provenance, table_bytes
 from mlmoc_core.io.meanings import field_annotations
-from mlmoc_core.io.writers import provenance, table_bytes
 from mlmoc_core.support.atomic import write_atomically
 
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from mlmoc_core.analysis.study import Study
-from mlmoc_core.export.chart import Chart
-from mlmoc_core.export.charts import CHARTS
+from mlmoc_core.export.charts.chart import Chart
+from mlmoc_core.export.charts.members import CHARTS
 from mlmoc_core.export.paper.layers import draw_chart
 from mlmoc_core.export.paper.overview import draw_overview
 from mlmoc_core.export.paper.sheet import COLUMN_IN, PAGE_IN, Sheet

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from mlmoc_core.analysis.quantity import Topic
+from mlmoc_core.analysis.quantities.quantity import Topic
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.export import remarks
 

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mlmoc_core.analysis.dynamics import inside_jacobi_radius
+from mlmoc_core.analysis.population.dynamics import inside_jacobi_radius
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.export.meanings import OWN_UNITS, own_meanings
 from mlmoc_core.export.summary import summarise
 from mlmoc_core.gaia.constants import HIGH_RUWE
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.io.format_names import format_of
+from mlmoc_core.io.formats.names import format_of
+from mlmoc_core.io.formats.writers import provenance, table_bytes
 from mlmoc_core.io.meanings import GAIA_MEANINGS, Annotations, Meaning, input_meanings, position_epoch_yr, with_main
 from mlmoc_core.io.raw import Metadata
-from mlmoc_core.io.writers import provenance, table_bytes
 from mlmoc_core.methods.method import Method
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.pipeline.tiers import Tier

@@ -5,10 +5,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from numbers import Integral
 
-from mlmoc_core.analysis.quality import true_values
-from mlmoc_core.analysis.quantity import TOPICS, Estimate, Quantity, Topic
-from mlmoc_core.analysis.registry import QUANTITIES
+from mlmoc_core.analysis.estimate import Estimate
+from mlmoc_core.analysis.quantities.quantity import TOPICS, Quantity, Topic
+from mlmoc_core.analysis.quantities.registry import QUANTITIES
 from mlmoc_core.analysis.study import Study
+from mlmoc_core.analysis.validation.quality import true_values
 from mlmoc_core.export.latex import tables_of
 from mlmoc_core.pipeline.result import Result
 

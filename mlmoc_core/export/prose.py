@@ -1,12 +1,12 @@
 """A methods paragraph written from the settings in use, and what to cite for it."""
 
 from mlmoc_core.analysis.comparison import Comparison
-from mlmoc_core.analysis.registry import QUANTITIES
+from mlmoc_core.analysis.quantities.registry import QUANTITIES
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.export import remarks
 from mlmoc_core.export.credits import uses_hunt_reffert
 from mlmoc_core.gaia.releases import MISSION, RELEASES
-from mlmoc_core.io.catalogue import HUNT_REFFERT
+from mlmoc_core.io.catalogues.catalogue import HUNT_REFFERT
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.support.citations import Citation
 from mlmoc_core.support.version import VERSION

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mlmoc_core.analysis.quantity import Estimate
-from mlmoc_core.analysis.registry import QUANTITIES
+from mlmoc_core.analysis.estimate import Estimate
+from mlmoc_core.analysis.quantities.registry import QUANTITIES
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.models.population import LEAST_MASS_RATIO
 

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from mlmoc_core.analysis.comparison import Comparison
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.export import remarks
-from mlmoc_core.export.charts import CHARTS
+from mlmoc_core.export.charts.members import CHARTS
 from mlmoc_core.export.credits import GAIA_CREDITS_URL
 from mlmoc_core.export.parameters import known_by, parameter_rows
 from mlmoc_core.export.prose import citations, methods_paragraph

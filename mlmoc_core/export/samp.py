@@ -5,7 +5,7 @@ from xmlrpc.client import Error as RpcError
 
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.export.members import members_export
-from mlmoc_core.io.remote.cache import cache_folder
+from mlmoc_core.io.archive.cache import cache_folder
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.errors import MlmocError

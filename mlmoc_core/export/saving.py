@@ -13,10 +13,10 @@ from mlmoc_core.export.members import Export, beside_input, verdict_columns
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
 from mlmoc_core.gaia.saved import Saved
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.io.formats.writers import provenance, table_bytes
 from mlmoc_core.io.meanings import Annotations, position_epoch_yr
 from mlmoc_core.io.saved import saved_json
 from mlmoc_core.io.tables import columns_as_read
-from mlmoc_core.io.writers import provenance, table_bytes
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.support.atomic import write_atomically

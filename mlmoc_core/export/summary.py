@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from mlmoc_core.analysis.crossmatch import Match
-from mlmoc_core.analysis.groups import Found, found_in, noise_share
-from mlmoc_core.analysis.registry import QUANTITIES
+from mlmoc_core.analysis.quantities.registry import QUANTITIES
 from mlmoc_core.analysis.study import Study
+from mlmoc_core.analysis.validation.crossmatch import Match
+from mlmoc_core.analysis.validation.groups import Found, found_in, noise_share
 from mlmoc_core.gaia.selection_text import selection_as_dict
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.pipeline.result import Result

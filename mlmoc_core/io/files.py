@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from mlmoc_core.gaia.stars import REQUIRED, Stars
-from mlmoc_core.io.columns import gaia_names
-from mlmoc_core.io.formats import read_tables
+from mlmoc_core.io.columns.matching import gaia_names
+from mlmoc_core.io.formats.reading import read_tables
 from mlmoc_core.io.raw import RawTable, check_size
 from mlmoc_core.io.tables import stars_from_raw
 from mlmoc_core.support.errors import MlmocError, naming

@@ -4,7 +4,7 @@ import base64
 import json
 
 from mlmoc_core.gaia.saved import Saved
-from mlmoc_core.io.parquet import read_parquet
+from mlmoc_core.io.formats.parquet import read_parquet
 from mlmoc_core.support.errors import MlmocError
 
 FORMAT_VERSION = 2

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from mlmoc_core.gaia.stars import REQUIRED, UNITS, Stars
-from mlmoc_core.io.columns import gaia_names, match_columns, units_in_names
-from mlmoc_core.io.galactic import with_equatorial_positions
-from mlmoc_core.io.ids import read_ids
-from mlmoc_core.io.lookalikes import is_lookalike_note, lookalike_note, lookalikes
+from mlmoc_core.io.columns.galactic import with_equatorial_positions
+from mlmoc_core.io.columns.ids import read_ids
+from mlmoc_core.io.columns.lookalikes import is_lookalike_note, lookalike_note, lookalikes
+from mlmoc_core.io.columns.matching import gaia_names, match_columns, units_in_names
+from mlmoc_core.io.columns.release_clues import read_release
+from mlmoc_core.io.columns.repeats import repeats
+from mlmoc_core.io.columns.values import read_values
 from mlmoc_core.io.raw import RawTable, check_size, distinct_names, from_astropy
-from mlmoc_core.io.release_clues import read_release
-from mlmoc_core.io.repeats import repeats
 from mlmoc_core.io.saved import saved_from_json
-from mlmoc_core.io.values import read_values
 from mlmoc_core.support.errors import MlmocError
 
 if TYPE_CHECKING:

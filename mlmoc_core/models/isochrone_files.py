@@ -11,7 +11,7 @@ import pandas as pd
 
 from mlmoc_core.gaia.releases import RELEASES
 from mlmoc_core.io.files import read_file
-from mlmoc_core.io.packed import unpacked
+from mlmoc_core.io.formats.packed import unpacked
 from mlmoc_core.models.isochrones import Isochrones
 from mlmoc_core.models.stages import Stage, at_like_stages
 from mlmoc_core.support.decoding import decoded

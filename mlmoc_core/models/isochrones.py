@@ -42,7 +42,7 @@ TABLE_STEPS = np.array([1e-8, 1e-3, 1e-3, 1e-3])[:, None]
 
 
 @dataclass(frozen=True, eq=False)
-class Track:
+class Isochrone:
     """One isochrone, in order of mass.
 
     Attributes
@@ -124,10 +124,10 @@ class Isochrones:
         )
         return (1 - to_richer) * poor + to_richer * rich
 
-    def at(self, log_age: float, metallicity: float) -> Track:
+    def at(self, log_age: float, metallicity: float) -> Isochrone:
         """The isochrone of this log age and [M/H]. Beyond the grid, it is that on the edge."""
         points = self.points_at([log_age], [metallicity])[0]
-        return Track(log_age, metallicity, points[0], points[1:])
+        return Isochrone(log_age, metallicity, points[0], points[1:])
 
     def as_table(self) -> pd.DataFrame:
         """A row for each point of each isochrone, as `from_table` reads it."""

@@ -1,1 +1,1 @@
-"""Search a region of the sky, of any size, for every cluster in it."""
+"""Detect the clusters in a region of any size, tile by tile, from a sorted copy of its stars."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.regions.layers import Layer
+from mlmoc_core.regions.layers import DistanceLayer
 from mlmoc_core.search.evidence import beyond_field, concentration, contrast_of
 
 # A cell's edge may cut a cluster, so each size of cell is tried at this many offsets.
@@ -28,7 +28,7 @@ class Cell:
     side_deg: float
 
 
-def crowded_cells(offsets_deg: np.ndarray, kinematics: np.ndarray, layer: Layer) -> list[Cell]:
+def crowded_cells(offsets_deg: np.ndarray, kinematics: np.ndarray, layer: DistanceLayer) -> list[Cell]:
     """The most crowded first. A cell is judged as a ball is: against the other stars in its square of sky."""
     cells: list[Cell] = []
     # Single precision, and each axis in a row of its own, make this twice as quick.

@@ -7,7 +7,7 @@ import numpy as np
 from mlmoc_core.gaia.sighting import Sighting
 from mlmoc_core.gaia.stars import KINEMATICS, REQUIRED, Stars
 from mlmoc_core.regions.cells import Cell, crowded_cells
-from mlmoc_core.regions.layers import Layer
+from mlmoc_core.regions.layers import DistanceLayer
 from mlmoc_core.regions.outskirts import is_outskirts, ring_reach_deg
 from mlmoc_core.regions.tiles import Tile
 from mlmoc_core.search.ball import FEWEST_STARS, Ball, ball_at, refined_within
@@ -83,7 +83,7 @@ def star_keys(ra_deg: np.ndarray, dec_deg: np.ndarray) -> np.ndarray:
 class _TileSample(SearchSample):
     """Every neighbourhood has the layer's radius."""
 
-    def __init__(self, stars: Stars, rows: np.ndarray, centre: SkyPoint, layer: Layer) -> None:
+    def __init__(self, stars: Stars, rows: np.ndarray, centre: SkyPoint, layer: DistanceLayer) -> None:
         super().__init__(stars, rows, centre)
         self._layer, self._by_axis = layer, np.ascontiguousarray(self.directions.T)
 
@@ -104,7 +104,7 @@ class _TileSample(SearchSample):
 class _TileSearch:
     """Cells are tried from the most crowded down. Each clump claims its stars, and the search goes on without them."""
 
-    def __init__(self, sample: _TileSample, layer: Layer) -> None:
+    def __init__(self, sample: _TileSample, layer: DistanceLayer) -> None:
         self._sample, self._layer = sample, layer
         self._untried = np.ones(len(sample), bool)
         self.clumps: list[Clump] = []
@@ -178,7 +178,7 @@ def _sigma(ball: Ball) -> float:
     return weigh(ball, ball.n_around, pointed_at=False).sigma
 
 
-def _could_be_in(layer: Layer, parallax_mas: float) -> bool:
+def _could_be_in(layer: DistanceLayer, parallax_mas: float) -> bool:
     """A cell's median is only roughly its clump's."""
     leeway_mas = layer.motion_cells[0][1] / 2
     return layer.parallax_range_mas[0] - leeway_mas <= parallax_mas <= layer.parallax_range_mas[1] + leeway_mas

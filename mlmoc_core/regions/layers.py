@@ -8,7 +8,7 @@ from mlmoc_core.search.settings import DEFAULT_SEARCH_G_MAG
 
 
 @dataclass(frozen=True)
-class Layer:
+class DistanceLayer:
     """Its sizes cover nine in ten of Hunt & Reffert's clusters at that distance.
 
     Attributes
@@ -48,11 +48,13 @@ class Layer:
         return self.faintest_mag > DEFAULT_SEARCH_G_MAG
 
 
-FAR = Layer("far", 5, -np.inf, (-np.inf, 1.15), 1.0, (0.04, 0.08, 0.16, 0.3, 0.5), ((0.28, 0.22), (0.5, 0.32)))
+FAR = DistanceLayer("far", 5, -np.inf, (-np.inf, 1.15), 1.0, (0.04, 0.08, 0.16, 0.3, 0.5), ((0.28, 0.22), (0.5, 0.32)))
 LAYERS = (
     FAR,
-    Layer("middle", 4, 0.8, (0.95, 2.7), 2.7, (0.2, 0.4, 0.8, 1.5), ((0.45, 0.2), (0.9, 0.35))),
-    Layer("near", 2, 1.8, (2.2, 6.5), 7.5, (0.5, 1.0, 2.0, 4.0), ((1.0, 0.35), (2.2, 0.7))),
-    Layer("nearest", 1, 4.5, (5.5, np.inf), 21.0, (1.5, 3.0, 6.0, 12.0), ((3.0, 0.8), (7.0, 2.0), (20.0, 6.0))),
-    Layer("faint", 6, -np.inf, (-np.inf, 1.15), 0.6, (0.03, 0.06, 0.12, 0.24), ((0.6, 0.5), (1.3, 1.1)), 20.5, 2.5),
+    DistanceLayer("middle", 4, 0.8, (0.95, 2.7), 2.7, (0.2, 0.4, 0.8, 1.5), ((0.45, 0.2), (0.9, 0.35))),
+    DistanceLayer("near", 2, 1.8, (2.2, 6.5), 7.5, (0.5, 1.0, 2.0, 4.0), ((1.0, 0.35), (2.2, 0.7))),
+    DistanceLayer("nearest", 1, 4.5, (5.5, np.inf), 21.0, (1.5, 3.0, 6.0, 12.0), ((3.0, 0.8), (7.0, 2.0), (20.0, 6.0))),
+    DistanceLayer(
+        "faint", 6, -np.inf, (-np.inf, 1.15), 0.6, (0.03, 0.06, 0.12, 0.24), ((0.6, 0.5), (1.3, 1.1)), 20.5, 2.5
+    ),
 )

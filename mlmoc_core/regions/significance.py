@@ -14,13 +14,13 @@ DEFAULT_FALSE_CLUSTERS = 0.05
 
 
 @dataclass(frozen=True)
-class Chance:
+class TrialsFactor:
     """A clump's own sigma is that of a field as large as its neighbourhood. The region is ``n_fields`` of those."""
 
     n_fields: float
 
     @classmethod
-    def in_region(cls, store: StarStore) -> "Chance":
+    def in_region(cls, store: StarStore) -> "TrialsFactor":
         """Every layer adds its own."""
         return cls(
             sum(max(store.area_deg2 / (np.pi * layer.neighbourhood_deg**2), 1) for layer in layers_of(store)) or 1

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from mlmoc_core.gaia.stars import REQUIRED, UNITS, Stars
-from mlmoc_core.io.repeats import repeats
+from mlmoc_core.io.columns.repeats import repeats
 from mlmoc_core.regions.layers import LAYERS
 from mlmoc_core.search.settings import DEFAULT_SEARCH_G_MAG
 from mlmoc_core.sky.geometry import SkyPoint, unit_vectors

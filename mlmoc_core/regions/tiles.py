@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.regions.layers import FAR, LAYERS, Layer
+from mlmoc_core.regions.layers import FAR, LAYERS, DistanceLayer
 from mlmoc_core.regions.store import BIN_LEVEL, Patch, StarStore
 from mlmoc_core.search.ball import FEWEST_STARS
 from mlmoc_core.sky.healpix import Pixel
@@ -20,7 +20,7 @@ _DEEPER_GAIN = 1.1
 class Tile:
     """Its ``patch`` reaches so far beyond its pixel that a clump in the pixel has its whole neighbourhood."""
 
-    layer: Layer
+    layer: DistanceLayer
     pixel: Pixel
     patch: Patch
 
@@ -36,14 +36,14 @@ def tiles_of(store: StarStore) -> list[Tile]:
     return sorted(tiles, key=lambda tile: -tile.patch.n_rows)
 
 
-def layers_of(store: StarStore) -> list[Layer]:
+def layers_of(store: StarStore) -> list[DistanceLayer]:
     """Those that have stars to search."""
     counts = {layer: store.counts(layer.least_star_parallax_mas, layer.is_deep).sum() for layer in LAYERS}
     least_deep = _DEEPER_GAIN * counts[FAR]
     return [layer for layer, count in counts.items() if count >= max(2 * FEWEST_STARS, layer.is_deep * least_deep)]
 
 
-def _tiles_in(store: StarStore, layer: Layer) -> Iterator[Tile]:
+def _tiles_in(store: StarStore, layer: DistanceLayer) -> Iterator[Tile]:
     occupied = store.counts(layer.least_star_parallax_mas, layer.is_deep).index.to_numpy()
     by_level = {level: set(np.unique(occupied >> 2 * (BIN_LEVEL - level)).tolist()) for level in range(BIN_LEVEL + 1)}
     waiting = [Pixel(layer.tile_level, number) for number in sorted(by_level[layer.tile_level])]

@@ -87,7 +87,7 @@ def find_clusters(
 
 def locate(stars: Stars, found: Survey, settings: Search) -> Location:
     """The cluster at the given or published values; else one at the middle, as people centre on their target."""
-    priors, min_sigma = Priors(stars, settings), settings.min_significance_sigma
+    priors, min_sigma = ClusterPrior(stars, settings), settings.min_significance_sigma
     clusters = list(found.clusters)
     if len(clusters) > 1:
         clusters.sort(key=lambda clump: _prominence(clump, stars), reverse=True)
@@ -153,7 +153,7 @@ def _obstacle(stars: Stars) -> str:
     return ""
 
 
-class Priors:
+class ClusterPrior:
     """Values that the user gave for the cluster or, for one fetched by name, the published ones."""
 
     def __init__(self, stars: Stars, settings: Search) -> None:

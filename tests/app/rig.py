@@ -114,7 +114,7 @@ class Page:
     def address(self):
         """What `arrive` needs to come back here."""
         visit = self.browser.address["visit"]
-        urls = [entry["url"] for entry in self.browser.keepsakes if entry["visit"] == visit]
+        urls = [entry["url"] for entry in self.browser.work_to_save if entry["visit"] == visit]
         return self.browser.address["link"], visit, self.fetch(urls[-1]) if urls else None
 
     def start_upload(self, name, lane="open"):

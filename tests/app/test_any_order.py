@@ -11,8 +11,8 @@ from mlmoc_app.state.memory import MemoryLimit
 from mlmoc_app.state.site import Site
 from mlmoc_app.views.backdrop import density_image
 from mlmoc_core import Pipeline
-from mlmoc_core.analysis.planes import Span, astrometric_axes
-from mlmoc_core.regions.atlas import open_atlas
+from mlmoc_core.analysis.planes import AxisRange, astrometric_axes
+from mlmoc_core.runs.atlas import open_atlas
 from tests.app.rig import Page, csv_bytes
 from tests.app.truth import Truth
 from tests.app.window import SCATTERS, Window
@@ -249,7 +249,7 @@ def check_stars(window, result):
     assert all(len(window.image(title)["image"]) for title in SCATTERS)
     sky, axes = window.image("Sky"), astrometric_axes(stars)
     places = np.array([axes[name].values[stars.is_usable] for name in ("east", "north")], "float32")
-    spans = (Span(sky[start][0], sky[start][0] + sky[length][0]) for start, length in (("x", "dw"), ("y", "dh")))
+    spans = (AxisRange(sky[start][0], sky[start][0] + sky[length][0]) for start, length in (("x", "dw"), ("y", "dh")))
     assert np.mean(sky["image"][0] != density_image(places, *spans, *sky["image"][0].shape[::-1])) < 0.001
 
     listed = table.value.index.to_numpy()

@@ -15,8 +15,8 @@ from distributed import Client
 
 from mlmoc_app.cli.main import main
 from mlmoc_core import Request, Settings, SimulatedCluster, find_members, member_table, read_stars, simulate_field
-from mlmoc_core.batch.jobs import jobs_for
-from mlmoc_core.batch.targets import Target
+from mlmoc_core.runs.batch.jobs import jobs_for
+from mlmoc_core.runs.batch.targets import Target
 from tests.browser.driver import MLMOC
 from tests.scripted import scripted
 

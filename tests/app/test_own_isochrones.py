@@ -27,7 +27,7 @@ from mlmoc_core import (
 )
 from mlmoc_core.export import extras
 from mlmoc_core.export.report import report_bytes
-from mlmoc_core.io.catalogue import Catalogue
+from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.trials.embedding import Embedding
 from mlmoc_core.trials.scan import Scan
 from tests.app.rig import Rig

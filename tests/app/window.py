@@ -27,7 +27,7 @@ class Window:
     def __init__(self, new_page):
         self._new_page = new_page
         self.history, self.place = [Visit("", secrets.token_hex())], 0
-        self._uploads, self._keepsakes, self._tunings = {}, {}, {}
+        self._uploads, self._work_to_save, self._tunings = {}, {}, {}
         self.rig: Page = new_page()
         self._arrive(tunings={})
 
@@ -50,7 +50,7 @@ class Window:
 
     def _arrive(self, **more):
         visit, wanted = self.history[self.place], self.rig.browser.wanted
-        self.rig.arrive(visit.link, visit.name, self._keepsakes.get(visit.name), **more)
+        self.rig.arrive(visit.link, visit.name, self._work_to_save.get(visit.name), **more)
         if self.rig.browser.wanted is not wanted:
             self.rig.upload(*self._uploads[self.rig.browser.wanted["key"]])
         self.settle()
@@ -66,7 +66,7 @@ class Window:
         if name != self.history[self.place].name:
             self.place += 1
             self.history[self.place :] = [Visit(link, name)]
-        self.history[self.place].link, self._keepsakes[name] = link, kept
+        self.history[self.place].link, self._work_to_save[name] = link, kept
         if entry := rig.browser.address.get("entry"):
             self._tunings[entry] = rig.browser.address["tuning"]
 

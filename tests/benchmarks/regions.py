@@ -17,10 +17,10 @@ from scipy.spatial import KDTree
 from mlmoc_core import open_search, read_stars, simulate_field
 from mlmoc_core.regions.detection import LEAST_SIGMA, search_tile
 from mlmoc_core.regions.merging import distinct
-from mlmoc_core.regions.significance import Chance
+from mlmoc_core.regions.significance import TrialsFactor
 from mlmoc_core.regions.store import StarStore, write_part
 from mlmoc_core.regions.tiles import tiles_of
-from mlmoc_core.regions.workspace import Workspace
+from mlmoc_core.runs.search.workspace import Workspace
 from mlmoc_core.sky.galaxy import from_galactic_deg, to_galactic_deg
 from tests.browser.driver import MLMOC, MODEL, chromium, served
 from tests.conftest import DATA
@@ -114,7 +114,7 @@ def _chance_clumps(stars, folder):
     write_part(stars, stars.usable_rows, folder / "part")
     store = StarStore([folder / "part"])
     clumps = distinct([each for tile in tiles_of(store) for each in search_tile(tile)], store, LEAST_SIGMA)
-    return [Chance.in_region(store).expected_false(each.sighting.sigma) for each in clumps]
+    return [TrialsFactor.in_region(store).expected_false(each.sighting.sigma) for each in clumps]
 
 
 def false_clusters(options):

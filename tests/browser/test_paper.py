@@ -4,7 +4,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from tests.browser.driver import served
-from tests.simulated import young_isochrones
+from tests.simulated import catalogue, young_isochrones
 
 
 def test_hand_edits_survive_a_rerun_and_a_reload_and_reach_the_exports(ui, tmp_path):
@@ -74,3 +74,15 @@ def test_the_age_follows_its_sliders_and_a_file_of_isochrones(open_page, cluster
         page.wait_for_start()
         page.open_page("Age & orbit")
         expect(page.page.locator(".card-population")).to_contain_text("young.dat")
+
+
+def test_a_catalogue_names_the_page_and_the_downloads(ui, stars, tmp_path):
+    catalogue(stars).assign(Type="m").to_csv(path := tmp_path / "published.csv", index=False)
+    ui.open_page("Cluster")
+    ui.upload(path, "catalogue")
+    expect(ui.page.locator(".card-found")).to_contain_text("Type: moving group.")
+    expect(ui.page.locator(".field-name")).to_have_text("Mock 1 (moving group) in cluster.csv")
+    ui.open_page("Export")
+    assert ui.download(".members", tmp_path).name == "Mock_1_members.csv"
+    figures = zipfile.ZipFile(ui.download(".figures-pdf", tmp_path))
+    assert "Mock_1_overview.pdf" in figures.namelist()

@@ -8,6 +8,11 @@ from mlmoc_core import SimulatedCluster, find_members, simulate_field
 from tests.browser.driver import served
 
 VIEWS = ("sky", "motion", "parallax", "cmd")
+# The pixels that one unit of x takes, and one unit of y.
+SCALES = """(view => [
+    view.frame.bbox.width / (m.x_range.end - m.x_range.start),
+    view.frame.bbox.height / (m.y_range.end - m.y_range.start)
+])(Bokeh.index.find_one(m))"""
 
 
 def test_four_views_open_on_the_cluster(ui, stars):
@@ -182,3 +187,17 @@ def test_a_view_comes_to_rest_where_its_width_decides_its_tick_labels(open_page,
             widths.add(ui.model("motion", "m.inner_width"))
             ui.page.wait_for_timeout(30)
     assert len(widths) == 1
+
+
+def test_the_orbit_is_labelled_and_stays_round_in_any_window(ui):
+    ui.open_page("Age & orbit")
+    expect(ui.page.locator(".card-orbit_above .key")).to_contain_text("Galactic centre")
+    assert ui.model("orbit_above places", "m.data.shape") == ["star", "square", "circle_dot"]
+    scales = []
+    for width in (1280, 1900):
+        ui.page.set_viewport_size({"width": width, "height": 900})
+        ui.settle()
+        across, up = ui.model("orbit_above", SCALES)
+        assert across == pytest.approx(up, rel=0.01)
+        scales.append(across)
+    assert scales[1] > scales[0]

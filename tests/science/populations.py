@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from mlmoc_core import SimulatedCluster, SimulatedPopulation, Study, find_members, simulate_field
-from mlmoc_core.analysis.quality import true_values
-from mlmoc_core.analysis.registry import QUANTITIES
+from mlmoc_core.analysis.quantities.registry import QUANTITIES
+from mlmoc_core.analysis.validation.quality import true_values
 
 KEYS = ("log_age", "extinction_av_mag", "metallicity", "mass_msun", "binary_fraction", "mass_function_slope")
 

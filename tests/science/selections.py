@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mlmoc_core import Settings, Study, find_members
-from mlmoc_core.analysis.registry import QUANTITIES
+from mlmoc_core.analysis.quantities.registry import QUANTITIES
 from mlmoc_core.io.raw import RawTable
 from mlmoc_core.io.tables import stars_from_raw
 from tests.science.populations import random_field

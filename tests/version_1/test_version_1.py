@@ -10,8 +10,8 @@ import pytest
 from mlmoc_app.cli.main import main
 from mlmoc_app.state.link import origin_request, read_link
 from mlmoc_core import Pipeline, Request, Settings, fetch_stars, find_members, read_stars, run_batch
-from mlmoc_core.io.archive import downloads
-from mlmoc_core.io.remote import download
+from mlmoc_core.io.archive import download
+from mlmoc_core.io.archive.fetch import downloads
 from mlmoc_core.methods.registry import METHODS
 from tests.app.rig import Rig
 

@@ -11,9 +11,9 @@ from mlmoc_app.cli.setting_flags import add_setting_flags, checked_settings_from
 from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, REQUEST_FLAGS, add_target_flags, request_from
 from mlmoc_app.cli.terminal import refuse_given, report, say
 from mlmoc_core import MlmocError
-from mlmoc_core.batch.targets import Target
-from mlmoc_core.io.format_names import FORMATS
+from mlmoc_core.io.formats.names import FORMATS
 from mlmoc_core.pipeline.groups import DRAWING_SETTINGS
+from mlmoc_core.runs.batch.targets import Target
 
 USAGE = "TARGETS... --out DIR"
 _MOST = 1024
@@ -41,7 +41,7 @@ def _count(text: str) -> int:
 
 
 def main(args: argparse.Namespace) -> None:
-    from mlmoc_core.batch.table import is_table_of_targets
+    from mlmoc_core.runs.batch.table import is_table_of_targets
 
     requests = [request_from(args, text) for text in args.target]
     targets = [Target(request) for request in requests]

@@ -6,7 +6,7 @@ from pathlib import Path
 import mlmoc_core
 from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, add_target_flags, target_from, watch_from
 from mlmoc_app.cli.terminal import refuse_given, say
-from mlmoc_core.io.format_names import FORMATS, format_of
+from mlmoc_core.io.formats.names import FORMATS, format_of
 from mlmoc_core.support.atomic import check_outputs
 
 USAGE = "TARGET --out FILE"

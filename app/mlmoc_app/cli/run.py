@@ -8,12 +8,12 @@ from mlmoc_app.cli.setting_flags import add_setting_flags, checked_settings_from
 from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, add_target_flags, target_from, watch_from
 from mlmoc_app.cli.terminal import flag_for, refuse_given
 from mlmoc_core import MlmocError, Settings
-from mlmoc_core.batch.targets import Target
-from mlmoc_core.io.format_names import FORMATS, format_of
+from mlmoc_core.io.formats.names import FORMATS, format_of
 from mlmoc_core.io.request import VIZIER
 from mlmoc_core.methods.hdbscan import Hdbscan
 from mlmoc_core.methods.registry import METHODS
 from mlmoc_core.pipeline.groups import DRAWING_SETTINGS
+from mlmoc_core.runs.batch.targets import Target
 from mlmoc_core.support.atomic import check_outputs
 
 USAGE = "TARGET"

@@ -12,8 +12,8 @@ from mlmoc_app.cli.reference_flags import add_isochrones_flag
 from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, add_source_flags, request_from
 from mlmoc_app.cli.terminal import refuse_given, report, say
 from mlmoc_core import MlmocError, Progress, Watch
-from mlmoc_core.batch.targets import DEMO
 from mlmoc_core.io.request import VIZIER
+from mlmoc_core.runs.batch.targets import DEMO
 
 if TYPE_CHECKING:
     from mlmoc_core import SkySearch
@@ -94,6 +94,6 @@ def main(args: argparse.Namespace) -> None:
 
 
 def _told(found: "SkySearch") -> list[str]:
-    from mlmoc_core.regions.wording import clusters_as_text, headline, notes_on
+    from mlmoc_core.runs.search.wording import clusters_as_text, headline, notes_on
 
     return [headline(found.summary), *clusters_as_text(found.catalogue, _CLUSTERS_SHOWN), *notes_on(found.summary)]

@@ -11,13 +11,13 @@ from mlmoc_app.cli.setting_flags import add_setting_flags, checked_settings_from
 from mlmoc_app.cli.target_flags import REQUEST_FLAGS, add_target_flags, target_from, watch_from
 from mlmoc_app.cli.terminal import refuse_given, report
 from mlmoc_core import MlmocError, Progress, Settings
-from mlmoc_core.batch.targets import DEMO
 from mlmoc_core.pipeline.settings import declarations
+from mlmoc_core.runs.batch.targets import DEMO
 from mlmoc_core.support.watch import DEADLINE_S
 
 if TYPE_CHECKING:
     from mlmoc_core import Stars
-    from mlmoc_core.regions.atlas import Atlas
+    from mlmoc_core.runs.atlas import Atlas
 
 USAGE = "[TARGET]"
 
@@ -42,7 +42,7 @@ def main(args: argparse.Namespace) -> None:
     from mlmoc_app.state.memory import MemoryLimit
     from mlmoc_app.state.site import Listening, Site
     from mlmoc_app.state.upload import content_of
-    from mlmoc_core.regions.atlas import holds_an_atlas, open_atlas
+    from mlmoc_core.runs.atlas import holds_an_atlas, open_atlas
 
     atlas, own_isochrones, warning = None, None, ""
     if holds_an_atlas(Path(args.target)):  # any other folder may be named after its cluster

@@ -18,9 +18,9 @@ from mlmoc_app.widgets.markup import tag
 from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import Text, frame, number_format, row, show, widget
 from mlmoc_app.widgets.table import PagedTable
-from mlmoc_core.regions.areas import HOW_TO_TYPE
-from mlmoc_core.regions.atlas import Atlas
-from mlmoc_core.regions.wording import bound_words
+from mlmoc_core.runs.atlas import Atlas
+from mlmoc_core.runs.search.areas import HOW_TO_TYPE
+from mlmoc_core.runs.search.wording import bound_words
 
 _TEXTS = {
     "cluster": "Cluster",

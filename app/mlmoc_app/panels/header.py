@@ -6,8 +6,8 @@ import panel as pn
 import param
 
 from mlmoc_app.panels.activity import Busy, TaskBar
+from mlmoc_app.panels.cards.downloads import download_table
 from mlmoc_app.panels.columns import ColumnDialog
-from mlmoc_app.panels.downloads import download_table
 from mlmoc_app.panels.search import SearchBox
 from mlmoc_app.state.lanes import OPEN
 from mlmoc_app.state.opener import Opener

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import panel as pn
 import param
 
-from mlmoc_app.panels import age, checks, cluster, downloads, found, trials
-from mlmoc_app.panels.card import Card, Tools
+from mlmoc_app.panels.cards import age, checks, cluster, downloads, found, trials
+from mlmoc_app.panels.cards.card import Card, Tools
 from mlmoc_app.state.state import MAP_PAGE, STARS_PAGE
 from mlmoc_app.widgets.document import many_changes
 from mlmoc_app.widgets.part import Part
@@ -28,7 +28,7 @@ PAGES = {
         "Cluster",
         (
             *(cluster.Parameters, cluster.Notes),
-            *(cluster.Profile, cluster.Luminosity, cluster.Segregation),
+            *(cluster.Profile, cluster.Luminosity, cluster.SegregationCard),
             found.FoundInField,
         ),
     ),
@@ -37,14 +37,14 @@ PAGES = {
         (
             *(age.Isochrone, age.AgeAndMass),
             *(age.AgePosterior, age.AgeAndExtinction, age.MetallicityAndDistance),
-            *(age.MassFunction, age.InTheGalaxy),
+            *(age.MassFunctionCard, age.InTheGalaxy),
             *(age.OrbitFromAbove, age.OrbitFromSide, age.Tails),
         ),
     ),
     "checks": Page(
         "Checks",
         (
-            *(checks.Probabilities, checks.Velocities, checks.Compare),
+            *(checks.Probabilities, checks.VelocitiesCard, checks.Compare),
             *(trials.Recovery, trials.ScanCard, trials.UmapCard),
             trials.Stability,
         ),

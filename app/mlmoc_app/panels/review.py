@@ -12,8 +12,8 @@ from mlmoc_app.widgets.document import make_prompt
 from mlmoc_app.widgets.markup import tag
 from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import Text, frame, show, waiting_inputs, widget
-from mlmoc_core.regions.atlas import Atlas
-from mlmoc_core.regions.marks import LONGEST_REMARK, tidy_remark
+from mlmoc_core.runs.atlas import Atlas
+from mlmoc_core.runs.marks import LONGEST_REMARK, tidy_remark
 
 _HOW = "Click a cluster to open it, or step with ↓ and ↑."
 

@@ -14,12 +14,12 @@ from mlmoc_app.widgets.markup import hint, tag
 from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import Text, frame, row, show, stack, widget
 from mlmoc_core import MlmocError, Request
-from mlmoc_core.batch.targets import DEMO
 from mlmoc_core.gaia.releases import RELEASES
-from mlmoc_core.io.archive import downloads
-from mlmoc_core.io.remote.cache import Entry
-from mlmoc_core.io.remote.names import BUILT_IN
+from mlmoc_core.io.archive.cache import Entry
+from mlmoc_core.io.archive.fetch import downloads
+from mlmoc_core.io.archive.names import BUILT_IN
 from mlmoc_core.io.request import QueryCuts
+from mlmoc_core.runs.batch.targets import DEMO
 
 _PROMPT = "Cluster name, or RA and Dec"
 _LONGEST_TEXT, _MOST_SUGGESTED, _MOST_KEPT = 100, 6, 30

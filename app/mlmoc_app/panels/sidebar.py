@@ -15,7 +15,7 @@ from mlmoc_app.widgets.markup import tag
 from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import Text, frame, row, show, stack, widget
 from mlmoc_core import Result, Settings
-from mlmoc_core.analysis.quality import Quality, true_quality
+from mlmoc_core.analysis.validation.quality import Quality, true_quality
 from mlmoc_core.methods.registry import METHODS
 from mlmoc_core.methods.settings import Cuts, LimitSettings
 from mlmoc_core.pipeline.settings import declarations, own_settings

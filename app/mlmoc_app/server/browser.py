@@ -18,7 +18,7 @@ class Browser(JSComponent):
     wanted = param.Dict(doc="The key of a kept upload to send again, with the number of the arrival that needs it.")
     abandoned = param.List(doc="The tickets of uploads to break off.")
     downloads = param.List(doc="The name and the URL of the last few files. Each is fetched once.")
-    keepsakes = param.List(doc="Likewise the visit and the URL of what is to be stored.")
+    work_to_save = param.List(doc="Likewise the visit and the URL of what is to be stored.")
 
     cards_behind = param.List(item_type=str, doc="The keys of the cards to fade, and to mark as updating.")
     is_on_map = param.Boolean(False, doc="Whether the map covers the rest of the page.")

@@ -12,7 +12,7 @@ from bokeh.document import Document
 
 from mlmoc_app.panels.activity import ErrorBar
 from mlmoc_app.panels.atlas import MapPage
-from mlmoc_app.panels.card import Tools
+from mlmoc_app.panels.cards.card import Tools
 from mlmoc_app.panels.header import Header
 from mlmoc_app.panels.pages import NOTES_PAGE, Pages
 from mlmoc_app.panels.review import Review

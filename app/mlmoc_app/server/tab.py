@@ -10,7 +10,7 @@ import param
 
 from mlmoc_app.server.browser import Browser
 from mlmoc_app.server.transfers import MAX_UPLOAD_BYTES, Transfers
-from mlmoc_app.state import keepsake
+from mlmoc_app.state import saved_work
 from mlmoc_app.state.browsing import Browsing
 from mlmoc_app.state.lanes import CATALOGUE, COMPARE, ISOCHRONE, OPEN
 from mlmoc_app.state.link import entry_key, write_link
@@ -43,7 +43,7 @@ class Tab(Part):
         self._n_arrivals = 0
         # The lane, the file's name and the task's watch of each upload that is on its way, by ticket.
         self._uploads: dict[str, tuple[str, str, Watch]] = {}
-        self._has_keepsake: set[str] = set()
+        self._has_saved_work: set[str] = set()
         # Each showing of a map has an entry of its own in the history, so that Back returns to it. This is by region.
         self._map_visit: dict[str, str] = {}
         self._show_map()
@@ -82,7 +82,7 @@ class Tab(Part):
     ) -> None:
         """Follow the page, which has loaded or gone back or forward.
 
-        ``kept`` is the ticket of that visit's keepsake, and ``tunings`` are the opener's from before a reload.
+        ``kept`` is the ticket of that visit's saved work, and ``tunings`` are the opener's from before a reload.
         """
         self._n_arrivals, self.state.dark = number, dark
         self.opener.tunings |= tunings or {}
@@ -98,7 +98,7 @@ class Tab(Part):
         if self.state.page == MAP_PAGE:
             self.opener.is_following, self.state.page = True, STARS_PAGE
         if kept:
-            self._has_keepsake.add(visit)
+            self._has_saved_work.add(visit)
         self.opener.follow(link, visit, self.transfers.take(kept) if kept else None)
 
     @param.depends("state.field", "state.measured", "state.page", "state.searched", watch=True)
@@ -132,13 +132,13 @@ class Tab(Part):
     def _ask_for(self, key: str) -> None:
         self.layout.wanted = {"key": key, "after": self._n_arrivals}
 
-    @param.depends(*(f"state.{name}" for name in keepsake.KEPT), watch=True)
+    @param.depends(*(f"state.{name}" for name in saved_work.KEPT), watch=True)
     def _keep(self) -> None:
         work, site, visit = self.state.work, self.state.site, self.state.field.visit
-        if visit in self._has_keepsake or keepsake.is_needed(work, site):
-            self._has_keepsake.add(visit)
-            store = partial(self._offer, "keepsakes", {"visit": visit})
-            self.state.submit(f"keep {visit}", partial(keepsake.pack, work, site), store)
+        if visit in self._has_saved_work or saved_work.is_needed(work, site):
+            self._has_saved_work.add(visit)
+            store = partial(self._offer, "work_to_save", {"visit": visit})
+            self.state.submit(f"keep {visit}", partial(saved_work.pack, work, site), store)
 
     @param.depends("state.cards_behind", watch=True)
     def _show_cards_behind(self) -> None:

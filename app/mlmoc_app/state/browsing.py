@@ -6,12 +6,12 @@ from mlmoc_app.state.lanes import OPEN, SEARCH
 from mlmoc_app.state.opener import Opener, search_folder
 from mlmoc_app.state.state import MAP_PAGE, State
 from mlmoc_core import MlmocError, Watch
-from mlmoc_core.batch.targets import DEMO
-from mlmoc_core.io.writers import table_bytes
-from mlmoc_core.regions.areas import read_area
-from mlmoc_core.regions.atlas import Atlas
-from mlmoc_core.regions.marks import MARKS, marks_stamp, note_on, read_marks, write_mark
-from mlmoc_core.regions.results import with_marks
+from mlmoc_core.io.formats.writers import table_bytes
+from mlmoc_core.runs.atlas import Atlas
+from mlmoc_core.runs.batch.targets import DEMO
+from mlmoc_core.runs.marks import MARKS, marks_stamp, note_on, read_marks, write_mark
+from mlmoc_core.runs.search.areas import read_area
+from mlmoc_core.runs.search.results import with_marks
 
 # In the Galactic plane this is a million stars or two, and some minutes.
 MOST_AREA_DEG2 = 20.0

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mlmoc_app.state import keepsake
+from mlmoc_app.state import saved_work
 from mlmoc_app.state.field import Field
 from mlmoc_app.state.lanes import OPEN
 from mlmoc_app.state.link import (
@@ -38,16 +38,16 @@ from mlmoc_core import (
     simulate_field,
     stored_in,
 )
-from mlmoc_core.batch.targets import DEMO
-from mlmoc_core.io.columns import gaia_names
+from mlmoc_core.io.archive.cache import cache_folder
+from mlmoc_core.io.columns.matching import gaia_names
 from mlmoc_core.io.files import stars_from_bytes
-from mlmoc_core.io.remote.cache import cache_folder
 from mlmoc_core.io.tables import with_columns
 from mlmoc_core.models.version_1 import first_demo
 from mlmoc_core.pipeline.edits import renamed_edits
 from mlmoc_core.pipeline.groups import Edits
 from mlmoc_core.pipeline.settings import settings_from_bytes
-from mlmoc_core.regions.atlas import open_atlas
+from mlmoc_core.runs.atlas import open_atlas
+from mlmoc_core.runs.batch.targets import DEMO
 
 # Reading a table takes about this many times its size, for a while.
 _MEMORY_PER_BYTE = 6
@@ -58,7 +58,7 @@ _REFERENCES = ("isochrones", "catalogue")
 
 @dataclass(frozen=True)
 class Arrival:
-    """A link that the browser has come to, with the `keepsake` that it holds for that visit.
+    """A link that the browser has come to, with the `saved_work` that it holds for that visit.
 
     With ``is_same_table``, it is to the open field with other columns, whose work comes along.
     """
@@ -340,7 +340,7 @@ class Opener:
         else:
             opened, settings = replace(opened, visit=arrival.visit), arrival.settings
             try:
-                work |= keepsake.unpack(arrival.kept, stars) if arrival.kept else {}
+                work |= saved_work.unpack(arrival.kept, stars) if arrival.kept else {}
             except MlmocError as error:
                 warning = f"The browser's copy of the comparison, the catalogue and the trials cannot be used. {error}"
             if arrival.is_same_table:

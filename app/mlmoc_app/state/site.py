@@ -6,9 +6,9 @@ from pathlib import Path
 
 from mlmoc_app.state.memory import MemoryLimit
 from mlmoc_core import Pipeline, Settings
-from mlmoc_core.io.catalogue import Catalogue
+from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.models.isochrones import Isochrones
-from mlmoc_core.regions.atlas import Atlas
+from mlmoc_core.runs.atlas import Atlas
 from mlmoc_core.support.watch import DEADLINE_S
 
 

@@ -17,11 +17,11 @@ from mlmoc_app.state.wording import in_the_pages_words
 from mlmoc_core import MlmocError, Pipeline, Result, Settings, Study, Watch, stored_in
 from mlmoc_core.analysis.comparison import Comparison
 from mlmoc_core.export.parameters import parameter_rows
-from mlmoc_core.io.catalogue import Catalogue
+from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.models.isochrones import Isochrones
 from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Edits, Population
-from mlmoc_core.regions.atlas import Atlas
-from mlmoc_core.regions.marks import read_marks
+from mlmoc_core.runs.atlas import Atlas
+from mlmoc_core.runs.marks import read_marks
 from mlmoc_core.support.errors import as_sentence
 from mlmoc_core.support.watch import Progress
 
@@ -44,7 +44,7 @@ _NO_WORK = {"selected": NO_ROWS, "picked": NO_ROWS, "earlier_edits": (), "refere
 
 
 @dataclass(frozen=True)
-class Task:
+class OngoingWork:
     """Long work that the user can follow and cancel."""
 
     watch: Watch
@@ -93,7 +93,7 @@ class State(param.Parameterized):
         {}, doc="The TrialRun of each trial that has finished, by name."
     )
     unmapped = param.Parameter(doc="The Unmapped table whose columns the user is asked about.")
-    tasks: param.Parameter[Mapping[str, Task]] = param.Parameter({}, doc="By lane.")
+    tasks: param.Parameter[Mapping[str, OngoingWork]] = param.Parameter({}, doc="By lane.")
     busy = param.String(doc="What short work is going on.")
     error = param.String(doc="Why the last action failed.")
     download: param.Parameter[tuple[str, bytes] | None] = param.Parameter(
@@ -165,16 +165,16 @@ class State(param.Parameterized):
         self.jobs.submit(lane, Job(work, done, self.fail, label, quiet_s))
 
     def begin(self, lane: str, label: str, may_download: bool = False) -> Watch:
-        """Show a `Task` in place of any other in its lane. One that may download has a deadline."""
+        """Show a `OngoingWork` in place of any other in its lane. One that may download has a deadline."""
 
         def advanced(progress: Progress) -> None:
             if self.is_running(lane, watch):
-                self.tasks = {**self.tasks, lane: Task(watch, progress)}
+                self.tasks = {**self.tasks, lane: OngoingWork(watch, progress)}
 
         deadline_s = self.site.deadline_s if may_download else float("inf")
         watch = Watch(lambda progress: self.later(partial(advanced, progress)), deadline_s)
         self._stop(lane)
-        self.tasks = {**self.tasks, lane: Task(watch, Progress(label))}
+        self.tasks = {**self.tasks, lane: OngoingWork(watch, Progress(label))}
         return watch
 
     def is_running(self, lane: str, watch: Watch) -> bool:

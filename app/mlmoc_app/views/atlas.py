@@ -24,8 +24,8 @@ from mlmoc_app.state.state import State
 from mlmoc_app.views.theme import palette, restyle
 from mlmoc_app.views.viewport import Viewport, new_figure, pane_of
 from mlmoc_app.widgets.part import Part
-from mlmoc_core.analysis.planes import Span
-from mlmoc_core.regions.atlas import Atlas
+from mlmoc_core.analysis.planes import AxisRange
+from mlmoc_core.runs.atlas import Atlas
 from mlmoc_core.sky.galaxy import SUN_POSITION_PC
 
 # What the clusters can be coloured by: the key in the table, and its unit.
@@ -90,7 +90,7 @@ class ClusterPlot(Part):
     @param.depends("state.atlas", watch=True)
     def _frame_all(self) -> None:
         if atlas := self.state.atlas:
-            x, y = (Span(*map(float, ends)).padded(_MARGIN) for ends in self.extent(atlas))
+            x, y = (AxisRange(*map(float, ends)).padded(_MARGIN) for ends in self.extent(atlas))
             self._viewport.frame(x[::-1] if self.is_flipped else x, y, move=True)
             self._marks.glyph.size = float(np.interp(len(atlas.table), _DOT_COUNTS, _DOT_SIZES_PX))
 

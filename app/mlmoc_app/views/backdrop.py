@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from mlmoc_core.analysis.planes import Span
+from mlmoc_core.analysis.planes import AxisRange
 
 # In a sparse field the darkest shade stands for this many stars in a cell, so that single stars stay pale.
 _LEAST_FULL_COUNT = 20
 
 
-def density_image(places: np.ndarray, x: Span, y: Span, width_px: int, height_px: int) -> np.ndarray:
+def density_image(places: np.ndarray, x: AxisRange, y: AxisRange, width_px: int, height_px: int) -> np.ndarray:
     """0 where there is no star, rising with the log of the count to 255. ``places`` has a row of x and a row of y."""
     # Counted here, as np.histogram2d takes ten times as long, and Datashader compiles for seconds before its first use.
     column, row = (

@@ -13,8 +13,8 @@ from mlmoc_app.views.theme import palette, restyle
 from mlmoc_app.widgets.markup import hint, joined, sign, tag
 from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import Text, stack
-from mlmoc_core.export.chart import Chart, Kind, Layer
-from mlmoc_core.export.ticks import ticks_of
+from mlmoc_core.export.charts.chart import Chart, ChartLayer, Kind
+from mlmoc_core.export.charts.ticks import ticks_of
 
 
 class _Marker(NamedTuple):
@@ -162,7 +162,7 @@ def _tones(dark: bool) -> tuple[str, ...]:
     return colours.member, colours.window, blue, green
 
 
-def _glyphs(layer: Layer) -> dict[str, tuple[Any, ...]]:
+def _glyphs(layer: ChartLayer) -> dict[str, tuple[Any, ...]]:
     """A layer's values for the `_COLUMNS` of each kind that it is drawn with."""
     x, y = np.asarray(layer.x, float), np.asarray(layer.y, float)
     if layer.kind == "bars":

@@ -12,7 +12,7 @@ from mlmoc_app.widgets.markup import sign, tag
 from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import Text, frame, show
 from mlmoc_assets import style
-from mlmoc_core.analysis.sequence import FLAG_LABELS
+from mlmoc_core.analysis.population.sequence import FLAG_LABELS
 
 # The switches are one widget, as a dozen would slow a new tab. Each takes its sign from that widget's style.
 _MOST_KINDS = 24

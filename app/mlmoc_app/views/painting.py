@@ -9,7 +9,7 @@ from mlmoc_app.state.state import NO_ROWS
 from mlmoc_app.views.theme import group_colour, palette
 from mlmoc_core import Result, Tier
 from mlmoc_core.analysis.comparison import Comparison
-from mlmoc_core.analysis.groups import noise_share
+from mlmoc_core.analysis.validation.groups import noise_share
 
 # Beyond these, the canvas slows down. The rest stay in the image beneath.
 _MOST_OTHERS = 600

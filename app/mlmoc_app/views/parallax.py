@@ -17,7 +17,7 @@ from mlmoc_app.views.theme import palette, restyle
 from mlmoc_app.views.viewport import Viewport, new_figure, pane_of
 from mlmoc_app.widgets.part import Part
 from mlmoc_core import Result
-from mlmoc_core.analysis.planes import PEAK_FRAME, Span
+from mlmoc_core.analysis.planes import PEAK_FRAME, AxisRange
 
 # There are this many bars for the square root of the number of members, within these limits.
 _BINS_PER_ROOT, _FEWEST_BINS, _MOST_BINS = 3, 24, 90
@@ -51,7 +51,7 @@ class ParallaxHistogram(Part):
         self.figure.on_event(Tap, lambda event: self.state.act(partial(self.clicked, event.x)))
 
         self._shown: Result | None = None
-        self._span, self._n_bins = Span(0, 1), _MOST_BINS
+        self._span, self._n_bins = AxisRange(0, 1), _MOST_BINS
         # The stars of the pale bars, and their parallaxes in order.
         self._field_rows, self._field_mas = NO_ROWS, np.array([])
         self.layout = pane_of(self.figure)

@@ -14,7 +14,7 @@ from mlmoc_app.views.theme import FLAG_MARKS
 from mlmoc_assets import script
 from mlmoc_core import Stars, Tier
 from mlmoc_core.analysis.planes import Axis
-from mlmoc_core.analysis.sequence import PhotometricFlags
+from mlmoc_core.analysis.population.sequence import PhotometricFlags
 
 # Of the selected stars that are only in the image of the field, this many are marked. More would slow the canvas.
 MOST_MARKED = 2000

@@ -8,7 +8,7 @@ from mlmoc_app.state.state import State
 from mlmoc_app.state.trials import outcome_of
 from mlmoc_app.views.painting import Painting, likely_rows, paint
 from mlmoc_core import Result, Stars
-from mlmoc_core.analysis.planes import Axis, DiagramAxes, Span, astrometric_axes, field_spans, framing
+from mlmoc_core.analysis.planes import Axis, AxisRange, DiagramAxes, astrometric_axes, field_spans, framing
 from mlmoc_core.trials.embedding import Embedding
 
 # A cluster this many of its standard deviations from the last is another.
@@ -40,7 +40,7 @@ class Scene:
         return self._planes_now()[0]
 
     @property
-    def spans(self) -> dict[str, Span]:
+    def spans(self) -> dict[str, AxisRange]:
         """The part of each axis that frames the cluster."""
         return self._spans(self.state.result, *self.axes.values())
 
@@ -48,12 +48,12 @@ class Scene:
     def painting(self) -> Painting:
         return self._painting(self.state.result, self.state.reference, self.state.dark, self.state.hidden_marks)
 
-    def _planes_now(self) -> tuple[dict[str, Axis], dict[str, Span]]:
+    def _planes_now(self) -> tuple[dict[str, Axis], dict[str, AxisRange]]:
         return self._planes(self.state.result.stars, self.diagram, outcome_of(self.state, "umap"))
 
     def _new_planes(
         self, stars: Stars, diagram: DiagramAxes, embedding: Embedding | None
-    ) -> tuple[dict[str, Axis], dict[str, Span]]:
+    ) -> tuple[dict[str, Axis], dict[str, AxisRange]]:
         axes = self._astrometric(stars) | self._diagram(diagram, stars)
         if embedding:
             axes |= {f"umap_{axis + 1}": Axis(f"UMAP {axis + 1}", embedding.xy[:, axis]) for axis in range(2)}

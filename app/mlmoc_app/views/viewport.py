@@ -8,7 +8,7 @@ from bokeh.models import ColumnDataSource, CustomJS, PanTool, Range1d, ResetTool
 from bokeh.plotting import figure
 
 from mlmoc_assets import script, style
-from mlmoc_core.analysis.planes import Span
+from mlmoc_core.analysis.planes import AxisRange
 
 
 def new_figure(name: str, tools: list[Tool], dimensions: str = "both", framed: str = "the cluster") -> figure:
@@ -79,11 +79,11 @@ class Viewport:
     def size_px(self) -> tuple[float, float]:
         return tuple(self._seen.data["px"])
 
-    def visible(self, axis: str) -> Span:
+    def visible(self, axis: str) -> AxisRange:
         """On "x" or "y", once it `is_laid_out`."""
-        return Span(*sorted(map(float, self._seen.data[axis])))
+        return AxisRange(*sorted(map(float, self._seen.data[axis])))
 
-    def hides(self, **wanted: Span) -> bool:
+    def hides(self, **wanted: AxisRange) -> bool:
         """Whether some of these spans are out of sight, though the user has not zoomed."""
         if not (self.is_laid_out and self._seen.data["framed"][0]):
             return False

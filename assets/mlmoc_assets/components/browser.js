@@ -30,8 +30,8 @@ export async function render({ model }) {
     const last = JSON.parse(sessionStorage.mlmocLast ?? "{}");
     const visit = history.state?.visit ?? (number === 1 && last.link === link() ? last.visit : newId());
     history.replaceState({ visit }, "");
-    const [keepsake, ticket] = [await store.get(visit), newId()];
-    const kept = keepsake && (await post(model.upload_url + ticket, keepsake)) === 200 ? ticket : null;
+    const [savedWork, ticket] = [await store.get(visit), newId()];
+    const kept = savedWork && (await post(model.upload_url + ticket, savedWork)) === 200 ? ticket : null;
     const dark = document.documentElement.dataset.theme === "dark";
     if (number === arrivals) tell({ kind: "arrived", link: link(), visit, kept, dark, number, tunings: hasArrived ? {} : tunings });
     hasArrived ||= number === arrivals;
@@ -60,8 +60,8 @@ export async function render({ model }) {
     for (const { name, url } of news(model.downloads)) Object.assign(document.createElement("a"), { href: url, download: name }).click();
   });
   let keeping = Promise.resolve();
-  model.on("keepsakes", () => {
-    for (const { visit, url } of news(model.keepsakes)) {
+  model.on("work_to_save", () => {
+    for (const { visit, url } of news(model.work_to_save)) {
       const keep = async (reply) => reply.ok && store.keep("keepsake", visit, await reply.blob());
       keeping = keeping.then(() => fetch(url)).then(keep, console.warn);
     }

@@ -1,4 +1,5 @@
-// What the browser keeps, so that a reload or a restart of the server loses nothing: uploads, and each visit's keepsake.
+// What the browser keeps, so that a reload or a restart of the server loses nothing: uploads, and each visit's saved work.
+// The names of the two kinds are in users' browsers, so they cannot change.
 const LIMITS = { upload: { count: 10, bytes: 2e9 }, keepsake: { count: 50, bytes: 5e8 } };
 const nameFor = (user) => (user ? `mlmoc ${user}` : "mlmoc");
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 
-from mlmoc_core.export.chart import Chart, Kind, Layer
+from mlmoc_core.export.charts.chart import Chart, ChartLayer, Kind
 from mlmoc_core.export.paper.sheet import Scale, Sheet
 
 # A colour for each of a layer's tones. All but the first are from Okabe and Ito's set for colour-blind readers.
@@ -49,7 +49,7 @@ def draw_chart(sheet: Sheet, chart: Chart) -> None:
         draw_layer(sheet, panel, layer)
 
 
-def draw_layer(sheet: Sheet, panel: Axes, layer: Layer) -> None:
+def draw_layer(sheet: Sheet, panel: Axes, layer: ChartLayer) -> None:
     """Draw a layer in a panel, and put it in the sheet's key if it has a label."""
     x, y, colour = np.asarray(layer.x), np.asarray(layer.y), TONES[layer.tone]
     sign: Artist

@@ -7,14 +7,14 @@ from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from mlmoc_core.analysis.planes import Axis, DiagramAxes, Span, astrometric_axes, framing
-from mlmoc_core.analysis.sequence import FLAG_LABELS
+from mlmoc_core.analysis.planes import Axis, AxisRange, DiagramAxes, astrometric_axes, framing
+from mlmoc_core.analysis.population.sequence import FLAG_LABELS
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.export import remarks
-from mlmoc_core.export.chart import Layer, Mark, equalled
+from mlmoc_core.export.charts.chart import ChartLayer, Mark, equalled
+from mlmoc_core.export.charts.population import candidate_layers, isochrone_layers
 from mlmoc_core.export.paper.layers import TONES, dot_area_pt2, draw_layer
 from mlmoc_core.export.paper.sheet import Scale, Sheet
-from mlmoc_core.export.population_charts import candidate_layers, isochrone_layers
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.pipeline.tiers import Tier
 
@@ -53,9 +53,11 @@ def draw_overview(sheet: Sheet, study: Study, title: str) -> None:
     parallax = _draw_parallaxes(sheet, result, axes["parallax"], spans["parallax"])
     if (box := result.fit.box) is not None:
         (left, bottom, nearest), (right, top, farthest) = box.low, box.high
-        window = Layer("dashes", [left, right, right, left, left], [bottom, bottom, top, top, bottom], "Windows", 2)
+        window = ChartLayer(
+            "dashes", [left, right, right, left, left], [bottom, bottom, top, top, bottom], "Windows", 2
+        )
         draw_layer(sheet, motion, window)
-        draw_layer(sheet, parallax, Layer("rules", [nearest, farthest], tone=2))
+        draw_layer(sheet, parallax, ChartLayer("rules", [nearest, farthest], tone=2))
     if has_diagram(study):
         colour, magnitude = axes["colour"], axes["magnitude"]
         diagram = _draw_stars(sheet, result, colour, magnitude, (spans["colour"], spans["magnitude"]))
@@ -81,7 +83,7 @@ def _has_scores(result: Result) -> bool:
     return len(np.unique(scores[np.isfinite(scores)])) > 1
 
 
-def _draw_stars(sheet: Sheet, result: Result, x: Axis, y: Axis, spans: tuple[Span, Span]) -> Axes:
+def _draw_stars(sheet: Sheet, result: Result, x: Axis, y: Axis, spans: tuple[AxisRange, AxisRange]) -> Axes:
     """Add a panel of the members over the field, with the likeliest on top."""
     panel = sheet.add_panel(Scale(x.label, spans[0], x.flipped), Scale(y.label, spans[1], y.flipped))
     field, members = _field_rows(result), result.member_rows
@@ -92,18 +94,18 @@ def _draw_stars(sheet: Sheet, result: Result, x: Axis, y: Axis, spans: tuple[Spa
     colours = _score_colours().to_rgba(np.nan_to_num(result.score[members])) if _has_scores(result) else TONES[0]
     panel.scatter(x.values[members], y.values[members], dot_area_pt2(len(members)), colours, linewidths=0)
     if len(added := members[result.tier[members] == Tier.ADDED]):
-        draw_layer(sheet, panel, Layer("plus", x.values[added], y.values[added], "Added by hand", tone=1))
+        draw_layer(sheet, panel, ChartLayer("plus", x.values[added], y.values[added], "Added by hand", tone=1))
     return panel
 
 
-def _draw_parallaxes(sheet: Sheet, result: Result, parallax: Axis, span: Span) -> Axes:
+def _draw_parallaxes(sheet: Sheet, result: Result, parallax: Axis, span: AxisRange) -> Axes:
     """Add a histogram of the members' parallaxes, with those of the field stars that move like them stacked on it."""
     field, box = _field_rows(result), result.fit.box
     near = field if box is None else field[box.holds_rows(result.stars, motion_only=True)[field]]
     edges = np.linspace(*span, _PARALLAX_BARS + 1)
     n_members, n_near = (np.histogram(parallax.values[rows], edges)[0] for rows in (result.member_rows, near))
     tallest = min((n_members + n_near).max(), _TALLEST_FIELD * n_members.max() or np.inf)
-    counts = Scale("Stars", Span(0, (1 + _HEADROOM_SHARE) * max(tallest, 1)), whole=True)
+    counts = Scale("Stars", AxisRange(0, (1 + _HEADROOM_SHARE) * max(tallest, 1)), whole=True)
     panel = sheet.add_panel(Scale(parallax.label, span), counts)
     panel.stairs(n_members + n_near, edges, fill=True, color=_FIELD_COLOUR)
     panel.stairs(n_members, edges, fill=True, color=TONES[0])
@@ -112,12 +114,12 @@ def _draw_parallaxes(sheet: Sheet, result: Result, parallax: Axis, span: Span) -
     return panel
 
 
-def _flag_layers(study: Study, colour: Axis, magnitude: Axis) -> list[Layer]:
+def _flag_layers(study: Study, colour: Axis, magnitude: Axis) -> list[ChartLayer]:
     """Describe the marks of the members whose photometry is odd."""
     flagged = study.photometric_flags.by_first_flag() if study.photometric_flags else {}
     labels = {name: label[0].upper() + label[1:] for name, label in FLAG_LABELS.items()}
     return [
-        Layer(_FLAG_MARKS[name], colour.values[rows], magnitude.values[rows], labels[name], tone=1)
+        ChartLayer(_FLAG_MARKS[name], colour.values[rows], magnitude.values[rows], labels[name], tone=1)
         for name, rows in flagged.items()
         if len(rows) and name in _FLAG_MARKS
     ]

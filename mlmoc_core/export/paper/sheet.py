@@ -23,9 +23,9 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.ticker import NullFormatter, NullLocator
 from matplotlib.transforms import Bbox, BboxTransformTo, ScaledTranslation
 
-from mlmoc_core.analysis.planes import Span
+from mlmoc_core.analysis.planes import AxisRange
+from mlmoc_core.export.charts.ticks import ticks_of
 from mlmoc_core.export.latex import with_symbols
-from mlmoc_core.export.ticks import ticks_of
 from mlmoc_core.support.errors import MlmocError
 
 FIGURE_FORMATS = ("pdf", "png")
@@ -64,7 +64,7 @@ class Scale:
     """One axis of a panel. A ``flipped`` one rises to the left or downward, and a ``whole`` one shows counts."""
 
     label: str
-    span: Span
+    span: AxisRange
     flipped: bool = False
     logarithmic: bool = False
     whole: bool = False

@@ -14,7 +14,7 @@ from mlmoc_core.support.processes import Runner
 if TYPE_CHECKING:
     from mlmoc_core.gaia.stars import Stars
     from mlmoc_core.methods.fit import Fit
-    from mlmoc_core.methods.hdbscan.features import Points
+    from mlmoc_core.methods.hdbscan.features import FeatureVectors
     from mlmoc_core.methods.task import Task
 
 _ALGORITHM = Citation("Campello et al. 2013", "Lecture Notes in Computer Science, 7819, 160 (HDBSCAN)")
@@ -58,7 +58,7 @@ class Hdbscan(Method):
     def fit(self, task: Task) -> Fit:
         return self._clusterer.fit(task)
 
-    def points(self, task: Task) -> Points:
+    def points(self, task: Task) -> FeatureVectors:
         """The stars that it clusters, and their scaled features."""
         return self._clusterer.points(task)
 

@@ -18,7 +18,7 @@ _MOST_STARS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
+class FeatureVectors:
     """``features`` has a row of pmra, pmdec, parallax and two sky coordinates, scaled, for each of ``rows``."""
 
     rows: np.ndarray
@@ -30,7 +30,7 @@ class Points:
 
 def clustered_points(
     stars: Stars, selection: Selection, clump: Clump | None, given: Limits, settings: Features
-) -> Points:
+) -> FeatureVectors:
     """The stars inside the limits, and their scaled features."""
     rows, steps = selection.rows, selection.steps
     limits = given
@@ -50,12 +50,12 @@ def clustered_points(
     if not settings.sky_weight:
         features = features[:, :3]
     if len(rows) <= _MOST_STARS:
-        return Points(rows, features, (*steps, *limit_steps), limits, ())
+        return FeatureVectors(rows, features, (*steps, *limit_steps), limits, ())
     kept = _nearest(stars, rows, features, clump)
     where = "the cluster in motion, parallax and position" if clump else "the middle of the field"
     note = f"HDBSCAN is given only the {_MOST_STARS:,} stars nearest to {where}."
     step = Step(f"The nearest {_MOST_STARS:,}", len(kept))
-    return Points(rows[kept], features[kept], (*steps, *limit_steps, step), limits, (note,))
+    return FeatureVectors(rows[kept], features[kept], (*steps, *limit_steps, step), limits, (note,))
 
 
 def _nearest(stars: Stars, rows: np.ndarray, features: np.ndarray, clump: Clump | None) -> np.ndarray:

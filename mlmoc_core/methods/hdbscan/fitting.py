@@ -9,14 +9,14 @@ import numpy as np
 
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, TOO_FEW, Fit, StarGroup, Step
-from mlmoc_core.methods.hdbscan.features import Points, clustered_points
+from mlmoc_core.methods.hdbscan.features import FeatureVectors, clustered_points
 from mlmoc_core.methods.hdbscan.groups import measured_groups
 from mlmoc_core.methods.hdbscan.settings import Clustering, Features
 from mlmoc_core.methods.hdbscan.tree import Cut, build_tree
 from mlmoc_core.methods.hdbscan.tuning import best_cut, best_strength, likely_members, usual_min_samples
 from mlmoc_core.methods.task import Task
 from mlmoc_core.search.clump import Clump
-from mlmoc_core.search.locate import Location, Priors
+from mlmoc_core.search.locate import ClusterPrior, Location
 from mlmoc_core.search.settings import Search
 from mlmoc_core.support.processes import Runner
 
@@ -31,7 +31,7 @@ class Clusterer:
         self._tree = lru_cache(4)(self._build_tree)
         self._cut = lru_cache(4)(self._cut_tree)
 
-    def points(self, task: Task) -> Points:
+    def points(self, task: Task) -> FeatureVectors:
         """The stars to cluster, and their features."""
         return self._points(task.selection, guide(task.location), task.limits, task.group(Features))
 
@@ -39,13 +39,13 @@ class Clusterer:
         """The groups, and each star's strength in the chosen one."""
         return _fit(self._stars, self._cut, self._likely, self.points(task), task)
 
-    def _likely_members(self, points: Points, clump: Clump | None) -> np.ndarray | None:
+    def _likely_members(self, points: FeatureVectors, clump: Clump | None) -> np.ndarray | None:
         return None if clump is None else likely_members(self._stars, points.rows, clump)
 
-    def _build_tree(self, points: Points, min_samples: int) -> np.ndarray:
+    def _build_tree(self, points: FeatureVectors, min_samples: int) -> np.ndarray:
         return self._run(build_tree, points.features, min_samples)
 
-    def _cut_tree(self, points: Points, clump: Clump | None, settings: Clustering) -> Cut:
+    def _cut_tree(self, points: FeatureVectors, clump: Clump | None, settings: Clustering) -> Cut:
         return self._run(best_cut, self._tree(points, settings.min_samples), self._likely(points, clump), settings)
 
 
@@ -54,7 +54,9 @@ def guide(location: Location) -> Clump | None:
     return location.target or next(iter(location.clusters), None)
 
 
-def _fit(stars: Stars, cut_of: Callable[..., Cut], likely: Callable[..., Any], points: Points, task: Task) -> Fit:
+def _fit(
+    stars: Stars, cut_of: Callable[..., Cut], likely: Callable[..., Any], points: FeatureVectors, task: Task
+) -> Fit:
     location, search, settings = task.location, task.group(Search), task.group(Clustering)
     rows, clump = points.rows, guide(location)
     if len(rows) < FEWEST_SAMPLE_STARS:
@@ -95,6 +97,6 @@ def _fit(stars: Stars, cut_of: Callable[..., Cut], likely: Callable[..., Any], p
 def _target(stars: Stars, groups: tuple[StarGroup, ...], location: Location, search: Search) -> StarGroup | None:
     """The group nearest to values that the user gave, or else the one at the located cluster."""
     if search.pointed:
-        priors = Priors(stars, search)
+        priors = ClusterPrior(stars, search)
         return min(groups, key=lambda group: priors.distance(group.median, group.centre), default=None)
     return next((group for group in groups if location.target and group.cluster is location.target), None)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mlmoc_core.io.membership_columns import probability_column, verdict_column
+from mlmoc_core.io.columns.membership import probability_column, verdict_column
 from mlmoc_core.methods.fit import Fit, Listing, Step
 from mlmoc_core.methods.task import Task
 from mlmoc_core.sky.geometry import median_position

@@ -9,9 +9,9 @@ from mlmoc_app.state import opener
 from mlmoc_app.state.browsing import Browsing
 from mlmoc_app.views.atlas import star_density
 from mlmoc_core import MlmocError, mark_cluster, open_search
-from mlmoc_core.regions.atlas import Atlas, open_atlas
-from mlmoc_core.regions.marks import read_marks
-from mlmoc_core.regions.wording import bound_words
+from mlmoc_core.runs.atlas import Atlas, open_atlas
+from mlmoc_core.runs.marks import read_marks
+from mlmoc_core.runs.search.wording import bound_words
 from tests.app.rig import Rig, csv_bytes
 from tests.scripted import scripted
 from tests.simulated import catalogue, small_region

@@ -85,7 +85,7 @@ def test_kept_rows_are_not_applied_to_stars_in_another_order(rig, small):
 
 
 @pytest.mark.parametrize("about", [None, "{}", '{"format_version": 2}'])
-def test_a_keepsake_that_cannot_be_read_costs_only_itself(small, about):
+def test_saved_work_that_cannot_be_read_costs_only_itself(small, about):
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         archive.writestr("work.json", about or "")
     state = Rig(small, "max_g_mag=17", kept=file.getvalue() if about else b"no zip").state

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from mlmoc_core import MlmocError, compare, find_members, read_stars, save_analysis, stored_in
-from mlmoc_core.io.member_lists import member_list_from_bytes
+from mlmoc_core.io.catalogues.member_lists import member_list_from_bytes
 
 
 @pytest.fixture(scope="module")

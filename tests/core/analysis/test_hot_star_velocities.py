@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mlmoc_core import Study, find_members, read_stars, stars_from_table, summarise
-from mlmoc_core.analysis.velocities import BLOMME, hot_star_bias_km_s
+from mlmoc_core.analysis.kinematics.velocities import BLOMME, hot_star_bias_km_s
 from mlmoc_core.export.prose import citations, methods_paragraph
 
 

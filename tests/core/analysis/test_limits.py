@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from mlmoc_core import Estimate, Quantity
-from mlmoc_core.analysis.sizes import length_pc
+from mlmoc_core.analysis.structure.sizes import length_pc
 from mlmoc_core.export.parameters import _row
 
 SPEED = Quantity("speed", "Speed", "km/s", lambda _: None, "range", decimals=2)

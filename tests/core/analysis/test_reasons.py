@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from mlmoc_core import Pipeline, Settings, Study, read_isochrones, stars_from_table, summarise
-from mlmoc_core.analysis.registry import QUANTITIES
+from mlmoc_core.analysis.quantities.registry import QUANTITIES
 from mlmoc_core.export.parameters import LEFT_OUT, parameter_rows
 from tests.simulated import parsec_text
 

@@ -19,7 +19,7 @@ from mlmoc_core import (
     summarise,
     write_stars,
 )
-from mlmoc_core.analysis.registry import QUANTITIES
+from mlmoc_core.analysis.quantities.registry import QUANTITIES
 
 PAPER = Citation("Toy & Model 2021", "Journal of Examples, 3, 4 (mean magnitudes)")
 

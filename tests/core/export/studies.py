@@ -14,7 +14,7 @@ from mlmoc_core import (
     simulate_field,
     stars_from_table,
 )
-from mlmoc_core.io.catalogue import Catalogue
+from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.models.synthetic import SimulatedPopulation
 from tests.simulated import catalogue
 

@@ -27,7 +27,7 @@ from mlmoc_core import (
     stars_from_table,
     summarise,
 )
-from mlmoc_core.analysis.crossmatch import PUBLISHED_LIST_PREFIX
+from mlmoc_core.analysis.validation.crossmatch import PUBLISHED_LIST_PREFIX
 from mlmoc_core.export.credits import GAIA_CREDITS_URL, SIZED_BY_HUNT_REFFERT
 from mlmoc_core.export.extras import all_clusters_export
 from mlmoc_core.export.figures import figure_files
@@ -36,8 +36,8 @@ from mlmoc_core.export.mrt import mrt_bytes
 from mlmoc_core.export.parameters import latex_table
 from mlmoc_core.export.prose import citations
 from mlmoc_core.export.report import report_bytes
-from mlmoc_core.io.catalogue import HUNT_REFFERT, Catalogue
-from mlmoc_core.io.remote.names import BUILT_IN
+from mlmoc_core.io.archive.names import BUILT_IN
+from mlmoc_core.io.catalogues.catalogue import HUNT_REFFERT, Catalogue
 
 COLUMNS = ["Name", "Type", "RA_ICRS", "DE_ICRS", "rt", "pmRA", "pmDE", "Plx"]
 AWKWARD_NAME = '../<b>"x"</b> $\\bad{$ 5%\r\n-------\x1b[2J é'

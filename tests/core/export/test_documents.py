@@ -13,7 +13,7 @@ from mlmoc_core import MlmocError, Settings, Study, find_members, send_members, 
 from mlmoc_core.export.mrt import mrt_bytes
 from mlmoc_core.export.parameters import latex_table
 from mlmoc_core.export.report import report_bytes
-from mlmoc_core.io.catalogue import Catalogue
+from mlmoc_core.io.catalogues.catalogue import Catalogue
 from tests.searching import SEARCHING_METHODS
 from tests.simulated import catalogue
 

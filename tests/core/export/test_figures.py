@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from mlmoc_core import Pipeline, Settings, recovery, stability
-from mlmoc_core.analysis.orbit import DURATION_MYR
-from mlmoc_core.export import charts
-from mlmoc_core.export.chart import Chart, Layer
+from mlmoc_core.analysis.kinematics.orbit import DURATION_MYR
+from mlmoc_core.export.charts import members as charts
+from mlmoc_core.export.charts.chart import Chart, ChartLayer
 from mlmoc_core.export.figures import chart_bytes, figure_files
 from mlmoc_core.export.prose import methods_paragraph
 from mlmoc_core.export.report import report_bytes
@@ -182,7 +182,7 @@ def test_the_orbit_fills_its_panel_and_is_labelled(kind, start):
 
 
 def test_the_users_own_style_does_not_reach_a_figure():
-    chart = Chart("", "x", "y", (Layer("line", [0, 1], [0, 1], "Line"),))
+    chart = Chart("", "x", "y", (ChartLayer("line", [0, 1], [0, 1], "Line"),))
     with matplotlib.rc_context({"savefig.bbox": "tight", "axes.labelsize": 30, "figure.autolayout": True}):
         styled = chart_bytes(chart, "png")
     assert styled == chart_bytes(chart, "png")

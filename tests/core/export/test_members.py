@@ -7,7 +7,7 @@ from astropy.io import votable
 from astropy.table import Table
 
 from mlmoc_core import MlmocError, Settings, find_members, member_table, read_stars, stars_from_table, write_members
-from mlmoc_core.io.format_names import FORMATS
+from mlmoc_core.io.formats.names import FORMATS
 
 
 @pytest.fixture(scope="module")

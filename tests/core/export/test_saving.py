@@ -24,7 +24,7 @@ from mlmoc_core import (
     with_edit,
     write_stored_members,
 )
-from mlmoc_core.io.catalogue import Catalogue
+from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.methods.error_aware import fitting
 from mlmoc_core.models.isochrone_files import isochrones_from_bytes
 from tests.simulated import CLUSTER_NAME, catalogue, young_isochrones

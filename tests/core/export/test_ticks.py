@@ -3,8 +3,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from mlmoc_core.analysis.planes import Span
-from mlmoc_core.export.ticks import ticks_of
+from mlmoc_core.analysis.planes import AxisRange
+from mlmoc_core.export.charts.ticks import ticks_of
 from tests.seeded import seeded
 
 # The narrowest chart of the dashboard, and the width of a digit there.
@@ -15,7 +15,7 @@ LENGTH_EM, DIGIT_EM = 15, 0.6
 @example(3.5, 5.25)
 @given(st.floats(-4, 4), st.floats(0.02, 7))
 def test_any_logarithmic_axis_has_two_true_labels_that_do_not_touch(log_low, n_decades):
-    span = Span(10**log_low, 10 ** (log_low + n_decades))
+    span = AxisRange(10**log_low, 10 ** (log_low + n_decades))
     ticks = ticks_of(span, LENGTH_EM, upright=False, logarithmic=True)
     assert len(ticks) >= 2
     assert [float(label) for label in ticks.values()] == list(ticks)
@@ -28,10 +28,10 @@ def test_any_logarithmic_axis_has_two_true_labels_that_do_not_touch(log_low, n_d
 @pytest.mark.parametrize(
     ("span", "options", "labels"),
     [
-        (Span(0.08, 120), {"logarithmic": True}, ["0.1", "1", "10", "100"]),
-        (Span(1.05, 1.45), {"logarithmic": True}, ["1.1", "1.2", "1.3", "1.4"]),
-        (Span(-0.6, 0.6), {}, ["−0.5", "0.0", "0.5"]),
-        (Span(0, 1.05), {"whole": True}, ["0", "1"]),
+        (AxisRange(0.08, 120), {"logarithmic": True}, ["0.1", "1", "10", "100"]),
+        (AxisRange(1.05, 1.45), {"logarithmic": True}, ["1.1", "1.2", "1.3", "1.4"]),
+        (AxisRange(-0.6, 0.6), {}, ["−0.5", "0.0", "0.5"]),
+        (AxisRange(0, 1.05), {"whole": True}, ["0", "1"]),
     ],
 )
 def test_labels_are_round_numbers(span, options, labels):

@@ -11,7 +11,7 @@ from mlmoc_core import Pipeline, Settings, find_members, read_stars, stars_from_
 from mlmoc_core.export.extras import all_clusters_export
 from mlmoc_core.export.meanings import own_meanings
 from mlmoc_core.gaia.releases import RELEASES
-from mlmoc_core.io.columns import MAPPABLE
+from mlmoc_core.io.columns.matching import MAPPABLE
 from mlmoc_core.io.meanings import GAIA_MEANINGS
 from mlmoc_core.methods.registry import METHODS
 

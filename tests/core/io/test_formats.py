@@ -13,9 +13,9 @@ from astropy.table import Table
 
 from mlmoc_core import MlmocError, Study, find_members
 from mlmoc_core.export.mrt import mrt_bytes
-from mlmoc_core.io import formats
+from mlmoc_core.io.catalogues.member_lists import member_list_from_bytes
 from mlmoc_core.io.files import stars_from_bytes
-from mlmoc_core.io.member_lists import member_list_from_bytes
+from mlmoc_core.io.formats import reading
 
 
 def read(content):
@@ -140,6 +140,6 @@ def test_a_file_that_cannot_be_read_is_refused_with_its_true_cause(small, damage
 
 
 def test_running_out_of_memory_is_not_called_damage(small, monkeypatch):
-    monkeypatch.setattr(formats, "read_text", lambda data: np.empty(2**60, "uint8"))
+    monkeypatch.setattr(reading, "read_text", lambda data: np.empty(2**60, "uint8"))
     with pytest.raises(MlmocError, match=r"^Cannot use field.*not enough memory"):
         read(small.table.to_csv())

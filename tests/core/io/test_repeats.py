@@ -7,7 +7,7 @@ from astropy.coordinates import Angle
 
 from mlmoc_core import MlmocError, find_members, read_stars, stars_from_table
 from mlmoc_core.gaia.stars import REQUIRED
-from mlmoc_core.io.repeats import repeats
+from mlmoc_core.io.columns.repeats import repeats
 
 
 def rounded(table, position_decimals, decimals):

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlmoc_core import read_stars, stars_from_table, write_stars
-from mlmoc_core.io.format_names import FORMATS
-from mlmoc_core.io.writers import table_bytes
+from mlmoc_core.io.formats.names import FORMATS
+from mlmoc_core.io.formats.writers import table_bytes
 from tests.seeded import seeded
 
 

@@ -20,7 +20,7 @@ from mlmoc_core import (
     summarise,
     write_members,
 )
-from mlmoc_core.analysis.quality import member_probability, member_weights
+from mlmoc_core.analysis.validation.quality import member_probability, member_weights
 from mlmoc_core.export.extras import all_clusters_export
 from mlmoc_core.export.mrt import mrt_bytes
 from mlmoc_core.export.parameters import latex_table

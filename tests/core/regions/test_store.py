@@ -3,7 +3,7 @@ import pytest
 
 from mlmoc_core import SimulatedCluster, simulate_field
 from mlmoc_core.regions import tiles
-from mlmoc_core.regions.significance import Chance
+from mlmoc_core.regions.significance import TrialsFactor
 from mlmoc_core.regions.store import StarStore, write_part
 from mlmoc_core.sky.geometry import SkyPoint
 
@@ -43,7 +43,7 @@ def test_a_crowded_tile_is_split(store, monkeypatch):
 
 
 def test_significance_allows_for_the_area():
-    small, large = Chance(1), Chance(10_000)
+    small, large = TrialsFactor(1), TrialsFactor(10_000)
     assert small.region_sigma(5) == pytest.approx(5)
     assert large.region_sigma(5) == pytest.approx(2.76, abs=0.01)
     assert 59 < large.region_sigma(60) < 60

@@ -29,8 +29,8 @@ def test_no_measurement_loads_gala_or_astropys_coordinates():
     code = """
 import sys
 from mlmoc_core import Study, find_members, simulate_field
-from mlmoc_core.analysis.registry import QUANTITIES
-from mlmoc_core.export.orbit_charts import tails
+from mlmoc_core.analysis.quantities.registry import QUANTITIES
+from mlmoc_core.export.charts.orbit import tails
 study = Study(find_members(simulate_field(n_field_stars=1000)))
 [each.estimate(study) for each in QUANTITIES.values()]
 assert study.orbit

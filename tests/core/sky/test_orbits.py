@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from astropy.constants import G
 
-from mlmoc_core.analysis.galactic_motion import GalacticMotion
+from mlmoc_core.analysis.kinematics.galactic_motion import GalacticMotion
+from mlmoc_core.analysis.kinematics.orbit import integrate_orbit
 from mlmoc_core.analysis.left_out import LeftOut
-from mlmoc_core.analysis.orbit import integrate_orbit
 from mlmoc_core.sky import galaxy
 from mlmoc_core.sky.geometry import SkyPoint, unit_vectors
 from mlmoc_core.sky.leapfrog import PC_MYR_PER_KM_S, Particles, advance, leapfrog

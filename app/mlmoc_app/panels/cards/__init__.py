@@ -1,0 +1,1 @@
+"""The cards that fill the pages beside the four views."""

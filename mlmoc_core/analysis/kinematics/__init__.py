@@ -1,0 +1,1 @@
+"""Where a cluster is and how it moves: its distance, velocity, dispersion and orbit."""

@@ -1,0 +1,233 @@
+"""A cluster's distance from its members' parallaxes."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mlmoc_core.analysis.estimate import Estimate
+from mlmoc_core.analysis.left_out import LeftOut
+from mlmoc_core.analysis.quantities.quantity import Quantity
+from mlmoc_core.gaia.releases import RELEASES, Release
+from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.pipeline.means import Means
+from mlmoc_core.sky.geometry import distance_modulus_mag, unit_vectors
+
+if TYPE_CHECKING:
+    from mlmoc_core.analysis.study import Study
+
+_ECLIPTIC_POLE = unit_vectors(270.0, 66.56071)
+# The model of Lindegren et al. (2021) holds in this range of G, for solutions with five and with six parameters.
+_MODEL_RANGE_MAG = (6, 21)
+_FIVE_PARAMETERS, _SIX_PARAMETERS = 31, 95
+_NO_DISTANCE = "the mean parallax is not above zero"
+
+
+@dataclass(frozen=True)
+class Distance:
+    """Attributes
+    ----------
+    parallax_mas, parallax_error_mas
+        The weighted mean after the zero-point correction, and its statistical error.
+    zero_point_mas
+        The mean of what was subtracted; star by star if ``per_star``, and else one constant.
+    distance_pc
+        With the systematic floor in its interval. None if the parallax is not above zero.
+    bailer_jones_pc
+        The mean of the file's own distances, where it has them.
+    n_without_own : int
+        How many of the stars had no zero point of their own, and took the release's constant.
+    """
+
+    parallax_mas: float
+    parallax_error_mas: float
+    zero_point_mas: float
+    per_star: bool
+    distance_pc: Estimate | None
+    bailer_jones_pc: float | None
+    n_without_own: int = 0
+
+    @property
+    def modulus_mag(self) -> float | None:
+        """Apparent less absolute magnitude, with no allowance for dust."""
+        return None if self.distance_pc is None else float(distance_modulus_mag(self.distance_pc.value))
+
+    def known_pc(self) -> Estimate:
+        """Give ``distance_pc``, or raise `LeftOut` if there is none."""
+        if self.distance_pc is None:
+            raise LeftOut(_NO_DISTANCE)
+        return self.distance_pc
+
+    def moved_to(self, distance_pc: Estimate) -> "Distance":
+        """Give it with a better distance, and the parallax that goes with that. A fixed distance has no error."""
+        if distance_pc.is_fixed:
+            distance_pc = replace(distance_pc, low=distance_pc.value, high=distance_pc.value)
+        return replace(self, parallax_mas=1000 / distance_pc.value, distance_pc=distance_pc)
+
+
+def cluster_distance(stars: Stars, means: Means, release: Release) -> Distance:
+    """From the mean parallax, less the same stars' mean zero point."""
+    rows = means.rows
+    own_mas = _own_zero_points_mas(stars, rows, release)
+    known = np.isfinite(own_mas)
+    zero_points_mas = np.where(known, own_mas, release.parallax_zero_point_mas)
+    zero_point_mas = float(np.average(zero_points_mas, weights=means.parallax_weights))
+    mean_mas, error_mas = means.parallax_mas - zero_point_mas, means.parallax_error_mas
+
+    total_mas, distance_pc = float(np.hypot(error_mas, release.parallax_floor_mas)), None
+    if mean_mas > 0:
+        farthest_pc = 1000 / (mean_mas - total_mas) if mean_mas > total_mas else None
+        reason = (
+            "" if farthest_pc else "the mean parallax is smaller than its error, so the distance has no upper bound"
+        )
+        distance_pc = Estimate(1000 / mean_mas, 1000 / (mean_mas + total_mas), farthest_pc, reason=reason)
+    published_pc = stars["r_med_geo"][rows]
+    bailer_jones_pc = float(np.nanmean(published_pc)) if np.isfinite(published_pc).any() else None
+    per_star, n_without_own = bool(known.any()), int((~known).sum())
+    return Distance(mean_mas, error_mas, zero_point_mas, per_star, distance_pc, bailer_jones_pc, n_without_own)
+
+
+def interval_pc(distance_pc: Estimate) -> tuple[float, float]:
+    """Give the nearest and the farthest that a distance may be, or raise `LeftOut` if it has no upper bound."""
+    if distance_pc.low is None or distance_pc.high is None:
+        raise LeftOut(distance_pc.reason)
+    return distance_pc.low, distance_pc.high
+
+
+def calibration_notes(distance: Distance, release: Release, name: str) -> list[str]:
+    """What the release called ``name`` lacks for this distance, and what was done instead."""
+    notes, column = [], release.parallax_bias_column
+    if column and not distance.per_star:
+        notes.append(f"The members have no {column}, so no zero point is applied to their {name} parallaxes.")
+    elif column and distance.n_without_own:
+        notes.append(f"Members in the means with no {column}, and so no zero point: {distance.n_without_own:,}.")
+    if lender := release.floors_borrowed_from:
+        notes.append(
+            f"mlmoc has no systematic floors for {name}, so the errors use {lender}'s:"
+            f" {release.parallax_floor_mas:.3f} mas and {release.pm_floor_mas_yr:.3f} mas/yr."
+        )
+    return notes
+
+
+def _own_zero_points_mas(stars: Stars, rows: np.ndarray, release: Release) -> np.ndarray:
+    """NaN where a star has none."""
+    if release.parallax_bias_column:
+        return stars[release.parallax_bias_column][rows]
+    return _modelled_zero_points_mas(stars, rows) if release.has_zero_point_model else np.full(len(rows), np.nan)
+
+
+def _modelled_zero_points_mas(stars: Stars, rows: np.ndarray) -> np.ndarray:
+    """Lindegren et al. (2021). NaN where a star lacks the inputs or is outside the model's range."""
+    names = ("phot_g_mean_mag", "nu_eff_used_in_astrometry", "pseudocolour", "astrometric_params_solved")
+    g_mag, nu_eff, pseudocolour, solved = (stars[name][rows] for name in names)
+    valid = ((solved == _FIVE_PARAMETERS) & np.isfinite(nu_eff)) | (
+        (solved == _SIX_PARAMETERS) & np.isfinite(pseudocolour)
+    )
+    valid &= (g_mag > _MODEL_RANGE_MAG[0]) & (g_mag < _MODEL_RANGE_MAG[1])
+    zero_points_mas = np.full(len(rows), np.nan)
+    if valid.any():
+        latitude_deg = np.degrees(np.arcsin(unit_vectors(*stars.positions_deg(rows)) @ _ECLIPTIC_POLE))
+        inputs = (values[valid] for values in (g_mag, nu_eff, pseudocolour, latitude_deg, solved))
+        zero_points_mas[valid] = _model().get_zpt(*inputs, _warnings=False)
+    return zero_points_mas
+
+
+@cache
+def _model() -> ModuleType:
+    from zero_point import zpt
+
+    zpt.load_tables()
+    return zpt
+
+
+def _how(study: "Study") -> str:
+    distance, release = study.distance, study.result.release
+    if distance is None or study.result.stars.simulated:
+        return "The distance is from their mean parallax."
+    borrowed = f", borrowed from {release.floors_borrowed_from}" if release.floors_borrowed_from else ""
+    return (
+        f"The distance is from their mean parallax, {_how_corrected(distance, release)}; its interval includes a"
+        f" systematic floor of {release.parallax_floor_mas:.3f} mas{borrowed} ({release.floor_citation})."
+    )
+
+
+def _how_corrected(distance: Distance, release: Release) -> str:
+    if column := release.parallax_bias_column:
+        if not distance.per_star:
+            return "with no correction for a zero point"
+        return f"after subtracting each star's {column}" + (" where it has one" if distance.n_without_own else "")
+    zero_point = "each star's zero point" if distance.per_star else f"a zero point of {distance.zero_point_mas:.3f} mas"
+    return f"after subtracting {zero_point} ({release.zero_point_citation})"
+
+
+def _modulus(study: "Study") -> Estimate | None:
+    distance_pc = study.best_distance.distance_pc if study.best_distance else None
+    return distance_pc and distance_pc.converted(lambda end: float(distance_modulus_mag(end)))
+
+
+def _how_best(study: "Study") -> str:
+    fitted = study.isochrone_fit.distance_pc if study.isochrone_fit else None
+    source = "from the parallax"
+    if fitted:
+        source = "that we held fixed" if fitted.is_fixed else "from the parallax and the isochrone together"
+    return f"The distance modulus, the sizes, the place and the velocities use the distance {source}."
+
+
+def _how_bailer_jones(study: "Study") -> str:
+    citation = RELEASES[study.result.release_name].distance_citation
+    return f"We also give their mean geometric distance ({citation or 'as in the input table'})."
+
+
+_CITATIONS = tuple(
+    citation
+    for release in RELEASES.values()
+    for citation in (release.zero_point_citation, release.floor_citation, release.distance_citation)
+    if citation
+)
+QUANTITIES = (
+    Quantity(
+        "parallax_zero_point",
+        "Parallax zero point",
+        "mas",
+        lambda s: s.distance.zero_point_mas if s.distance else None,
+        decimals=3,
+    ),
+    Quantity(
+        "parallax_corrected",
+        "Corrected parallax",
+        "mas",
+        lambda s: s.distance.parallax_mas if s.distance else None,
+        in_tables=False,
+    ),
+    Quantity(
+        "distance_pc",
+        "Distance",
+        "pc",
+        lambda study: study.distance.distance_pc if study.distance else None,
+        "range",
+        methods_text=_how,
+        citations=_CITATIONS,
+        reason=lambda _: _NO_DISTANCE,
+    ),
+    Quantity(
+        "distance_modulus_mag",
+        "Distance modulus",
+        "mag",
+        _modulus,
+        "range",
+        2,
+        methods_text=_how_best,
+        reason=lambda _: _NO_DISTANCE,
+    ),
+    Quantity(
+        "bailer_jones_distance_pc",
+        "Bailer-Jones distance",
+        "pc",
+        lambda study: study.distance.bailer_jones_pc if study.distance else None,
+        decimals=0,
+        methods_text=_how_bailer_jones,
+        citations=_CITATIONS,
+    ),
+)

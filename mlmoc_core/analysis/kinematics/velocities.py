@@ -1,0 +1,154 @@
+"""Radial velocities, which no method uses, as a test of the members."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mlmoc_core.analysis.estimate import Estimate
+from mlmoc_core.analysis.left_out import LeftOut
+from mlmoc_core.analysis.quantities.quantity import Quantity, why_no
+from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.gaia.typical_errors import typical_radial_velocity_error_km_s
+from mlmoc_core.io.columns.matching import plain_name
+from mlmoc_core.pipeline.means import Means
+from mlmoc_core.sky.geometry import unit_vectors
+from mlmoc_core.sky.space_motion import SpaceMotion
+from mlmoc_core.support.citations import Citation
+from mlmoc_core.support.robust import weighted_mean
+
+if TYPE_CHECKING:
+    from mlmoc_core.analysis.study import Study
+
+# Gravitational redshift and convection shift the lines of a cluster's stars alike, by about this much.
+LINE_SHIFT_KM_S = 0.5
+
+BLOMME = Citation("Blomme et al. 2023", "A&A, 674, A7 (radial velocities of hot stars)")
+# DR3's radial velocities of hot stars are off by a straight line in G_RVS. The paper gives it for these ranges of
+# the template's temperature and of G_RVS.
+_HOT_BIAS_AT_ZERO_MAG_KM_S, _HOT_BIAS_KM_S_PER_MAG = 7.98, -1.135
+_HOT_TEMPLATES_K, _HOT_GRVS_MAG = (8500.0, 14500.0), (6.0, 12.0)
+# What ESA and VizieR call Gaia's own column. Any other may be from another survey, or be corrected already.
+_GAIA_VELOCITY_COLUMNS = ("radialvelocity", "rv")
+
+_FEWEST_STARS = 3
+# A star agrees within this many sigmas of its error and of a cluster's own spread.
+_AGREEING_SIGMAS, _CLUSTER_SPREAD_KM_S = 3.0, 1.0
+_CLIP_ROUNDS = 3
+# That of a usual star with a radial velocity.
+_G_IF_UNKNOWN_MAG = 13.0
+
+
+@dataclass(frozen=True, eq=False)
+class Velocities:
+    """Of the members that have one.
+
+    Attributes
+    ----------
+    at_centre_km_s
+        Each star's, as it would be at the cluster's centre.
+    agrees
+        Within three sigmas of the mean, counting the star's error and 1 km/s. The others are often binaries.
+    n_corrected
+        How many are hot stars, whose velocities were corrected by `hot_star_bias_km_s`.
+    """
+
+    mean_km_s: float
+    error_km_s: float
+    rows: np.ndarray
+    at_centre_km_s: np.ndarray
+    agrees: np.ndarray
+    n_corrected: int = 0
+
+    @property
+    def agreeing_share(self) -> float:
+        """Of the members that have a radial velocity."""
+        return float(self.agrees.mean())
+
+
+def hot_star_bias_km_s(stars: Stars, rows: np.ndarray) -> np.ndarray:
+    """Give what to subtract from the DR3 radial velocities of these rows, after Blomme et al. (2023).
+
+    It is 0 outside the ranges that the paper covers, and where ``rv_template_teff`` or ``grvs_mag`` is missing. No
+    release before DR3 has ``grvs_mag``, and DR4 measures its velocities anew.
+    """
+    if stars.release == "DR4" or plain_name(stars.columns.get("radial_velocity", "")) not in _GAIA_VELOCITY_COLUMNS:
+        return np.zeros(len(rows))
+    template_k, grvs_mag = stars["rv_template_teff"][rows], stars["grvs_mag"][rows]
+    is_covered = (np.clip(template_k, *_HOT_TEMPLATES_K) == template_k) & (
+        np.clip(grvs_mag, *_HOT_GRVS_MAG) == grvs_mag
+    )
+    return np.where(is_covered, _HOT_BIAS_AT_ZERO_MAG_KM_S + _HOT_BIAS_KM_S_PER_MAG * grvs_mag, 0.0)
+
+
+def radial_velocities(stars: Stars, rows: np.ndarray, means: Means) -> Velocities:
+    """Take a weighted mean over these members, with outliers clipped. It is left out if fewer than three have one."""
+    if not stars.has("radial_velocity"):
+        raise LeftOut("the file has no radial velocities")
+    rows = rows[np.isfinite(stars["radial_velocity"][rows])]
+    if len(rows) < _FEWEST_STARS:
+        how_many = {0: "no member has", 1: "only one member has"}.get(len(rows), f"only {len(rows)} members have")
+        raise LeftOut(f"{how_many} a radial velocity, and a mean needs {_FEWEST_STARS}")
+    typical_km_s = typical_radial_velocity_error_km_s(
+        np.nan_to_num(stars["phot_g_mean_mag"][rows], nan=_G_IF_UNKNOWN_MAG)
+    )
+    errors_km_s = np.where(np.isnan(stated := stars["radial_velocity_error"][rows]), typical_km_s, stated)
+
+    bias_km_s = hot_star_bias_km_s(stars, rows)
+    measured_km_s = stars["radial_velocity"][rows] - bias_km_s
+
+    # Away from the centre, the line of sight picks up some of the cluster's motion across the sky.
+    motion, sight = SpaceMotion.seen_as(means.centre, means.mean), unit_vectors(*stars.positions_deg(rows))
+    values_km_s = (measured_km_s - sight @ motion.velocity_km_s) / (sight @ motion.outward)
+
+    tolerance_km_s = _AGREEING_SIGMAS * np.hypot(errors_km_s, _CLUSTER_SPREAD_KM_S)
+    mean_km_s = float(np.quantile(values_km_s, 0.5, weights=tolerance_km_s**-2, method="inverted_cdf"))
+    for _ in range(_CLIP_ROUNDS):
+        gaps = np.abs(values_km_s - mean_km_s) / tolerance_km_s
+        used = gaps <= max(1, gaps.min())
+        mean_km_s, error_km_s = weighted_mean(values_km_s[used], errors_km_s[used])
+    agrees = np.abs(values_km_s - mean_km_s) <= tolerance_km_s
+    return Velocities(mean_km_s, error_km_s, rows, values_km_s, agrees, int(np.count_nonzero(bias_km_s)))
+
+
+def _mean(study: "Study") -> Estimate | None:
+    if (velocities := study.velocities) is None:
+        return None
+    return Estimate(velocities.mean_km_s, error=velocities.error_km_s, systematic=LINE_SHIFT_KM_S)
+
+
+def _how(study: "Study") -> str:
+    if study.velocities is None or not (count := study.velocities.n_corrected):
+        return ""
+    return f"We corrected the radial velocities of hot stars, {count:,} of the members, following {BLOMME}."
+
+
+QUANTITIES = (
+    Quantity(
+        "radial_velocity",
+        "Radial velocity",
+        "km/s",
+        _mean,
+        "error",
+        systematic_key="radial_velocity_systematic_error",
+        methods_text=_how,
+        citations=(BLOMME,),
+        reason=why_no("velocities"),
+    ),
+    Quantity(
+        "n_radial_velocities",
+        "Members with one",
+        "",
+        lambda s: len(s.velocities.rows) if s.velocities else None,
+        in_tables=False,
+        reason=why_no("velocities"),
+    ),
+    Quantity(
+        "radial_velocity_agreement",
+        "Of those, agreeing",
+        "%",
+        lambda study: study.velocities.agreeing_share if study.velocities else None,
+        in_tables=False,
+        reason=why_no("velocities"),
+    ),
+)

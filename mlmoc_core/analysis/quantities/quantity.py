@@ -1,0 +1,128 @@
+"""A measured quantity, declared once for the summary, the terminal, the page, the report, LaTeX and the catalogue."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal, get_args
+
+from mlmoc_core.analysis.estimate import Estimate
+from mlmoc_core.support.citations import Citation
+
+if TYPE_CHECKING:
+    from mlmoc_core.analysis.study import Study
+
+Topic = Literal["membership", "population", "galaxy"]
+TOPICS: tuple[Topic, ...] = get_args(Topic)
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """Something that is measured of a cluster. Pass it to `register_quantity`.
+
+    Attributes
+    ----------
+    key : str
+        In the summary and in a batch's catalogue.
+    label, unit : str
+        In tables. A fraction has the unit ``"%"``, and tables show it times 100.
+    measure : callable
+        Takes a `Study` that has members. Gives an `Estimate`, a plain value, or None if it cannot be measured.
+    interval : {"", "error", "range"}
+        Whether the summary also has ``KEY_error``, or ``KEY_low`` and ``KEY_high``. One that can be a limit needs
+        ``"range"``: ``KEY`` is then None, and the limit is ``KEY_high`` if upper and ``KEY_low`` if lower, unless
+        ``limit_key`` or ``limit_flag_key`` gives a lower limit another place.
+    decimals : int, optional
+        In tables. By default as many as the error calls for.
+    systematic_key : str
+        Where the summary keeps the systematic error.
+    limit_key : str
+        Where the summary keeps a lower limit, with None under ``key``.
+    limit_flag_key : str
+        Where the summary says that the value under ``key`` is a lower limit.
+    in_tables, in_headline : bool
+        Whether it is in the table of parameters, and in the strip at the top of the dashboard.
+    methods_text : str or callable
+        A sentence for the methods paragraph, or a function of the `Study` that gives one.
+    citations : tuple of Citation
+        What to cite for it. With a ``methods_text``, only those that the sentence names are listed.
+    topic : {"membership", "population", "galaxy"}
+        Where the dashboard shows it. Those of the population wait for the isochrone fit, and come after the rest.
+    larger_unit : tuple, optional
+        A unit that tables change to, and its size in ``unit``, for a value that is at least that.
+    reason : callable, optional
+        Takes a `Study`, and says in part of a sentence why this is left out, or is a limit whose `Estimate` gives no
+        reason. It is asked only then.
+    """
+
+    key: str
+    label: str
+    unit: str
+    measure: Callable[["Study"], Estimate | float | None]
+    interval: Literal["", "error", "range"] = ""
+    decimals: int | None = None
+    systematic_key: str = ""
+    limit_key: str = ""
+    limit_flag_key: str = ""
+    in_tables: bool = True
+    in_headline: bool = False
+    methods_text: str | Callable[["Study"], str] = ""
+    citations: tuple[Citation, ...] = ()
+    topic: Topic = "membership"
+    larger_unit: tuple[str, float] | None = None
+    reason: Callable[["Study"], str] | None = None
+
+    def estimate(self, study: "Study") -> Estimate | None:
+        """Its value for a `Study`; None if that has no members, or it cannot be measured."""
+        found = self.measure(study) if study.result.n_members else None
+        return found if found is None or isinstance(found, Estimate) else Estimate(found)
+
+    def reason_for(self, study: "Study", estimate: Estimate | None) -> str:
+        """Say why this estimate of it is a limit or None. The text is empty for a value, and where none is known."""
+        if estimate and (estimate.reason or not estimate.is_limit):
+            return estimate.reason
+        return self.reason(study) if self.reason and study.result.n_members else ""
+
+    def summary_items(self, estimate: Estimate | None) -> dict[str, float | None]:
+        """Its keys in the summary, which are always the same, and their values for this estimate."""
+        parts = {self.key: "value", self.systematic_key: "systematic", self.limit_flag_key: "is_lower_limit"}
+        if self.interval == "error":
+            parts[f"{self.key}_error"] = "error"
+        elif self.interval == "range":
+            parts |= {f"{self.key}_low": "low", f"{self.key}_high": "high"}
+        items = {key: _plain(getattr(estimate, part, None)) for key, part in parts.items() if key}
+        if self.limit_key:
+            items[self.limit_key] = None
+            if estimate and estimate.is_lower_limit:
+                items[self.key], items[self.limit_key] = None, items[self.key]
+        if estimate and (end := self._end_for_limit(estimate)):
+            items |= {key: None for key, part in parts.items() if key and part in ("value", "error", "low", "high")}
+            if self.interval == "range":
+                items[f"{self.key}_{end}"] = _plain(estimate.value)
+        return items
+
+    def _end_for_limit(self, estimate: Estimate) -> str:
+        """The end of the interval that a limit stands at; empty if it is no limit, or has a key of its own."""
+        if estimate.is_upper_limit:
+            return "high"
+        has_own_key = self.limit_key or self.limit_flag_key
+        return "low" if estimate.is_lower_limit and self.interval == "range" and not has_own_key else ""
+
+    def sentence(self, study: "Study") -> str:
+        """How it was measured, for the methods paragraph; empty if there is nothing to say."""
+        if text := self.methods_text:
+            return text if isinstance(text, str) else text(study)
+        return f"{self.label} follows {'; '.join(map(str, self.citations))}." if self.citations else ""
+
+
+def why_no(*names: str) -> Callable[["Study"], str]:
+    """Make the ``reason`` of a `Quantity` that needs these measurements of a `Study`: why the first is missing."""
+    return lambda study: next(filter(None, map(study.why_no, names)), "")
+
+
+def on_topic(topic: Topic, *quantities: Quantity) -> tuple[Quantity, ...]:
+    """These quantities, all with one ``topic``."""
+    return tuple(replace(quantity, topic=topic) for quantity in quantities)
+
+
+def _plain(value: float | None) -> float | None:
+    """JSON has no place for NumPy's scalars."""
+    return value.item() if hasattr(value, "item") else value  # type: ignore[union-attr]

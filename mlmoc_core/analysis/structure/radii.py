@@ -1,0 +1,174 @@
+"""The radii that describe a member list, and whether the field or crowding has cut them short."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlmoc_core.analysis.estimate import Estimate
+from mlmoc_core.analysis.population.shortfall import dropping
+from mlmoc_core.analysis.quantities.quantity import Quantity
+from mlmoc_core.analysis.structure.profile import Rings
+from mlmoc_core.pipeline.means import HOLLOW_EVIDENCE, is_hollow
+from mlmoc_core.search.evidence import binomial_excess
+
+# The cluster radius holds this share of the members.
+CLUSTER_SHARE = 0.95
+# Each radius is only a lower limit if the field lacks more than this share of the cluster.
+_MOST_MISSING_FOR_CLUSTER_RADIUS = 0.05
+_MOST_MISSING_FOR_HALF_RADIUS = 0.1
+# Published lists stop short of up to this share. One that lacks more is no fair picture of its cluster.
+_MOST_MISSING_FROM_LIST = 0.32
+# The density at the edge of the field is measured beyond this share of its radius.
+_EDGE_SHARE = 0.75
+
+# A core that is not hollow is still emptied if the innermost members are this dense, and this share are bright.
+_CORE_SHARE, _CROWDED_PER_ARCMIN2, _MOST_BRIGHT_SHARE = 0.15, 60.0, 0.65
+# The reason that is given for whatever an emptied core spoils.
+EMPTIED_CORE = "the core lacks stars, as when crowding hides them from Gaia"
+
+
+@dataclass(frozen=True)
+class Radii:
+    """Of the listed members, around their centre.
+
+    Attributes
+    ----------
+    half_number_arcmin, cluster_arcmin
+        They hold half of the members, and 95%.
+    missing_share
+        Of the cluster, a low estimate of the part that lies outside the sky that was searched.
+    core_is_emptied
+        Whether the centre lacks stars, as where Gaia could not tell them apart.
+    boundary
+        What hides most of that missing part, as the `Rings` name it.
+    ends_with_list
+        Whether the edge is one that the author of a list chose. The radii are then that list's, and are not limits.
+    dropped_share
+        Of the stars of a list that look like members, the share that its threshold drops.
+    """
+
+    half_number_arcmin: float
+    cluster_arcmin: float
+    missing_share: float
+    core_is_emptied: bool
+    boundary: str
+    ends_with_list: bool = False
+    dropped_share: float = 0.0
+
+    @property
+    def list_is_cut_short(self) -> bool:
+        """Whether they are those of a list that stops well inside its cluster."""
+        return self.ends_with_list and self.missing_share > _MOST_MISSING_FROM_LIST
+
+    @property
+    def _lacking_share(self) -> float:
+        missing_share = 0 if self.ends_with_list and not self.list_is_cut_short else self.missing_share
+        return max(missing_share, self.dropped_share if dropping(self.dropped_share) else 0)
+
+    @property
+    def half_number_is_lower_limit(self) -> bool:
+        """Whether the members lack enough of the cluster to shrink the half-number radius."""
+        return self._lacking_share > _MOST_MISSING_FOR_HALF_RADIUS
+
+    @property
+    def cluster_is_lower_limit(self) -> bool:
+        """Whether the members lack enough of the cluster to shrink the cluster radius."""
+        return self._lacking_share > _MOST_MISSING_FOR_CLUSTER_RADIUS
+
+    @property
+    def limit_reason(self) -> str:
+        """Why a radius is a lower limit, as part of a sentence; empty if neither is."""
+        if not self.cluster_is_lower_limit:
+            return ""
+        if reason := dropping(self.dropped_share):
+            return reason
+        if self.list_is_cut_short:
+            return "the list stops well inside the cluster"
+        return f"the cluster overflows {self.boundary}"
+
+    @property
+    def half_number_estimate(self) -> Estimate:
+        """The half-number radius in arcmin, as a value or as a lower limit with its reason."""
+        return self._estimate(self.half_number_arcmin, self.half_number_is_lower_limit)
+
+    @property
+    def cluster_estimate(self) -> Estimate:
+        """The cluster radius in arcmin, as a value or as a lower limit with its reason."""
+        return self._estimate(self.cluster_arcmin, self.cluster_is_lower_limit)
+
+    def _estimate(self, radius_arcmin: float, is_limit: bool) -> Estimate:
+        return Estimate(radius_arcmin, is_lower_limit=is_limit, reason=self.limit_reason if is_limit else "")
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the user should know of them."""
+        notes = []
+        if reason := self.limit_reason:
+            which = "its radii are lower limits" if self.half_number_is_lower_limit else "its radius is a lower limit"
+            notes.append(f"{reason.capitalize()}, so {which}.")
+        elif self.ends_with_list and self.missing_share > _MOST_MISSING_FOR_CLUSTER_RADIUS:
+            notes.append("The list ends before the cluster thins out. The radii are the list's, and may be too small.")
+        if self.core_is_emptied:
+            notes.append(
+                "The core lacks stars, as when crowding hides them from Gaia. King radii would be wrong and are left"
+                " out, and the half-number radius is too large."
+            )
+        return tuple(notes)
+
+
+def cluster_radii(
+    apart_arcmin: np.ndarray, g_mag: np.ndarray, probability: np.ndarray, rings: Rings, dropped_share: float
+) -> Radii:
+    """From each member's distance from the centre, G and probability. ``rings`` say what sky was searched."""
+    half_arcmin = float(np.median(apart_arcmin))
+    cluster_arcmin = float(np.quantile(apart_arcmin, CLUSTER_SHARE, method="inverted_cdf"))
+    emptied = is_hollow(apart_arcmin) or _lacks_faint_stars(apart_arcmin, g_mag)
+    missing_share = _missing_share(apart_arcmin, probability, rings)
+    cluster_arcmin = max(cluster_arcmin, half_arcmin)
+    return Radii(
+        half_arcmin, cluster_arcmin, missing_share, emptied, rings.boundary, rings.end_with_list, dropped_share
+    )
+
+
+def _missing_share(apart_arcmin: np.ndarray, probability: np.ndarray, rings: Rings) -> float:
+    """Fill the gaps in each ring at its own density, and go on beyond the last as steeply as a Plummer sphere does."""
+    edge_arcmin = rings.edges_arcmin[-1]
+    counts = np.histogram(np.minimum(apart_arcmin, edge_arcmin), rings.edges_arcmin, weights=probability)[0]
+    outer = rings.edges_arcmin[1:] > _EDGE_SHARE * edge_arcmin
+    # A density that falls as the fourth power of the radius leaves this many stars outside.
+    beyond = counts[outer].sum() / rings.areas_arcmin2[outer].sum() * np.pi * (_EDGE_SHARE * edge_arcmin) ** 2
+    whole = (counts / rings.covered).sum() + beyond
+    return float(1 - counts.sum() / whole) if whole > 0 else 0.0
+
+
+def _lacks_faint_stars(apart_arcmin: np.ndarray, g_mag: np.ndarray) -> bool:
+    """Crowding takes the faint stars first. In a core too thin for that, their lack is mass segregation."""
+    faint, core_arcmin = g_mag > np.median(np.nan_to_num(g_mag)), np.quantile(apart_arcmin, _CORE_SHARE)
+    core = faint[apart_arcmin <= core_arcmin]
+    if len(core) < _CROWDED_PER_ARCMIN2 * np.pi * core_arcmin**2 or not faint.any():
+        return False
+    return bool(binomial_excess((~core).sum(), len(core), _MOST_BRIGHT_SHARE) > HOLLOW_EVIDENCE)
+
+
+QUANTITIES = (
+    Quantity(
+        "half_number_radius_arcmin",
+        "Half-number radius",
+        "arcmin",
+        lambda study: study.radii.half_number_estimate if study.radii else None,
+        decimals=1,
+        limit_flag_key="half_number_radius_is_lower_limit",
+    ),
+    Quantity(
+        "cluster_radius_arcmin",
+        "Cluster radius (95%)",
+        "arcmin",
+        lambda study: study.radii.cluster_estimate if study.radii else None,
+        decimals=1,
+        limit_key="cluster_radius_lower_limit_arcmin",
+        methods_text="The half-number and cluster radii hold 50% and 95% of the members.",
+    ),
+    Quantity(
+        "core_is_emptied", "Emptied core", "", lambda s: s.radii.core_is_emptied if s.radii else None, in_tables=False
+    ),
+)

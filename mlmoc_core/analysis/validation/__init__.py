@@ -1,0 +1,1 @@
+"""Checks of a member list: its purity, and the published cluster that it matches."""

@@ -1,0 +1,136 @@
+"""Everything that was found in a field: HDBSCAN's groups, or with another method the significant clusters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlmoc_core.analysis.kinematics.distance import cluster_distance
+from mlmoc_core.analysis.validation.crossmatch import Match, identify
+from mlmoc_core.io.catalogues.catalogue import Catalogue
+from mlmoc_core.pipeline.means import cluster_means
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.pipeline.settings import Settings, declarations
+from mlmoc_core.sky.geometry import SkyPoint
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """A cluster or a group in a field, as `found_in` lists it.
+
+    The chosen one has the result's own values. The others are measured alike, but on the stars that located them.
+
+    Attributes
+    ----------
+    label : int
+    n_stars : int or None
+        None for a cluster that has not been fitted.
+    centre : SkyPoint
+    mean, median, dispersion : numpy.ndarray
+        Of pmra and pmdec in mas/yr, and parallax in mas.
+    distance_pc : float or None
+        After the zero point. None if the parallax is not above zero.
+    sigma : float or None
+        Its significance; None if it was not tested.
+    validated, chosen : bool
+        Whether it is a significant cluster, and whether it is the result's.
+    match : Match or None
+        Its entry in the catalogue, where one was given and has it.
+    identity : str
+        That entry's name; else "near" the name of one that only comes close; else "candidate". Empty with no
+        catalogue.
+    """
+
+    label: int
+    n_stars: int | None
+    centre: SkyPoint
+    mean: np.ndarray
+    median: np.ndarray
+    dispersion: np.ndarray
+    distance_pc: float | None
+    sigma: float | None
+    validated: bool
+    chosen: bool
+    match: Match | None
+    identity: str
+
+    def choose(self, settings: Settings) -> Settings:
+        """A copy of these `Settings` that makes this the target."""
+        pmra, pmdec, parallax = self.median.round(3).tolist()
+        parallax = float(np.clip(parallax, *declarations()["prior_parallax_mas"].bounds or ()))
+        return settings.pointed_at(pmra, pmdec, parallax, round(self.centre.ra_deg, 4), round(self.centre.dec_deg, 4))
+
+    def describe(self) -> str:
+        """One line for the terminal."""
+        pmra, pmdec, parallax = self.mean
+        status = "not tested"
+        if self.sigma is not None:
+            status = f"{self.sigma:.1f}σ" if self.validated else f"{self.sigma:.1f}σ, not validated"
+        count = "" if self.n_stars is None else f"{self.n_stars:,} stars "
+        text = (
+            f"{self.label}{'*' if self.chosen else ''}: {count}at ({pmra:.3f}, {pmdec:.3f})"
+            f" mas/yr, {parallax:.3f} mas; {status}"
+        )
+        identity = self.match.published.label_and_kind if self.match else self.identity
+        return f"{text}; {identity}" if identity else text
+
+
+def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:
+    """Every cluster or group in a field.
+
+    Parameters
+    ----------
+    result : Result
+    catalogue : Catalogue, optional
+        From `hunt_reffert`, to name them.
+
+    Returns
+    -------
+    list of Found
+        The method's own groups if it makes any, and else the search's clusters. With no search, the list itself.
+    """
+    stars, fit, location = result.stars, result.fit, result.location
+
+    def entry(
+        label: int, rows: np.ndarray, centre: SkyPoint, sigma: float | None, validated: bool, chosen: bool
+    ) -> Found:
+        n_stars = len(rows) if result.method_class.makes_groups else None
+        if chosen and result.means:
+            means, rows, n_stars = result.means, result.member_rows, result.n_members
+        else:
+            means = cluster_means(stars, rows, np.ones(len(rows), bool), centre, stars.selection)
+        distance_pc = cluster_distance(stars, means, result.release).distance_pc
+        match, identity = identify(catalogue, stars, rows, means) if catalogue else (None, "")
+        return Found(
+            label=label,
+            n_stars=n_stars,
+            centre=means.centre,
+            mean=means.mean,
+            median=means.median,
+            dispersion=means.dispersion,
+            distance_pc=distance_pc.value if distance_pc else None,
+            sigma=sigma,
+            validated=validated,
+            chosen=chosen,
+            match=match,
+            identity=identity,
+        )
+
+    if result.method_class.makes_groups:
+        return [entry(g.label, g.rows, g.centre, g.sigma, bool(g.cluster), g is fit.target_group) for g in fit.groups]
+    if not result.method_class.searches:
+        if not result.detected or result.centre is None:
+            return []
+        return [entry(1, result.member_rows, result.centre, sigma=None, validated=False, chosen=True)]
+    # The paper's ML-MOC may list another cluster than the located one, or none.
+    chosen = fit.cluster if result.n_members else location.target
+    return [
+        entry(number, c.rows, c.centre, c.evidence.sigma, True, c is chosen)
+        for number, c in enumerate(location.clusters, start=1)
+    ]
+
+
+def noise_share(result: Result) -> float | None:
+    """Of the stars that HDBSCAN was given, the share in no group."""
+    if not result.method_class.makes_groups or not len(result.fit.rows):
+        return None
+    return 1 - sum(len(group.rows) for group in result.fit.groups) / len(result.fit.rows)

@@ -1,0 +1,148 @@
+"""How pure and how complete a member list is."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mlmoc_core.analysis.estimate import Estimate
+from mlmoc_core.analysis.left_out import LeftOut
+from mlmoc_core.analysis.quantities.quantity import Quantity, why_no
+from mlmoc_core.analysis.structure.king import King
+from mlmoc_core.analysis.structure.profile import Rings
+from mlmoc_core.models.simulate import TRUTH_COLUMN
+from mlmoc_core.models.synthetic import AGE_COLUMN, TOTAL_MASS_COLUMN
+from mlmoc_core.pipeline.result import Result
+from mlmoc_core.pipeline.tiers import Tier
+
+if TYPE_CHECKING:
+    from mlmoc_core.analysis.study import Study
+
+# On simulated clusters among real field stars, the probabilities misjudge the number of field stars by this share.
+_SYSTEMATIC_SHARE = 0.3
+# The annulus is used if the field covers this share of it.
+_LEAST_ANNULUS_COVERED = 0.3
+
+
+@dataclass(frozen=True)
+class Quality:
+    """The share of the list that belongs to the cluster, and the share of the cluster's stars that it holds."""
+
+    purity: float
+    completeness: float
+
+
+def member_probability(result: Result) -> np.ndarray | None:
+    """For each of ``member_rows``, its error-aware probability, whatever the method. None if none was fitted."""
+    if not result.detected or result.reference.probability is None:
+        return None
+    return np.nan_to_num(result.reference.for_every_row(result.stars, "probability")[result.member_rows])
+
+
+def member_weights(result: Result) -> np.ndarray:
+    """For each of ``member_rows``, the probability from 0 to 1 that it is a true member.
+
+    That is its `member_probability`, and 1 for a star that has none or was added by hand. A list's own column of
+    scores is never used, as it may be anything: HDBSCAN's falls outwards among certain members.
+    """
+    rows, probability = result.member_rows, member_probability(result)
+    if probability is None:
+        return np.ones(len(rows))
+    return np.where(result.tier[rows] == Tier.ADDED, 1.0, probability)
+
+
+def _needed_probability(result: Result) -> np.ndarray:
+    """Give the `member_probability` of a detected cluster, or raise `LeftOut` if none was fitted."""
+    if not result.method_class.searches:
+        raise LeftOut("a list is not tested against a field")
+    if (probability := member_probability(result)) is None:
+        raise LeftOut(result.reference.failure or "no probabilities were fitted to judge the members by")
+    return probability
+
+
+def expected_quality(result: Result) -> Quality:
+    """By `member_probability`. Completeness counts every star in the file, also those that a limit left out."""
+    probability = _needed_probability(result)
+    held = float(probability.sum())
+    return Quality(held / result.n_members, held / max(float(np.asarray(result.reference.probability).sum()), 1e-9))
+
+
+def _simulated_cluster(result: Result) -> np.ndarray | None:
+    """In a simulated field, a mask of the stars of the cluster that most of the members came from."""
+    table = result.stars.table
+    if not result.stars.simulated or TRUTH_COLUMN not in table:
+        return None
+    origins = table[TRUTH_COLUMN].iloc[result.member_rows]
+    counts = origins[origins > 0].value_counts()
+    return None if counts.empty else (table[TRUTH_COLUMN] == counts.index[0]).to_numpy(bool, na_value=False)
+
+
+def true_quality(result: Result) -> Quality | None:
+    """Of a simulated field, against the cluster that most of the members came from."""
+    if (is_true_member := _simulated_cluster(result)) is None:
+        return None
+    held = int(is_true_member[result.member_rows].sum())
+    return Quality(held / result.n_members, held / int(is_true_member.sum()))
+
+
+def true_values(result: Result) -> dict[str, float]:
+    """That cluster's log_age, age_myr and mass_msun. Empty for any other field."""
+    table, is_true_member = result.stars.table, _simulated_cluster(result)
+    if is_true_member is None or not {AGE_COLUMN, TOTAL_MASS_COLUMN} <= set(table):
+        return {}
+    log_age, mass_msun = (float(table[name].iloc[is_true_member.argmax()]) for name in (AGE_COLUMN, TOTAL_MASS_COLUMN))
+    return {"log_age": log_age, "age_myr": 10 ** (log_age - 6), "mass_msun": mass_msun}
+
+
+def contamination(result: Result) -> Estimate:
+    """The share of field stars. Its error adds the model's own to the chance of which stars those are."""
+    probability = _needed_probability(result)
+    share = 1 - float(probability.mean())
+    by_chance = np.sqrt(probability @ (1 - probability)) / len(probability)
+    return Estimate(share, error=float(np.hypot(by_chance, _SYSTEMATIC_SHARE * share * (1 - share))))
+
+
+def annulus_contamination(rings: Rings, king: King) -> Estimate | None:
+    """Section 4.3 of the ML-MOC paper: stars in an equal area just beyond the tidal radius, over those inside it.
+
+    None where the tidal radius is not fixed, or the field holds too little of that area.
+    """
+    if king.tidal_radius_arcmin is None:
+        return None
+    tidal_arcmin2 = king.tidal_radius_arcmin.value**2
+    (inside, to_outer), (inner_area, outer_area) = (
+        np.interp([tidal_arcmin2, 2 * tidal_arcmin2], rings.edges_arcmin**2, np.r_[0, np.cumsum(values)])
+        for values in (rings.counts, rings.areas_arcmin2)
+    )
+    if outer_area - inner_area < _LEAST_ANNULUS_COVERED * np.pi * tidal_arcmin2:
+        return None
+    scale = inner_area / (outer_area - inner_area) / max(inside, 1)
+    return Estimate(float(min(scale * (to_outer - inside), 1)), error=float(scale * np.sqrt(max(to_outer - inside, 1))))
+
+
+def _purity(study: "Study") -> float | None:
+    return study.quality.purity if study.quality else None
+
+
+def _completeness(study: "Study") -> float | None:
+    return study.quality.completeness if study.quality else None
+
+
+_HOW = "Contamination and completeness are sums of membership probabilities from a mixture that allows for errors."
+QUANTITIES = (
+    Quantity(
+        "contamination",
+        "Contamination",
+        "%",
+        lambda s: s.contamination,
+        "error",
+        decimals=1,
+        methods_text=_HOW,
+        reason=why_no("contamination"),
+    ),
+    Quantity("contamination_annulus", "Annulus check", "%", lambda s: s.annulus_contamination, in_tables=False),
+    Quantity("expected_purity", "Purity", "%", _purity, in_tables=False, reason=why_no("quality")),
+    Quantity(
+        "expected_completeness", "Completeness in the file", "%", _completeness, decimals=0, reason=why_no("quality")
+    ),
+)

@@ -1,0 +1,1 @@
+"""Published catalogues of clusters, and published lists of members."""

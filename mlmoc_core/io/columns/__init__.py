@@ -1,0 +1,1 @@
+"""Work out which column holds which Gaia quantity, and turn its cells into clean values."""

@@ -1,0 +1,1 @@
+"""Work on many clusters: one task loop, one folder of results, and one catalogue with marks."""

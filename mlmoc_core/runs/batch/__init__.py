@@ -1,0 +1,1 @@
+"""A batch, whose tasks are the targets that a user has listed."""

@@ -1,0 +1,229 @@
+"""A whole search: store the stars, search the tiles, merge their clumps, measure each cluster, and name them."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from mlmoc_core.gaia.sighting import Sighting
+from mlmoc_core.io.catalogues.cluster_lists import ClusterList
+from mlmoc_core.io.request import Request
+from mlmoc_core.regions.detection import Detection, search_tile
+from mlmoc_core.regions.merging import distinct
+from mlmoc_core.regions.significance import DEFAULT_FALSE_CLUSTERS, TrialsFactor
+from mlmoc_core.regions.store import StarStore
+from mlmoc_core.regions.tiles import tiles_of
+from mlmoc_core.runs.isochrones import IsochroneFile
+from mlmoc_core.runs.naming import CANDIDATE, Names, cluster_lists, not_found
+from mlmoc_core.runs.search import workspace as work
+from mlmoc_core.runs.search.cutouts import Cutout, measure_cluster
+from mlmoc_core.runs.search.region import Region, announce_download, read_region
+from mlmoc_core.runs.search.results import SkySearch, check_outputs_are_free, open_search, write_results
+from mlmoc_core.runs.search.tables import Cluster, NearMiss, cluster_table, labels_of, near_miss_table
+from mlmoc_core.runs.tasks import Workers, WorkerTask
+from mlmoc_core.runs.workers import DEFAULT_DOWNLOADS, check_workers, connect
+from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.support.version import VERSION
+from mlmoc_core.support.watch import DEADLINE_S, Watch
+
+# The usual least size of a cluster. Fewer stars may be a multiple star, which is no chance clump but no cluster either.
+_FEWEST_MEMBERS = 10
+
+
+def search_sky(
+    region: str | Path | Request,
+    out: str | Path,
+    *,
+    catalogues: Sequence[str | Path] | None = None,
+    false_clusters: float = DEFAULT_FALSE_CLUSTERS,
+    with_ages: bool = True,
+    isochrones: str | Path | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    tap_url: str | None = None,
+    downloads: int = DEFAULT_DOWNLOADS,
+    deadline_s: float = DEADLINE_S,
+    watch: Watch | None = None,
+) -> SkySearch:
+    """Find every cluster in a region of the sky. Call it again to resume.
+
+    Workers are processes, so a script must call this under ``if __name__ == "__main__":``.
+
+    Parameters
+    ----------
+    region : str, pathlib.Path or Request
+        A file, a folder of files, or ``"demo"``. Or, from the archive, a box such as ``"l=116:120 b=-2:1"`` or a cone
+        such as ``"l=120 b=-1 r=2"``; a `Request` gives those a release and cuts.
+    out : str or pathlib.Path
+        The folder for the results, and for a copy of the stars.
+    catalogues : sequence of str or pathlib.Path, optional
+        Files of known clusters, or ``"vizier"`` for Hunt & Reffert's. By default that one, if it is in the cache or the
+        region comes from ESA's archive.
+    false_clusters : float
+        How many false clusters to allow in the whole region, on average. It sets the least significance.
+    with_ages : bool
+        Whether to fit isochrones.
+    isochrones : str or pathlib.Path, optional
+        A file for `read_isochrones`, to fit in place of the built-in grid.
+    workers : int, optional
+        The number of local processes. By default one for each core, up to 8.
+    scheduler : str, optional
+        The address of a running Dask scheduler, whose workers see the same files, to use in place of local processes.
+    columns : mapping, optional
+        Columns of the files that have other names, as for `read_stars`.
+    tap_url : str, optional
+        A server to use in place of ESA's and its mirrors.
+    downloads : int
+        The number of archive queries at once.
+    deadline_s : float
+        For each download, in seconds.
+    watch : Watch, optional
+        For progress and cancelling. By default the search has no deadline.
+
+    Returns
+    -------
+    SkySearch
+        A tile or a cluster that fails raises nothing, but is in its ``summary["failures"]``.
+    """
+    check_workers(workers, scheduler, downloads)
+    if not 0 < false_clusters < np.inf:
+        raise MlmocError("The number of false clusters to allow is above 0.")
+    if isinstance(catalogues, str | os.PathLike):
+        raise MlmocError("Give the catalogues as a list, even if there is only one.")
+    if isochrones is not None and not with_ages:
+        raise MlmocError("The isochrones have no effect in a search without ages.")
+    grid = None if isochrones is None else IsochroneFile.at(isochrones)
+    watch, workspace = watch or Watch(deadline_s=np.inf), work.Workspace(Path(out).expanduser().resolve())
+    request = region if isinstance(region, Request) else Request(str(region))
+    found = read_region(request, columns or {}, tap_url, deadline_s, workspace.folder, watch)
+    lists = cluster_lists(catalogues, found.area is not None and tap_url is None, watch)
+    with workspace.locked(found, watch), ExitStack() as stack:
+        check_outputs_are_free(workspace)
+        search = _Search(found, workspace, Workers(partial(connect, scheduler, workers), stack, watch))
+        search.store_stars(downloads, watch)
+        # Simulated clusters must not get the names of real ones unasked.
+        lists = [] if catalogues is None and search.store.origin.simulated else lists
+        search.finish(lists, false_clusters, with_ages, grid)
+    return open_search(workspace.folder)
+
+
+class _Search:
+    """Each stage does only the tasks whose results the workspace lacks."""
+
+    store: StarStore
+
+    def __init__(self, region: Region, workspace: work.Workspace, workers: Workers) -> None:
+        self._region, self._workspace, self._workers = region, workspace, workers
+        self._failures: dict[str, MlmocError] = {}
+        self._parts: list[Path] = []
+        self._used: list[Path] = []
+
+    def store_stars(self, downloads: int, watch: Watch) -> None:
+        """A region with a hole would give cut clusters, so any failure here ends the search."""
+        workspace, sources = self._workspace, self._region.sources
+        waiting = [source for source in sources if workspace.parts_of(source) is None]
+        announce_download(waiting, watch)
+        tasks = [
+            WorkerTask(each.label, partial(work.store_source, each, workspace.source_path(each))) for each in waiting
+        ]
+        what, at_once = ("Downloads", downloads) if self._region.area else ("Pieces of the input", None)
+        if failures := self._workers.run(what, tasks, len(sources) - len(tasks), at_once):
+            label, error = next(iter(failures.items()))
+            if len(sources) > 1 and self._region.area:
+                error.args = (
+                    f"{len(failures):,} downloads failed; run again to resume. The first is {label}: {error}",
+                )
+            raise error
+        self._used += map(workspace.source_path, sources)
+        self._parts = [part for source in sources for part in workspace.parts_of(source) or ()]
+        self.store = StarStore(self._parts)
+
+    def finish(
+        self, lists: Sequence[ClusterList], false_clusters: float, with_ages: bool, isochrones: IsochroneFile | None
+    ) -> None:
+        chance = TrialsFactor.in_region(self.store)
+        least_sigma = chance.least_field_sigma(false_clusters)
+        sightings = [each.sighting for each in distinct(self._detections(), self.store, least_sigma)]
+        labelled = dict(zip(labels_of(sightings), sightings, strict=True))
+        strong = {label: each for label, each in labelled.items() if each.sigma >= least_sigma}
+        measured = self._measured(strong, with_ages, isochrones)
+        clusters = [cluster for cluster in measured if cluster.values["n_members"] >= _FEWEST_MEMBERS]
+        reasons = dict.fromkeys(strong, "its fit failed") | {each.label: "too few members" for each in measured}
+        listed = {cluster.label for cluster in clusters}
+        misses = [
+            NearMiss(label, each, reasons.get(label, "not significant"))
+            for label, each in labelled.items()
+            if label not in listed
+        ]
+
+        names, miss_names = (Names([each.shape for each in kind], lists) for kind in (clusters, misses))
+        rows = cluster_table(clusters, names, chance)
+        absent = not_found(lists, names, miss_names, [miss.label for miss in misses], self.store)
+        summary = self._about_the_region() | {
+            "n_clusters": len(clusters),
+            "n_candidates": int((rows["status"] == CANDIDATE).sum()),
+            "n_near_misses": len(misses),
+            "n_not_found": len(absent),
+            "expected_false_clusters": chance.expected_false(least_sigma),
+            "least_significance_sigma": chance.region_sigma(least_sigma),
+            "catalogues_checked": [each.label for each in lists],
+            "isochrones": isochrones and vars(isochrones),
+            "failures": {label: str(error) for label, error in self._failures.items()},
+        }
+        members = [(each.label, measured[each].with_suffix(".parquet")) for each in clusters]
+        near_misses = near_miss_table(misses, miss_names, chance)
+        write_results(self._workspace, summary, rows, members, near_misses, absent, self._parts)
+        self._workspace.keep_only(path.stem for path in self._used)
+
+    def _about_the_region(self) -> dict[str, object]:
+        return {
+            "format_version": work.FORMAT_VERSION,
+            "mlmoc_version": VERSION,
+            "region": self._region.label,
+            **vars(self.store.origin),
+            "n_stars": self.store.n_stars,
+            "area_deg2": (self._region.area or self.store).area_deg2,
+            "notes": self.store.notes,
+        }
+
+    def _detections(self) -> list[Detection]:
+        paths = {
+            tile: self._workspace.tiles / f"{work.digest([tile.name, tile.patch.key])}.json"
+            for tile in tiles_of(self.store)
+        }
+        tasks = [
+            WorkerTask(f"tile {tile.name}", partial(search_tile, tile), partial(work.write_detections, path))
+            for tile, path in paths.items()
+            if work.read_detections(path) is None
+        ]
+        self._failures |= self._workers.run("Tiles", tasks, len(paths) - len(tasks))
+        self._used += paths.values()
+        return [each for path in paths.values() for each in work.read_detections(path) or ()]
+
+    def _measured(
+        self, sightings: Mapping[str, Sighting], with_ages: bool, isochrones: IsochroneFile | None
+    ) -> dict[Cluster, Path]:
+        """Each cluster whose fit did not fail, with the file of its values."""
+        clusters, planned, tasks = list(sightings.values()), [], []
+        positions_deg = np.array([(each.ra_deg, each.dec_deg) for each in clusters]).T
+        radii_deg = np.array([each.radius_deg for each in clusters])
+        for label, own in sightings.items():
+            cutout = Cutout.around(own, clusters, own.centre.separation_deg(*positions_deg) - radii_deg, self.store)
+            patch = cutout.patch(self.store)
+            key = [list(map(vars, cutout.sightings)), patch.key, with_ages, isochrones and isochrones.digest]
+            path = self._workspace.clusters / f"{work.digest(key)}.json"
+            planned.append((label, cutout, path))
+            if work.read_measured(path) is None:
+                measure = partial(measure_cluster, cutout, patch, with_ages, isochrones)
+                tasks.append(WorkerTask(f"cluster {label}", measure, partial(work.write_measured, path)))
+        self._failures |= self._workers.run("Clusters", tasks, len(planned) - len(tasks))
+        self._used += [path for *_, path in planned]
+        return {
+            Cluster(label, cutout, values): path
+            for label, cutout, path in planned
+            if (values := work.read_measured(path))
+        }

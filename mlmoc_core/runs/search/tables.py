@@ -1,0 +1,103 @@
+"""The rows of a search's catalogue and of its near-misses."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from mlmoc_core.gaia.sighting import Sighting, sightings_json
+from mlmoc_core.gaia.stars import KINEMATICS
+from mlmoc_core.regions.significance import TrialsFactor
+from mlmoc_core.runs.naming import Names, Shape
+from mlmoc_core.runs.search.cutouts import Cutout
+from mlmoc_core.runs.search.results import CUTOUT_COLUMNS
+from mlmoc_core.sky.galaxy import galactic_l_b_deg
+from mlmoc_core.sky.geometry import SkyPoint
+
+_FIRST_COLUMNS = ["cluster", "name", "status", "significance_sigma", "expected_false", "population_sigma", "n_members"]
+# These of a summary's values are the same in every row, or are of the cut-out field and not of the region.
+_LEFT_OUT = {"input", "cluster_name", "detected", "verdict", "noise_share", "n_added", "n_removed", "half_radius_deg"}
+_MISS_COLUMNS = ["cluster", "name", "status", "reason", "significance_sigma", "expected_false", "n_stars", "ra", "dec"]
+
+
+@dataclass(frozen=True, eq=False)
+class Cluster:
+    """A significant clump, and the ``values`` that were measured in its ``cutout``."""
+
+    label: str
+    cutout: Cutout
+    values: dict[str, Any]
+
+    @property
+    def shape(self) -> Shape:
+        """That of its members."""
+        values, own = self.values, self.cutout.sightings[0]
+        median = tuple(values[f"{name}_median"] for name in KINEMATICS)
+        half_radius_deg = values["half_radius_deg"] or own.half_radius_deg
+        return Shape(SkyPoint(values["ra"], values["dec"]), median, half_radius_deg, self.cutout.radius_deg)
+
+
+@dataclass(frozen=True)
+class NearMiss:
+    """A clump that is not in the catalogue, and why."""
+
+    label: str
+    sighting: Sighting
+    reason: str
+
+    @property
+    def shape(self) -> Shape:
+        """That of the clump, whose circle may hold only the core."""
+        own = self.sighting
+        return Shape(own.centre, own.mean, own.half_radius_deg, own.radius_deg)
+
+
+def labels_of(sightings: Sequence[Sighting]) -> list[str]:
+    """Such as G119.80-01.38, from the Galactic longitude and latitude. A second one at a place ends in _2."""
+    labels, seen = [], Counter[str]()
+    for sighting in sightings:
+        seen[label := "G{:06.2f}{:+06.2f}".format(*galactic_l_b_deg(sighting.centre))] += 1
+        labels.append(label if seen[label] == 1 else f"{label}_{seen[label]}")
+    return labels
+
+
+def _significance(sighting: Sighting, chance: TrialsFactor) -> dict[str, float]:
+    return {
+        "significance_sigma": chance.region_sigma(sighting.sigma),
+        "expected_false": chance.expected_false(sighting.sigma),
+        "field_significance_sigma": sighting.sigma,
+    }
+
+
+def cluster_table(clusters: Sequence[Cluster], names: Names, chance: TrialsFactor) -> pd.DataFrame:
+    """With the `CUTOUT_COLUMNS` last."""
+    rows = []
+    for number, cluster in enumerate(clusters):
+        cutout, named = cluster.cutout, names.columns(number)
+        measured = {key: value for key, value in cluster.values.items() if key not in _LEFT_OUT}
+        where = sightings_json(cutout.sightings), cutout.radius_deg, cutout.least_parallax_mas
+        row = dict.fromkeys(_FIRST_COLUMNS) | named | measured | named | _significance(cutout.sightings[0], chance)
+        rows.append(row | {"cluster": cluster.label} | dict(zip(CUTOUT_COLUMNS, where, strict=True)))
+    table = pd.DataFrame(rows, columns=None if rows else [*_FIRST_COLUMNS, *CUTOUT_COLUMNS])
+    return table.sort_values("significance_sigma", ascending=False, kind="stable", ignore_index=True).convert_dtypes()
+
+
+def near_miss_table(misses: Sequence[NearMiss], names: Names, chance: TrialsFactor) -> pd.DataFrame:
+    """They are not fitted, so their values are those of the bright stars that located them."""
+    rows = []
+    for number, miss in enumerate(misses):
+        own = miss.sighting
+        row = {
+            "cluster": miss.label,
+            "reason": miss.reason,
+            "n_stars": own.n_stars,
+            "ra": own.ra_deg,
+            "dec": own.dec_deg,
+        }
+        rows.append(
+            row | dict(zip(KINEMATICS, own.mean, strict=True)) | names.columns(number) | _significance(own, chance)
+        )
+    columns = [*_MISS_COLUMNS, *KINEMATICS, "field_significance_sigma", "other_names", "near", "catalogues_checked"]
+    return pd.DataFrame(rows, columns=columns)
