@@ -44,8 +44,8 @@ from .pipeline.settings import Settings as Settings
 from .pipeline.stages import Pipeline as Pipeline
 from .pipeline.stages import find_members as find_members
 from .pipeline.tiers import Tier as Tier
-from .runs.atlas import mark_cluster as mark_cluster
 from .runs.batch.runner import run_batch as run_batch
+from .runs.opening import mark_cluster as mark_cluster
 from .runs.search.results import SkySearch as SkySearch
 from .runs.search.results import open_search as open_search
 from .runs.search.runner import search_sky as search_sky

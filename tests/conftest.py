@@ -105,17 +105,22 @@ def _keep_to_this_machine(tmp_path_factory):
 
 
 @contextmanager
-def _searching():
-    """`search_sky` on one worker in this process, which takes no time to start, and sees what a test has patched."""
+def _scheduler():
+    """One worker in this process, which takes no time to start, and sees what a test has patched."""
     private = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, silence_logs=50, **private) as cluster:
-        yield partial(search_sky, scheduler=cluster.scheduler_address)
+        yield cluster.scheduler_address
 
 
 @pytest.fixture(scope="module")
-def search():
-    with _searching() as search:
-        yield search
+def scheduler():
+    with _scheduler() as address:
+        yield address
+
+
+@pytest.fixture(scope="module")
+def search(scheduler):
+    return partial(search_sky, scheduler=scheduler)
 
 
 @pytest.fixture(scope="session")
@@ -123,8 +128,8 @@ def _demo_searched(tmp_path_factory):
     """Against a catalogue that has the first four of its clusters, and one that is not there."""
     stars, folder = simulate_region(), tmp_path_factory.mktemp("search")
     region_catalogue(stars).to_csv(folder / "known.csv", index=False)
-    with _searching() as search:
-        return search("demo", folder / "out", catalogues=[folder / "known.csv"]).folder
+    with _scheduler() as address:
+        return search_sky("demo", folder / "out", catalogues=[folder / "known.csv"], scheduler=address).folder
 
 
 @pytest.fixture

@@ -12,20 +12,20 @@ from mlmoc_core.support.errors import MlmocError
 
 @dataclass(frozen=True)
 class IsochroneFile:
-    """``digest`` is of its content when the work began."""
+    """The path of a file of isochrones, and the digest of its content when the work began."""
 
     path: str
     digest: str | None
 
     @classmethod
     def at(cls, path: str | Path) -> "IsochroneFile":
-        """It is read at once, so that a bad file is refused before any work."""
+        """Refer to a file. It is read at once, so that a bad one is refused before any work."""
         path = Path(path).expanduser().resolve()
         (file := cls(str(path), digest_of(path))).read()
         return file
 
     def read(self) -> Isochrones:
-        """Raise if the file has gone or changed."""
+        """Read the isochrones, or raise `MlmocError` if the file has gone or changed."""
         return _read_once(self)
 
 

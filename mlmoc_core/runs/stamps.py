@@ -1,12 +1,30 @@
-"""Tell whether a file is as it was."""
+"""Tell whether a file is as it was, and whether a stored one can be read."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from mlmoc_core.support.errors import MlmocError
+
+
+def read_json(path: Path) -> Any:
+    """Read a JSON file, or give None if it is absent or damaged."""
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def check_version(stored: dict[str, Any], newest: int) -> None:
+    """Raise `MlmocError` if stored fields have a later format version than the newest that can be read."""
+    if stored["format_version"] > newest:
+        raise MlmocError("This folder was written by a later mlmoc. Upgrade it.")
 
 
 def digest_of(path: Path) -> str | None:
-    """The SHA-256 of a file, or None if it cannot be read."""
+    """Work out the SHA-256 of a file, or give None if it cannot be read."""
     try:
         if not path.is_file():  # reading a pipe would empty it
             return None
@@ -26,7 +44,7 @@ class Stamp:
 
     @classmethod
     def of(cls, path: Path) -> "Stamp | None":
-        """None if there is no such file."""
+        """Stamp a file as it is now, or give None if there is no such file."""
         try:
             status = path.stat()
         except OSError:
@@ -34,7 +52,7 @@ class Stamp:
         return cls(status.st_size, status.st_mtime_ns, digest_of(path))
 
     def matches(self, path: Path) -> bool:
-        """The file is read only if its date has moved, as it does in a copy."""
+        """Tell whether a file has the stamped content. It is read only if its date has moved, as it does in a copy."""
         try:
             status = path.stat()
         except OSError:

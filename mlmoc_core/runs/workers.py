@@ -7,10 +7,9 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 import dask
-from distributed import Client, Future, KilledWorker, LocalCluster
+from distributed import Client, LocalCluster
 
 from mlmoc_core.support.errors import MlmocError
 
@@ -32,17 +31,9 @@ _UNWATCHED = {
 }
 
 
-def check_workers(workers: int | None, scheduler: str | None, downloads: int) -> None:
-    """Raise if these cannot all take effect."""
-    if workers is not None and scheduler:
-        raise MlmocError("The number of workers has no effect with a scheduler, which has its own.")
-    if min(downloads, 1 if workers is None else workers) < 1:
-        raise MlmocError("The numbers of workers and of downloads are at least 1.")
-
-
 @contextmanager
 def connect(scheduler: str | None, workers: int | None) -> Iterator[Client]:
-    """To a scheduler, or to this many processes that listen on loopback alone. None is one for each core."""
+    """Connect to a scheduler, or start this many processes that listen on loopback alone: by default, one a core."""
     workers = workers or min(os.cpu_count() or 1, _MOST_DEFAULT_WORKERS)
     stack = ExitStack()
     try:
@@ -73,16 +64,6 @@ def _local(workers: int, stack: ExitStack) -> Client:
     return stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
 
 
-def result_of(future: Future) -> Any:
-    """A task's value, or an `MlmocError` if it killed its workers. A failure of the cluster itself is raised."""
-    try:
-        return future.result()
-    except KilledWorker:
-        return MlmocError("Every worker that tried it died. It may need more memory.")
-    except Exception as error:  # what Dask raises for a lost scheduler, or a worker without mlmoc
-        raise MlmocError(f"The Dask cluster failed ({type(error).__name__}). Run again to resume.") from error
-
-
 @contextmanager
 def uninterrupted() -> Iterator[None]:
     """Hold back Ctrl-C until the block has ended."""
@@ -101,7 +82,7 @@ def uninterrupted() -> Iterator[None]:
 
 @contextmanager
 def _children_deaf_to_interrupts() -> Iterator[None]:
-    """A terminal sends Ctrl-C to the workers too, and each would print a traceback. They inherit a blocked signal."""
+    """Have new processes inherit a blocked Ctrl-C. A terminal sends it to them too, and each would print a trace."""
     if not hasattr(signal, "pthread_sigmask"):  # Windows
         yield
         return

@@ -12,7 +12,7 @@ from mlmoc_app.state.site import Site
 from mlmoc_app.views.backdrop import density_image
 from mlmoc_core import Pipeline
 from mlmoc_core.analysis.planes import AxisRange, astrometric_axes
-from mlmoc_core.runs.atlas import open_atlas
+from mlmoc_core.runs.opening import open_run
 from tests.app.rig import Page, csv_bytes
 from tests.app.truth import Truth
 from tests.app.window import SCATTERS, Window
@@ -264,10 +264,10 @@ def check_stars(window, result):
 def two_tabs(searched, small, monkeypatch):
     for pause in ("state.state._FIT_QUIET_S", "panels.table._QUIET_S"):  # they wait for a drag, and there is none
         monkeypatch.setattr(f"mlmoc_app.{pause}", 0)
-    atlas = open_atlas(searched)
+    atlas = open_run(searched)
     first = atlas.table["cluster"][0]
-    pipeline, origin = Pipeline(atlas.stars(first)), {"entry": first}
-    site = Site(pipeline, atlas.settings(first), origin, True, MemoryLimit(), atlas=atlas)
+    pipeline, origin = Pipeline(atlas.entry(first).open()), {"entry": first}
+    site = Site(pipeline, atlas.entry(first).settings, origin, True, MemoryLimit(), atlas=atlas)
     tables = {"with ids.csv": small.table, "without ids.csv": small.table[5:].rename(columns={"source_id": "number"})}
     files = {name: csv_bytes(table) for name, table in tables.items()}
     truth = Truth(searched, files.values())

@@ -14,9 +14,7 @@ import pytest
 from distributed import Client
 
 from mlmoc_app.cli.main import main
-from mlmoc_core import Request, Settings, SimulatedCluster, find_members, member_table, read_stars, simulate_field
-from mlmoc_core.runs.batch.jobs import jobs_for
-from mlmoc_core.runs.batch.targets import Target
+from mlmoc_core import Settings, SimulatedCluster, find_members, member_table, read_stars, simulate_field
 from tests.browser.driver import MLMOC
 from tests.scripted import scripted
 
@@ -58,14 +56,17 @@ def test_a_table_of_targets_with_failures_downloads_and_a_resume(small, tmp_path
         small.table.to_csv(tmp_path / "=missing.csv", index=False)
         capsys.readouterr()
         assert batch(*command) == 0
-        assert "3 of 4 targets are done already" in capsys.readouterr().err
+        assert "3 of 4 are done already" in capsys.readouterr().err
         assert set(catalogue(out)["status"]) == {"ok"}
 
 
-def test_a_table_of_targets_from_a_spreadsheet(tmp_path):
-    (table := tmp_path / "targets.csv").write_text("sep=,\ntarget,radius,Remarks\nM67,5E-01,checked\nHyades,n/a,\n")
-    jobs = jobs_for([Target(Request(str(table)))], lambda saved: Settings())
-    assert [job.target.request for job in jobs] == [Request("M67", 0.5), Request("Hyades")]
+@pytest.mark.slow
+def test_a_table_of_targets_from_a_spreadsheet(small, tmp_path, scheduler, cache_folder):
+    (table := tmp_path / "targets.csv").write_text("sep=,\ntarget,radius,Remarks\nM67,5E-01,checked\nM67,n/a,\n")
+    with scripted(small.table) as archive:
+        assert batch(table, "--out", tmp_path / "out", "--scheduler", scheduler, "--tap-url", archive.url) == 0
+    narrow, usual = catalogue(tmp_path / "out")["n_members"]
+    assert narrow < usual
 
 
 @pytest.mark.parametrize(
@@ -143,7 +144,7 @@ def test_ctrl_c_keeps_what_is_finished_and_says_how_to_resume(fields, tmp_path, 
         os.killpg(running.pid, signal.SIGINT)  # as a terminal does: to the workers too
         *progress, last = running.communicate(timeout=120)[1].splitlines()
     assert running.returncode == 130
-    assert [line for line in progress if not re.match(r"\[\d+/16\] ", line)] == []
+    assert [line for line in progress if not re.match(r"Targets: \d+ of 16", line)] == []
     assert "Run the same command to resume" in last
     done = catalogue(out).query("status == 'ok'")
     assert (moment == "middle") <= len(done) == len(list(out.glob("*_members.csv"))) < len(fields)

@@ -20,7 +20,7 @@ from mlmoc_core.regions.merging import distinct
 from mlmoc_core.regions.significance import TrialsFactor
 from mlmoc_core.regions.store import StarStore, write_part
 from mlmoc_core.regions.tiles import tiles_of
-from mlmoc_core.runs.search.workspace import Workspace
+from mlmoc_core.runs.search.folder import SearchFolder
 from mlmoc_core.sky.galaxy import from_galactic_deg, to_galactic_deg
 from tests.browser.driver import MLMOC, MODEL, chromium, served
 from tests.conftest import DATA
@@ -135,7 +135,7 @@ def false_clusters(options):
 def large_map(options):
     """Milliseconds from an action on a map of 10,000 clusters until the page shows it, as a median"""
     _search("demo", folder := options.folder / "map")
-    results = pyarrow.parquet.read_table(path := Workspace(folder).results)
+    results = pyarrow.parquet.read_table(path := SearchFolder(folder).results)
     rng = np.random.default_rng(0)
     rows = results.to_pandas().sample(10_000, replace=True, random_state=0, ignore_index=True)
     rows["ra"], rows["dec"] = from_galactic_deg(rng.uniform(0, 360, len(rows)), rng.normal(0, 5, len(rows)))

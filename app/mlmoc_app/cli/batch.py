@@ -13,7 +13,7 @@ from mlmoc_app.cli.terminal import refuse_given, report, say
 from mlmoc_core import MlmocError
 from mlmoc_core.io.formats.names import FORMATS
 from mlmoc_core.pipeline.groups import DRAWING_SETTINGS
-from mlmoc_core.runs.batch.targets import Target
+from mlmoc_core.runs.targets import Target
 
 USAGE = "TARGETS... --out DIR"
 _MOST = 1024

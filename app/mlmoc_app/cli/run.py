@@ -13,7 +13,7 @@ from mlmoc_core.io.request import VIZIER
 from mlmoc_core.methods.hdbscan import Hdbscan
 from mlmoc_core.methods.registry import METHODS
 from mlmoc_core.pipeline.groups import DRAWING_SETTINGS
-from mlmoc_core.runs.batch.targets import Target
+from mlmoc_core.runs.targets import Target
 from mlmoc_core.support.atomic import check_outputs
 
 USAGE = "TARGET"

@@ -13,7 +13,7 @@ from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, add_source_flags, request_
 from mlmoc_app.cli.terminal import refuse_given, report, say
 from mlmoc_core import MlmocError, Progress, Watch
 from mlmoc_core.io.request import VIZIER
-from mlmoc_core.runs.batch.targets import DEMO
+from mlmoc_core.runs.targets import DEMO
 
 if TYPE_CHECKING:
     from mlmoc_core import SkySearch

@@ -12,12 +12,12 @@ from mlmoc_app.cli.target_flags import REQUEST_FLAGS, add_target_flags, target_f
 from mlmoc_app.cli.terminal import refuse_given, report
 from mlmoc_core import MlmocError, Progress, Settings
 from mlmoc_core.pipeline.settings import declarations
-from mlmoc_core.runs.batch.targets import DEMO
+from mlmoc_core.runs.targets import DEMO
 from mlmoc_core.support.watch import DEADLINE_S
 
 if TYPE_CHECKING:
     from mlmoc_core import Stars
-    from mlmoc_core.runs.atlas import Atlas
+    from mlmoc_core.runs.catalogue import RunCatalogue
 
 USAGE = "[TARGET]"
 
@@ -42,18 +42,18 @@ def main(args: argparse.Namespace) -> None:
     from mlmoc_app.state.memory import MemoryLimit
     from mlmoc_app.state.site import Listening, Site
     from mlmoc_app.state.upload import content_of
-    from mlmoc_core.runs.atlas import holds_an_atlas, open_atlas
+    from mlmoc_core.runs.opening import holds_a_run, open_run
 
     atlas, own_isochrones, warning = None, None, ""
-    if holds_an_atlas(Path(args.target)):  # any other folder may be named after its cluster
+    if holds_a_run(Path(args.target)):  # any other folder may be named after its cluster
         its_own = "to one target: those of a batch or a search keep the settings that they were run with"
         refuse_given(args, [*declarations(), "preset", "settings", "column", *REQUEST_FLAGS], its_own)
-        atlas = open_atlas(Path(args.target))
+        atlas = open_run(Path(args.target))
         if args.isochrones:
             atlas = replace(atlas, isochrone_files={})
         if opened := _first_that_opens(atlas, args):
             cluster, stars = opened
-            settings, origin = atlas.settings(cluster), {"entry": cluster}
+            settings, origin = atlas.entry(cluster).settings, {"entry": cluster}
             own_isochrones, warning = atlas.isochrones(cluster)
         else:  # the map is still worth seeing, and a page needs some stars
             stars, settings, origin = mlmoc_core.simulate_field(), Settings(), {"target": DEMO}
@@ -87,15 +87,15 @@ def main(args: argparse.Namespace) -> None:
     serve(site, listening, open_browser=not args.no_browser)
 
 
-def _first_that_opens(atlas: "Atlas", args: argparse.Namespace) -> "tuple[str, Stars] | None":
+def _first_that_opens(atlas: "RunCatalogue", args: argparse.Namespace) -> "tuple[str, Stars] | None":
     """Files may have been moved since a batch ran, and downloads may have left the cache."""
-    failed: set[str] = set()
-    for cluster, source in atlas.sources().items():
-        if source in failed:  # each try of the archive could last until the deadline
+    failed = {""}
+    for cluster, entry in atlas.entries.items():
+        if entry.source in failed:  # each try of the archive could last until the deadline
             continue
         try:
-            return cluster, atlas.stars(cluster, watch_from(args))
+            return cluster, entry.open(watch_from(args))
         except MlmocError as error:
             report(Progress(f"{cluster}: {error}"))
-            failed.add(source)
+            failed.add(entry.source)
     return None

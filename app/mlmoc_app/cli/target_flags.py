@@ -7,7 +7,7 @@ from mlmoc_core import Request, Watch
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
 from mlmoc_core.io.request import QueryCuts
 from mlmoc_core.io.typed import query_cut, radius_deg
-from mlmoc_core.runs.batch.targets import DEMO, Target
+from mlmoc_core.runs.targets import DEMO, Target
 from mlmoc_core.support.watch import DEADLINE_S
 
 # The flags that say what to download.

@@ -18,7 +18,7 @@ from mlmoc_app.widgets.markup import tag
 from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import Text, frame, number_format, row, show, widget
 from mlmoc_app.widgets.table import PagedTable
-from mlmoc_core.runs.atlas import Atlas
+from mlmoc_core.runs.catalogue import RunCatalogue
 from mlmoc_core.runs.search.areas import HOW_TO_TYPE
 from mlmoc_core.runs.search.wording import bound_words
 
@@ -199,7 +199,7 @@ class ClusterTable(PagedTable):
             self.turn_to_chosen()
 
 
-def _frame(atlas: Atlas | None, arranged_by: pd.DataFrame, marks: pd.DataFrame) -> pd.DataFrame:
+def _frame(atlas: RunCatalogue | None, arranged_by: pd.DataFrame, marks: pd.DataFrame) -> pd.DataFrame:
     """Make the table's rows, with the marks that it is arranged by and those that it shows."""
     table = atlas.table[["cluster", "name", "status"]] if atlas else pd.DataFrame(columns=["cluster", "name", "status"])
     table = table.assign(bound=bound_words(atlas.table) if atlas else "")

@@ -12,7 +12,7 @@ from mlmoc_app.widgets.document import make_prompt
 from mlmoc_app.widgets.markup import tag
 from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import Text, frame, show, waiting_inputs, widget
-from mlmoc_core.runs.atlas import Atlas
+from mlmoc_core.runs.catalogue import RunCatalogue
 from mlmoc_core.runs.marks import LONGEST_REMARK, tidy_remark
 
 _HOW = "Click a cluster to open it, or step with ↓ and ↑."
@@ -68,11 +68,11 @@ class Review(Part):
             self._remarked, self._last_remark = cluster, remark
 
 
-def _about(atlas: Atlas, cluster: str, order: tuple[str, ...]) -> list[object]:
+def _about(atlas: RunCatalogue, cluster: str, order: tuple[str, ...]) -> list[object]:
     if not len(rows := np.flatnonzero(atlas.table["cluster"] == cluster)):
         return [_HOW]
     facts = [f"{order.index(cluster) + 1:,} of {len(order):,}"] if cluster in order else []
-    if atlas.search:
-        row = atlas.table.iloc[rows[0]]
-        facts += [row["status"], f"{row['significance_sigma']:.1f}σ in the region"]
+    if np.isfinite(atlas.numbers("ra")[rows[0]]):
+        sigma = atlas.numbers("significance_sigma")[rows[0]]
+        facts += [atlas.table["status"].iloc[rows[0]], *[f"{sigma:.1f}σ"] * bool(np.isfinite(sigma))]
     return [tag("b", atlas.labels[rows[0]]), tag("span", ", ".join(facts), kind="help")]

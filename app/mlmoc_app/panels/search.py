@@ -19,7 +19,7 @@ from mlmoc_core.io.archive.cache import Entry
 from mlmoc_core.io.archive.fetch import downloads
 from mlmoc_core.io.archive.names import BUILT_IN
 from mlmoc_core.io.request import QueryCuts
-from mlmoc_core.runs.batch.targets import DEMO
+from mlmoc_core.runs.targets import DEMO
 
 _PROMPT = "Cluster name, or RA and Dec"
 _LONGEST_TEXT, _MOST_SUGGESTED, _MOST_KEPT = 100, 6, 30

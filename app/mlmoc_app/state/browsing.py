@@ -7,11 +7,10 @@ from mlmoc_app.state.opener import Opener, search_folder
 from mlmoc_app.state.state import MAP_PAGE, State
 from mlmoc_core import MlmocError, Watch
 from mlmoc_core.io.formats.writers import table_bytes
-from mlmoc_core.runs.atlas import Atlas
-from mlmoc_core.runs.batch.targets import DEMO
+from mlmoc_core.runs.catalogue import RunCatalogue, with_marks
 from mlmoc_core.runs.marks import MARKS, marks_stamp, note_on, read_marks, write_mark
 from mlmoc_core.runs.search.areas import read_area
-from mlmoc_core.runs.search.results import with_marks
+from mlmoc_core.runs.targets import DEMO
 
 # In the Galactic plane this is a million stars or two, and some minutes.
 MOST_AREA_DEG2 = 20.0
@@ -30,7 +29,7 @@ class Browsing:
         state.param.watch(lambda _: state.later(self._show_found), "page")
 
     @property
-    def _atlas(self) -> Atlas:
+    def _atlas(self) -> RunCatalogue:
         if self._state.atlas is None:
             raise MlmocError("There is no map yet. Search a region first.")
         return self._state.atlas
@@ -73,7 +72,7 @@ class Browsing:
 
     def untune(self) -> None:
         """Give the open cluster the settings of its row again."""
-        self._state.use(self._atlas.settings(self._state.entry))
+        self._state.use(self._atlas.entry(self._state.entry).settings)
 
     def mark(self, mark: str) -> None:
         """Mark the cluster in sight. Empty text removes its mark."""

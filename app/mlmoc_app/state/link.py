@@ -7,7 +7,7 @@ from mlmoc_core import MlmocError, Request, Settings
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE
 from mlmoc_core.io.typed import query_cut, radius_deg
 from mlmoc_core.pipeline.settings import FORMAT_VERSION
-from mlmoc_core.runs.batch.targets import DEMO
+from mlmoc_core.runs.targets import DEMO
 from mlmoc_core.support.declarations import as_text
 
 # What a link calls the demo of version 1, whose stars were other ones.

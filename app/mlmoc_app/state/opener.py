@@ -46,8 +46,8 @@ from mlmoc_core.models.version_1 import first_demo
 from mlmoc_core.pipeline.edits import renamed_edits
 from mlmoc_core.pipeline.groups import Edits
 from mlmoc_core.pipeline.settings import settings_from_bytes
-from mlmoc_core.runs.atlas import open_atlas
-from mlmoc_core.runs.batch.targets import DEMO
+from mlmoc_core.runs.opening import open_run
+from mlmoc_core.runs.targets import DEMO
 
 # Reading a table takes about this many times its size, for a while.
 _MEMORY_PER_BYTE = 6
@@ -193,7 +193,7 @@ class Opener:
         state, site = self._state, self._state.site
         if searched and not (folder := search_folder(searched, site)).exists():
             raise MlmocError(f"This server has no search of {searched[:60]}. Search it again on the map.")
-        atlas = open_atlas(folder) if searched else site.atlas
+        atlas = open_run(folder) if searched else site.atlas
         state.param.update(atlas=atlas, searched=searched, cluster="", cluster_order=None)
 
     def show_map(self, searched: str) -> None:
@@ -213,15 +213,15 @@ class Opener:
         origin = {"entry": cluster} | ({"search": state.searched} if state.searched else {})
         if arrival is None:
             link = self.tunings.get(entry_key(origin))
-            left_as = link or write_link(origin, atlas.settings(cluster))
+            left_as = link or write_link(origin, atlas.entry(cluster).settings)
             for work in (state.work, *reversed(self._held.values())):
                 if write_link(work["field"].origin, work["settings"]) == left_as and not work["field"].is_stand_in:
                     # What the user has loaded since comes along, as to any field, but for a row's own isochrones.
                     carried = ["catalogue"] if atlas.isochrone_files else _REFERENCES
                     self._switch_to(work | {name: getattr(state, name) for name in carried})
                     return
-            arrival = Arrival(*(read_link(link) if link else ({}, atlas.settings(cluster))), secrets.token_hex())
-        self._read(f"Opening {cluster}", partial(atlas.stars, cluster), origin, arrival)
+            arrival = Arrival(*(read_link(link) if link else ({}, atlas.entry(cluster).settings)), secrets.token_hex())
+        self._read(f"Opening {cluster}", atlas.entry(cluster).open, origin, arrival)
 
     def upload(self, upload: Upload, columns: Mapping[str, str] | None = None) -> None:
         """A table of stars, a saved analysis or a settings file."""

@@ -8,7 +8,7 @@ from mlmoc_app.state.memory import MemoryLimit
 from mlmoc_core import Pipeline, Settings
 from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.models.isochrones import Isochrones
-from mlmoc_core.runs.atlas import Atlas
+from mlmoc_core.runs.catalogue import RunCatalogue
 from mlmoc_core.support.watch import DEADLINE_S
 
 
@@ -40,7 +40,7 @@ class Site:
     tap_url: str | None = None
     isochrones: Isochrones | None = None
     catalogue: Catalogue | None = None
-    atlas: Atlas | None = None
+    atlas: RunCatalogue | None = None
     deadline_s: float = DEADLINE_S
     warning: str = ""
     asks_for_login: bool = False

@@ -20,7 +20,7 @@ from mlmoc_core.export.parameters import parameter_rows
 from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.models.isochrones import Isochrones
 from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Edits, Population
-from mlmoc_core.runs.atlas import Atlas
+from mlmoc_core.runs.catalogue import RunCatalogue
 from mlmoc_core.runs.marks import read_marks
 from mlmoc_core.support.errors import as_sentence
 from mlmoc_core.support.watch import Progress
@@ -107,7 +107,7 @@ class State(param.Parameterized):
     hidden_marks: param.Parameter[frozenset[str]] = param.Parameter(
         _HIDDEN_AT_FIRST, doc="The kinds of mark that are switched off in the legend."
     )
-    atlas: param.Parameter[Atlas | None] = param.Parameter(doc="The search or the batch that the map shows.")
+    atlas: param.Parameter[RunCatalogue | None] = param.Parameter(doc="The search or the batch that the map shows.")
     searched = param.String(doc="Its region, if it was searched from the page. Empty for the server's own.")
     marks: param.Parameter[pd.DataFrame] = param.Parameter(doc="Of its clusters, as their file last had them.")
     marks_note = param.String(doc="What is amiss with that file.")
@@ -269,7 +269,7 @@ class State(param.Parameterized):
     @property
     def is_tuned(self) -> bool:
         """Whether the open field is a cluster of the map, with other settings than those that gave its row."""
-        return bool(self.atlas and self.entry and self.settings != self.atlas.settings(self.entry))
+        return bool(self.atlas and self.entry and self.settings != self.atlas.entry(self.entry).settings)
 
     @param.depends("page", "field", "searched", watch=True)
     def _step_to_the_open_cluster(self) -> None:

@@ -25,7 +25,7 @@ from mlmoc_app.views.theme import palette, restyle
 from mlmoc_app.views.viewport import Viewport, new_figure, pane_of
 from mlmoc_app.widgets.part import Part
 from mlmoc_core.analysis.planes import AxisRange
-from mlmoc_core.runs.atlas import Atlas
+from mlmoc_core.runs.catalogue import RunCatalogue
 from mlmoc_core.sky.galaxy import SUN_POSITION_PC
 
 # What the clusters can be coloured by: the key in the table, and its unit.
@@ -83,7 +83,7 @@ class ClusterPlot(Part):
     def moved(self) -> None:
         """Follow a zoom, a pan or a change of size."""
 
-    def extent(self, atlas: Atlas) -> np.ndarray:
+    def extent(self, atlas: RunCatalogue) -> np.ndarray:
         """Give the ends in x and the ends in y of what the plot starts with in sight, as two rows."""
         raise NotImplementedError
 
@@ -135,7 +135,7 @@ class ClusterDots(param.Parameterized):
     @param.depends("state.atlas", watch=True)
     def _fill(self) -> None:
         atlas, self.boxed = self.state.atlas, None
-        places = np.vstack([atlas.galactic_deg, atlas.from_above_kpc]) if atlas else np.empty((4, 0))
+        places = np.vstack([atlas.sky.galactic_deg, atlas.from_above_kpc]) if atlas else np.empty((4, 0))
         texts = (
             {"cluster": list(atlas.table["cluster"]), "label": atlas.labels} if atlas else {"cluster": [], "label": []}
         )
@@ -190,8 +190,8 @@ class SkyMap(ClusterPlot):
         plot.image(source=self._image, color_mapper=self._shades)
         plot.add_layout(self._dots.bar, "right")
 
-    def extent(self, atlas: Atlas) -> np.ndarray:
-        return atlas.extent_deg
+    def extent(self, atlas: RunCatalogue) -> np.ndarray:
+        return atlas.sky.extent_deg
 
     @param.depends("state.atlas", watch=True)
     def _clear(self) -> None:
@@ -206,21 +206,21 @@ class SkyMap(ClusterPlot):
 
     def moved(self) -> None:
         atlas, viewport = self.state.atlas, self._viewport
-        if atlas and atlas.search:
+        if atlas and atlas.store:
             work = partial(star_density, atlas, np.array([viewport.visible(axis) for axis in "xy"]), *viewport.size_px)
             self.state.submit(_STARS_LANE, work, partial(setattr, self._image, "data"), quiet_s=_ZOOM_RESTS_S)
 
 
-def star_density(atlas: Atlas, view_deg: np.ndarray, width_px: float, height_px: float) -> dict[str, list]:
+def star_density(atlas: RunCatalogue, view_deg: np.ndarray, width_px: float, height_px: float) -> dict[str, list]:
     """Bokeh's data for an image of the stars in a view, which has rows of its ends in longitude and in latitude."""
     # They take seconds to load, and only a search's map needs them.
     import holoviews as hv
     from holoviews.operation.datashader import rasterize
 
-    extent_deg = atlas.extent_deg
+    extent_deg = atlas.sky.extent_deg
     shown_deg = np.clip(view_deg, extent_deg[:, :1], extent_deg[:, 1:])
     (l_range, b_range), sides_deg = map(tuple, shown_deg), np.ptp(shown_deg, axis=1)
-    l_deg, b_deg = atlas.stars_in_view(l_range, b_range)
+    l_deg, b_deg = atlas.sky.stars_in_view(l_range, b_range)
     if not (len(l_deg) and sides_deg.all()):
         return {name: [] for name in ("image", "x", "y", "dw", "dh")}
     sides_px = sides_deg / np.ptp(view_deg, axis=1) * [width_px, height_px]
@@ -252,6 +252,6 @@ class GalaxyMap(ClusterPlot):
         )
         self.figure.scatter(*sun_kpc[:2], marker="circle_dot", size=12, fill_color=None, line_color="#d55e00")
 
-    def extent(self, atlas: Atlas) -> np.ndarray:
+    def extent(self, atlas: RunCatalogue) -> np.ndarray:
         places = np.column_stack([atlas.from_above_kpc, SUN_POSITION_PC[:2] / 1000])
         return np.column_stack([np.nanmin(places, axis=1), np.nanmax(places, axis=1)])

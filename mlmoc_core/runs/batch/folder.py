@@ -2,79 +2,68 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 from mlmoc_core.io.formats.writers import table_bytes
-from mlmoc_core.runs.batch.catalogue import catalogue_of
+from mlmoc_core.runs.batch import version_1
 from mlmoc_core.runs.batch.jobs import BatchJob
 from mlmoc_core.runs.batch.names import named
-from mlmoc_core.runs.batch.records import (
-    FORMAT_VERSION,
-    Record,
-    check_version,
-    job_fields,
-    job_from,
-    record_bytes,
-    record_from,
-)
-from mlmoc_core.runs.batch.version_1 import adopt, is_catalogue, seems_unedited
-from mlmoc_core.runs.ledger import Ledger, in_the_way
-from mlmoc_core.runs.lock import holding
-from mlmoc_core.runs.stamps import digest_of
+from mlmoc_core.runs.batch.records import FORMAT_VERSION, Record, job_fields, job_from, read_record, record_bytes
+from mlmoc_core.runs.batch.results import catalogue_of
+from mlmoc_core.runs.folder import CATALOGUE, RunFolder, in_the_way
+from mlmoc_core.runs.stamps import check_version, digest_of
 from mlmoc_core.support.atomic import check_outputs, write_atomically
 from mlmoc_core.support.errors import MlmocError
-from mlmoc_core.support.version import VERSION
-from mlmoc_core.support.watch import Progress
+from mlmoc_core.support.watch import Watch
 
-CATALOGUE = "catalogue.csv"
+_CATALOGUE_EVERY_S = 10.0
 
 
-class Folder:
-    """A batch's folder, which need not exist yet. Write to it only while it is `locked`.
+class BatchFolder(RunFolder):
+    """A batch's folder, which need not exist yet.
 
     Attributes
     ----------
-    jobs
-        The job of each row of the catalogue, by stem.
-    records
-        Those of the rows that are not pending.
+    jobs, records
+        By stem, the job of each row of the catalogue, and the record of each that is not pending. `load` fills them.
     """
 
     def __init__(self, path: Path) -> None:
-        self.path = path.expanduser()
+        super().__init__(path, "records")
         self.jobs: dict[str, BatchJob] = {}
         self.records: dict[str, Record] = {}
-        self._catalogue = self.path / CATALOGUE
-        self._state = self.path / "records"
-        self._order, self._written, self._lock = (self._state / name for name in ("order", "written", "lock"))
+        self.order = self.work / "order"
+        self._catalogue_written_s = 0.0
 
-    @property
-    def holds_a_batch(self) -> bool:
-        """Whether a batch has been started in it."""
-        return os.path.isfile(self._order)  # noqa: PTH113
+    def load(self) -> None:
+        """Read the jobs and the records. A damaged record is left out, so that its job is done again."""
+        self.jobs = self._listed_jobs() or {}
+        records = {file.stem: read_record(file) for file in sorted(self.work.glob("*.json"))}
+        self.records = {stem: record for stem, record in records.items() if record and record.job.stem == stem}
+        self.jobs |= {stem: record.job for stem, record in self.records.items()}  # the list may be damaged, or short
 
-    def finished(self) -> tuple[Record, ...]:
-        """The records of the catalogue's rows: clusters first, then fields with none, then failures."""
-        self._load()
-        records = [self.records[stem] for stem in self.jobs if stem in self.records]
-        if not any(record.summary for record in records):
-            raise MlmocError(f"The folder {self.path} holds no finished target of mlmoc batch.")
-        return tuple(sorted(records, key=lambda r: 2 if r.summary is None else not r.summary["detected"]))
+    def _listed_jobs(self) -> dict[str, BatchJob] | None:
+        """Read the job of each row, or give None if that list is missing or damaged."""
+        with suppress(KeyError, TypeError):
+            check_version(order := version_1.read_order(self.order), FORMAT_VERSION)
+            return {fields["stem"]: job_from(fields) for fields in order["jobs"]}
+        return None
 
     @contextmanager
-    def locked(self, report: Callable[[Progress], None]) -> Iterator[None]:
-        """Wait for any other batch here to end."""
-        waiting = Progress(f"Another batch is working in {self.path}. Waiting for it to end")
-        with ExitStack() as stack:
-            with self._writing():
-                self._claim()
-                stack.enter_context(holding(self._lock, partial(report, waiting)))
-            self._load()
+    def locked(self, watch: Watch) -> Iterator[None]:
+        """Lock and `load` the folder. One that has something else under the names that a batch needs is refused."""
+        # These are looked at before the ledger, which another batch that is starting here makes first.
+        has_catalogue, has_work = os.path.lexists(self.path / CATALOGUE), any(self.work.glob("*"))
+        if (has_catalogue or has_work) and not self.ledger.exists() and self._listed_jobs() is None:
+            raise in_the_way(self.path / CATALOGUE if has_catalogue else self.work)
+        with super().locked(watch):
+            with self.writing():
+                version_1.adopt_files(self, self.order)
+            self.load()
             yield
 
     def enter(self, jobs: Sequence[BatchJob]) -> tuple[list[BatchJob], list[BatchJob]]:
@@ -85,142 +74,74 @@ class Folder:
         tuple
             The jobs under their stems in this folder; and those that are still to do, each once.
         """
-        with self._writing():
+        with self.writing():
             taken = [file.name.rpartition("_members.")[0] for file in self.path.iterdir()]
-            jobs = named(jobs, self.jobs.values(), [*taken, *(file.stem for file in self._state.glob("*.json"))])
-            distinct = {job.stem: job for job in jobs}
-            waiting = [job for job in distinct.values() if not self._is_done(job)]
-            tables = [self.path / job.members_name for job in waiting]
-            check_outputs([self._catalogue, *tables], [job.target.path for job in jobs])
-            if isinstance(self._stored_order(), list) and is_catalogue(self._catalogue, self._order):
-                adopt(self._catalogue, self._state, self._ledger)
-            self._ledger.check_replaceable(self._catalogue)
-            for job, table in zip(waiting, tables, strict=True):
-                if not self._is_from_version_1(job):
-                    self._ledger.check_replaceable(table)
+        jobs = named(jobs, self.jobs.values(), [*taken, *(file.stem for file in self.work.glob("*.json"))])
+        distinct = {job.stem: job for job in jobs}
+        waiting = [job for job in distinct.values() if not self._is_done(job)]
+        outputs = [CATALOGUE, *(job.members_name for job in waiting)]
+        check_outputs([self.path / name for name in outputs], [job.target.path for job in jobs])
+        self.check_replaceable(*outputs)
 
-            for stem in distinct.keys() - {job.stem for job in waiting}:
-                if self.records[stem].error:  # the failure was of other inputs than those now asked for
-                    self._keep_record(replace(self.records[stem], error=""))
-            self.jobs |= {job.stem: job for job in jobs if job.stem not in self.records}
-            order = {"format_version": FORMAT_VERSION, "jobs": [job_fields(job) for job in self.jobs.values()]}
-            write_atomically(self._order, json.dumps(order).encode())
+        for stem in distinct.keys() - {job.stem for job in waiting}:
+            if self.records[stem].error:  # the failure was of other inputs than those now asked for
+                self._keep_record(replace(self.records[stem], error=""))
+        self.jobs |= {job.stem: job for job in jobs if job.stem not in self.records}
+        order = {"format_version": FORMAT_VERSION, "jobs": [job_fields(job) for job in self.jobs.values()]}
+        write_atomically(self.order, json.dumps(order).encode())
+        self.write_catalogue()
         return jobs, waiting
 
-    def keep(self, record: Record, members: bytes | None) -> Record:
+    def keep(self, record: Record, members: bytes = b"") -> Record:
         """Store how a job ended, and give the record of that. A failure leaves any earlier result in place."""
         job, earlier = record.job, self.records.get(record.job.stem)
-        with self._writing():
-            if members is not None:
-                table = self.path / job.members_name
-                if self._is_from_version_1(job):
-                    adopt(table, self._state, self._ledger)
-                if not os.path.lexists(table) or self._ledger.owns(table):
-                    return self._keep_result(record, members, earlier)
-                record = Record(job, None, str(in_the_way(table)))  # it came, or was edited, while the job ran
+        try:
+            self.check_replaceable(job.members_name)
+        except MlmocError as error:  # a file came, or was edited, while the job ran
+            record = Record(job, None, record.error or str(error))
+        if record.summary:
+            record = self._keep_result(record, members, earlier)
+        else:
             self._keep_record(replace(earlier, error=record.error) if earlier and earlier.summary else record)
+        if time.monotonic() - self._catalogue_written_s > _CATALOGUE_EVERY_S:
+            with suppress(MlmocError):  # it may be open in a spreadsheet; the last write says so if it still is
+                self.write_catalogue()
         return record
 
     def write_catalogue(self) -> None:
         """Write a row for every job that the folder has had."""
-        data = table_bytes(catalogue_of(self.jobs.values(), self.records), {}, {}, "csv")
-        self._ledger.check_replaceable(self._catalogue)
-        with self._writing():
-            self._ledger.add(self._catalogue, data)
-            write_atomically(self._catalogue, data)
-
-    @cached_property
-    def _ledger(self) -> Ledger:
-        return Ledger(self._written)
-
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise MlmocError(f"Cannot write in {self.path}: {error.strerror}.") from error
-
-    def _claim(self) -> None:
-        """Mark the folder as a batch's, unless it has something else under the names that a batch needs."""
-        # Looked at before the mark, which another batch that is starting here writes first.
-        has_catalogue, has_state = os.path.lexists(self._catalogue), any(self._state.glob("*"))
-        if not self._written.exists() and self._stored_order() is None:
-            if has_catalogue or has_state:
-                raise in_the_way(self._catalogue if has_catalogue else self._state)
-            self._state.mkdir(parents=True, exist_ok=True)
-        self._written.touch()
-
-    def _stored_order(self) -> list[str] | dict[str, Any] | None:
-        """Version 1 listed stems alone. None if the file is missing or damaged."""
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            order = json.loads(self._order.read_bytes())
-            if not (isinstance(order, list) and all(isinstance(stem, str) for stem in order)):
-                check_version(order)
-            return order
-        return None
-
-    def _load(self) -> None:
-        order, self.jobs, self.records = self._stored_order(), {}, {}
-        for file in sorted(self._state.glob("*.json")):
-            with suppress(OSError):
-                if (record := record_from(file.read_bytes())) and record.job.stem == file.stem:
-                    self.records[file.stem] = record
-        if isinstance(order, list):
-            self.jobs = {stem: self.records[stem].job for stem in order if stem in self.records}
-        elif order:
-            with suppress(KeyError, TypeError):  # if it is damaged, the records still tell all that was finished
-                self.jobs = {fields["stem"]: job_from(fields) for fields in order["jobs"]}
-        # This also brings back the rows that a second batch dropped from a folder of version 1.
-        self.jobs |= {stem: record.job for stem, record in self.records.items()}
+        self._catalogue_written_s = time.monotonic()
+        self.write(CATALOGUE, table_bytes(catalogue_of(self.jobs.values(), self.records), {}, {}, "csv"))
 
     def _is_done(self, job: BatchJob) -> bool:
-        record, table = self.records.get(job.stem), self.path / job.members_name
-        if record is None or record.job.file_format != job.file_format or not _still_holds(record, job):
+        record, name = self.records.get(job.stem), job.members_name
+        if record is None or record.job.file_format != job.file_format or not record.still_holds_for(job):
             return False
-        if (digest := digest_of(table)) is None:
+        if (digest := digest_of(self.path / name)) is None:
             return False
         # A table that the user has edited stays. One of mlmoc's that is not the record's was left by a kill.
-        return digest == record.tables.get(table.name) or not self._ledger.owns(table)
-
-    def _is_from_version_1(self, job: BatchJob) -> bool:
-        """Whether the job's table is one that version 1 wrote, and shows no sign of an edit."""
-        record = self.records.get(job.stem)
-        has_no_digest = record is not None and (job.members_name, None) in record.tables.items()
-        return has_no_digest and seems_unedited(self.path / job.members_name, self._record_path(job))
-
-    def _record_path(self, job: BatchJob) -> Path:
-        return self._state / f"{job.stem}.json"
+        return digest == record.tables.get(name) or not self.owns(name)
 
     def _keep_record(self, record: Record) -> None:
-        write_atomically(self._record_path(record.job), record_bytes(record))
+        write_atomically(self.work / f"{record.job.stem}.json", record_bytes(record))
         self.jobs[record.job.stem], self.records[record.job.stem] = record.job, record
 
     def _keep_result(self, record: Record, members: bytes, earlier: Record | None) -> Record:
-        job, table = record.job, self.path / record.job.members_name
-        other_formats = earlier.tables if earlier and _still_holds(earlier, job) else {}
-        record = replace(record, tables={**other_formats, table.name: self._ledger.add(table, members)})
+        job, name = record.job, record.job.members_name
+        other_formats = earlier.tables if earlier and earlier.still_holds_for(job) else {}
+        record = replace(record, tables={**other_formats, name: self.claim(name, members)})
         # Both are written in full before either takes its place, so that a full disk leaves the earlier result whole.
-        next_table, next_record = self._state / "next_table", self._state / "next_record"
-        try:
-            next_table.write_bytes(members)
-            next_record.write_bytes(record_bytes(record))
-            next_table.replace(table)
-            next_record.replace(self._record_path(job))
-        finally:
-            next_table.unlink(missing_ok=True)
-            next_record.unlink(missing_ok=True)
-        self.jobs[job.stem], self.records[job.stem] = job, record
-        for name in earlier.tables.keys() - record.tables.keys() if earlier else ():
-            if self._ledger.owns(self.path / name):  # in another format, it would pass for the new result
-                (self.path / name).unlink()
+        next_table, next_record = self.work / "next_table", self.work / "next_record"
+        with self.writing():
+            try:
+                next_table.write_bytes(members)
+                next_record.write_bytes(record_bytes(record))
+                next_table.replace(self.path / name)
+                next_record.replace(self.work / f"{job.stem}.json")
+            finally:
+                next_table.unlink(missing_ok=True)
+                next_record.unlink(missing_ok=True)
+            self.jobs[job.stem], self.records[job.stem] = job, record
+            for outdated in filter(self.owns, earlier.tables.keys() - record.tables.keys() if earlier else ()):
+                (self.path / outdated).unlink()  # in another format, it would pass for the new result
         return record
-
-
-def _still_holds(record: Record, job: BatchJob) -> bool:
-    """Whether the job would give the result that is recorded in its row."""
-    return (
-        record.summary is not None
-        and record.summary["mlmoc_version"] == VERSION
-        and record.job.options == job.options
-        and not record.file_has_changed
-    )

@@ -10,14 +10,14 @@ from mlmoc_core.io.files import read_stars
 from mlmoc_core.io.request import Request
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.runs.batch.table import is_table_of_targets, read_targets
-from mlmoc_core.runs.batch.targets import Target
 from mlmoc_core.runs.isochrones import IsochroneFile
+from mlmoc_core.runs.targets import Target
 from mlmoc_core.support.errors import MlmocError
 
 
 @dataclass(frozen=True)
 class BatchJob:
-    """``label`` is the target as it was typed, and ``stem`` starts the names of its files."""
+    """One target with its options. ``label`` is the target as it was typed, and ``stem`` starts its files' names."""
 
     label: str
     stem: str
@@ -28,12 +28,12 @@ class BatchJob:
 
     @property
     def members_name(self) -> str:
-        """The name of its member table in the batch's folder."""
+        """The name of the job's member table in the batch's folder."""
         return f"{self.stem}_members.{self.file_format}"
 
     @property
     def options(self) -> Hashable:
-        """Equal for two jobs that treat a target alike."""
+        """A value that is equal for two jobs that treat a target alike."""
         idle, request = self.settings.idle_settings(), self.target.request
         settings = tuple((name, value) for name, value in self.settings.as_dict().items() if name not in idle)
         settings += (("isochrones", self.isochrones.digest if self.isochrones else None),)
@@ -48,7 +48,7 @@ def jobs_for(
     file_format: str = "csv",
     isochrones: IsochroneFile | None = None,
 ) -> list[BatchJob]:
-    """One for each target, or for each row of a table of targets. A folder makes their stems distinct.
+    """Make a job for each target, or for each row of a table of targets. A folder makes their stems distinct.
 
     Parameters
     ----------

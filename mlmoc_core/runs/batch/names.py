@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from mlmoc_core.runs.batch.jobs import BatchJob
-from mlmoc_core.runs.batch.targets import Target
+from mlmoc_core.runs.targets import Target
 
 
 def named(jobs: Sequence[BatchJob], earlier: Iterable[BatchJob], taken: Iterable[str]) -> list[BatchJob]:
-    """The jobs, with the stems that they have in a folder. Those that ask for the same thing share one.
+    """Give jobs the stems that they have in a folder. Those that ask for the same thing share one.
 
     Parameters
     ----------
@@ -23,7 +23,7 @@ def named(jobs: Sequence[BatchJob], earlier: Iterable[BatchJob], taken: Iterable
     """
     keys = [(_source(job.target), job.options) for job in jobs]
     rows = [((_source(job.target), job.options), job.stem) for job in earlier]
-    stems = dict(reversed(rows))  # version 1 could hold the same job twice: the first row stands for it
+    stems = dict(reversed(rows))  # where two rows hold the same job, the first stands for it
 
     # A target whose options have changed keeps its row. Where it has several, that is safe only if they pair off.
     asked = dict.fromkeys(keys)
@@ -46,7 +46,7 @@ def named(jobs: Sequence[BatchJob], earlier: Iterable[BatchJob], taken: Iterable
 
 
 def _source(target: Target) -> Hashable:
-    """The same for a file by any path, and for a name in any letter case."""
+    """Identify a target, so that a file is the same by any path, and a name in any letter case."""
     if target.path:
         with suppress(OSError):
             status = target.path.stat()
@@ -59,7 +59,7 @@ def _source(target: Target) -> Hashable:
 
 
 class _FreshStems:
-    """Hands out field, field-2, field-3 and so on."""
+    """A source of stems that are not yet taken: field, field-2, field-3 and so on."""
 
     def __init__(self, taken: Iterable[str]) -> None:
         self._taken = set(map(_folded, taken))
@@ -75,5 +75,5 @@ class _FreshStems:
 
 
 def _folded(stem: str) -> str:
-    """As macOS and Windows compare names, so that a folder can be copied to them."""
+    """Fold a name as macOS and Windows do to compare it, so that a folder can be copied to them."""
     return unicodedata.normalize("NFC", stem).casefold()

@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from mlmoc_core.gaia.stars import Stars
@@ -10,11 +11,11 @@ from mlmoc_core.io.request import Request
 from mlmoc_core.models.version_1 import first_demo
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.runs.batch.jobs import BatchJob
-from mlmoc_core.runs.batch.targets import DEMO, Target
-from mlmoc_core.runs.batch.version_1 import stamp_from
+from mlmoc_core.runs.batch.version_1 import upgraded_record
 from mlmoc_core.runs.isochrones import IsochroneFile
-from mlmoc_core.runs.stamps import Stamp
-from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.runs.stamps import Stamp, check_version, read_json
+from mlmoc_core.runs.targets import Target
+from mlmoc_core.support.version import VERSION
 from mlmoc_core.support.watch import Watch
 
 FORMAT_VERSION = 2
@@ -33,17 +34,17 @@ class Record:
     stamp
         Of the target's file, if it has one.
     tables
-        The SHA-256 of each member table of this result, by name. Format version 1 kept none, and gives None.
-    is_of_version_1
-        Whether the summary was first stored in that format.
+        The SHA-256 of each member table of this result, by name.
+    is_first_demo
+        Whether the target is the demo as the first release simulated it.
     """
 
     job: BatchJob
     summary: dict[str, Any] | None
     error: str = ""
     stamp: Stamp | None = None
-    tables: dict[str, str | None] = field(default_factory=dict)
-    is_of_version_1: bool = False
+    tables: dict[str, str] = field(default_factory=dict)
+    is_first_demo: bool = False
 
     @property
     def file_has_changed(self) -> bool:
@@ -51,9 +52,14 @@ class Record:
         path = self.job.target.path
         return bool(self.summary and path and not (self.stamp and self.stamp.matches(path)))
 
+    def still_holds_for(self, job: BatchJob) -> bool:
+        """Tell whether a job would give the result that is recorded here."""
+        is_current = self.summary is not None and self.summary["mlmoc_version"] == VERSION
+        return is_current and self.job.options == job.options and not self.file_has_changed
+
     def open(self, watch: Watch | None = None) -> Stars:
-        """The target's stars as they are now, with a note if they are not those of its row."""
-        if self.is_of_version_1 and self.job.target.request.target == DEMO:
+        """Read the target's stars as they are now, with a note if they are not those of its row."""
+        if self.is_first_demo:
             return first_demo()
         stars = self.job.target.open(watch)
         if not self.file_has_changed:
@@ -63,13 +69,13 @@ class Record:
 
 
 def job_fields(job: BatchJob) -> dict[str, Any]:
-    """A job as plain data."""
+    """Turn a job into plain data."""
     isochrones = job.isochrones and asdict(job.isochrones)
     return {**vars(job), "target": asdict(job.target), "settings": job.settings.to_toml(), "isochrones": isochrones}
 
 
 def job_from(fields: dict[str, Any]) -> BatchJob:
-    """The reverse of `job_fields`."""
+    """Make a job from the plain data that `job_fields` gave."""
     target = Target(**fields["target"] | {"request": Request(**fields["target"]["request"])})
     settings = _settings_from(fields["settings"])
     isochrones = IsochroneFile(**fields["isochrones"]) if fields.get("isochrones") else None
@@ -82,28 +88,17 @@ def _settings_from(text: str) -> Settings:
 
 
 def record_bytes(record: Record) -> bytes:
-    """A record as JSON."""
+    """Write a record as JSON."""
     described = {"job": job_fields(record.job), "stamp": record.stamp and asdict(record.stamp)}
     return json.dumps({"format_version": FORMAT_VERSION, **vars(record), **described}, indent=1).encode()
 
 
-def check_version(fields: dict[str, Any]) -> None:
-    """Raise if these stored fields are too new to be read."""
-    if fields["format_version"] > FORMAT_VERSION:
-        raise MlmocError("This batch was written by a later mlmoc. Upgrade it.")
-
-
-def record_from(data: bytes) -> Record | None:
-    """A record of this or any earlier format version, or None if it is damaged."""
+def read_record(file: Path) -> Record | None:
+    """Read a record of this or any earlier format version, or give None if it is damaged."""
     try:
-        fields = json.loads(data)
-        check_version(fields)
-        job, summary, error = job_from(fields["job"]), fields["summary"], fields["error"]
-        if fields["format_version"] > 1:
-            stamp = fields["stamp"] and Stamp(**fields["stamp"])
-            return Record(job, summary, error, stamp, fields["tables"], fields.get("is_of_version_1", False))
-        if summary is None:
-            return Record(job, None, error)
-        return Record(job, summary, error, stamp_from(job, fields), {job.members_name: None}, is_of_version_1=True)
+        check_version(fields := read_json(file), FORMAT_VERSION)
+        fields = upgraded_record(fields)
+        job, stamp = job_from(fields["job"]), fields["stamp"] and Stamp(**fields["stamp"])
+        return Record(job, fields["summary"], fields["error"], stamp, fields["tables"], fields["is_first_demo"])
     except (ValueError, KeyError, TypeError):
         return None

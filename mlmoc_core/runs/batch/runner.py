@@ -1,16 +1,11 @@
-"""Run a batch on Dask. Workers get descriptions of targets, and send back a summary and a member table."""
+"""List the tasks of a batch. Workers get descriptions of targets, and send back a summary and a member table."""
 
-import time
-import uuid
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from distributed import Client, as_completed, secede
 
 from mlmoc_core.analysis.stored import stored_in
 from mlmoc_core.analysis.study import Study
@@ -21,21 +16,17 @@ from mlmoc_core.io.formats.names import FORMATS
 from mlmoc_core.io.request import Request
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.pipeline.stages import find_members
-from mlmoc_core.runs.batch.catalogue import catalogue_of
-from mlmoc_core.runs.batch.folder import Folder
+from mlmoc_core.runs.batch.folder import BatchFolder
 from mlmoc_core.runs.batch.jobs import BatchJob, jobs_for
 from mlmoc_core.runs.batch.records import Record
-from mlmoc_core.runs.batch.targets import Target
+from mlmoc_core.runs.batch.results import catalogue_of
 from mlmoc_core.runs.isochrones import IsochroneFile
 from mlmoc_core.runs.stamps import Stamp
-from mlmoc_core.runs.workers import DEFAULT_DOWNLOADS, check_workers, connect, result_of, uninterrupted
-from mlmoc_core.support.errors import MlmocError, as_sentence
+from mlmoc_core.runs.targets import Target
+from mlmoc_core.runs.tasks import Workers, WorkerTask
+from mlmoc_core.runs.workers import DEFAULT_DOWNLOADS, uninterrupted
+from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import DEADLINE_S, Progress, Watch
-
-_CATALOGUE_EVERY_S = 10.0
-
-# A job's record, and its member table if it succeeded.
-Outcome = tuple[Record, bytes | None]
 
 
 def run_batch(
@@ -95,7 +86,8 @@ def run_batch(
         raise MlmocError("Give the targets as a list, even if there is only one.")
     if len(targets) == 0:
         raise MlmocError("Give at least one target.")
-    check_workers(workers, scheduler, downloads)
+    watch = Watch(report, deadline_s=float("inf"))
+    pool = Workers(workers, scheduler, downloads, watch)
     if file_format not in FORMATS:
         raise MlmocError(f"The format of the member tables is one of {', '.join(FORMATS)}.")
     requests = [each if isinstance(each, Request) else Request(str(each)) for each in targets]
@@ -110,108 +102,47 @@ def run_batch(
         raise MlmocError("A server (tap_url) applies to downloads, and this batch has none.")
     if columns and not any(job.target.path for job in jobs):
         raise MlmocError("Names of columns apply to files, and this batch has none.")
-    client = partial(connect, scheduler, workers)
-    folder = Folder(Path(out))
-    with folder.locked(report):
-        return _run_jobs(jobs, folder, client, _Downloads(downloads, deadline_s), report)
+    folder, ended = BatchFolder(Path(out)), {}
+
+    def keep(outcome: tuple[Record, bytes]) -> str:
+        try:
+            ended[outcome[0].job.stem] = record = folder.keep(*outcome)
+        except MlmocError as error:
+            raise MlmocError(f"{error} What was finished is kept. Put that right, and run again to resume.") from error
+        told = record.summary and f"{record.summary['verdict']} Members: {record.summary['n_members']:,}."
+        return f"{record.job.label}: {told or record.error}"
+
+    with folder.locked(watch):
+        jobs, waiting = folder.enter(jobs)
+        tasks = [_task(job, keep, deadline_s) for job in waiting]
+        try:
+            with pool:
+                pool.run("Targets", tasks, len({job.stem for job in jobs}) - len(tasks))
+        except BaseException:
+            with uninterrupted(), suppress(MlmocError):  # the first error is the one to tell
+                folder.write_catalogue()
+            raise
+        folder.write_catalogue()
+    return catalogue_of(jobs, folder.records | ended)
 
 
-@dataclass(frozen=True)
-class _Downloads:
-    at_once: int
-    deadline_s: float
+def _task(job: BatchJob, keep: Callable[[tuple[Record, bytes]], str], deadline_s: float) -> WorkerTask:
+    def fail(error: MlmocError) -> str:
+        return keep((Record(job, None, str(error)), b""))
+
+    download = partial(_download, job.target, deadline_s) if job.target.is_remote else None
+    return WorkerTask(job.stem, partial(_analyse, job), keep, fail, download)
 
 
-def _run_jobs(
-    jobs: Sequence[BatchJob],
-    folder: Folder,
-    client: Callable[[], AbstractContextManager[Client]],
-    downloads: _Downloads,
-    report: Callable[[Progress], None],
-) -> pd.DataFrame:
-    """Do the jobs that the folder does not yet hold. The client is connected only if there are any."""
-    jobs, waiting = folder.enter(jobs)
-    stems = {job.stem for job in jobs}
-    records = {stem: folder.records[stem] for stem in stems - {job.stem for job in waiting}}
-    if records:
-        report(Progress(f"{len(records):,} of {len(stems):,} targets are done already"))
-    folder.write_catalogue()
-    if not waiting:
-        return catalogue_of(jobs, records)
-    written_s = time.monotonic()
-    try:
-        with client() as connected:
-            for outcome, members in _outcomes(connected, waiting, downloads):
-                with uninterrupted():
-                    record = records[outcome.job.stem] = _kept(folder, outcome, members)
-                report(Progress(f"[{len(records)}/{len(stems)}] {_told(record)}", len(records) / len(stems)))
-                if time.monotonic() - written_s > _CATALOGUE_EVERY_S:
-                    with suppress(MlmocError):  # it may be open in a spreadsheet; the last write says so if it still is
-                        folder.write_catalogue()
-                    written_s = time.monotonic()
-    except BaseException:
-        with uninterrupted(), suppress(MlmocError):  # the first error is the one to tell
-            folder.write_catalogue()
-        raise
-    folder.write_catalogue()
-    return catalogue_of(jobs, records)
+def _download(target: Target, deadline_s: float) -> Stars:
+    return target.open(Watch(deadline_s=deadline_s))
 
 
-def _kept(folder: Folder, record: Record, members: bytes | None) -> Record:
-    try:
-        return folder.keep(record, members)
-    except MlmocError as error:
-        raise MlmocError(f"{error} What was finished is kept. Put that right, and run again to resume.") from error
-
-
-def _told(record: Record) -> str:
-    if record.summary is None:
-        return f"{record.job.label}: {record.error}"
-    return f"{record.job.label}: {record.summary['verdict']} Members: {record.summary['n_members']:,}."
-
-
-def _outcomes(client: Client, jobs: Sequence[BatchJob], downloads: _Downloads) -> Iterator[Outcome]:
-    """Files all go at once. A download starts only when another ends, and holds no worker's CPU slot."""
-    remote, running, ended = deque(job for job in jobs if job.target.is_remote), {}, as_completed(loop=client.loop)
-
-    def submit(task: Callable[..., object], job: BatchJob, *more: object) -> None:
-        future = client.submit(task, job, *more, key=f"{task.__name__.strip('_')}-{uuid.uuid4().hex}")
-        running[future] = task, job
-        ended.add(future)
-
-    for _ in range(min(downloads.at_once, len(remote))):
-        submit(_download, remote.popleft(), downloads.deadline_s)
-    for job in jobs:
-        if not job.target.is_remote:
-            submit(_analyse, job)
-    for future in ended:
-        task, job = running.pop(future)
-        if task is _download:
-            submit(_analyse, job, future)
-            if remote:
-                submit(_download, remote.popleft(), downloads.deadline_s)
-            continue
-        outcome = result_of(future)
-        yield (Record(job, None, str(outcome)), None) if isinstance(outcome, MlmocError) else outcome
-
-
-def _download(job: BatchJob, deadline_s: float) -> Stars | str:
-    secede()
-    try:
-        return job.target.open(Watch(deadline_s=deadline_s))
-    except Exception as error:
-        return str(as_sentence(error))
-
-
-def _analyse(job: BatchJob, downloaded: Stars | str | None = None) -> Outcome:
-    if isinstance(downloaded, str):
-        return Record(job, None, downloaded), None
-    try:
-        stamp = Stamp.of(job.target.path) if job.target.path else None  # first, so that a later change is seen
-        stars = job.target.open() if downloaded is None else downloaded
-        stored = stored_in(stars)
-        isochrones = job.isochrones.read() if job.isochrones else stored.isochrones if stored else None
-        study = Study(find_members(stars, job.settings), isochrones)
-        return Record(job, summarise(study), stamp=stamp), members_export(study).to_bytes(job.file_format)
-    except Exception as error:
-        return Record(job, None, str(as_sentence(error))), None
+def _analyse(job: BatchJob, downloaded: Stars | None = None) -> tuple[Record, bytes]:
+    """Run on a worker, and give a job's record and its member table."""
+    stamp = Stamp.of(job.target.path) if job.target.path else None  # first, so that a later change is seen
+    stars = job.target.open() if downloaded is None else downloaded
+    stored = stored_in(stars)
+    isochrones = job.isochrones.read() if job.isochrones else stored.isochrones if stored else None
+    study = Study(find_members(stars, job.settings), isochrones)
+    return Record(job, summarise(study), stamp=stamp), members_export(study).to_bytes(job.file_format)

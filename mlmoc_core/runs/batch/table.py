@@ -13,7 +13,7 @@ from mlmoc_core.io.files import read_file
 from mlmoc_core.io.request import QueryCuts, Request
 from mlmoc_core.io.typed import query_cut, radius_deg
 from mlmoc_core.pipeline.settings import Settings
-from mlmoc_core.runs.batch.targets import Target
+from mlmoc_core.runs.targets import Target
 from mlmoc_core.support.decoding import decoded
 from mlmoc_core.support.errors import MlmocError, naming
 

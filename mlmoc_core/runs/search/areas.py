@@ -33,21 +33,21 @@ class SkyCone:
 
     @property
     def area_deg2(self) -> float:
-        """On the sphere."""
+        """The area on the sphere."""
         return float(2 * np.pi * np.degrees(1) ** 2 * (1 - np.cos(np.radians(self.radius_deg))))
 
     def holds(self, ra_deg: np.ndarray, dec_deg: np.ndarray, margin_deg: float = 0.0) -> np.ndarray:
-        """Which positions are in it, or within this margin of it."""
+        """Tell which positions are in the area, or within this margin of it."""
         return self.centre.separation_deg(ra_deg, dec_deg) <= self.radius_deg + margin_deg
 
     def as_text(self) -> str:
-        """As `read_area` reads it."""
+        """Write the area as `read_area` reads it."""
         return "l={:.3f} b={:.3f}".format(*galactic_l_b_deg(self.centre)) + f" r={self.radius_deg:g}"
 
 
 @dataclass(frozen=True)
 class GalacticBox:
-    """Its longitudes run upward from the first, if need be through 360."""
+    """A box in Galactic coordinates. Its longitudes run upward from the first, if need be through 360."""
 
     first_l_deg: float
     width_deg: float
@@ -55,18 +55,18 @@ class GalacticBox:
 
     @property
     def area_deg2(self) -> float:
-        """On the sphere."""
+        """The area on the sphere."""
         return float(self.width_deg * np.degrees(np.ptp(np.sin(np.radians(self.b_range_deg)))))
 
     def holds(self, ra_deg: np.ndarray, dec_deg: np.ndarray, margin_deg: float = 0.0) -> np.ndarray:
-        """Which positions are in it, or within about this margin of it."""
+        """Tell which positions are in the area, or within about this margin of it."""
         l_deg, b_deg = to_galactic_deg(ra_deg, dec_deg)
         l_margin_deg = margin_deg / np.cos(np.radians(np.minimum(np.abs(b_deg) + margin_deg, 89.99)))
         is_across = (l_deg - self.first_l_deg + l_margin_deg) % 360 <= self.width_deg + 2 * l_margin_deg
         return is_across & (b_deg >= self.b_range_deg[0] - margin_deg) & (b_deg <= self.b_range_deg[1] + margin_deg)
 
     def as_text(self) -> str:
-        """As `read_area` reads it."""
+        """Write the area as `read_area` reads it."""
         last_l_deg = (self.first_l_deg + self.width_deg) % 360 or 360
         return "l={:g}:{:g} b={:g}:{:g}".format(*np.round([self.first_l_deg, last_l_deg, *self.b_range_deg], 3))
 
@@ -75,7 +75,7 @@ Area = SkyCone | GalacticBox
 
 
 def read_area(text: str, watch: Watch) -> Area:
-    """A cone's centre may also be a cluster's name, or RA and Dec."""
+    """Read a box or a cone that a user has typed. A cone's centre may also be a cluster's name, or RA and Dec."""
     text = re.sub(r" ?([=:]) ?", r"\1", " ".join(text.replace("\N{MINUS SIGN}", "-").replace("..", ":").split()))
     if box := _BOX.fullmatch(text):
         first_l_deg, last_l_deg = _angles_deg(box.groups()[:2], 360)
@@ -103,7 +103,7 @@ def _angles_deg(texts: Sequence[str], limit_deg: float) -> list[float]:
 
 
 def rectangles_over(area: Area, release: str, cuts: QueryCuts) -> list[Rectangle]:
-    """Those of the grid that reach into the area."""
+    """List the rectangles of the archive's grid that reach into an area."""
     rectangles = []
     for south_deg in np.arange(-90, 90, _RECTANGLE_DEG).tolist():
         north_deg, middle_deg = south_deg + _RECTANGLE_DEG, south_deg + _RECTANGLE_DEG / 2

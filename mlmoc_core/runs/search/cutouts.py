@@ -33,7 +33,7 @@ _MEMBER_COLUMNS = ("ra", "dec", *KINEMATICS, "phot_g_mean_mag", "bp_rp")
 
 @dataclass(frozen=True)
 class Cutout:
-    """The first of the ``sightings`` is its own cluster. The others reach into it, and may claim the same stars."""
+    """A cone around a cluster, which is the first of the ``sightings``. The others reach into it as rivals."""
 
     sightings: tuple[Sighting, ...]
     radius_deg: float
@@ -41,7 +41,7 @@ class Cutout:
 
     @classmethod
     def around(cls, own: Sighting, clusters: Sequence[Sighting], gap_deg: np.ndarray, store: StarStore) -> "Cutout":
-        """``gap_deg`` is from this one's centre to the circle of each of the region's ``clusters``."""
+        """Size the cone for one cluster. ``gap_deg`` is from its centre to the circle of each of the ``clusters``."""
         parallax_mas = own.mean[2]
         reaches_deg = (
             _CLUMP_RADII * own.radius_deg,
@@ -58,11 +58,11 @@ class Cutout:
         return replace(cutout, sightings=(own, *(other for other in others if other != own)))
 
     def patch(self, store: StarStore) -> Patch:
-        """Its stars, yet to be read."""
+        """Say which rows of the store hold the cone's stars, without reading them."""
         return store.patch(self.sightings[0].centre, self.radius_deg, self.least_parallax_mas, with_faint=True)
 
     def stars(self, patch: Patch, name: str) -> Stars:
-        """Read its `patch`."""
+        """Read the cone's stars from its `patch`, with notes on how they were chosen."""
         notes = [f"These are the stars within {self.radius_deg:g}° of a cluster that a search found."]
         if np.isfinite(self.least_parallax_mas):
             notes.append(f"Those with a parallax below {self.least_parallax_mas:g} mas are left out.")
@@ -70,7 +70,7 @@ class Cutout:
 
     @property
     def settings(self) -> Settings:
-        """The defaults, pointed at its own cluster."""
+        """The default settings, pointed at the cone's own cluster."""
         own = self.sightings[0]
         settings = Settings().pointed_at(*np.round([*own.mean, own.ra_deg % 360, own.dec_deg], 4).tolist())
         is_weak = min(each.sigma for each in self.sightings) < DEFAULT_SIGNIFICANCE_SIGMA
@@ -80,7 +80,7 @@ class Cutout:
 def measure_cluster(
     cutout: Cutout, patch: Patch, with_ages: bool, isochrones: IsochroneFile | None
 ) -> tuple[dict[str, Any], pd.DataFrame]:
-    """The plain values of its summary, with the search's own; and its members."""
+    """Fit one cluster, and give the plain values for its row of the catalogue, and its members."""
     stars = cutout.stars(patch, "cutout")
     with one_thread():
         result = find_members(stars, cutout.settings.updated({"fit_isochrone": with_ages}))

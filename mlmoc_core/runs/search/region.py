@@ -10,9 +10,9 @@ from mlmoc_core.io.archive.cone import COLUMNS
 from mlmoc_core.io.archive.fetch import check_request
 from mlmoc_core.io.request import QueryCuts, Request
 from mlmoc_core.regions.layers import LAYERS
-from mlmoc_core.runs.batch.targets import DEMO, Target
 from mlmoc_core.runs.search.areas import Area, read_area, rectangles_over
 from mlmoc_core.runs.search.sources import ArchiveSource, Simulated, Source, file_sources
+from mlmoc_core.runs.targets import DEMO, Target
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Progress, Watch
 

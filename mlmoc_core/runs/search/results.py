@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
@@ -18,19 +17,25 @@ from mlmoc_core.io.formats.parquet import PARQUET_METADATA_KEY
 from mlmoc_core.io.formats.writers import table_bytes
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.regions.store import StarStore
-from mlmoc_core.runs.marks import read_marks
+from mlmoc_core.runs.catalogue import RunCatalogue, place_of, with_marks
+from mlmoc_core.runs.folder import CATALOGUE
+from mlmoc_core.runs.isochrones import IsochroneFile
 from mlmoc_core.runs.search.cutouts import Cutout
-from mlmoc_core.runs.search.workspace import Workspace, check_version
+from mlmoc_core.runs.search.folder import (
+    FORMAT_VERSION,
+    MEMBERS,
+    NEAR_MISSES,
+    NOT_FOUND,
+    OUTPUTS,
+    SUMMARY,
+    SearchFolder,
+)
+from mlmoc_core.runs.search.wording import headline, notes_on
+from mlmoc_core.runs.stamps import check_version
 from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.support.watch import Watch
 
-CATALOGUE, MEMBERS, NEAR_MISSES, NOT_FOUND, SUMMARY = OUTPUTS = (
-    "catalogue.csv",
-    "members.parquet",
-    "near_misses.csv",
-    "not_found.csv",
-    "search.json",
-)
 # With these, and with the star store, a row's field can be cut out again. They are not in catalogue.csv.
 CUTOUT_COLUMNS = ("sightings", "field_radius_deg", "field_least_parallax_mas")
 
@@ -76,12 +81,12 @@ class SkySearch:
     def store(self) -> StarStore:
         """The search's copy of the stars."""
         try:
-            return StarStore([Workspace(self.folder).stars / part for part in self._parts])
+            return StarStore([SearchFolder(self.folder).stars / part for part in self._parts])
         except OSError as error:
             raise MlmocError("The search's copy of the stars has been deleted. Run the search again.") from error
 
     def field(self, cluster: str) -> tuple[Stars, Settings]:
-        """The stars around one cluster, and the settings with which `find_members` gives its members.
+        """Read the stars around one cluster, and give the settings with which `find_members` gives its members.
 
         Parameters
         ----------
@@ -97,28 +102,39 @@ class SkySearch:
         return cutout.stars(cutout.patch(self.store), name), cutout.settings
 
     def cutout(self, cluster: str) -> Cutout:
-        """How its `field` is cut out."""
+        """Say how a cluster's `field` is cut out of the region."""
         sightings, radius_deg, least_parallax_mas = self._rows[[*CUTOUT_COLUMNS]].iloc[place_of(cluster, self._rows)]
         return Cutout(sightings_from(sightings), float(radius_deg), float(least_parallax_mas))
 
+    @property
+    def run_catalogue(self) -> RunCatalogue:
+        """The same results, in the form that the map and the report use."""
+        table, grid = self._rows.drop(columns=[*CUTOUT_COLUMNS]), self.summary["isochrones"]
+        entries = {cluster: _Entry(self, cluster) for cluster in table["cluster"]}
+        files = dict.fromkeys(entries, IsochroneFile(**grid)) if grid else {}
+        try:
+            store = self.store
+        except MlmocError:  # the clusters can still be shown
+            store = None
+        return RunCatalogue(self.folder, headline(self.summary), notes_on(self.summary), table, entries, files, store)
 
-def place_of(cluster: str, table: pd.DataFrame) -> int:
-    """Of the row with this ``cluster`` or, failing that, this ``name``."""
-    for column in ("cluster", "name"):
-        if len(places := np.flatnonzero((table[column] == cluster).fillna(False))):
-            return int(places[0])
-    raise MlmocError(f"There is no cluster {cluster[:60]!r} here.")
 
+@dataclass(frozen=True)
+class _Entry:
+    search: SkySearch
+    cluster: str
+    source = "the search"
 
-def with_marks(table: pd.DataFrame, folder: Path) -> pd.DataFrame:
-    """With the columns mark and remark after ``status``."""
-    marks, after = read_marks(folder).reindex(table["cluster"]), table.columns.get_loc("status") + 1
-    marks = marks.replace("", None).astype("str").set_axis(table.index)
-    return pd.concat([table.iloc[:, :after], marks, table.iloc[:, after:]], axis=1)
+    @property
+    def settings(self) -> Settings:
+        return self.search.cutout(self.cluster).settings
+
+    def open(self, watch: Watch | None = None) -> Stars:
+        return self.search.field(self.cluster)[0]
 
 
 def open_search(folder: str | Path) -> SkySearch:
-    """The results of a search that has ended.
+    """Read the results of a search that has ended.
 
     Parameters
     ----------
@@ -131,26 +147,18 @@ def open_search(folder: str | Path) -> SkySearch:
     """
     folder = Path(folder).expanduser()
     try:
-        table = pyarrow.parquet.read_table(Workspace(folder).results)
+        table = pyarrow.parquet.read_table(SearchFolder(folder).results)
         about = json.loads(json.loads(table.schema.metadata[PARQUET_METADATA_KEY])["SEARCH"])
     except (OSError, KeyError, pa.ArrowInvalid) as error:
         raise MlmocError(
             f"The folder {folder} holds no finished search. Run mlmoc search to start or resume it."
         ) from error
-    check_version(about["summary"])
+    check_version(about["summary"], FORMAT_VERSION)
     return SkySearch(folder, about["summary"], table.to_pandas(), tuple(about["parts"]))
 
 
-def check_outputs_are_free(workspace: Workspace) -> None:
-    """Raise if a result would replace a file that the user wrote or edited, or if the marks cannot be read."""
-    ledger = workspace.ledger
-    for name in OUTPUTS:
-        ledger.check_replaceable(workspace.folder / name)
-    read_marks(workspace.folder)
-
-
 def write_results(
-    workspace: Workspace,
+    folder: SearchFolder,
     summary: Mapping[str, Any],
     rows: pd.DataFrame,
     members: Iterable[tuple[str, Path]],
@@ -158,17 +166,16 @@ def write_results(
     not_found: pd.DataFrame,
     parts: Iterable[Path],
 ) -> None:
-    """``members`` gives each cluster with the file of its own, and ``parts`` are those of the star store."""
-    check_outputs_are_free(workspace)
-    ledger, catalogue = workspace.ledger, with_marks(rows.drop(columns=[*CUTOUT_COLUMNS]), workspace.folder)
+    """Write a search's files. ``members`` gives each cluster with its own file, and ``parts`` are the star store's."""
+    folder.check_replaceable(*OUTPUTS)
+    catalogue = with_marks(rows.drop(columns=[*CUTOUT_COLUMNS]), folder.path)
     tables = {CATALOGUE: catalogue, NEAR_MISSES: near_misses, NOT_FOUND: not_found}
     files = {name: table_bytes(table, {}, {}, "csv") for name, table in tables.items()}
     files |= {MEMBERS: _members_bytes(members, summary), SUMMARY: (json.dumps(summary, indent=2) + "\n").encode()}
     for name, data in files.items():
-        ledger.add(workspace.folder / name, data)
-        write_atomically(workspace.folder / name, data)
+        folder.write(name, data)
     about = json.dumps({"summary": summary, "parts": [part.name for part in parts]})
-    write_atomically(workspace.results, table_bytes(rows, {}, {"SEARCH": about}, "parquet"))
+    write_atomically(folder.results, table_bytes(rows, {}, {"SEARCH": about}, "parquet"))
 
 
 def _members_bytes(members: Iterable[tuple[str, Path]], summary: Mapping[str, Any]) -> bytes:

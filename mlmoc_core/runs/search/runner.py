@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -17,19 +16,20 @@ from mlmoc_core.regions.significance import DEFAULT_FALSE_CLUSTERS, TrialsFactor
 from mlmoc_core.regions.store import StarStore
 from mlmoc_core.regions.tiles import tiles_of
 from mlmoc_core.runs.isochrones import IsochroneFile
+from mlmoc_core.runs.marks import read_marks
 from mlmoc_core.runs.naming import CANDIDATE, Names, cluster_lists, not_found
-from mlmoc_core.runs.search import workspace as work
+from mlmoc_core.runs.search import folder as work
 from mlmoc_core.runs.search.cutouts import Cutout, measure_cluster
 from mlmoc_core.runs.search.region import Region, announce_download, read_region
-from mlmoc_core.runs.search.results import SkySearch, check_outputs_are_free, open_search, write_results
+from mlmoc_core.runs.search.results import SkySearch, open_search, write_results
 from mlmoc_core.runs.search.tables import Cluster, NearMiss, cluster_table, labels_of, near_miss_table
 from mlmoc_core.runs.tasks import Workers, WorkerTask
-from mlmoc_core.runs.workers import DEFAULT_DOWNLOADS, check_workers, connect
+from mlmoc_core.runs.workers import DEFAULT_DOWNLOADS
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.version import VERSION
 from mlmoc_core.support.watch import DEADLINE_S, Watch
 
-# The usual least size of a cluster. Fewer stars may be a multiple star, which is no chance clump but no cluster either.
+# The usual least size of a cluster. Fewer stars may be a multiple star, which is no trials clump but no cluster either.
 _FEWEST_MEMBERS = 10
 
 
@@ -89,7 +89,8 @@ def search_sky(
     SkySearch
         A tile or a cluster that fails raises nothing, but is in its ``summary["failures"]``.
     """
-    check_workers(workers, scheduler, downloads)
+    watch = watch or Watch(deadline_s=np.inf)
+    pool = Workers(workers, scheduler, downloads, watch)
     if not 0 < false_clusters < np.inf:
         raise MlmocError("The number of false clusters to allow is above 0.")
     if isinstance(catalogues, str | os.PathLike):
@@ -97,56 +98,58 @@ def search_sky(
     if isochrones is not None and not with_ages:
         raise MlmocError("The isochrones have no effect in a search without ages.")
     grid = None if isochrones is None else IsochroneFile.at(isochrones)
-    watch, workspace = watch or Watch(deadline_s=np.inf), work.Workspace(Path(out).expanduser().resolve())
+    folder = work.SearchFolder(Path(out).expanduser().resolve())
     request = region if isinstance(region, Request) else Request(str(region))
-    found = read_region(request, columns or {}, tap_url, deadline_s, workspace.folder, watch)
+    found = read_region(request, columns or {}, tap_url, deadline_s, folder.path, watch)
     lists = cluster_lists(catalogues, found.area is not None and tap_url is None, watch)
-    with workspace.locked(found, watch), ExitStack() as stack:
-        check_outputs_are_free(workspace)
-        search = _Search(found, workspace, Workers(partial(connect, scheduler, workers), stack, watch))
-        search.store_stars(downloads, watch)
+    with folder.locked(watch), pool:
+        folder.enter(found)
+        folder.check_replaceable(*work.OUTPUTS)
+        read_marks(folder.path)  # a file that cannot be read is refused before any work
+        search = _Search(found, folder, pool)
+        search.store_stars(watch)
         # Simulated clusters must not get the names of real ones unasked.
         lists = [] if catalogues is None and search.store.origin.simulated else lists
         search.finish(lists, false_clusters, with_ages, grid)
-    return open_search(workspace.folder)
+    return open_search(folder.path)
 
 
 class _Search:
-    """Each stage does only the tasks whose results the workspace lacks."""
+    """The stages of one search. Each lists only the tasks whose results the folder lacks."""
 
     store: StarStore
 
-    def __init__(self, region: Region, workspace: work.Workspace, workers: Workers) -> None:
-        self._region, self._workspace, self._workers = region, workspace, workers
+    def __init__(self, region: Region, folder: work.SearchFolder, workers: Workers) -> None:
+        self._region, self._folder, self._workers = region, folder, workers
         self._failures: dict[str, MlmocError] = {}
         self._parts: list[Path] = []
         self._used: list[Path] = []
 
-    def store_stars(self, downloads: int, watch: Watch) -> None:
-        """A region with a hole would give cut clusters, so any failure here ends the search."""
-        workspace, sources = self._workspace, self._region.sources
-        waiting = [source for source in sources if workspace.parts_of(source) is None]
+    def store_stars(self, watch: Watch) -> None:
+        """Copy the region's stars into the store. Any failure ends the search, as a hole would cut clusters."""
+        folder, sources, tasks = self._folder, self._region.sources, []
+        waiting = [source for source in sources if folder.parts_of(source) is None]
         announce_download(waiting, watch)
-        tasks = [
-            WorkerTask(each.label, partial(work.store_source, each, workspace.source_path(each))) for each in waiting
-        ]
-        what, at_once = ("Downloads", downloads) if self._region.area else ("Pieces of the input", None)
-        if failures := self._workers.run(what, tasks, len(sources) - len(tasks), at_once):
+        for source in waiting:
+            label, store = source.label, partial(work.store_source, source, folder.source_path(source))
+            tasks.append(WorkerTask(label, download=store) if self._region.area else WorkerTask(label, store))
+        what = "Downloads" if self._region.area else "Pieces of the input"
+        if failures := self._workers.run(what, tasks, len(sources) - len(tasks)):
             label, error = next(iter(failures.items()))
             if len(sources) > 1 and self._region.area:
                 error.args = (
                     f"{len(failures):,} downloads failed; run again to resume. The first is {label}: {error}",
                 )
             raise error
-        self._used += map(workspace.source_path, sources)
-        self._parts = [part for source in sources for part in workspace.parts_of(source) or ()]
+        self._used += map(folder.source_path, sources)
+        self._parts = [part for source in sources for part in folder.parts_of(source) or ()]
         self.store = StarStore(self._parts)
 
     def finish(
         self, lists: Sequence[ClusterList], false_clusters: float, with_ages: bool, isochrones: IsochroneFile | None
     ) -> None:
-        chance = TrialsFactor.in_region(self.store)
-        least_sigma = chance.least_field_sigma(false_clusters)
+        trials = TrialsFactor.in_region(self.store)
+        least_sigma = trials.least_field_sigma(false_clusters)
         sightings = [each.sighting for each in distinct(self._detections(), self.store, least_sigma)]
         labelled = dict(zip(labels_of(sightings), sightings, strict=True))
         strong = {label: each for label, each in labelled.items() if each.sigma >= least_sigma}
@@ -161,23 +164,23 @@ class _Search:
         ]
 
         names, miss_names = (Names([each.shape for each in kind], lists) for kind in (clusters, misses))
-        rows = cluster_table(clusters, names, chance)
+        rows = cluster_table(clusters, names, trials)
         absent = not_found(lists, names, miss_names, [miss.label for miss in misses], self.store)
         summary = self._about_the_region() | {
             "n_clusters": len(clusters),
             "n_candidates": int((rows["status"] == CANDIDATE).sum()),
             "n_near_misses": len(misses),
             "n_not_found": len(absent),
-            "expected_false_clusters": chance.expected_false(least_sigma),
-            "least_significance_sigma": chance.region_sigma(least_sigma),
+            "expected_false_clusters": trials.expected_false(least_sigma),
+            "least_significance_sigma": trials.region_sigma(least_sigma),
             "catalogues_checked": [each.label for each in lists],
             "isochrones": isochrones and vars(isochrones),
             "failures": {label: str(error) for label, error in self._failures.items()},
         }
         members = [(each.label, measured[each].with_suffix(".parquet")) for each in clusters]
-        near_misses = near_miss_table(misses, miss_names, chance)
-        write_results(self._workspace, summary, rows, members, near_misses, absent, self._parts)
-        self._workspace.keep_only(path.stem for path in self._used)
+        near_misses = near_miss_table(misses, miss_names, trials)
+        write_results(self._folder, summary, rows, members, near_misses, absent, self._parts)
+        self._folder.keep_only(path.stem for path in self._used)
 
     def _about_the_region(self) -> dict[str, object]:
         return {
@@ -192,7 +195,7 @@ class _Search:
 
     def _detections(self) -> list[Detection]:
         paths = {
-            tile: self._workspace.tiles / f"{work.digest([tile.name, tile.patch.key])}.json"
+            tile: self._folder.tiles / f"{work.digest([tile.name, tile.patch.key])}.json"
             for tile in tiles_of(self.store)
         }
         tasks = [
@@ -207,7 +210,7 @@ class _Search:
     def _measured(
         self, sightings: Mapping[str, Sighting], with_ages: bool, isochrones: IsochroneFile | None
     ) -> dict[Cluster, Path]:
-        """Each cluster whose fit did not fail, with the file of its values."""
+        """Measure each cluster, and give those whose fit did not fail, each with the file of its values."""
         clusters, planned, tasks = list(sightings.values()), [], []
         positions_deg = np.array([(each.ra_deg, each.dec_deg) for each in clusters]).T
         radii_deg = np.array([each.radius_deg for each in clusters])
@@ -215,7 +218,7 @@ class _Search:
             cutout = Cutout.around(own, clusters, own.centre.separation_deg(*positions_deg) - radii_deg, self.store)
             patch = cutout.patch(self.store)
             key = [list(map(vars, cutout.sightings)), patch.key, with_ages, isochrones and isochrones.digest]
-            path = self._workspace.clusters / f"{work.digest(key)}.json"
+            path = self._folder.clusters / f"{work.digest(key)}.json"
             planned.append((label, cutout, path))
             if work.read_measured(path) is None:
                 measure = partial(measure_cluster, cutout, patch, with_ages, isochrones)

@@ -32,7 +32,7 @@ class Cluster:
 
     @property
     def shape(self) -> Shape:
-        """That of its members."""
+        """The place, motion and size of the cluster's members."""
         values, own = self.values, self.cutout.sightings[0]
         median = tuple(values[f"{name}_median"] for name in KINEMATICS)
         half_radius_deg = values["half_radius_deg"] or own.half_radius_deg
@@ -49,13 +49,13 @@ class NearMiss:
 
     @property
     def shape(self) -> Shape:
-        """That of the clump, whose circle may hold only the core."""
+        """The place, motion and size of the clump, whose circle may hold only the core."""
         own = self.sighting
         return Shape(own.centre, own.mean, own.half_radius_deg, own.radius_deg)
 
 
 def labels_of(sightings: Sequence[Sighting]) -> list[str]:
-    """Such as G119.80-01.38, from the Galactic longitude and latitude. A second one at a place ends in _2."""
+    """Label clumps by Galactic longitude and latitude, as in G119.80-01.38. A second one at a place ends in _2."""
     labels, seen = [], Counter[str]()
     for sighting in sightings:
         seen[label := "G{:06.2f}{:+06.2f}".format(*galactic_l_b_deg(sighting.centre))] += 1
@@ -63,29 +63,29 @@ def labels_of(sightings: Sequence[Sighting]) -> list[str]:
     return labels
 
 
-def _significance(sighting: Sighting, chance: TrialsFactor) -> dict[str, float]:
+def _significance(sighting: Sighting, trials: TrialsFactor) -> dict[str, float]:
     return {
-        "significance_sigma": chance.region_sigma(sighting.sigma),
-        "expected_false": chance.expected_false(sighting.sigma),
+        "significance_sigma": trials.region_sigma(sighting.sigma),
+        "expected_false": trials.expected_false(sighting.sigma),
         "field_significance_sigma": sighting.sigma,
     }
 
 
-def cluster_table(clusters: Sequence[Cluster], names: Names, chance: TrialsFactor) -> pd.DataFrame:
-    """With the `CUTOUT_COLUMNS` last."""
+def cluster_table(clusters: Sequence[Cluster], names: Names, trials: TrialsFactor) -> pd.DataFrame:
+    """Make a row for each cluster, the most significant first, with the `CUTOUT_COLUMNS` last."""
     rows = []
     for number, cluster in enumerate(clusters):
         cutout, named = cluster.cutout, names.columns(number)
         measured = {key: value for key, value in cluster.values.items() if key not in _LEFT_OUT}
         where = sightings_json(cutout.sightings), cutout.radius_deg, cutout.least_parallax_mas
-        row = dict.fromkeys(_FIRST_COLUMNS) | named | measured | named | _significance(cutout.sightings[0], chance)
+        row = dict.fromkeys(_FIRST_COLUMNS) | named | measured | named | _significance(cutout.sightings[0], trials)
         rows.append(row | {"cluster": cluster.label} | dict(zip(CUTOUT_COLUMNS, where, strict=True)))
     table = pd.DataFrame(rows, columns=None if rows else [*_FIRST_COLUMNS, *CUTOUT_COLUMNS])
     return table.sort_values("significance_sigma", ascending=False, kind="stable", ignore_index=True).convert_dtypes()
 
 
-def near_miss_table(misses: Sequence[NearMiss], names: Names, chance: TrialsFactor) -> pd.DataFrame:
-    """They are not fitted, so their values are those of the bright stars that located them."""
+def near_miss_table(misses: Sequence[NearMiss], names: Names, trials: TrialsFactor) -> pd.DataFrame:
+    """Make a row for each near-miss. They are not fitted, so the values are those of the stars that located them."""
     rows = []
     for number, miss in enumerate(misses):
         own = miss.sighting
@@ -97,7 +97,7 @@ def near_miss_table(misses: Sequence[NearMiss], names: Names, chance: TrialsFact
             "dec": own.dec_deg,
         }
         rows.append(
-            row | dict(zip(KINEMATICS, own.mean, strict=True)) | names.columns(number) | _significance(own, chance)
+            row | dict(zip(KINEMATICS, own.mean, strict=True)) | names.columns(number) | _significance(own, trials)
         )
     columns = [*_MISS_COLUMNS, *KINEMATICS, "field_significance_sigma", "other_names", "near", "catalogues_checked"]
     return pd.DataFrame(rows, columns=columns)

@@ -20,7 +20,7 @@ def _count(number: int, noun: str) -> str:
 
 
 def headline(summary: Mapping[str, Any]) -> str:
-    """How many clusters there are, and how many false ones to expect."""
+    """Say how many clusters a search found, and how many false ones to expect."""
     return (
         f"{summary['region']}: {_count(summary['n_clusters'], 'cluster')} among {summary['n_stars']:,} stars, with"
         f" {summary['expected_false_clusters']:.2g} false ones expected by chance."
@@ -28,7 +28,7 @@ def headline(summary: Mapping[str, Any]) -> str:
 
 
 def notes_on(summary: Mapping[str, Any]) -> list[str]:
-    """What the names rest on, what is not in the catalogue, and the notes on the input."""
+    """Say what a search's names rest on and what is not in its catalogue, and add the notes on its input."""
     notes = []
     if failures := summary["failures"]:
         notes.append(f"The search is not whole: {_count(len(failures), 'task')} failed, so clusters may be missing.")
@@ -53,7 +53,7 @@ def bound_words(catalogue: pd.DataFrame) -> pd.Series:
 
 
 def clusters_as_text(catalogue: pd.DataFrame, most: int) -> list[str]:
-    """The first rows, as the lines of a table."""
+    """Lay out the first rows of a search's catalogue as lines for the terminal."""
     if catalogue.empty:
         return []
     shown = catalogue.head(most)

@@ -9,8 +9,9 @@ from mlmoc_app.state import opener
 from mlmoc_app.state.browsing import Browsing
 from mlmoc_app.views.atlas import star_density
 from mlmoc_core import MlmocError, mark_cluster, open_search
-from mlmoc_core.runs.atlas import Atlas, open_atlas
+from mlmoc_core.runs.catalogue import RunCatalogue
 from mlmoc_core.runs.marks import read_marks
+from mlmoc_core.runs.opening import open_run
 from mlmoc_core.runs.search.wording import bound_words
 from tests.app.rig import Rig, csv_bytes
 from tests.scripted import scripted
@@ -21,7 +22,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def rig(small, searched):
-    rig = Rig(small, atlas=open_atlas(searched))
+    rig = Rig(small, atlas=open_run(searched))
     yield rig
     rig.tab.close()
 
@@ -65,9 +66,7 @@ def test_stepping_in_the_four_views_opens_each_cluster_as_the_catalogue_has_it(r
     rig.type(rig.page.review.remark, "<b>odd</b>")
     assert open_search(searched).catalogue["remark"][1] == "<b>odd</b>"
     in_views = rig.address
-    assert (
-        Rig(rig.state.site.pipeline.stars, in_views[0], atlas=open_atlas(searched)).state.cluster == rows["cluster"][1]
-    )
+    assert Rig(rig.state.site.pipeline.stars, in_views[0], atlas=open_run(searched)).state.cluster == rows["cluster"][1]
     rig.arrive(*on_map)
     assert (rig.state.page, rig.address) == ("map", on_map)
     rig.arrive(*in_views)
@@ -91,8 +90,8 @@ def test_the_download_has_the_marks(rig):
 
 
 def test_the_image_of_the_stars_is_darkest_on_a_cluster(searched):
-    atlas = open_atlas(searched)
-    l_deg, b_deg = atlas.galactic_deg[:, 1]
+    atlas = open_run(searched)
+    l_deg, b_deg = atlas.sky.galactic_deg[:, 1]
     data = star_density(atlas, [[l_deg - 0.3, l_deg + 0.1], [b_deg - 0.1, b_deg + 0.3]], 100, 100)
     (image,) = data["image"]
     row, column = divmod(image.argmax(), image.shape[1])
@@ -128,7 +127,7 @@ def test_only_the_cluster_on_the_screen_is_marked(rig, searched, monkeypatch):
         raise MlmocError("It is gone.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Atlas, "stars", fail)
+        patch.setattr(RunCatalogue, "stars", fail)
         rig.press("n")
     assert rig.state.error == "It is gone."
     rig.press("2")
@@ -174,7 +173,7 @@ def test_a_remark_never_replaces_one_that_the_user_has_not_seen(rig, searched):
     ],
 )
 def test_an_odd_file_of_marks_costs_neither_the_page_nor_the_file(small, searched, text, note, marks):
-    atlas, path = open_atlas(searched), searched / "marks.csv"
+    atlas, path = open_run(searched), searched / "marks.csv"
     path.write_text(text := text.format(atlas.table["cluster"][0]))
     rig = Rig(small, atlas=atlas)
     assert note in rig.state.marks_note
@@ -220,7 +219,7 @@ def test_a_catalogue_comes_along_to_a_cluster_that_was_open_before_it_was_loaded
 
 
 def test_a_map_without_ages_offers_no_scale_of_them(small, searched):
-    atlas = open_atlas(searched)
+    atlas = open_run(searched)
     rig = Rig(small, atlas=atlas)
     rig.enter(rig.page.map.top.colouring, "Age")
     rig.do(setattr, rig.state, "atlas", replace(atlas, table=atlas.table.assign(age_myr=None)))

@@ -22,7 +22,7 @@ def test_a_name_a_file_and_the_demo_give_the_members_of_single_runs_and_resume(s
             assert row.n_members == alone.n_members
 
         again = run_batch(targets[:3], out, settings, workers=2, tap_url=archive.url, report=progress.append)
-    assert [each.text for each in progress] == ["3 of 3 targets are done already"]
+    assert [each.text for each in progress] == ["Targets: 3 of 3 are done already"]
     assert again["n_members"].tolist() == catalogue["n_members"][:3].tolist()
 
 

@@ -1,14 +1,14 @@
-"""What a folder keeps from one batch to the next. The jobs run in this process, as Dask is slow to start."""
+"""What a folder keeps from one batch to the next."""
 
 import errno
 import hashlib
 import json
 import os
 import queue
+import re
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 from pathlib import Path
 
 import pandas as pd
@@ -19,7 +19,6 @@ from mlmoc_app.state.opener import Opener
 from mlmoc_app.state.state import State
 from mlmoc_core import (
     MlmocError,
-    Request,
     Settings,
     SimulatedCluster,
     Study,
@@ -32,11 +31,8 @@ from mlmoc_core import (
     summarise,
 )
 from mlmoc_core.runs import isochrones
-from mlmoc_core.runs.batch import runner
-from mlmoc_core.runs.batch.folder import Folder
-from mlmoc_core.runs.batch.jobs import BatchJob
-from mlmoc_core.runs.batch.names import named
-from mlmoc_core.runs.batch.targets import Target
+from mlmoc_core.runs.opening import open_run
+from tests.scripted import scripted
 from tests.simulated import parsec_text
 
 VERSION_1 = Path(__file__).parents[3] / "version_1" / "batch"
@@ -50,22 +46,30 @@ def tables():
 
 
 @pytest.fixture(autouse=True)
-def ran(tables, tmp_path, monkeypatch):
-    """The labels of the jobs that have been run, in a folder with the files A and B."""
-    labels = []
-
-    def outcomes(client, jobs, downloads):
-        for job in jobs:
-            labels.append(job.label)
-            yield runner._analyse(job)
-
-    monkeypatch.setattr(runner, "connect", lambda *_: nullcontext())
-    monkeypatch.setattr(runner, "_outcomes", outcomes)
+def files(tables, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, table in zip((A, B), tables, strict=True):
         Path(name).parent.mkdir()
         table.to_csv(name, index=False)
-    return labels
+
+
+@pytest.fixture
+def ran():
+    """The targets that `batch` has reported as run."""
+    return []
+
+
+@pytest.fixture
+def batch(scheduler, ran):
+    def batch(*arguments, on_each=lambda: None, **options):
+        def report(progress):
+            if ended := re.match(r"Targets: \d+ of \d+\. (.+?): ", progress.text):
+                ran.append(ended[1])
+                on_each()
+
+        return run_batch(*arguments, **{"scheduler": scheduler, "report": report} | options)
+
+    return batch
 
 
 def catalogue():
@@ -84,41 +88,42 @@ def rows_match_their_tables():
     return all(len(pd.read_csv(OUT / row.members_file)) == row.n_members for row in catalogue().itertuples())
 
 
-def test_a_second_batch_keeps_the_rows_and_the_names_of_the_first(ran):
-    run_batch([A, B], OUT)
+def test_a_second_batch_keeps_the_rows_and_the_names_of_the_first(batch, ran):
+    batch([A, B], OUT)
     first = (OUT / "field_members.csv").read_bytes()
-    assert run_batch([B], OUT)["members_file"].tolist() == ["field-2_members.csv"]
+    assert batch([B], OUT)["members_file"].tolist() == ["field-2_members.csv"]
     assert ran == [A, B]
-    run_batch([B], OUT, BRIGHT)
+    batch([B], OUT, BRIGHT)
     assert (OUT / "field_members.csv").read_bytes() == first
     assert names() == [(A, "field_members.csv"), (B, "field-2_members.csv")]
     assert rows_match_their_tables()
 
 
-def test_a_file_by_another_path_is_the_same_target(ran):
+def test_a_file_by_another_path_is_the_same_target(batch, ran):
     Path("soft.csv").symlink_to(A)
     Path("hard.csv").hardlink_to(A)
-    assert len(run_batch([A, "b/../a/field.csv"], OUT)) == 2
-    run_batch([Path(A).resolve(), "soft.csv", "hard.csv"], OUT)
+    assert len(batch([A, "b/../a/field.csv"], OUT)) == 2
+    batch([Path(A).resolve(), "soft.csv", "hard.csv"], OUT)
     assert (len(ran), len(catalogue())) == (1, 1)
 
 
-def test_names_that_differ_only_in_case_get_files_that_differ_on_any_disk():
+def test_names_that_differ_only_in_case_get_files_that_differ_on_any_disk(batch):
     Path(B).rename("b/FIELD.csv")
-    run_batch([A], OUT)
-    assert run_batch(["b/FIELD.csv"], OUT)["members_file"].tolist() == ["FIELD-2_members.csv"]
+    batch([A], OUT)
+    assert batch(["b/FIELD.csv"], OUT)["members_file"].tolist() == ["FIELD-2_members.csv"]
 
 
-def test_a_cluster_is_the_same_however_it_is_typed_but_positions_differ():
-    texts = ["M67", "m 67", "10 +20", "10 -20", "1 0 -20"]
-    first, *jobs = (BatchJob(text, "x", Target(Request(text)), Settings()) for text in texts)
-    assert [job.stem for job in named(jobs, [first], [])] == ["x", "x-2", "x-3", "x-4"]
+def test_a_cluster_is_the_same_however_it_is_typed_but_positions_differ(batch, tables, cache_folder):
+    with scripted(tables[0]) as archive:
+        rows = batch(["M67", "m 67", "132.8 +11.8", "132.8 -11.8"], OUT, tap_url=archive.url)
+    assert rows["members_file"][0] == rows["members_file"][1]
+    assert catalogue()["target"].tolist() == ["m 67", "132.8 +11.8", "132.8 -11.8"]
 
 
-def test_one_target_with_several_settings_keeps_a_name_for_each(ran):
+def test_one_target_with_several_settings_keeps_a_name_for_each(batch, ran):
     def stems(*limits):
         Path("targets.csv").write_text("target,max_g_mag\n" + "".join(f"{A},{limit}\n" for limit in limits))
-        return [name.removesuffix("_members.csv") for name in run_batch(["targets.csv"], OUT)["members_file"]]
+        return [name.removesuffix("_members.csv") for name in batch(["targets.csv"], OUT)["members_file"]]
 
     assert stems(17, 18) == ["field", "field-2"]
     assert (stems(18, 17), stems(18), len(ran)) == (["field-2", "field"], ["field-2"], 2)
@@ -127,112 +132,112 @@ def test_one_target_with_several_settings_keeps_a_name_for_each(ran):
     assert rows_match_their_tables()
 
 
-def test_another_format_stands_beside_the_first_until_the_result_changes():
-    run_batch([A], OUT)
-    run_batch([A], OUT, file_format="parquet")
-    assert run_batch([B], OUT, file_format="ecsv")["members_file"].tolist() == ["field-2_members.ecsv"]
+def test_another_format_stands_beside_the_first_until_the_result_changes(batch):
+    batch([A], OUT)
+    batch([A], OUT, file_format="parquet")
+    assert batch([B], OUT, file_format="ecsv")["members_file"].tolist() == ["field-2_members.ecsv"]
     assert (names()[0], len(contents("field_members.*"))) == ((A, "field_members.parquet"), 2)
-    run_batch([A], OUT, BRIGHT)
+    batch([A], OUT, BRIGHT)
     assert list(contents("field_members.*")) == [str(OUT / "field_members.csv")]
 
 
 @pytest.mark.parametrize("name", ["catalogue.csv", "records/order", "records/field.json"])
-def test_a_folder_with_a_foreign_catalogue_or_records_is_refused_untouched(ran, name):
+def test_a_folder_with_a_foreign_catalogue_or_records_is_refused_untouched(batch, ran, name):
     (OUT / name).parent.mkdir(parents=True)
     (OUT / name).write_text("mine")
     with pytest.raises(MlmocError, match="not written by this command"):
-        run_batch([A], OUT)
+        batch([A], OUT)
     assert (contents(), ran) == ({str(OUT / name): b"mine"}, [])
 
 
 @pytest.mark.parametrize("target", [A, "missing/field.csv"])
-def test_a_foreign_member_table_keeps_its_name(target):
+def test_a_foreign_member_table_keeps_its_name(batch, target):
     OUT.mkdir()
     (OUT / "field_members.csv").write_text("mine")
-    run_batch([target], OUT)
+    batch([target], OUT)
     assert (OUT / "field_members.csv").read_text() == "mine"
     assert (OUT / "records/field-2.json").exists()
 
 
 @pytest.mark.parametrize("name", ["catalogue.csv", "field_members.csv"])
-def test_an_edited_file_stops_the_batch_that_would_replace_it_until_it_is_moved(ran, name):
-    run_batch([A], OUT)
+def test_an_edited_file_stops_the_batch_that_would_replace_it_until_it_is_moved(batch, ran, name):
+    batch([A], OUT)
     (OUT / name).write_text((OUT / name).read_text() + "checked\n")
     before = contents()
     with pytest.raises(MlmocError, match=f"{name} was not written by this command, or has been edited"):
-        run_batch([B, A], OUT, BRIGHT)
+        batch([B, A], OUT, BRIGHT)
     assert (contents(), ran) == (before, [A])
     (OUT / name).rename("mine.csv")
-    run_batch([B, A], OUT, BRIGHT)
+    batch([B, A], OUT, BRIGHT)
     assert rows_match_their_tables()
 
 
-def test_files_that_are_edited_while_the_batch_runs_are_kept():
-    def edit(progress):
+def test_files_that_are_edited_while_the_batch_runs_are_kept(batch):
+    def edit():
         for name in ("field-2_members.csv", "catalogue.csv"):
             (OUT / name).write_text("mine")
 
     with pytest.raises(MlmocError, match=r"catalogue\.csv was not written"):
-        run_batch([A, B], OUT, report=edit)
+        batch([A, B], OUT, on_each=edit)
     assert (OUT / "field-2_members.csv").read_text() == (OUT / "catalogue.csv").read_text() == "mine"
 
 
-def test_a_rerun_that_fails_keeps_the_earlier_result(ran, capsys):
-    run_batch([A], OUT)
+def test_a_rerun_that_fails_keeps_the_earlier_result(batch, ran, scheduler, capsys):
+    batch([A], OUT)
     members, stars = contents("*_members.csv"), Path(A).read_bytes()
     Path(A).write_text("damaged")
-    assert main(["batch", A, "--out", str(OUT)]) == 1
+    assert main(["batch", A, "--out", str(OUT), "--scheduler", scheduler]) == 1
     assert "1 failed" in capsys.readouterr().err
     assert contents("*_members.csv") == members
     assert rows_match_their_tables()
     assert "earlier result" in catalogue()["error"][0]
     Path(A).write_bytes(stars)
-    run_batch([A], OUT)
-    assert (len(ran), catalogue()["error"].isna().all()) == (2, True)
+    batch([A], OUT)
+    assert (len(ran), catalogue()["error"].isna().all()) == (1, True)
 
 
-def test_rows_that_a_stopped_batch_left_pending_keep_their_names():
-    def stop(progress):
+def test_rows_that_a_stopped_batch_left_pending_keep_their_names(batch):
+    def stop():
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        run_batch([A, B], OUT, report=stop)
-    run_batch(["missing/field.csv"], OUT)
+        batch([A, B], OUT, on_each=stop)
+    batch(["missing/field.csv"], OUT)
     assert catalogue()["status"].tolist() == ["ok", "pending", "failed"]
-    assert run_batch([B], OUT)["members_file"].tolist() == ["field-2_members.csv"]
+    assert batch([B], OUT)["members_file"].tolist() == ["field-2_members.csv"]
 
 
 @pytest.mark.parametrize("name", ["order", "field.json"])
 @pytest.mark.parametrize("text", ["", "{}", "[1]"])
-def test_a_damaged_record_costs_at_most_its_own_job(name, text):
-    run_batch([A], OUT)
+def test_a_damaged_record_costs_at_most_its_own_job(batch, name, text):
+    batch([A], OUT)
     (OUT / "records" / name).write_text(text)
-    run_batch([B, A], OUT)
+    batch([B, A], OUT)
     assert names() == [(A, "field_members.csv"), (B, "field-2_members.csv")]
 
 
-def test_a_folder_from_a_later_mlmoc_is_refused():
-    run_batch([A], OUT)
+def test_a_folder_from_a_later_mlmoc_is_refused(batch):
+    batch([A], OUT)
     (OUT / "records/order").write_text('{"format_version": 3}')
     with pytest.raises(MlmocError, match="later mlmoc"):
-        run_batch([A], OUT)
+        batch([A], OUT)
 
 
-def test_a_second_batch_waits_for_the_first():
+def test_a_second_batch_waits_for_the_first(batch):
     waiting, second = threading.Event(), []
 
-    def start_second(progress):
-        second.append(pool.submit(run_batch, [B], OUT, report=lambda step: "Waiting" in step.text and waiting.set()))
+    def start_second():
+        second.append(pool.submit(batch, [B], OUT, report=lambda step: "Waiting" in step.text and waiting.set()))
         assert waiting.wait(20)
 
     with ThreadPoolExecutor() as pool:
-        run_batch([A], OUT, report=start_second)
+        batch([A], OUT, on_each=start_second)
     second[0].result()
     assert names() == [(A, "field_members.csv"), (B, "field-2_members.csv")]
 
 
-def test_a_disk_that_fills_between_a_table_and_its_record_leaves_the_earlier_result(monkeypatch):
-    run_batch([A], OUT)
+def test_a_disk_that_fills_between_a_table_and_its_record_leaves_the_earlier_result(batch, monkeypatch):
+    batch([A], OUT)
     before, write = contents("*.csv") | contents("records/*.json"), Path.write_bytes
 
     def no_room_for_a_record(path, data):
@@ -243,9 +248,9 @@ def test_a_disk_that_fills_between_a_table_and_its_record_leaves_the_earlier_res
     with monkeypatch.context() as patch:
         patch.setattr(Path, "write_bytes", no_room_for_a_record)
         with pytest.raises(MlmocError, match=r"No space left on device\. What was finished is kept"):
-            run_batch([A], OUT, BRIGHT)
+            batch([A], OUT, BRIGHT)
     assert contents("*.csv") | contents("records/*.json") == before
-    assert run_batch([A], OUT, BRIGHT)["status"].tolist() == ["ok"]
+    assert batch([A], OUT, BRIGHT)["status"].tolist() == ["ok"]
 
 
 @pytest.fixture
@@ -262,8 +267,8 @@ def serve(monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_folder_is_served_whatever_has_become_of_its_files(serve, tables):
-    run_batch([A, B], OUT)
+def test_a_folder_is_served_whatever_has_become_of_its_files(batch, serve, tables):
+    batch([A, B], OUT)
     Path(A).unlink()
     os.utime(B, (0, 0))  # as a copy may
     site = serve()
@@ -276,8 +281,8 @@ def test_a_folder_is_served_whatever_has_become_of_its_files(serve, tables):
 
 
 @pytest.mark.slow
-def test_a_click_on_a_changed_file_opens_it_with_a_note(serve, tables):
-    run_batch([A, B], OUT)
+def test_a_click_on_a_changed_file_opens_it_with_a_note(batch, serve, tables):
+    batch([A, B], OUT)
     tables[0].to_csv(B, index=False)
     for_the_page = queue.Queue()
     state = State(serve(), for_the_page.put)
@@ -298,33 +303,35 @@ def grid():
     return file
 
 
-def test_other_isochrones_give_the_ages_of_single_runs_and_are_part_of_the_job(ran, grid):
-    built_in = run_batch([A], OUT)["log_age"].item()
+def test_other_isochrones_give_the_ages_of_single_runs_and_are_part_of_the_job(batch, ran, grid):
+    built_in = batch([A], OUT)["log_age"].item()
     for _ in range(2):
-        assert main(["batch", A, "--out", str(OUT), "--isochrones", str(grid)]) == 0
+        batch([A], OUT, isochrones=grid)
         assert catalogue()["log_age"].item() == pytest.approx(age_with(grid), abs=1e-9) != built_in
     assert len(ran) == 2
+    assert main(["batch", A, "--out", str(OUT), "--isochrones", str(grid)]) == 0
+    assert catalogue()["log_age"].item() != built_in
     grid.write_text(parsec_text([9.2, 9.6, 10.0]))
-    assert run_batch([A], OUT, isochrones=grid)["log_age"].item() == age_with(grid)
+    assert batch([A], OUT, isochrones=grid)["log_age"].item() == age_with(grid)
 
 
-def test_a_saved_analysis_is_fitted_with_the_isochrones_that_it_stores(grid):
+def test_a_saved_analysis_is_fitted_with_the_isochrones_that_it_stores(batch, grid):
     save_analysis(Study(find_members(read_stars(A)), read_isochrones(grid)), "a.mlmoc")
-    assert run_batch(["a.mlmoc"], OUT)["log_age"].item() == age_with(grid)
+    assert batch(["a.mlmoc"], OUT)["log_age"].item() == age_with(grid)
 
 
-def test_isochrones_that_are_bad_or_idle_are_refused_before_any_work(grid):
+def test_isochrones_that_are_bad_or_idle_are_refused_before_any_work(batch, grid):
     with pytest.raises(MlmocError, match="not a PARSEC"):
-        run_batch([A], OUT, isochrones=B)
+        batch([A], OUT, isochrones=B)
     with pytest.raises(MlmocError, match="have no effect"):
-        run_batch([A], OUT, Settings(fit_isochrone=False), isochrones=grid)
+        batch([A], OUT, Settings(fit_isochrone=False), isochrones=grid)
     assert not OUT.exists()
 
 
 @pytest.mark.slow
-def test_each_target_opens_with_the_isochrones_of_its_row(serve, grid):
-    run_batch([A], OUT, isochrones=grid)
-    run_batch([B], OUT)
+def test_each_target_opens_with_the_isochrones_of_its_row(batch, serve, grid):
+    batch([A], OUT, isochrones=grid)
+    batch([B], OUT)
     for_the_page = queue.Queue()
     state = State(serve(), for_the_page.put)
 
@@ -343,11 +350,11 @@ def test_each_target_opens_with_the_isochrones_of_its_row(serve, grid):
     assert "may differ from the catalogue's" in serve().warning
 
 
-def test_a_folder_of_version_1_accumulates_and_regains_the_rows_that_it_dropped():
+def test_a_folder_of_version_1_accumulates_and_regains_the_rows_that_it_dropped(batch):
     shutil.copytree(VERSION_1, OUT)
     (OUT / "records/order").write_text('["demo-2"]')
     members, then = contents("*_members.csv"), catalogue()
-    run_batch([A], OUT)
+    batch([A], OUT)
     assert names() == [("demo", "demo-2_members.csv"), ("demo", "demo_members.csv"), (A, "field_members.csv")]
     pd.testing.assert_frame_equal(catalogue().loc[[1, 0], then.columns].reset_index(drop=True), then, check_dtype=False)
     assert contents("demo*_members.csv") == members
@@ -356,9 +363,9 @@ def test_a_folder_of_version_1_accumulates_and_regains_the_rows_that_it_dropped(
 
 
 @pytest.fixture
-def file_in_version_1():
+def file_in_version_1(batch):
     """A folder whose one row is of the file A, as version 1 stored it."""
-    run_batch([A], OUT)
+    batch([A], OUT)
     record, status = json.loads((OUT / "records/field.json").read_text()), Path(A).stat()
     inputs = [record["job"]["target"], record["job"]["settings"], "csv", record["summary"]["mlmoc_version"]]
     text = json.dumps([*inputs, status.st_size, status.st_mtime_ns], sort_keys=True)
@@ -369,25 +376,29 @@ def file_in_version_1():
     (OUT / "records/written").unlink()
 
 
-def test_a_file_in_a_folder_of_version_1_is_done_again_only_if_it_has_changed(file_in_version_1, ran, tables):
-    run_batch([A], OUT)
-    assert (ran, Folder(OUT).finished()[0].file_has_changed) == ([A], False)
+def has_changed():
+    return "has changed since" in " ".join(open_run(OUT).entry("field").open().notes)
+
+
+def test_a_file_in_a_folder_of_version_1_is_done_again_only_if_it_has_changed(batch, file_in_version_1, ran, tables):
+    batch([A], OUT)
+    assert (ran, has_changed()) == ([A], False)
     tables[1].to_csv(A, index=False)
-    assert Folder(OUT).finished()[0].file_has_changed
-    run_batch([A], OUT)
+    assert has_changed()
+    batch([A], OUT)
     assert (ran, names()) == ([A, A], [(A, "field_members.csv")])
 
 
 @pytest.mark.parametrize("name", ["catalogue.csv", "field_members.csv"])
-def test_a_file_of_version_1_that_was_saved_after_its_batch_counts_as_edited(file_in_version_1, name):
+def test_a_file_of_version_1_that_was_saved_after_its_batch_counts_as_edited(batch, file_in_version_1, name):
     an_hour_later = (OUT / name).stat().st_mtime + 3600
     os.utime(OUT / name, (an_hour_later, an_hour_later))
     with pytest.raises(MlmocError, match=f"{name} was not written by this command, or has been edited"):
-        run_batch([A], OUT, BRIGHT)
+        batch([A], OUT, BRIGHT)
 
 
-def test_what_is_replaced_in_a_folder_of_version_1_is_first_copied(file_in_version_1):
+def test_what_is_replaced_in_a_folder_of_version_1_is_first_copied(batch, file_in_version_1):
     before = {name: (OUT / name).read_bytes() for name in ("catalogue.csv", "field_members.csv")}
-    run_batch([A], OUT, BRIGHT)
+    batch([A], OUT, BRIGHT)
     assert {name: (OUT / "records/version_1" / name).read_bytes() for name in before} == before
     assert rows_match_their_tables()

@@ -2,7 +2,7 @@ import pytest
 
 from mlmoc_core import MlmocError, Request, Settings
 from mlmoc_core.runs.batch.jobs import jobs_for
-from mlmoc_core.runs.batch.targets import Target
+from mlmoc_core.runs.targets import Target
 
 
 @pytest.fixture

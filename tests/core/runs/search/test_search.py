@@ -28,7 +28,7 @@ from mlmoc_core import (
 from mlmoc_core.io import raw
 from mlmoc_core.io.formats import pieces
 from mlmoc_core.regions import detection
-from mlmoc_core.runs.atlas import open_atlas
+from mlmoc_core.runs.opening import open_run
 from mlmoc_core.runs.search import sources
 from tests.browser.driver import MLMOC
 from tests.scripted import scripted
@@ -61,7 +61,7 @@ def test_other_isochrones_give_the_ages_and_open_with_the_map(search, file, tmp_
     built_in = search(file, tmp_path / "out").catalogue["log_age"][0]
     found = search(file, tmp_path / "out", isochrones=grid)
     row = found.catalogue.iloc[0]
-    isochrones, warning = open_atlas(found.folder).isochrones(row["cluster"])
+    isochrones, warning = open_run(found.folder).isochrones(row["cluster"])
     assert (isochrones.name, warning) == ("grid.dat", "")
     assert row["log_age"] == summarise(Study(find_members(*found.field(row["cluster"])), isochrones))["log_age"]
     assert row["log_age"] != built_in

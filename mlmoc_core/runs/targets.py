@@ -19,7 +19,7 @@ DEMO = "demo"
 
 @dataclass(frozen=True)
 class Target:
-    """Says how to get a field, and is small enough to send to another process."""
+    """A description of how to get a field, which is small enough to send to another process."""
 
     request: Request
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -35,11 +35,11 @@ class Target:
 
     @property
     def is_remote(self) -> bool:
-        """Whether it has to be fetched from the archive."""
+        """Whether the field has to be fetched from the archive."""
         return self.path is None and self.request.target != DEMO
 
     def open(self, watch: Watch | None = None) -> "Stars":
-        """The stars. Each source loads only the libraries that it needs."""
+        """Read, fetch or simulate the stars. Each source loads only the libraries that it needs."""
         if self.is_remote:
             from mlmoc_core.io.archive.fetch import fetch_stars
 

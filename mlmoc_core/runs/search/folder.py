@@ -1,14 +1,12 @@
-"""A search's folder of work: its copy of the stars, and what each task gave, so that a stopped search can resume.
+"""A search's folder: its results, its copy of the stars, and what each task gave, so that a stopped search can resume.
 
-A file's name is a digest of all that went into it. So a changed input gives a new name, and no stale result is read.
+Each file of work is named by a digest of all that went into it, so a changed input never meets a stale result.
 """
 
 import hashlib
 import io
 import json
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,71 +16,56 @@ import pandas as pd
 from mlmoc_core.gaia.sighting import Sighting
 from mlmoc_core.regions.detection import Detection
 from mlmoc_core.regions.store import write_part
-from mlmoc_core.runs.ledger import Ledger
-from mlmoc_core.runs.lock import holding
+from mlmoc_core.runs.folder import CATALOGUE, RunFolder
 from mlmoc_core.runs.search.region import Region
 from mlmoc_core.runs.search.sources import Source
+from mlmoc_core.runs.stamps import check_version, read_json
 from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.version import VERSION
-from mlmoc_core.support.watch import Progress, Watch
 
 FORMAT_VERSION = 1
-_WORK = "search_work"
+MEMBERS, NEAR_MISSES, NOT_FOUND, SUMMARY = "members.parquet", "near_misses.csv", "not_found.csv", "search.json"
+OUTPUTS = (CATALOGUE, MEMBERS, NEAR_MISSES, NOT_FOUND, SUMMARY)
 
 
 def digest(key: object) -> str:
-    """Of plain data, and of mlmoc's version."""
+    """Hash a task's inputs together with mlmoc's version, so that a change in either reruns it."""
     return hashlib.sha256(json.dumps([key, VERSION], sort_keys=True).encode()).hexdigest()[:20]
 
 
-class Workspace:
-    """Write to it only while it is `locked`."""
+class SearchFolder(RunFolder):
+    """A search's folder, which need not exist yet.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.work = folder, folder / _WORK
+    Attributes
+    ----------
+    results
+        The catalogue as mlmoc reads it back, which no spreadsheet has saved over.
+    """
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "search_work")
         self.stars, self.tiles, self.clusters = (self.work / name for name in ("stars", "tiles", "clusters"))
-        self._plan = self.work / "region.json"
+        self.results, self._plan = self.work / "results.parquet", self.work / "region.json"
 
-    @contextmanager
-    def locked(self, region: Region, watch: Watch) -> Iterator[None]:
-        """Wait for any other search here to end, and refuse to replace that of another region."""
-        try:
-            self.work.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise MlmocError(f"Cannot write {self.folder}: {error.strerror}.") from error
-        waiting = Progress(f"Another search is working in {self.folder}. Waiting for it to end")
-        with holding(self.work / "lock", partial(watch.report, waiting), watch.check):
-            self._claim(region)
-            yield
-
-    def _claim(self, region: Region) -> None:
+    def enter(self, region: Region) -> None:
+        """Note which region is being searched, or refuse if the folder holds the results of another."""
         plan = json.loads(json.dumps({"format_version": FORMAT_VERSION, "label": region.label, "is": region.identity}))
         if earlier := read_json(self._plan):
-            check_version(earlier)
+            check_version(earlier, FORMAT_VERSION)
             # A search that never got as far as results, as after a mistyped name, leaves nothing to lose.
             if earlier["is"] != plan["is"] and self.results.exists():
                 raise MlmocError(
-                    f"{self.folder} holds the search of another region, {earlier['label']}. Use another folder."
+                    f"{self.path} holds the search of another region, {earlier['label']}. Use another folder."
                 )
         write_atomically(self._plan, json.dumps(plan).encode())
 
-    @property
-    def results(self) -> Path:
-        """The catalogue as mlmoc reads it back, which no spreadsheet has saved over."""
-        return self.work / "results.parquet"
-
-    @property
-    def ledger(self) -> Ledger:
-        """Of the files in the folder that mlmoc may replace."""
-        return Ledger(self.work / "written")
-
     def source_path(self, source: Source) -> Path:
-        """Lists the parts that a source was stored as, once it is done."""
+        """Name the file that lists the parts that a source was stored as, once that is done."""
         return self.stars / f"{digest(source.key)}.json"
 
     def parts_of(self, source: Source) -> list[Path] | None:
-        """None if it has not been stored, or if some of it has been deleted."""
+        """List the parts that a source was stored as, or give None if any is missing."""
         if (names := read_json(self.source_path(source))) is None:
             return None
         parts = [self.stars / name for name in names]
@@ -96,22 +79,8 @@ class Workspace:
                 file.unlink(missing_ok=True)
 
 
-def check_version(stored: dict[str, Any]) -> None:
-    """Raise if this is too new to be read."""
-    if stored["format_version"] > FORMAT_VERSION:
-        raise MlmocError("This search was written by a later mlmoc. Upgrade it.")
-
-
-def read_json(path: Path) -> Any:
-    """None if it is absent or damaged."""
-    try:
-        return json.loads(path.read_bytes())
-    except (OSError, ValueError):
-        return None
-
-
 def store_source(source: Source, path: Path) -> None:
-    """For a worker: copy a source's stars into the store. ``path`` is its `source_path`."""
+    """Copy a source's stars into the store, on a worker. ``path`` is the source's `source_path`."""
     names: list[str] = []
     for stars, rows in source.pieces():
         if len(rows):
@@ -121,20 +90,20 @@ def store_source(source: Source, path: Path) -> None:
 
 
 def write_detections(path: Path, detections: list[Detection]) -> None:
-    """As `read_detections` reads them."""
+    """Store the clumps that one tile gave."""
     plain = [[each.tile, each.layer, vars(each.sighting), each.star_keys.tolist()] for each in detections]
     write_atomically(path, json.dumps(plain).encode(), make_folder=True)
 
 
 def read_detections(path: Path) -> list[Detection] | None:
-    """None if that tile is yet to be done."""
+    """Read the clumps that one tile gave, or give None if that tile is yet to be done."""
     if (plain := read_json(path)) is None:
         return None
     return [Detection(tile, layer, Sighting(**seen), np.array(keys)) for tile, layer, seen, keys in plain]
 
 
 def write_measured(path: Path, measured: tuple[dict[str, Any], pd.DataFrame]) -> None:
-    """A cluster's values at ``path``, after its members beside them."""
+    """Store a cluster's values at ``path``, after its members beside them."""
     values, members = measured
     members.to_parquet(file := io.BytesIO(), index=False)
     write_atomically(path.with_suffix(".parquet"), file.getvalue(), make_folder=True)
@@ -142,5 +111,5 @@ def write_measured(path: Path, measured: tuple[dict[str, Any], pd.DataFrame]) ->
 
 
 def read_measured(path: Path) -> dict[str, Any] | None:
-    """Its values; or None if that cluster is yet to be done."""
+    """Read a cluster's values, or give None if that cluster is yet to be done."""
     return read_json(path) if path.with_suffix(".parquet").exists() else None

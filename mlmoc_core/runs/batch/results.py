@@ -1,0 +1,83 @@
+"""The catalogue of a batch: a row for each job."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from mlmoc_core.export.summary import plain_values
+from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.runs.batch.jobs import BatchJob
+from mlmoc_core.runs.batch.records import Record
+from mlmoc_core.runs.catalogue import RunCatalogue
+from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.support.watch import Watch
+
+
+def catalogue_of(jobs: Iterable[BatchJob], records: Mapping[str, Record]) -> pd.DataFrame:
+    """Make the rows of catalogue.csv. A cell is empty where a summary of another version lacks its key."""
+    rows = (_row(job, records.get(job.stem)) for job in jobs)
+    return pd.DataFrame([{name: _storable(cell) for name, cell in row.items()} for row in rows]).convert_dtypes()
+
+
+def _row(job: BatchJob, record: Record | None) -> dict[str, Any]:
+    row = {"target": job.label, "status": "pending", "error": None, "members_file": None}
+    if record is None:
+        return row
+    if record.summary is None:
+        return row | {"status": "failed", "error": record.error}
+    row |= {"status": "ok", "members_file": record.job.members_name}
+    if record.error:
+        row["error"] = f"This is an earlier result. The last run failed: {record.error}"
+    plain = {name: value for name, value in plain_values(record.summary).items() if name not in row}
+    return row | plain | {"notes": " ".join(record.summary["notes"])}
+
+
+def _storable(cell: object) -> object:
+    """Escape the bytes of a file's name that are not UTF-8, which pandas refuses."""
+    return cell.encode(errors="backslashreplace").decode() if isinstance(cell, str) else cell
+
+
+@dataclass(frozen=True)
+class _Entry:
+    record: Record
+    folder: Path
+
+    @property
+    def settings(self) -> Settings:
+        return self.record.job.settings
+
+    @property
+    def source(self) -> str:
+        target = self.record.job.target
+        return "" if self.record.summary is None else "the archive" if target.is_remote else target.request.target
+
+    def open(self, watch: Watch | None = None) -> Stars:
+        return self.record.open(watch)
+
+
+def batch_catalogue(folder: Path, records: Iterable[Record]) -> RunCatalogue:
+    """List a batch's finished targets: clusters first, then fields with none, then failures."""
+    records = sorted(records, key=lambda record: 2 if record.summary is None else not record.summary["detected"])
+    if not any(record.summary for record in records):
+        raise MlmocError(f"The folder {folder} holds no finished target of mlmoc batch.")
+    by_stem = {record.job.stem: record for record in records}
+    rows = catalogue_of((record.job for record in records), by_stem)
+    first = {"cluster": list(by_stem), "name": rows.get("cluster_name"), "status": list(map(_status, records))}
+    table = pd.concat([pd.DataFrame(first), rows.drop(columns="status")], axis=1)
+    is_cluster = rows["detected"].fillna(False).to_numpy(bool)
+    table.loc[~is_cluster, table.columns.intersection(["ra", "dec"])] = None
+
+    headline = f"{folder.resolve().name}: a cluster in {is_cluster.sum():,} of {len(table):,} targets."
+    entries = {stem: _Entry(record, folder) for stem, record in by_stem.items()}
+    files = {stem: record.job.isochrones for stem, record in by_stem.items() if record.job.isochrones}
+    return RunCatalogue(folder, headline, (), table, entries, files)
+
+
+def _status(record: Record) -> str:
+    if record.summary is None:
+        return f"failed: {record.error}"
+    return "found" if record.summary["detected"] else record.summary["verdict"]

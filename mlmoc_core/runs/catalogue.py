@@ -1,0 +1,115 @@
+"""The one catalogue that the map, the marks and the report use, whether a batch or a search made it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.models.isochrones import Isochrones
+from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.regions.store import StarStore
+from mlmoc_core.runs.isochrones import IsochroneFile
+from mlmoc_core.runs.marks import read_marks
+from mlmoc_core.runs.sky_layout import SkyLayout
+from mlmoc_core.sky.galaxy import galactocentric_position_pc
+from mlmoc_core.sky.geometry import SkyPoint
+from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.support.watch import Watch
+
+
+class RunEntry(Protocol):
+    """What lies behind one row of a `RunCatalogue`."""
+
+    @property
+    def settings(self) -> Settings:
+        """The settings that gave the row's members."""
+
+    @property
+    def source(self) -> str:
+        """Where the stars come from, or empty text for a failure. Rows with one source all open, or all do not."""
+
+    def open(self, watch: Watch | None = None) -> Stars:
+        """Read the field in which the row's cluster was measured."""
+
+
+@dataclass(frozen=True, eq=False)
+class RunCatalogue:
+    """The results of a batch or of a search.
+
+    Attributes
+    ----------
+    table
+        A row for each cluster or target, with the columns cluster, name and status, and those of a summary. A target
+        without a cluster has no ra and dec.
+    entries, isochrone_files
+        By ``cluster``. Only the rows that were fitted with a file of the user's have one of the second.
+    store
+        The stars between the clusters, where the folder has them.
+    """
+
+    folder: Path
+    headline: str
+    notes: Sequence[str]
+    table: pd.DataFrame
+    entries: Mapping[str, RunEntry]
+    isochrone_files: Mapping[str, IsochroneFile]
+    store: StarStore | None = None
+
+    def entry(self, cluster: str) -> RunEntry:
+        """Find the entry of the row with this ``cluster`` or ``name``."""
+        return self.entries[self.table["cluster"].iloc[place_of(cluster, self.table)]]
+
+    def isochrones(self, cluster: str) -> tuple[Isochrones | None, str]:
+        """Read the file of isochrones that gave one row's age, if any. Also give a warning if that now fails."""
+        file = self.isochrone_files.get(cluster)
+        try:
+            return file.read() if file else None, ""
+        except MlmocError as error:
+            return None, f"{error} Other isochrones are used here, so the age may differ from the catalogue's."
+
+    def numbers(self, key: str) -> np.ndarray:
+        """Give a column of the table as floats, with NaN for what a row or the whole table lacks."""
+        cells = self.table.get(key, pd.Series(np.nan, self.table.index))
+        return pd.to_numeric(cells).to_numpy(float, na_value=np.nan)
+
+    @cached_property
+    def sky(self) -> SkyLayout:
+        """Where the clusters and the stars lie on a map of the sky."""
+        return SkyLayout(self.numbers("ra"), self.numbers("dec"), self.store)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """A label for each row: its ``cluster``, after its name if it has one."""
+        pairs = zip(self.table["cluster"], self.table["name"], strict=True)
+        return [cluster if pd.isna(name) else f"{name} ({cluster})" for cluster, name in pairs]
+
+    @cached_property
+    def from_above_kpc(self) -> np.ndarray:
+        """The clusters' Galactocentric X and Y as two rows, at the distance of the isochrone fit where there is one."""
+        fitted_pc = self.numbers("isochrone_distance_pc")
+        best_pc = np.where(np.isnan(fitted_pc), self.numbers("distance_pc"), fitted_pc)
+        places = zip(self.numbers("ra"), self.numbers("dec"), best_pc, strict=True)
+        positions_pc = [
+            galactocentric_position_pc(SkyPoint(ra, dec), distance_pc)[:2] for ra, dec, distance_pc in places
+        ]
+        return np.reshape(positions_pc, (-1, 2)).T / 1000
+
+
+def place_of(cluster: str, table: pd.DataFrame) -> int:
+    """Find the number of the row with this ``cluster`` or, failing that, this ``name``."""
+    for column in ("cluster", "name"):
+        if len(places := np.flatnonzero((table[column] == cluster).fillna(False))):
+            return int(places[0])
+    raise MlmocError(f"There is no cluster {cluster[:60]!r} here.")
+
+
+def with_marks(table: pd.DataFrame, folder: Path) -> pd.DataFrame:
+    """Add a folder's marks to its catalogue, as the columns mark and remark after ``status``."""
+    marks, after = read_marks(folder).reindex(table["cluster"]), table.columns.get_loc("status") + 1
+    marks = marks.replace("", None).astype("str").set_axis(table.index)
+    return pd.concat([table.iloc[:, :after], marks, table.iloc[:, after:]], axis=1)

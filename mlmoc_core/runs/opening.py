@@ -1,0 +1,42 @@
+"""Open a folder of results, whether a batch or a search wrote it."""
+
+import os
+from pathlib import Path
+
+from mlmoc_core.runs.batch.folder import BatchFolder
+from mlmoc_core.runs.batch.results import batch_catalogue
+from mlmoc_core.runs.catalogue import RunCatalogue, place_of
+from mlmoc_core.runs.marks import write_mark
+from mlmoc_core.runs.search.folder import SearchFolder
+from mlmoc_core.runs.search.results import open_search
+
+
+def holds_a_run(folder: Path) -> bool:
+    """Tell whether a search or a batch has been started in a folder."""
+    return any(map(os.path.exists, (SearchFolder(folder).work, BatchFolder(folder).order)))
+
+
+def open_run(folder: str | Path) -> RunCatalogue:
+    """Read the catalogue of the search or the batch in a folder."""
+    if not os.path.isfile((batch := BatchFolder(Path(folder))).order):  # noqa: PTH113
+        return open_search(folder).run_catalogue
+    batch.load()
+    return batch_catalogue(batch.path, [batch.records[stem] for stem in batch.jobs if stem in batch.records])
+
+
+def mark_cluster(folder: str | Path, cluster: str, mark: str | None = None, remark: str | None = None) -> None:
+    """Note what you think of a cluster, in the folder's ``marks.csv``.
+
+    Parameters
+    ----------
+    folder : str or pathlib.Path
+        Of a search or a batch.
+    cluster : str
+        As in a search's column ``cluster`` or ``name``; or a batch's target, as its member table is named.
+    mark : str, optional
+        ``"real"``, ``"doubtful"`` or ``"false"``. None leaves it as it is, and empty text removes it.
+    remark : str, optional
+        Likewise.
+    """
+    run = open_run(folder)
+    write_mark(run.folder, run.table["cluster"].iloc[place_of(cluster, run.table)], mark, remark)
