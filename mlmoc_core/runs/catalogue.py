@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.gaia.stars import KINEMATICS, Stars
 from mlmoc_core.models.isochrones import Isochrones
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.regions.store import StarStore
@@ -20,6 +20,8 @@ from mlmoc_core.sky.galaxy import galactocentric_position_pc
 from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
+
+MEMBER_COLUMNS = ("ra", "dec", *KINEMATICS, "phot_g_mean_mag", "bp_rp")
 
 
 class RunEntry(Protocol):
@@ -35,6 +37,13 @@ class RunEntry(Protocol):
 
     def open(self, watch: Watch | None = None) -> Stars:
         """Read the field in which the row's cluster was measured."""
+
+    def members(self) -> pd.DataFrame:
+        """Read the row's stored members, with source_id, probability and the `MEMBER_COLUMNS`. Nothing is refitted."""
+
+    @property
+    def isochrone(self) -> Mapping[str, Any] | None:
+        """The isochrone that the row's diagram shows, as a summary's ``isochrone`` has it; None if none was fitted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +107,13 @@ class RunCatalogue:
             galactocentric_position_pc(SkyPoint(ra, dec), distance_pc)[:2] for ra, dec, distance_pc in places
         ]
         return np.reshape(positions_pc, (-1, 2)).T / 1000
+
+
+def members_among(stars: Stars, rows: np.ndarray, probability: np.ndarray) -> pd.DataFrame:
+    """Make the table that `RunEntry.members` gives, from these rows of a field and their probabilities."""
+    ids = pd.array([None] * len(rows), "Int64") if stars.source_id is None else stars.source_id.array[rows]
+    values = {name: stars[name][rows] for name in MEMBER_COLUMNS}
+    return pd.DataFrame({"source_id": ids, "probability": probability} | values)
 
 
 def place_of(cluster: str, table: pd.DataFrame) -> int:

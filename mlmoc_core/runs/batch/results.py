@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mlmoc_core.export.summary import plain_values
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.io.files import read_stars
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.runs.batch.jobs import BatchJob
 from mlmoc_core.runs.batch.records import Record
-from mlmoc_core.runs.catalogue import RunCatalogue
+from mlmoc_core.runs.catalogue import RunCatalogue, members_among
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
 
@@ -57,6 +59,16 @@ class _Entry:
 
     def open(self, watch: Watch | None = None) -> Stars:
         return self.record.open(watch)
+
+    def members(self) -> pd.DataFrame:
+        job = self.record.job
+        stars = read_stars(self.folder / job.members_name, job.target.columns)
+        probability = pd.to_numeric(stars.table.get("probability", np.nan), errors="coerce")  # it may have been edited
+        return members_among(stars, np.arange(len(stars)), probability)
+
+    @property
+    def isochrone(self) -> Mapping[str, Any] | None:
+        return (self.record.summary or {}).get("isochrone")
 
 
 def batch_catalogue(folder: Path, records: Iterable[Record]) -> RunCatalogue:

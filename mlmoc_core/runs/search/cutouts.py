@@ -1,5 +1,6 @@
 """The field that is cut out of a region around each cluster, and what is measured in it."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,11 +12,12 @@ from mlmoc_core.analysis.population.likeness import population_sigma
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.export.summary import plain_values, summarise
 from mlmoc_core.gaia.sighting import Sighting
-from mlmoc_core.gaia.stars import KINEMATICS, Stars
+from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.pipeline.stages import find_members
 from mlmoc_core.regions.detection import LEAST_SIGMA
 from mlmoc_core.regions.store import Patch, StarStore
+from mlmoc_core.runs.catalogue import members_among
 from mlmoc_core.runs.isochrones import IsochroneFile
 from mlmoc_core.search.settings import DEFAULT_SIGNIFICANCE_SIGMA
 from mlmoc_core.sky.geometry import angle_subtended_deg
@@ -28,7 +30,6 @@ _MOST_RADIUS_DEG = 25.0
 _MANY_STARS, _PARALLAX_SHARE = 200_000, 0.45
 # Where it still holds more than this many, it shrinks, but to no fewer of the clump's radii than this.
 _MOST_STARS, _FEWEST_CLUMP_RADII = 1_000_000, 1.5
-_MEMBER_COLUMNS = ("ra", "dec", *KINEMATICS, "phot_g_mean_mag", "bp_rp")
 
 
 @dataclass(frozen=True)
@@ -85,11 +86,10 @@ def measure_cluster(
     with one_thread():
         result = find_members(stars, cutout.settings.updated({"fit_isochrone": with_ages}))
         study, rows = Study(result, isochrones.read() if isochrones else None), result.member_rows
-        values = plain_values(summarise(study))
+        values = plain_values(summary := summarise(study))
         values["population_sigma"] = population_sigma(result)
     values["notes"] = " ".join(note for note in study.notes if note not in (*stars.notes, *result.location.notes))
     # The summary's radius may be only a limit, but naming the cluster needs a number.
     values["half_radius_deg"] = study.radii.half_number_arcmin / 60 if study.radii else None
-    ids = pd.array([None] * len(rows), "Int64") if stars.source_id is None else stars.source_id.array[rows]
-    members = {"source_id": ids, "probability": result.probability[rows]}
-    return values, pd.DataFrame(members | {name: stars[name][rows] for name in _MEMBER_COLUMNS})
+    values["isochrone"] = json.dumps(summary["isochrone"])
+    return values, members_among(stars, rows, result.probability[rows])

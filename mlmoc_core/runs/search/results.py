@@ -1,7 +1,7 @@
 """What a search found, and the files that say so."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -36,8 +36,10 @@ from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
 
-# With these, and with the star store, a row's field can be cut out again. They are not in catalogue.csv.
+# With these, and with the star store, a row's field can be cut out again.
 CUTOUT_COLUMNS = ("sightings", "field_radius_deg", "field_least_parallax_mas")
+# These are kept for each cluster, but are not in catalogue.csv.
+UNLISTED_COLUMNS = ("isochrone", *CUTOUT_COLUMNS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,22 +62,28 @@ class SkySearch:
     @property
     def catalogue(self) -> pd.DataFrame:
         """A row for each cluster, the most significant first, with its mark as that is now."""
-        return with_marks(self._rows.drop(columns=[*CUTOUT_COLUMNS]), self.folder)
+        return with_marks(self._rows.drop(columns=[*UNLISTED_COLUMNS]), self.folder)
 
-    @property
+    @cached_property
     def members(self) -> pd.DataFrame:
         """A row for each member of each cluster."""
-        return pd.read_parquet(self.folder / MEMBERS)
+        return self._read(MEMBERS, pd.read_parquet)
 
     @property
     def near_misses(self) -> pd.DataFrame:
         """The clumps that fell short."""
-        return pd.read_csv(self.folder / NEAR_MISSES)
+        return self._read(NEAR_MISSES, pd.read_csv)
 
     @property
     def not_found(self) -> pd.DataFrame:
         """The catalogued clusters in the region that are not among those found."""
-        return pd.read_csv(self.folder / NOT_FOUND)
+        return self._read(NOT_FOUND, pd.read_csv)
+
+    def _read(self, name: str, reader: Callable[[Path], pd.DataFrame]) -> pd.DataFrame:
+        try:
+            return reader(self.folder / name)
+        except (OSError, ValueError) as error:
+            raise MlmocError(f"{self.folder / name} cannot be read. Delete it, and run the search again.") from error
 
     @cached_property
     def store(self) -> StarStore:
@@ -109,7 +117,7 @@ class SkySearch:
     @property
     def run_catalogue(self) -> RunCatalogue:
         """The same results, in the form that the map and the report use."""
-        table, grid = self._rows.drop(columns=[*CUTOUT_COLUMNS]), self.summary["isochrones"]
+        table, grid = self._rows.drop(columns=[*UNLISTED_COLUMNS]), self.summary["isochrones"]
         entries = {cluster: _Entry(self, cluster) for cluster in table["cluster"]}
         files = dict.fromkeys(entries, IsochroneFile(**grid)) if grid else {}
         try:
@@ -131,6 +139,15 @@ class _Entry:
 
     def open(self, watch: Watch | None = None) -> Stars:
         return self.search.field(self.cluster)[0]
+
+    def members(self) -> pd.DataFrame:
+        members = self.search.members
+        return members[members["cluster"] == self.cluster].drop(columns="cluster").reset_index(drop=True)
+
+    @property
+    def isochrone(self) -> Mapping[str, Any] | None:
+        rows = self.search._rows
+        return json.loads(rows["isochrone"].iloc[place_of(self.cluster, rows)])
 
 
 def open_search(folder: str | Path) -> SkySearch:
@@ -154,7 +171,16 @@ def open_search(folder: str | Path) -> SkySearch:
             f"The folder {folder} holds no finished search. Run mlmoc search to start or resume it."
         ) from error
     check_version(about["summary"], FORMAT_VERSION)
-    return SkySearch(folder, about["summary"], table.to_pandas(), tuple(about["parts"]))
+    return SkySearch(folder, about["summary"], _upgraded(table.to_pandas()), tuple(about["parts"]))
+
+
+def _upgraded(rows: pd.DataFrame) -> pd.DataFrame:
+    """Give the rows of the first release an ``isochrone``, from their fitted values."""
+    if "isochrone" in rows:
+        return rows
+    fitted = rows.reindex(columns=["log_age", "metallicity", "extinction_av_mag", "isochrone_distance_pc"])
+    fitted = fitted.rename(columns={"isochrone_distance_pc": "distance_pc"})
+    return rows.assign(isochrone=[row.to_json() if row.notna().any() else "null" for _, row in fitted.iterrows()])
 
 
 def write_results(
@@ -168,7 +194,7 @@ def write_results(
 ) -> None:
     """Write a search's files. ``members`` gives each cluster with its own file, and ``parts`` are the star store's."""
     folder.check_replaceable(*OUTPUTS)
-    catalogue = with_marks(rows.drop(columns=[*CUTOUT_COLUMNS]), folder.path)
+    catalogue = with_marks(rows.drop(columns=[*UNLISTED_COLUMNS]), folder.path)
     tables = {CATALOGUE: catalogue, NEAR_MISSES: near_misses, NOT_FOUND: not_found}
     files = {name: table_bytes(table, {}, {}, "csv") for name, table in tables.items()}
     files |= {MEMBERS: _members_bytes(members, summary), SUMMARY: (json.dumps(summary, indent=2) + "\n").encode()}

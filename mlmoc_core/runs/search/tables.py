@@ -12,7 +12,7 @@ from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.regions.significance import TrialsFactor
 from mlmoc_core.runs.naming import Names, Shape
 from mlmoc_core.runs.search.cutouts import Cutout
-from mlmoc_core.runs.search.results import CUTOUT_COLUMNS
+from mlmoc_core.runs.search.results import CUTOUT_COLUMNS, UNLISTED_COLUMNS
 from mlmoc_core.sky.galaxy import galactic_l_b_deg
 from mlmoc_core.sky.geometry import SkyPoint
 
@@ -80,7 +80,7 @@ def cluster_table(clusters: Sequence[Cluster], names: Names, trials: TrialsFacto
         where = sightings_json(cutout.sightings), cutout.radius_deg, cutout.least_parallax_mas
         row = dict.fromkeys(_FIRST_COLUMNS) | named | measured | named | _significance(cutout.sightings[0], trials)
         rows.append(row | {"cluster": cluster.label} | dict(zip(CUTOUT_COLUMNS, where, strict=True)))
-    table = pd.DataFrame(rows, columns=None if rows else [*_FIRST_COLUMNS, *CUTOUT_COLUMNS])
+    table = pd.DataFrame(rows, columns=None if rows else [*_FIRST_COLUMNS, *UNLISTED_COLUMNS])
     return table.sort_values("significance_sigma", ascending=False, kind="stable", ignore_index=True).convert_dtypes()
 
 
