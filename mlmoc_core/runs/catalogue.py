@@ -124,8 +124,8 @@ def place_of(cluster: str, table: pd.DataFrame) -> int:
     raise MlmocError(f"There is no cluster {cluster[:60]!r} here.")
 
 
-def with_marks(table: pd.DataFrame, folder: Path) -> pd.DataFrame:
-    """Add a folder's marks to its catalogue, as the columns mark and remark after ``status``."""
-    marks, after = read_marks(folder).reindex(table["cluster"]), table.columns.get_loc("status") + 1
+def with_marks(table: pd.DataFrame, folder: Path, after: str = "status") -> pd.DataFrame:
+    """Add a folder's marks to its catalogue, as the columns mark and remark after another."""
+    marks, place = read_marks(folder).reindex(table["cluster"]), table.columns.get_loc(after) + 1
     marks = marks.replace("", None).astype("str").set_axis(table.index)
-    return pd.concat([table.iloc[:, :after], marks, table.iloc[:, after:]], axis=1)
+    return pd.concat([table.iloc[:, :place], marks, table.iloc[:, place:]], axis=1)

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from mlmoc_core.runs.lock import holding
+from mlmoc_core.runs.marks import read_marks
 from mlmoc_core.runs.stamps import digest_of
 from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.errors import MlmocError
@@ -42,6 +43,9 @@ class RunFolder:
                 self.work.mkdir(parents=True, exist_ok=True)
                 self.ledger.touch()
                 stack.enter_context(holding(self.work / "lock", partial(watch.report, waiting), watch.check))
+            read_marks(
+                self.path
+            )  # they go into the catalogue, so a file that cannot be read is refused before any work
             yield
 
     @contextmanager

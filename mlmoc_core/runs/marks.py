@@ -1,6 +1,7 @@
 """A user's own judgement of the clusters in a folder, kept in its marks.csv."""
 
 import csv
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +15,7 @@ MARKS = ("real", "doubtful", "false")
 MARKS_FILE = "marks.csv"
 _COLUMNS = ["cluster", "mark", "remark"]
 LONGEST_REMARK = 1000
+_MOST_NAMED = 5
 
 
 def read_marks(folder: Path | None) -> pd.DataFrame:
@@ -37,11 +39,17 @@ def read_marks(folder: Path | None) -> pd.DataFrame:
     return frame[frame["cluster"] != ""].drop_duplicates("cluster", keep="last").set_index("cluster")
 
 
-def note_on(marks: pd.DataFrame) -> str:
-    """Point out a mark that someone has typed into the file and that mlmoc does not know; else give empty text."""
+def note_on(marks: pd.DataFrame, clusters: Iterable[str]) -> str:
+    """Point out the marks that are of none of these clusters, and any word that is no mark. Else give empty text."""
+    notes = []
+    if len(loose := marks.index.difference(list(clusters))):
+        listed = ", ".join(label[:40] for label in loose[:_MOST_NAMED]) + " and more" * (len(loose) > _MOST_NAMED)
+        notes.append(f"{MARKS_FILE} keeps marks that have no cluster in the catalogue: {listed}.")
     if odd := set(marks["mark"]) - {"", *MARKS}:
-        return f"{MARKS_FILE} has the mark {min(odd)[:40]!r}, which is none of {', '.join(MARKS)}. It is kept as it is."
-    return ""
+        notes.append(
+            f"{MARKS_FILE} has the mark {min(odd)[:40]!r}, which is none of {', '.join(MARKS)}. It is kept as it is."
+        )
+    return " ".join(notes)
 
 
 def marks_stamp(folder: Path) -> tuple[int, ...]:

@@ -37,6 +37,8 @@ class Shape:
 
 def cluster_lists(given: Sequence[str | Path] | None, may_fetch: bool, watch: Watch) -> list[ClusterList]:
     """Those given. With None, Hunt & Reffert's: from the cache or, if it ``may_fetch``, from VizieR."""
+    if isinstance(given, str | Path):
+        raise MlmocError("Give the catalogues as a list, even if there is only one.")
     if given is not None:
         return [
             ClusterList(HUNT_REFFERT.name, hunt_reffert(watch=watch)) if each == VIZIER else read_cluster_list(each)
@@ -83,6 +85,7 @@ class Names:
             "near": near[0][0].catalogue[near[0][1]].label if near and not names else None,
             "catalogues_checked": "; ".join(each.label for each in self._lists) or None,
             **{f"published_{key}": properties.get(key) for key in PUBLISHED_KEYS},
+            **{f"published_{key}": entries[0].mean[i] if entries else None for i, key in enumerate(KINEMATICS)},
         }
 
     def entries(self) -> dict[tuple[ClusterList, int], int]:

@@ -2,7 +2,6 @@
 
 import logging
 import multiprocessing
-import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -12,9 +11,10 @@ import dask
 from distributed import Client, LocalCluster
 
 from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.support.machine import usable_cores, usable_memory_bytes
 
-# Each worker holds a field and the libraries, so more than this many seldom fit in a laptop's memory.
-_MOST_DEFAULT_WORKERS = 8
+# Each worker holds the libraries and a field or a tile, in up to this much memory. A laptop seldom has room for more.
+_BYTES_PER_WORKER, _MOST_DEFAULT_WORKERS = 10**9, 8
 # The archive asks for few queries at once.
 DEFAULT_DOWNLOADS = 2
 _CONNECT_S = 10
@@ -29,12 +29,19 @@ _UNWATCHED = {
     "distributed.admin.tick.interval": "500ms",
     "distributed.admin.system-monitor.interval": "10s",
 }
+# Dask would try a task on three more workers before it gave up. The task loop tries it again by itself.
+_NO_RETRIES = {"distributed.scheduler.allowed-failures": 0}
+
+
+def default_workers() -> int:
+    """Count the workers to start unless the user says otherwise: one for each core, as far as the memory goes."""
+    return max(min(usable_cores(), usable_memory_bytes() // _BYTES_PER_WORKER, _MOST_DEFAULT_WORKERS), 1)
 
 
 @contextmanager
 def connect(scheduler: str | None, workers: int | None) -> Iterator[Client]:
-    """Connect to a scheduler, or start this many processes that listen on loopback alone: by default, one a core."""
-    workers = workers or min(os.cpu_count() or 1, _MOST_DEFAULT_WORKERS)
+    """Connect to a scheduler, or start this many processes that listen on loopback alone."""
+    workers = workers or default_workers()
     stack = ExitStack()
     try:
         with uninterrupted():  # Dask cannot close what it has only half started
@@ -55,7 +62,7 @@ def _remote(scheduler: str, stack: ExitStack) -> Client:
 def _local(workers: int, stack: ExitStack) -> Client:
     private = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     try:
-        with _children_deaf_to_interrupts(), dask.config.set(_MEMORY_KEPT | _UNWATCHED):
+        with _children_deaf_to_interrupts(), dask.config.set(_MEMORY_KEPT | _UNWATCHED | _NO_RETRIES):
             cluster = LocalCluster(
                 n_workers=workers, threads_per_worker=1, memory_limit=0, silence_logs=logging.CRITICAL, **private
             )

@@ -17,12 +17,17 @@ from mlmoc_core.runs.targets import Target
 
 USAGE = "TARGETS... --out DIR"
 _MOST = 1024
+# Those who know these flags of mlmoc run are pointed to mlmoc report.
+_FOR_A_PAPER = ("latex", "figures", "report", "mrt")
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="DIR", required=True, help="run again to resume")
     parser.add_argument("--format", choices=FORMATS, default="csv", help="of the member tables [csv]")
+    parser.add_argument("--catalogue", action="append", metavar="FILE")
     add_isochrones_flag(parser)
+    for flag in _FOR_A_PAPER:
+        parser.add_argument(f"--{flag}", help=argparse.SUPPRESS)
     add_worker_flags(parser)
     add_target_flags(parser, nargs="+", also=", or a table of targets")
     add_setting_flags(parser)
@@ -52,6 +57,7 @@ def main(args: argparse.Namespace) -> None:
             requests,
             args.out,
             partial(settings_from if has_table else checked_settings_from, args),  # a row may choose another method
+            catalogues=args.catalogue,
             isochrones=args.isochrones,
             workers=args.workers,
             scheduler=args.scheduler,
@@ -71,6 +77,7 @@ def main(args: argparse.Namespace) -> None:
 
 
 def _refuse_idle_flags(args: argparse.Namespace, targets: list[Target], has_table: bool) -> None:
+    refuse_given(args, _FOR_A_PAPER, f"to one cluster. After the batch, use mlmoc report {args.out} --out FOLDER")
     refuse_given(args, DRAWING_SETTINGS, "where a diagram is drawn, and a batch draws none")
     if args.scheduler:
         refuse_given(args, ["workers"], "without --scheduler")

@@ -98,7 +98,7 @@ class Browsing:
             return
         self._marks_read_at = stamp
         try:
-            note = note_on(marks := read_marks(folder))
+            note = note_on(marks := read_marks(folder), self._atlas.entries if folder else ())
         except MlmocError as error:
             marks, note = read_marks(None), f"{error} Until that is mended, no marks are shown or stored."
         self._state.param.update(marks=marks, marks_note=note)

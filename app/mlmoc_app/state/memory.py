@@ -8,13 +8,14 @@ import psutil
 import pyarrow
 
 from mlmoc_core import MlmocError
+from mlmoc_core.support.machine import usable_memory_bytes
 
 _USUAL_SHARE = 0.6
 
 
 class MemoryLimit:
     def __init__(self, limit_gb: float | None = None) -> None:
-        self._limit_bytes = _USUAL_SHARE * psutil.virtual_memory().total if limit_gb is None else 1e9 * limit_gb
+        self._limit_bytes = _USUAL_SHARE * usable_memory_bytes() if limit_gb is None else 1e9 * limit_gb
 
     def has_room(self, more_bytes: float = 0) -> bool:
         return psutil.Process().memory_info().rss + more_bytes <= self._limit_bytes

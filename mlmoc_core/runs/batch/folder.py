@@ -3,7 +3,8 @@
 import json
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from mlmoc_core.runs.batch.jobs import BatchJob
 from mlmoc_core.runs.batch.names import named
 from mlmoc_core.runs.batch.records import FORMAT_VERSION, Record, job_fields, job_from, read_record, record_bytes
 from mlmoc_core.runs.batch.results import catalogue_of
+from mlmoc_core.runs.catalogue import with_marks
 from mlmoc_core.runs.folder import CATALOGUE, RunFolder, in_the_way
 from mlmoc_core.runs.stamps import check_version, digest_of
 from mlmoc_core.support.atomic import check_outputs, write_atomically
@@ -66,8 +68,12 @@ class BatchFolder(RunFolder):
             self.load()
             yield
 
-    def enter(self, jobs: Sequence[BatchJob]) -> tuple[list[BatchJob], list[BatchJob]]:
+    def enter(
+        self, jobs: Sequence[BatchJob], name: Callable[[Record], Record]
+    ) -> tuple[list[BatchJob], list[BatchJob]]:
         """Give each job a row, or refuse if a file of the user's is in the way.
+
+        The record of a job that is done already is put through ``name``, as the catalogues may be new.
 
         Returns
         -------
@@ -76,6 +82,7 @@ class BatchFolder(RunFolder):
         """
         with self.writing():
             taken = [file.name.rpartition("_members.")[0] for file in self.path.iterdir()]
+        self._follow_moved_files(jobs)
         jobs = named(jobs, self.jobs.values(), [*taken, *(file.stem for file in self.work.glob("*.json"))])
         distinct = {job.stem: job for job in jobs}
         waiting = [job for job in distinct.values() if not self._is_done(job)]
@@ -84,8 +91,9 @@ class BatchFolder(RunFolder):
         self.check_replaceable(*outputs)
 
         for stem in distinct.keys() - {job.stem for job in waiting}:
-            if self.records[stem].error:  # the failure was of other inputs than those now asked for
-                self._keep_record(replace(self.records[stem], error=""))
+            # Any failure was of other inputs than those now asked for.
+            if (record := name(replace(self.records[stem], error=""))) != self.records[stem]:
+                self._keep_record(record)
         self.jobs |= {job.stem: job for job in jobs if job.stem not in self.records}
         order = {"format_version": FORMAT_VERSION, "jobs": [job_fields(job) for job in self.jobs.values()]}
         write_atomically(self.order, json.dumps(order).encode())
@@ -111,7 +119,22 @@ class BatchFolder(RunFolder):
     def write_catalogue(self) -> None:
         """Write a row for every job that the folder has had."""
         self._catalogue_written_s = time.monotonic()
-        self.write(CATALOGUE, table_bytes(catalogue_of(self.jobs.values(), self.records), {}, {}, "csv"))
+        table = with_marks(catalogue_of(self.jobs.values(), self.records), self.path, after="name")
+        self.write(CATALOGUE, table_bytes(table, {}, {}, "csv"))
+
+    def _follow_moved_files(self, jobs: Sequence[BatchJob]) -> None:
+        """Point a row whose file has gone at the same content among the jobs, lest its cluster get a second row."""
+        targets_by_size = defaultdict(list)
+        for job in jobs:
+            if job.target.path and os.path.isfile(job.target.path):  # noqa: PTH113
+                targets_by_size[job.target.path.stat().st_size].append((job.target.path, job))
+        for record in list(self.records.values()):
+            if record.stamp and not os.path.exists(record.job.target.request.target):  # noqa: PTH110
+                for path, job in targets_by_size[record.stamp.size_bytes]:
+                    if digest_of(path) == record.stamp.digest:
+                        target = replace(record.job.target, request=job.target.request)
+                        self._keep_record(replace(record, job=replace(record.job, label=job.label, target=target)))
+                        break
 
     def _is_done(self, job: BatchJob) -> bool:
         record, name = self.records.get(job.stem), job.members_name

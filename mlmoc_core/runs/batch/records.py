@@ -1,20 +1,24 @@
 """What a batch remembers of each job, and its stored form."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.gaia.stars import KINEMATICS, Stars
+from mlmoc_core.io.catalogues.cluster_lists import ClusterList
 from mlmoc_core.io.request import Request
 from mlmoc_core.models.version_1 import first_demo
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.runs.batch.jobs import BatchJob
 from mlmoc_core.runs.batch.version_1 import upgraded_record
 from mlmoc_core.runs.isochrones import IsochroneFile
+from mlmoc_core.runs.naming import Names, Shape
 from mlmoc_core.runs.stamps import Stamp, check_version, read_json
 from mlmoc_core.runs.targets import Target
+from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.support.version import VERSION
 from mlmoc_core.support.watch import Watch
 
@@ -37,6 +41,8 @@ class Record:
         The SHA-256 of each member table of this result, by name.
     is_first_demo
         Whether the target is the demo as the first release simulated it.
+    naming
+        What the catalogues of known clusters say of it, as `Names.columns` gives that. Empty if none was checked.
     """
 
     job: BatchJob
@@ -45,12 +51,22 @@ class Record:
     stamp: Stamp | None = None
     tables: dict[str, str] = field(default_factory=dict)
     is_first_demo: bool = False
+    naming: dict[str, Any] = field(default_factory=dict)
 
     @property
     def file_has_changed(self) -> bool:
         """Whether the target is a file that is no longer the one which gave the summary."""
         path = self.job.target.path
         return bool(self.summary and path and not (self.stamp and self.stamp.matches(path)))
+
+    def named_by(self, catalogues: Sequence[ClusterList]) -> "Record":
+        """Look the cluster up in some catalogues. With none, or with no cluster, the record stays as it is."""
+        if not (catalogues and (summary := self.summary) and summary["detected"] and summary["n_members"]):
+            return self
+        centre, median = SkyPoint(summary["ra"], summary["dec"]), tuple(summary[f"{n}_median"] for n in KINEMATICS)
+        field_radius_deg = summary["selection"]["radius_deg"]
+        shape = Shape(centre, median, summary["half_number_radius_arcmin"] / 60, field_radius_deg)
+        return replace(self, naming=Names([shape], catalogues).columns(0))
 
     def still_holds_for(self, job: BatchJob) -> bool:
         """Tell whether a job would give the result that is recorded here."""
@@ -99,6 +115,7 @@ def read_record(file: Path) -> Record | None:
         check_version(fields := read_json(file), FORMAT_VERSION)
         fields = upgraded_record(fields)
         job, stamp = job_from(fields["job"]), fields["stamp"] and Stamp(**fields["stamp"])
-        return Record(job, fields["summary"], fields["error"], stamp, fields["tables"], fields["is_first_demo"])
+        plain = {name: fields[name] for name in ("summary", "error", "tables", "is_first_demo", "naming")}
+        return Record(job, stamp=stamp, **plain)
     except (ValueError, KeyError, TypeError):
         return None

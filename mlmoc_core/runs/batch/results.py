@@ -27,6 +27,7 @@ def catalogue_of(jobs: Iterable[BatchJob], records: Mapping[str, Record]) -> pd.
 
 def _row(job: BatchJob, record: Record | None) -> dict[str, Any]:
     row = {"target": job.label, "status": "pending", "error": None, "members_file": None}
+    row |= {"cluster": job.stem, "name": None}
     if record is None:
         return row
     if record.summary is None:
@@ -35,7 +36,11 @@ def _row(job: BatchJob, record: Record | None) -> dict[str, Any]:
     if record.error:
         row["error"] = f"This is an earlier result. The last run failed: {record.error}"
     plain = {name: value for name, value in plain_values(record.summary).items() if name not in row}
-    return row | plain | {"notes": " ".join(record.summary["notes"])}
+    naming = {column: value for column, value in record.naming.items() if column != "status"}
+    name = (naming or {"name": plain.get("cluster_name")})["name"]  # a saved analysis brings its own catalogue
+    return (
+        row | naming | plain | naming | {"name": name, "cluster_name": name, "notes": " ".join(record.summary["notes"])}
+    )
 
 
 def _storable(cell: object) -> object:
@@ -78,8 +83,8 @@ def batch_catalogue(folder: Path, records: Iterable[Record]) -> RunCatalogue:
         raise MlmocError(f"The folder {folder} holds no finished target of mlmoc batch.")
     by_stem = {record.job.stem: record for record in records}
     rows = catalogue_of((record.job for record in records), by_stem)
-    first = {"cluster": list(by_stem), "name": rows.get("cluster_name"), "status": list(map(_status, records))}
-    table = pd.concat([pd.DataFrame(first), rows.drop(columns="status")], axis=1)
+    first = ["cluster", "name", "status"]
+    table = rows.assign(status=list(map(_status, records)))[[*first, *rows.columns.drop(first)]]
     is_cluster = rows["detected"].fillna(False).to_numpy(bool)
     table.loc[~is_cluster, table.columns.intersection(["ra", "dec"])] = None
 
@@ -92,4 +97,4 @@ def batch_catalogue(folder: Path, records: Iterable[Record]) -> RunCatalogue:
 def _status(record: Record) -> str:
     if record.summary is None:
         return f"failed: {record.error}"
-    return "found" if record.summary["detected"] else record.summary["verdict"]
+    return record.naming.get("status", "found") if record.summary["detected"] else record.summary["verdict"]

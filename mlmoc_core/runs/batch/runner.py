@@ -21,6 +21,7 @@ from mlmoc_core.runs.batch.jobs import BatchJob, jobs_for
 from mlmoc_core.runs.batch.records import Record
 from mlmoc_core.runs.batch.results import catalogue_of
 from mlmoc_core.runs.isochrones import IsochroneFile
+from mlmoc_core.runs.naming import cluster_lists
 from mlmoc_core.runs.stamps import Stamp
 from mlmoc_core.runs.targets import Target
 from mlmoc_core.runs.tasks import Workers, WorkerTask
@@ -34,6 +35,7 @@ def run_batch(
     out: str | Path,
     settings: Settings | Callable[[Settings | None], Settings] | None = None,
     *,
+    catalogues: Sequence[str | Path] | None = None,
     isochrones: str | Path | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -57,6 +59,9 @@ def run_batch(
     settings : Settings or callable, optional
         By default each target's saved settings, or else the defaults. A function is given a target's saved settings,
         or None, and gives those to use.
+    catalogues : sequence of str or pathlib.Path, optional
+        Files of known clusters, or ``"vizier"`` for Hunt & Reffert's, to name what is found. By default that one, if
+        it is in the cache.
     isochrones : str or pathlib.Path, optional
         A file for `read_isochrones`, to fit in place of the built-in grid or of those that a saved analysis stores.
     workers : int, optional
@@ -102,18 +107,23 @@ def run_batch(
         raise MlmocError("A server (tap_url) applies to downloads, and this batch has none.")
     if columns and not any(job.target.path for job in jobs):
         raise MlmocError("Names of columns apply to files, and this batch has none.")
-    folder, ended = BatchFolder(Path(out)), {}
+    folder, ended, known = BatchFolder(Path(out)), {}, cluster_lists(catalogues, False, watch)
+
+    def name(record: Record) -> Record:
+        # Unasked, the cache neither gives a simulated cluster the name of a real one, nor replaces a name.
+        is_left = catalogues is None and record.summary and (record.summary["simulated"] or record.naming)
+        return record if is_left else record.named_by(known)
 
     def keep(outcome: tuple[Record, bytes]) -> str:
         try:
-            ended[outcome[0].job.stem] = record = folder.keep(*outcome)
+            ended[outcome[0].job.stem] = record = folder.keep(name(outcome[0]), outcome[1])
         except MlmocError as error:
             raise MlmocError(f"{error} What was finished is kept. Put that right, and run again to resume.") from error
         told = record.summary and f"{record.summary['verdict']} Members: {record.summary['n_members']:,}."
         return f"{record.job.label}: {told or record.error}"
 
     with folder.locked(watch):
-        jobs, waiting = folder.enter(jobs)
+        jobs, waiting = folder.enter(jobs, name)
         tasks = [_task(job, keep, deadline_s) for job in waiting]
         try:
             with pool:
@@ -144,5 +154,5 @@ def _analyse(job: BatchJob, downloaded: Stars | None = None) -> tuple[Record, by
     stars = job.target.open() if downloaded is None else downloaded
     stored = stored_in(stars)
     isochrones = job.isochrones.read() if job.isochrones else stored.isochrones if stored else None
-    study = Study(find_members(stars, job.settings), isochrones)
+    study = Study(find_members(stars, job.settings), isochrones, stored.catalogue if stored else None)
     return Record(job, summarise(study), stamp=stamp), members_export(study).to_bytes(job.file_format)

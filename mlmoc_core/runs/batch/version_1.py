@@ -25,7 +25,7 @@ def upgraded_record(fields: dict[str, Any]) -> dict[str, Any]:
             tables = {f"{job['stem']}_members.{job['file_format']}": None}
             fields |= {"stamp": _stamp(fields), "tables": tables, "is_of_version_1": True}
     is_first_demo = fields.get("is_of_version_1", False) and job["target"]["request"]["target"] == DEMO
-    return {"is_first_demo": is_first_demo} | fields
+    return {"is_first_demo": is_first_demo, "naming": {}} | fields
 
 
 def _stamp(fields: dict[str, Any]) -> dict[str, Any] | None:

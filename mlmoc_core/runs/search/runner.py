@@ -1,6 +1,5 @@
 """A whole search: store the stars, search the tiles, merge their clumps, measure each cluster, and name them."""
 
-import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,6 @@ from mlmoc_core.regions.significance import DEFAULT_FALSE_CLUSTERS, TrialsFactor
 from mlmoc_core.regions.store import StarStore
 from mlmoc_core.regions.tiles import tiles_of
 from mlmoc_core.runs.isochrones import IsochroneFile
-from mlmoc_core.runs.marks import read_marks
 from mlmoc_core.runs.naming import CANDIDATE, Names, cluster_lists, not_found
 from mlmoc_core.runs.search import folder as work
 from mlmoc_core.runs.search.cutouts import Cutout, measure_cluster
@@ -93,8 +91,6 @@ def search_sky(
     pool = Workers(workers, scheduler, downloads, watch)
     if not 0 < false_clusters < np.inf:
         raise MlmocError("The number of false clusters to allow is above 0.")
-    if isinstance(catalogues, str | os.PathLike):
-        raise MlmocError("Give the catalogues as a list, even if there is only one.")
     if isochrones is not None and not with_ages:
         raise MlmocError("The isochrones have no effect in a search without ages.")
     grid = None if isochrones is None else IsochroneFile.at(isochrones)
@@ -105,7 +101,6 @@ def search_sky(
     with folder.locked(watch), pool:
         folder.enter(found)
         folder.check_replaceable(*work.OUTPUTS)
-        read_marks(folder.path)  # a file that cannot be read is refused before any work
         search = _Search(found, folder, pool)
         search.store_stars(watch)
         # Simulated clusters must not get the names of real ones unasked.
