@@ -9,7 +9,7 @@ MISSION = Citation("Gaia Collaboration 2016", "A&A, 595, A1 (the mission)")
 
 @dataclass(frozen=True)
 class Release:
-    """Archive tables and calibration constants.
+    """One Gaia data release: its tables in the archive, and its calibration constants.
 
     Attributes
     ----------

@@ -9,12 +9,12 @@ import pandas as pd
 
 @dataclass(frozen=True, eq=False)
 class Saved:
-    """The field's name, its columns by Gaia name, the reader's notes, the settings, and what was found with them.
+    """The record in a saved analysis: the field's name, columns and notes, the settings, and what they gave.
 
     Attributes
     ----------
     version
-        Of the mlmoc that saved it. Format version 1 has neither this nor any table.
+        The version of mlmoc that saved it. Format version 1 has neither this nor any table.
     tables
         ``verdicts`` has the member table's own columns, and the ``row`` of the input, for each star that was a
         member or had a chance of being one. The others are what was in use: ``isochrones``, ``catalogue`` and
@@ -33,20 +33,20 @@ class Saved:
 
     @property
     def member_rows(self) -> np.ndarray | None:
-        """The stored list, as rows of the input; None if it has none."""
+        """The stored members, as rows of the input, or None if no list was stored."""
         if (verdicts := self.tables.get("verdicts")) is None:
             return None
         return verdicts["row"].to_numpy(int)[verdicts["member"].to_numpy(bool)]
 
     def difference(self, member_rows: np.ndarray) -> tuple[int, int]:
-        """How many of these members are not on the stored list, and how many on that list are not among them."""
+        """Count the members that are not on the stored list, and the stored members that are not among these."""
         stored = self.member_rows
         if stored is None:
             return 0, 0
         return len(np.setdiff1d(member_rows, stored)), len(np.setdiff1d(stored, member_rows))
 
     def describe(self, member_rows: np.ndarray) -> str:
-        """How these members stand to the stored list, in a sentence or two."""
+        """Say in a sentence or two how these members compare with the stored list."""
         if (stored := self.member_rows) is None:
             return "The analysis was saved without its member list, so this list is found anew, and may differ."
         n_new, n_dropped = self.difference(member_rows)

@@ -20,7 +20,7 @@ EDGE_STARS = 20
 # That distance, for each quantity. It is in dex for errors and signal-to-noise, and in standard deviations of the
 # file's own stars for parallax.
 _EDGE_G_MAG, _EDGE_COLOUR_MAG, _EDGE_RUWE, _EDGE_DEX, _EDGE_SPREADS = 1.0, 0.03, 0.35, 0.05, 0.5
-# Proper motions have an outline for an end. It is cut if this many lie within this many standard deviations of it.
+# Proper motions are cut if this many lie within this many standard deviations of their outline.
 _OUTLINE_STARS, _OUTLINE_SPREADS = 30, 0.3
 # Gaia's own catalogue thins out from here on, so a file that ends sooner was cut.
 _GAIA_THINS_G_MAG = 20.3
@@ -30,8 +30,8 @@ _BIN_MAG, _SMOOTHING_MAG, _TURNOVER_SHARE, _FADING_MARGIN = 0.05, 0.4, 0.7, 1.6
 # Counts that fall below this share of their peak have faded out.
 _FADED_SHARE = 0.25
 _BLUEST_STARS = 10
-# A heap has this many stars within this range of G, and is this many times as dense as the range beside it.
-_FEWEST_IN_HEAP, _HEAP_MAG, _HEAP_CONTRAST, _BESIDE_MAG = 5, 0.1, 6.0, 1.0
+# A pile-up has this many stars within this range of G, and is this many times as dense as the range beside it.
+_FEWEST_IN_PILE_UP, _PILE_UP_MAG, _PILE_UP_CONTRAST, _BESIDE_MAG = 5, 0.1, 6.0, 1.0
 # Some stars lie to one side if their mean position is this many standard deviations from that of all the stars.
 _LOPSIDED_SPREADS = 0.5
 # Cuts in motion are measured along these directions, which outline a box and a circle alike.
@@ -66,7 +66,7 @@ class Span:
 
 
 class SelectionFunction:
-    """What some rows of a star table say of how they were chosen. Each part is read once, on first use.
+    """The selection function of some rows of a star table. Each part is inferred from the stars, on first use.
 
     Parameters
     ----------
@@ -112,7 +112,7 @@ class SelectionFunction:
 
     @cached_property
     def g_mag(self) -> Span:
-        """The range of G. Its ``least`` is the bright end."""
+        """The range of G that the stars span. Its ``least`` is the bright end."""
         span = Span.of(self._diagram[1], _EDGE_G_MAG)
         is_cut_below = span.is_cut_below and not is_piled_up(self._diagram[1])
         return Span(span.least, span.most, is_cut_below, span.is_cut_above and span.most < _GAIA_THINS_G_MAG)
@@ -166,7 +166,7 @@ class SelectionFunction:
 
     @cached_property
     def is_cut_in_motion(self) -> bool:
-        """Whether the proper motions stay dense up to that outline."""
+        """Whether the proper motions stay dense up to their outline, which means that they were cut."""
         motions = self._motions_mas_yr
         width_mas_yr = _OUTLINE_SPREADS * median_and_dispersion(motions)[1].mean()
         is_outer = np.zeros(len(motions), bool)
@@ -220,14 +220,16 @@ class SelectionFunction:
         return lowest_mas, highest_mas
 
     def room_mas_yr(self, motion_mas_yr: np.ndarray) -> float:
-        """Measure the way from this pmra and pmdec to the nearest cut in motion. It is infinite if there is none."""
+        """Measure the distance from a proper motion to the nearest cut in motion. It is infinite with no cut."""
         return float((self.reach_mas_yr - DIRECTIONS @ motion_mas_yr).min()) if self.is_cut_in_motion else np.inf
 
 
 def is_piled_up(g_mag: np.ndarray) -> bool:
-    """Say whether these rising G start with a heap, as of a red clump or of clipped values. A cut makes none."""
-    n_first, n_beside = np.diff(np.searchsorted(g_mag, g_mag[0] + np.array([0, _HEAP_MAG, _HEAP_MAG + _BESIDE_MAG])))
-    return bool(n_first >= max(_FEWEST_IN_HEAP, _HEAP_CONTRAST * n_beside * _HEAP_MAG / _BESIDE_MAG))
+    """Say whether sorted G values start with a pile-up, as a red clump or clipping makes and a cut does not."""
+    edges_mag = g_mag[0] + np.array([0, _PILE_UP_MAG, _PILE_UP_MAG + _BESIDE_MAG])
+    n_first, n_beside = np.diff(np.searchsorted(g_mag, edges_mag))
+    n_needed = _PILE_UP_CONTRAST * n_beside * _PILE_UP_MAG / _BESIDE_MAG
+    return bool(n_first >= max(_FEWEST_IN_PILE_UP, n_needed))
 
 
 def reach_mas_yr(motions: np.ndarray) -> np.ndarray:

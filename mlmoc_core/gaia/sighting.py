@@ -1,4 +1,4 @@
-"""What the search of a region saw of a cluster, which a field that is cut out of that region carries with it."""
+"""The record of a cluster that the search of a region detected, which is stored with the field cut out around it."""
 
 import json
 from collections.abc import Iterable
@@ -12,16 +12,16 @@ from mlmoc_core.support.errors import MlmocError
 
 @dataclass(frozen=True)
 class Sighting:
-    """A `Clump` as plain numbers.
+    """A clump that the search of a region detected, as plain numbers that can be stored.
 
     Attributes
     ----------
     mean, spread
-        Of pmra and pmdec in mas/yr, and of parallax in mas.
+        The median and the dispersion of pmra and pmdec in mas/yr, and of parallax in mas.
     n_stars, faintest_mag
         It was measured on this many stars, down to this G.
     sigma
-        Its significance, were its neighbourhood the whole field.
+        Its local significance, before the trials factor for the whole region.
     """
 
     ra_deg: float
@@ -41,22 +41,22 @@ class Sighting:
 
     @property
     def centre(self) -> SkyPoint:
-        """Its median position."""
+        """The clump's median position."""
         return SkyPoint(self.ra_deg, self.dec_deg)
 
     def mean_at(self, point: SkyPoint) -> np.ndarray:
-        """Its ``mean``, with the motion carried to another place. Near a pole, north is another way there."""
+        """Give the clump's ``mean``, with its proper motion parallel-transported to another point of the sky."""
         (turn,) = carry_matrices(np.array([self.ra_deg]), np.array([self.dec_deg]), point)
         return np.r_[turn @ self.mean[:2], self.mean[2]]
 
 
 def sightings_json(sightings: Iterable[Sighting]) -> str:
-    """As `sightings_from` reads them."""
+    """Write sightings as JSON text that `sightings_from` reads back."""
     return json.dumps([vars(each) for each in sightings])
 
 
 def sightings_from(text: str) -> tuple[Sighting, ...]:
-    """The inverse of `sightings_json`."""
+    """Read sightings from JSON text, or raise `MlmocError` if it is damaged."""
     try:
         return tuple(Sighting(**fields) for fields in json.loads(text))
     except (ValueError, TypeError) as error:

@@ -116,45 +116,45 @@ class Stars:
         return self.values[column] if column in self.values else np.broadcast_to(np.nan, len(self))
 
     def has(self, column: str) -> bool:
-        """Whether any star has a value in this column."""
+        """Say whether any star has a value in this column."""
         return column in self.values
 
     def is_same_field(self, other: "Stars") -> bool:
-        """Whether both are one reading of one input, whichever release each is taken to be of."""
+        """Say whether two tables come from one reading of one input, whichever release each is taken to be of."""
         return self.values is other.values
 
     @property
     def errors_lacking(self) -> list[str]:
-        """Those of pmra, pmdec and parallax for which the input gives no errors."""
+        """The names, among pmra, pmdec and parallax, for which the input gives no errors."""
         return [name for name in KINEMATICS if not self.has(f"{name}_error")]
 
     def space_motion(self, rows: np.ndarray, centre: SkyPoint) -> SpaceMotion:
-        """The one velocity that best explains these rows, as a cluster with this centre."""
+        """Fit the one space velocity that best explains these rows, as a cluster with this centre."""
         return SpaceMotion.fit(centre, self.positions_deg(rows), self.kinematics(rows))
 
     def without_perspective(self, rows: np.ndarray, motion: SpaceMotion) -> np.ndarray:
-        """As `kinematics`, but as each star would show them at the centre of a cluster with this motion."""
+        """Give rows of pmra, pmdec and parallax as each star would show them at the centre of this moving cluster."""
         return motion.seen_at_centre(self.positions_deg(rows), self.kinematics(rows))
 
     def kinematics(self, rows: np.ndarray, at: SkyPoint | None = None) -> np.ndarray:
-        """pmra, pmdec and parallax of these rows as three columns, with motions carried to ``at`` if it is given."""
+        """Give rows of pmra, pmdec and parallax, with the motions parallel-transported to ``at`` if it is given."""
         values = np.array([self[name][rows] for name in KINEMATICS]).T  # by columns, which is how they are used
         if at is not None:
             values[:, :2] = np.einsum("nij,nj->ni", carry_matrices(*self.positions_deg(rows), at), values[:, :2])
         return values
 
     def positions_deg(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """RA and Dec of these rows, in degrees."""
+        """Give the RA and the Dec of these rows, in degrees."""
         return self["ra"][rows], self["dec"][rows]
 
     @cached_property
     def is_usable(self) -> np.ndarray:
-        """True for distinct stars with all five astrometric values."""
+        """A mask of the distinct stars that have all five astrometric values."""
         return np.logical_and.reduce([np.isfinite(self[name]) for name in REQUIRED]) & ~self.repeated
 
     @cached_property
     def usable_rows(self) -> np.ndarray:
-        """Sorted by value, so that nothing computed from them depends on the order of the input."""
+        """The rows of the usable stars, sorted by value so that no result depends on the order of the input."""
         rows = np.flatnonzero(self.is_usable)
         rows = rows[np.argsort(self[REQUIRED[-1]][rows])]
         # Sorting by all five values is ten times slower, and only ties need it.
@@ -164,12 +164,12 @@ class Stars:
         return rows
 
     def usable_down_to(self, faintest_mag: float) -> np.ndarray:
-        """Those of the `usable_rows` that are bright enough in G, or have none."""
+        """Give those of the `usable_rows` that are no fainter than this G, or have no G."""
         return self.usable_rows[~(self["phot_g_mean_mag"][self.usable_rows] > faintest_mag)]
 
     @cached_property
     def selection(self) -> SelectionFunction:
-        """How the usable stars were chosen: the sky that they cover, and the cuts that they show."""
+        """The selection function of the usable stars: the sky that they cover, and the cuts that they show."""
         return SelectionFunction(self.values, self.usable_rows)
 
     def selection_among(self, rows: np.ndarray) -> SelectionFunction:
@@ -188,16 +188,16 @@ class Stars:
 
     @property
     def radius_deg(self) -> float:
-        """From `centre` to the farthest star."""
+        """The angle from the field's `centre` to its farthest star."""
         return self.selection.radius_deg
 
     @property
     def file_stem(self) -> str:
-        """Its name, fit to start the name of a file."""
+        """The field's name, in a form that is safe at the start of a file's name."""
         return safe_stem(self.name)
 
 
 def safe_stem(name: str) -> str:
-    """A name without its extension, and with nothing that a file system or a shell would read as syntax."""
+    """Strip a name of its extension, and of anything that a file system or a shell would read as syntax."""
     stem = re.sub(r"(\.[a-z]{2,7}){1,2}$", "", name, flags=re.IGNORECASE)
     return re.sub(r"[^\w+.-]+", "_", stem).strip("_.+-")[:60] or "field"

@@ -31,7 +31,7 @@ FAINTEST_RELIABLE_BP_MAG = 20.3
 
 
 def typical_errors(g_mag: np.ndarray, release: str | None = None) -> np.ndarray:
-    """Errors of pmra and pmdec in mas/yr and of parallax in mas, as three columns.
+    """Give the typical errors at each G, as three columns: pmra and pmdec in mas/yr, and parallax in mas.
 
     DR3's curve, which stands for any release but DR2, is a calibration floor, photon noise and background noise in
     quadrature. It gives a parallax error of 0.012 mas at G = 13, 0.13 at 18 and 0.55 at 20.
@@ -46,17 +46,17 @@ def typical_errors(g_mag: np.ndarray, release: str | None = None) -> np.ndarray:
 
 
 def typical_radial_velocity_error_km_s(g_mag: np.ndarray) -> np.ndarray:
-    """A floor, and photon noise that grows with G."""
+    """Give the typical error of a radial velocity at each G: a floor, and photon noise in quadrature."""
     return np.hypot(_VELOCITY_FLOOR_KM_S, 10 ** (_VELOCITY_DEX_PER_MAG * (g_mag - _VELOCITY_G_MAG)))
 
 
 def typical_bp_mag(g_mag: np.ndarray, colour: np.ndarray) -> np.ndarray:
-    """BP from G and BP - RP, for a file without it."""
+    """Estimate BP from G and BP - RP, for a file that lacks it."""
     return g_mag + polyval(colour, _BP_MINUS_G)
 
 
 def typical_colour_error_mag(g_mag: np.ndarray, colour: np.ndarray) -> np.ndarray:
-    """Of BP - RP. Nearly all of it is the noise in BP."""
+    """Give the typical error of BP - RP, nearly all of which is the noise in BP."""
     return _COLOUR_ERROR_MAG * 10 ** (_COLOUR_DEX_PER_MAG * (typical_bp_mag(g_mag, colour) - _COLOUR_ERROR_AT_BP_MAG))
 
 
@@ -78,7 +78,7 @@ def stated_or_implied_g_mag(stars: Stars, rows: np.ndarray) -> np.ndarray:
 
 
 def stated_or_typical_errors(stars: Stars, rows: np.ndarray) -> np.ndarray:
-    """As `typical_errors`, but a star's own where the file has them. One stated error scales the typical others."""
+    """Give rows of errors in pmra, pmdec and parallax. A missing one is typical, scaled by the star's stated ones."""
     errors = np.column_stack([stars[f"{name}_error"][rows] for name in KINEMATICS])
     unknown = np.isnan(errors)
     if not unknown.any():

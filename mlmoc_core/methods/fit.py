@@ -12,7 +12,7 @@ from mlmoc_core.sky.geometry import SkyPoint
 
 # Half of the lowest threshold that can be set.
 _NEGLIGIBLE = 0.005
-# A cut that costs this share of the members gets a note.
+# A cut that removes this share of the members gets a note.
 NOTABLE_LOSS = 0.05
 # Fewer stars cannot fix a mean and a spread in three dimensions.
 FEWEST_SAMPLE_STARS = 12
@@ -21,7 +21,7 @@ TOO_FEW = f"fewer than {FEWEST_SAMPLE_STARS} stars pass the cuts, windows and li
 
 @dataclass(frozen=True)
 class Step:
-    """The stars left after one step. ``skipped`` gives the reason if the step did not run.
+    """The number of stars left after one step of a run. ``skipped`` gives the reason if the step did not run.
 
     ``is_cut`` is false for a step that is the method's own work, which a methods paragraph describes in other words.
     """
@@ -41,26 +41,26 @@ class Box:
 
     @property
     def widths(self) -> np.ndarray:
-        """In pmra, pmdec and parallax."""
+        """The full widths of the windows in pmra, pmdec and parallax."""
         return self.high - self.low
 
     def describe(self) -> str:
-        """As part of a sentence."""
+        """Describe the widths of the windows, as part of a sentence."""
         return f"windows of {self.widths[0]:.3g} mas/yr and {self.widths[2]:.3g} mas"
 
     def holds(self, kinematics: np.ndarray) -> np.ndarray:
-        """For rows of pmra, pmdec and parallax."""
+        """Say which rows of pmra, pmdec and parallax are inside the windows."""
         return np.all((kinematics >= self.low) & (kinematics <= self.high), axis=1)
 
     def holds_rows(self, stars: Stars, motion_only: bool = False) -> np.ndarray:
-        """For every row of the star table."""
+        """Say, for every row of a star table, whether it is inside the windows, or inside that of motion only."""
         sides = list(zip(KINEMATICS, self.low, self.high, strict=True))[: 2 if motion_only else 3]
         return np.logical_and.reduce([(stars[name] >= low) & (stars[name] <= high) for name, low, high in sides])
 
 
 @dataclass(frozen=True, eq=False)
 class Reasons:
-    """Why each judged star has its probability.
+    """The parts of each judged star's probability, from which it can be explained.
 
     Attributes
     ----------
@@ -80,7 +80,7 @@ class Reasons:
     colour_factor: np.ndarray | None = None
 
     def take(self, places: np.ndarray) -> "Reasons":
-        """Those of some of the stars."""
+        """Select the reasons of the stars at these indices."""
         colour_factor = None if self.colour_factor is None else self.colour_factor[places]
         return Reasons(self.sigmas[places], self.prior[places], self.survival[places], colour_factor)
 
@@ -96,7 +96,7 @@ class StarGroup:
     sigma
         The significance that the verdict gives it. None if it was not tested.
     cluster
-        The significant cluster that it is. Without one it is not validated.
+        The significant cluster that the group matches. Without one the group is not validated.
     """
 
     label: int
@@ -178,7 +178,7 @@ class Fit:
 
     @cached_property
     def candidates(self) -> np.ndarray:
-        """Places in ``rows`` of the stars that could be members. In a large field they are few."""
+        """The indices in ``rows`` of the stars that could be members, which in a large field are few."""
         if self.probability is None:
             return self.rows[:0]
         if self.listing and self.listing.called_member is not None:
@@ -195,14 +195,14 @@ class Fit:
         return n_lost if n_lost > NOTABLE_LOSS * self.probability.sum() else 0.0
 
     def group_labels(self, stars: Stars) -> np.ndarray:
-        """For every row of the star table, the label of its group, or -1."""
+        """Give every row of a star table the label of its group, or -1 if it is in none."""
         labels = np.full(len(stars), -1, np.int32)
         for group in self.groups:
             labels[group.rows] = group.label
         return labels
 
     def for_every_row(self, stars: Stars, name: str) -> np.ndarray:
-        """One of the probabilities, with 0 for stars outside the windows and NaN for those that were cut."""
+        """Give the named probability for every row of a star table: 0 outside the windows, NaN if a star was cut."""
         if name not in self._every_row:
             values, judged = np.full(len(stars), np.nan), getattr(self, name)
             if not self.failure and (self.box is not None or judged is None):

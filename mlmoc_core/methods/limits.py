@@ -12,31 +12,31 @@ from mlmoc_core.sky.geometry import SkyPoint
 
 @dataclass(frozen=True)
 class Limits:
-    """Infinite where there is none."""
+    """The largest radius and the faintest G that a member may have. Each is infinite if there is no such limit."""
 
     radius_deg: float
     max_g_mag: float
 
     @classmethod
     def given(cls, settings: LimitSettings) -> "Limits":
-        """Those that the user set."""
+        """Take the limits that the user set."""
         return cls((settings.radius_arcmin or np.inf) / 60, settings.max_g_mag or np.inf)
 
     @classmethod
     def used_by(cls, fit: Fit) -> "Limits":
-        """Those that a fit used, whoever chose them."""
+        """Take the limits that a fit used, whether the user or the method chose them."""
         return cls(float(fit.chosen.get("radius_arcmin", np.inf)) / 60, float(fit.chosen.get("max_g_mag", np.inf)))
 
     def keep(self, stars: Stars, rows: np.ndarray, apart_deg: np.ndarray) -> np.ndarray:
-        """A mask of the rows inside, given their distances from the centre."""
+        """Mark the rows that are within both limits, given their distances from the centre."""
         return (apart_deg <= self.radius_deg) & self._bright_enough(stars, rows)
 
     def _bright_enough(self, stars: Stars, rows: np.ndarray) -> np.ndarray:
-        """A star with no G passes."""
+        """Mark the rows that are within the magnitude limit, or have no G."""
         return ~(stars["phot_g_mean_mag"][rows] > self.max_g_mag)
 
     def apply(self, stars: Stars, rows: np.ndarray, centre: SkyPoint) -> tuple[np.ndarray, tuple[Step, ...]]:
-        """The rows inside, and the count after each limit."""
+        """Keep the rows that are within the limits around a centre, and count the stars left after each limit."""
         steps = []
         if self.has_radius:
             rows = rows[centre.separation_deg(*stars.positions_deg(rows)) <= self.radius_deg]
@@ -59,6 +59,6 @@ class Limits:
 
     @property
     def chosen(self) -> dict[str, float]:
-        """The finite ones, by the names of their settings."""
+        """The limits that are finite, by the names of their settings."""
         values = {"radius_arcmin": self.radius_deg * 60, "max_g_mag": self.max_g_mag}
         return {name: value for name, value in values.items() if np.isfinite(value)}

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Levels:
-    """The thresholds in use.
+    """The thresholds that turn a method's scores into members.
 
     Attributes
     ----------
@@ -51,9 +51,9 @@ class Column:
     Attributes
     ----------
     name : str
-        In the member table.
+        The column's name in the member table.
     cds_label, description : str
-        In the table for CDS.
+        Its label and its description in the table for CDS.
     values : callable
         Takes the `Stars` and the `Fit`, and gives a value for each row of the input, or None to leave the column out.
     """
@@ -79,17 +79,17 @@ class Method(ABC):
     Attributes
     ----------
     name, label : str
-        As typed after ``--method``, and as shown.
+        The method's name as it is typed after ``--method``, and as it is shown.
     settings : tuple of type
         The `SettingGroup` classes that `fit` reads. A change in one of them refits.
     thresholds : type
         The `SettingGroup` that `levels` reads. No change there refits.
     main_settings : tuple of str
-        Those that the dashboard keeps in sight. The rest are folded away.
+        The settings that the dashboard keeps in sight. The rest are folded away.
     default_cuts : Cuts
         The cuts in use where the user sets none.
     paper_settings : mapping
-        Those of the preset ``paper``; empty if the method has no paper to follow.
+        The settings of the preset ``paper``; empty if the method has no paper to follow.
     default_levels : Levels
         The thresholds in use where the user sets none.
     score_name, score_symbol, score_description : str
@@ -133,7 +133,7 @@ class Method(ABC):
 
     @abstractmethod
     def fit(self, task: Task) -> Fit:
-        """Score the stars.
+        """Give each star of a task its score of membership.
 
         Parameters
         ----------
@@ -148,13 +148,13 @@ class Method(ABC):
     @classmethod
     @abstractmethod
     def methods_text(cls, stars: Stars, fit: Fit, settings: HasGroups) -> str:
-        """The rest of the sentence "Membership was decided with mlmoc, using ...", true of this run.
+        """Finish the sentence "Membership was decided with mlmoc, using ..." so that it is true of this run.
 
         Parameters
         ----------
         stars : Stars
         fit : Fit
-            One that has scores.
+            A fit that has scores.
         settings : Settings
 
         Returns
@@ -164,18 +164,18 @@ class Method(ABC):
 
     @classmethod
     def levels(cls, fit: Fit, settings: HasGroups) -> Levels:
-        """The thresholds for this fit: those that are set, and else the `default_levels`."""
+        """Give the thresholds for a fit: those that the user set, and the `default_levels` for the rest."""
         given, usual = settings.group(ProbabilityThresholds), cls.default_levels
         moderate = given.moderate_probability or usual.moderate
         return Levels(given.member_probability or usual.member, moderate, given.secure_probability)
 
     @classmethod
     def chosen_thresholds(cls, levels: Levels) -> dict[str, float | None]:
-        """The value in use for each automatic threshold, by the name of its setting."""
+        """Give the value in use for each automatic threshold, by the name of its setting."""
         return {"member_probability": levels.member, "moderate_probability": levels.moderate}
 
     @classmethod
     def idle_settings(cls, settings: HasGroups) -> dict[str, str]:
-        """Its own settings that the values of others leave with no effect, and when each would have one."""
+        """Name the method's settings that others leave with no effect, and say when each would have one."""
         has_moderate_tier = cls.default_levels.moderate or settings.group(ProbabilityThresholds).moderate_probability
         return {} if has_moderate_tier else {"secure_probability": "with a moderate_probability"}

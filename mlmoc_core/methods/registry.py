@@ -10,7 +10,7 @@ from mlmoc_core.methods.mlmoc import Mlmoc
 
 AnyMethod = TypeVar("AnyMethod", bound=type[Method])
 
-# A new method's folder is named here, and nowhere else.
+# A new method is listed here, and in the import contract "No method imports another" in pyproject.toml.
 METHODS: dict[str, type[Method]] = {method.name: method for method in (ErrorAware, Mlmoc, Hdbscan, Listed)}
 DEFAULT_METHOD = ErrorAware.name
 

@@ -54,7 +54,7 @@ class Windows(SettingGroup):
 
 @dataclass(frozen=True)
 class ProbabilityThresholds(SettingGroup):
-    """From probabilities to members (section 3.3 of the ML-MOC paper)."""
+    """The thresholds that turn probabilities into members (section 3.3 of the ML-MOC paper)."""
 
     member_probability: float | None = setting(
         None, "Member threshold", "Stars at or above this are members.", "", (0.01, 1)

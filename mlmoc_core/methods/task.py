@@ -15,7 +15,7 @@ from mlmoc_core.support.declarations import AnyGroup, SettingGroup
 
 @dataclass(frozen=True)
 class Task:
-    """One fit to be made. Equal tasks give equal fits, so the pipeline keeps the last few.
+    """The inputs of one fit. Equal tasks give equal fits, so the pipeline caches the last few.
 
     Attributes
     ----------
@@ -37,10 +37,10 @@ class Task:
     groups: tuple[SettingGroup, ...]
 
     def group(self, kind: type[AnyGroup]) -> AnyGroup:
-        """The values of one of the method's groups of settings."""
+        """Give the values of one of the method's groups of settings."""
         return next(group for group in self.groups if isinstance(group, kind))
 
     def rows_around(self, centre: SkyPoint) -> tuple[np.ndarray, tuple[Step, ...]]:
-        """The rows that pass the cuts and the limits around this centre, and the count after each."""
+        """Select the rows that pass the cuts and the limits around this centre, and count those left after each."""
         rows, steps = self.limits.apply(self.stars, self.selection.rows, centre)
         return rows, (*self.selection.steps, *steps)

@@ -1,4 +1,4 @@
-"""Whether a list that no search has judged could be one cluster, or is plainly something else, such as a field."""
+"""Check that a member list which no search has judged could be one cluster, and is not a field or two places."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,7 @@ from mlmoc_core.sky.geometry import SkyPoint, median_position, unit_vectors
 
 # With fewer, one velocity can be fitted to almost any stars.
 _FEWEST_STARS = 5
-# Published lists reach 0.85 or more. A field that is half cluster reaches about 0.6, and an empty one under 0.1.
+# This share of a list must agree. Published lists reach 0.85, a field that is half cluster 0.6, an empty one under 0.1.
 _LEAST_SHARE = 0.75
 # A member may be off by its errors and by these, in quadrature. They are generous, to allow for tidal tails.
 _DISPERSION_KM_S, _PM_FLOOR_MAS_YR = 2.0, 0.05
@@ -19,7 +19,7 @@ _DEPTH_PC, _DEPTH_SHARE, _PARALLAX_FLOOR_MAS = 10.0, 0.1, 0.05
 _MOST_SIGMAS = 3.76
 # Fainter stars have errors so large that a field agrees with itself, and with any cluster in it.
 PRECISE_G_MAG = 18.0
-# They are judged only to make up this share of the list.
+# Such faint stars are judged only as far as is needed to make up this share of the list.
 _LEAST_SHARE_JUDGED = 0.25
 # This many stars measure a share to 1%.
 _MOST_JUDGED = 2500
@@ -82,7 +82,7 @@ def _centre_and_half_radius_deg(stars: Stars, rows: np.ndarray) -> tuple[SkyPoin
 
 
 def coherent_share(stars: Stars, rows: np.ndarray) -> float:
-    """The share of these rows that agree with one space velocity and one distance."""
+    """Measure the share of these rows that agree with one space velocity and one distance."""
     g_mag = np.nan_to_num(stars["phot_g_mean_mag"][rows], nan=PRECISE_G_MAG)
     n_least = max(_FEWEST_STARS, int(_LEAST_SHARE_JUDGED * len(rows)))
     rows = rows[g_mag <= max(PRECISE_G_MAG, np.sort(g_mag)[:n_least][-1])]

@@ -19,7 +19,7 @@ def star_keys(stars: Stars, rows: np.ndarray) -> list[str]:
 
 
 def _all_keys(stars: Stars, rows: np.ndarray) -> list[tuple[str, ...]]:
-    """Give each star's names, best first. Its position still names it once its id is known."""
+    """Give each star's keys: its source_id if it has one, and then its position, which names it either way."""
     ids = [pd.NA] * len(rows) if stars.source_id is None else stars.source_id.iloc[rows]
     places = (f"{ra:.7f} {dec:+.7f}" for ra, dec in zip(*stars.positions_deg(rows), strict=True))
     return [(place,) if each is pd.NA else (str(each), place) for each, place in zip(ids, places, strict=True)]

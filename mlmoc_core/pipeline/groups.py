@@ -22,7 +22,7 @@ class Edits(SettingGroup):
 
 @dataclass(frozen=True)
 class Diagram(SettingGroup):
-    """How the members are measured and drawn. Nothing here changes who they are."""
+    """The settings for measuring and drawing the members. None of them changes who is a member."""
 
     gaia_release: str | None = setting(
         None, "Gaia release", "Sets the parallax zero point. DR3 unless the file tells.", choices=tuple(RELEASES)
@@ -35,7 +35,7 @@ class Diagram(SettingGroup):
 
 @dataclass(frozen=True)
 class Population(SettingGroup):
-    """The isochrone fit. A value that is set is held fixed, and the others are fitted again."""
+    """The settings of the isochrone fit. A value that is set is held fixed, and the others are fitted again."""
 
     fit_isochrone: bool = setting(True, "Fit isochrones", "Without them there is no age, extinction or mass.")
     log_age: float | None = setting(None, "Age", "Log of years.", "dex", (5, 10.5))
@@ -56,7 +56,7 @@ class Population(SettingGroup):
     known_metallicity_error: float = setting(0.05, "Its error", "One sigma.", "dex", (0.005, 1), 0.005)
 
     def idle_settings(self) -> dict[str, str]:
-        """Those that the values of others leave with no effect, and when each would have one."""
+        """Name the settings of this group that others leave with no effect, and say when each would have one."""
         if not self.fit_isochrone:
             return dict.fromkeys(self.declarations().keys() - {"fit_isochrone"}, "where isochrones are fitted")
         if self.metallicity is not None:

@@ -57,7 +57,7 @@ class Means:
 
     @property
     def mean(self) -> np.ndarray:
-        """pmra and pmdec in mas/yr, and parallax in mas."""
+        """The mean pmra and pmdec in mas/yr, and parallax in mas."""
         return np.array([self.pmra_mas_yr, self.pmdec_mas_yr, self.parallax_mas])
 
     @property
@@ -67,7 +67,7 @@ class Means:
 
 
 def densest_point(stars: Stars, rows: np.ndarray) -> SkyPoint:
-    """By mean shift, with a Gaussian kernel half as wide as the circle that holds half of the stars.
+    """Find where some stars are densest, by mean shift with a Gaussian kernel of half their half-number radius.
 
     A cluster with a hollow core is densest on a ring, so it gets its median position.
     """
@@ -112,7 +112,7 @@ def cluster_means(
 
 
 def is_hollow(apart: np.ndarray) -> bool:
-    """Whether stars at these distances from a centre are significantly sparser there than a little farther out."""
+    """Say whether stars at these distances from a centre are significantly sparser there than a little farther out."""
     radii = _CORE_RADII_PER_HALF_RADIUS * np.median(apart)
     inside, to_twice = np.searchsorted(np.sort(apart), [radii, 2 * radii])
     ring_weight = 3 * _HOLLOW_RATIO  # the ring has three times the circle's area

@@ -50,12 +50,12 @@ class Result:
 
     @property
     def method(self) -> str:
-        """The name of the method."""
+        """The name of the method that gave this result."""
         return self.settings.method
 
     @property
     def method_class(self) -> type[Method]:
-        """The `Method`, with all that it declares."""
+        """The `Method` class that gave this result."""
         return self.settings.method_class
 
     @cached_property
@@ -65,7 +65,7 @@ class Result:
 
     @cached_property
     def probability(self) -> np.ndarray:
-        """Of membership: 0 outside the windows, and NaN for a star that was not judged. HDBSCAN's is a strength."""
+        """Each star's probability (HDBSCAN's is a strength): 0 outside the windows, and NaN if it was not judged."""
         return self.fit.for_every_row(self.stars, "probability")
 
     @cached_property
@@ -77,13 +77,13 @@ class Result:
 
     @property
     def score(self) -> np.ndarray:
-        """Whichever of the two probabilities the thresholds apply to."""
+        """The score that the thresholds apply to: each star's probability, with or without its position."""
         unplaced = self.probability_no_position if self.levels.ignores_position else None
         return self.probability if unplaced is None else unplaced
 
     @property
     def score_name(self) -> str:
-        """What to call the `score`."""
+        """The name of the `score`, for a label."""
         name = self.method_class.score_name
         return name if self.score is self.probability else f"{name}, ignoring position"
 
@@ -94,7 +94,7 @@ class Result:
 
     @cached_property
     def levels(self) -> Levels:
-        """The thresholds in use."""
+        """The thresholds that were applied to the scores."""
         return self.method_class.levels(self.fit, self.settings)
 
     @property
@@ -132,7 +132,7 @@ class Result:
 
     @cached_property
     def _judged_tiers(self) -> np.ndarray:
-        """A field that was given as a list has no members, as its means and radii would pass for a cluster's."""
+        """The candidates' tiers. A list that is not one cluster has no members, or it would be measured as one."""
         return np.full_like(self._tiers_by_score, Tier.FIELD) if self._objection else self._tiers_by_score
 
     @property
@@ -142,13 +142,13 @@ class Result:
 
     @cached_property
     def member_before_edits(self) -> np.ndarray:
-        """True for each member that the method gave."""
+        """A mask of the members that the method gave, before any hand edit."""
         member = np.zeros(len(self.stars), bool)
         member[self._candidate_rows] = self._judged_tiers >= Tier.MODERATE
         return member
 
     def moving(self, rows: np.ndarray, member: bool | None, settings: Settings | None = None) -> Settings:
-        """Settings that move stars by hand. Unlike `with_edit`, this marks no star whose membership stays the same.
+        """Give settings that move stars by hand. Unlike `with_edit`, it marks no star whose membership is unchanged.
 
         Parameters
         ----------
@@ -157,7 +157,7 @@ class Result:
         member : bool or None
             True adds them, False removes them, and None leaves them to the method again.
         settings : Settings, optional
-            To make the edits in, if not this result's own.
+            The settings to make the edits in, if not this result's own.
 
         Returns
         -------
@@ -178,7 +178,7 @@ class Result:
 
     @cached_property
     def tier(self) -> np.ndarray:
-        """Each star's `Tier`."""
+        """The `Tier` of each star, which says why it is or is not a member."""
         tier = np.where(np.isnan(self.probability), Tier.EXCLUDED, Tier.FIELD).astype(np.int8)
         tier[self._candidate_rows] = self._judged_tiers
         added, removed = self.edited_rows
@@ -188,14 +188,14 @@ class Result:
 
     @cached_property
     def member(self) -> np.ndarray:
-        """True for each member."""
+        """A mask of the members, after hand edits."""
         member = self.tier >= Tier.MODERATE
         member.flags.writeable = False
         return member
 
     @cached_property
     def member_rows(self) -> np.ndarray:
-        """Rows of the members, in an order that does not depend on the input's."""
+        """The rows of the members, in an order that does not depend on the input's."""
         rows = self._candidate_rows
         tiers = self.tier[rows]
         return np.r_[rows[(tiers == Tier.MODERATE) | (tiers == Tier.HIGH)], self.edited_rows[0]]
@@ -207,14 +207,14 @@ class Result:
 
     @cached_property
     def selection(self) -> SelectionFunction:
-        """How the stars that the cluster is measured from were chosen: those of the file, or those of a list."""
+        """The selection function of the stars that the cluster is measured from: those of the file, or of a list."""
         if self.method_class.searches or not self.n_members:
             return self.stars.selection
         return self.stars.selection_among(self.member_rows)
 
     @property
     def selection_notes(self) -> list[str]:
-        """What the `selection` shows, in sentences."""
+        """Sentences that describe the cuts which the `selection` shows."""
         is_list = self.detected and not self.method_class.searches
         return describe_selection(self.selection, "list" if is_list else "file")
 
@@ -232,14 +232,14 @@ class Result:
 
     @property
     def caveat(self) -> str:
-        """A few words for a title, where the members are not those of a significant cluster. Else empty."""
+        """A few words of warning for a title, or nothing if the members are those of a significant cluster."""
         if self.method_class.searches:
             return "" if self.detected else "No confirmed cluster"
         return "Members as listed" if self.detected else "Not a list of one cluster"
 
     @property
     def significance_sigma(self) -> float | None:
-        """In Gaussian sigmas: of the cluster or, where there is none, of the best clump. None with no search."""
+        """The significance of the cluster, or else of the best clump, in Gaussian sigmas; None with no search."""
         if not self.method_class.searches:
             return None
         clump = self.fit.cluster or self.location.target
@@ -253,12 +253,12 @@ class Result:
 
     @property
     def release(self) -> Release:
-        """That release's zero point and systematic floors. Simulated stars have none."""
+        """The zero point and the systematic floors of the Gaia release in use. Simulated stars have none."""
         return IDEAL if self.stars.simulated else RELEASES[self.release_name]
 
     @cached_property
     def centre(self) -> SkyPoint | None:
-        """Where the members are densest; None if there are none."""
+        """The point where the members are densest; None if there are none."""
         return densest_point(self.stars, self.member_rows) if self.n_members else None
 
     @cached_property
@@ -293,7 +293,7 @@ class Result:
 
     @property
     def verdict(self) -> str:
-        """The outcome in a sentence or two."""
+        """The outcome of the run, in a sentence or two."""
         if not self.method_class.searches:
             if self.detected:
                 return "Members as listed, not tested against a field."
@@ -329,7 +329,7 @@ class Result:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What else the user should know. `Study.notes` adds those on the parameters."""
+        """Sentences on what else the user should know. `Study.notes` adds those on the parameters."""
         notes = ["These stars are simulated."] if self.stars.simulated else []
         notes += [*self.stars.notes, *self.location.notes, *self.selection_notes]
         notes += [f'The cut "{step.label}" is skipped: {step.skipped}.' for step in self.fit.steps if step.skipped]

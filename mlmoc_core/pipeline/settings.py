@@ -26,19 +26,19 @@ PRESETS = ("default", "paper")
 COMMON_GROUPS: tuple[type[SettingGroup], ...] = (Search, LimitSettings, Cuts, Edits, Diagram, Population)
 
 _CUTS = Cuts.declarations().keys()
-# The settings that suit one cluster alone.
+# These settings suit one cluster alone, and are dropped when another field is opened.
 _OF_ONE_FIELD = {*PRIORS, *Windows.declarations(), *LimitSettings.declarations(), *Edits.declarations()}
 _OF_ONE_FIELD |= Diagram.declarations().keys() - set(DRAWING_SETTINGS)
 _OF_ONE_FIELD |= Population.declarations().keys() - {"fit_isochrone"}
 
 
 def declarations() -> Mapping[str, Declaration]:
-    """Every setting of every known method, by name."""
+    """Give the declaration of every setting of every known method, by name."""
     return _declarations(tuple(METHODS.values()))
 
 
 def own_settings(method: type[Method]) -> list[str]:
-    """The names of the settings that a method declares."""
+    """List the names of the settings that a method declares."""
     return [name for group in (method.thresholds, *method.settings) for name in group.declarations()]
 
 
@@ -107,7 +107,7 @@ class Settings:
 
     @classmethod
     def preset(cls, name: str) -> "Settings":
-        """Settings to start from.
+        """Give a named set of settings to start from.
 
         Parameters
         ----------
@@ -128,7 +128,7 @@ class Settings:
 
     @classmethod
     def saved_with(cls, stars: "Stars") -> "Settings | None":
-        """The settings of the saved analysis that these stars were read from; None for any other stars."""
+        """Give the settings of the saved analysis that these stars were read from, or None for any other stars."""
         return None if stars.saved is None else cls().updated_from_toml(stars.saved.settings_toml)
 
     @property
@@ -137,11 +137,11 @@ class Settings:
         return METHODS[self.method]
 
     def group(self, kind: type[AnyGroup]) -> AnyGroup:
-        """The values of one `SettingGroup` class, as an instance of it."""
+        """Give the values of one `SettingGroup` class, as an instance of it."""
         return kind(**{name: getattr(self, name) for name in kind.declarations()})
 
     def updated(self, changes: Mapping[str, object]) -> "Settings":
-        """A copy with some settings changed.
+        """Make a copy with some settings changed.
 
         Parameters
         ----------
@@ -175,7 +175,7 @@ class Settings:
         return settings
 
     def idle_settings(self) -> dict[str, str]:
-        """The settings that can have no effect with this method and these values, and when each would have one."""
+        """Name the settings that have no effect with this method and these values, and say when each would have one."""
         owners: dict[str, list[str]] = {}
         for method in METHODS.values():
             for name in own_settings(method):
@@ -194,7 +194,7 @@ class Settings:
                 raise MlmocError(f"The setting {name} has no effect here: it applies only {condition}.")
 
     def with_idle_kept_for(self, methods: Iterable[str]) -> "Settings":
-        """A copy in which settings that have no effect now, but that one of these methods declares, wait for it."""
+        """Make a copy in which settings with no effect now are kept aside for those of these methods that use them."""
         values, idle = dict(self._values), self.idle_settings().keys() & self._values.keys()
         for method in methods:
             for name in idle.intersection(own_settings(METHODS[method])):
@@ -210,7 +210,7 @@ class Settings:
         ra_deg: float | None = None,
         dec_deg: float | None = None,
     ) -> "Settings":
-        """A copy that looks for the cluster near these values, in place of any given before.
+        """Make a copy that looks for the cluster near these values, in place of any given before.
 
         Parameters
         ----------
@@ -228,24 +228,24 @@ class Settings:
         return self.updated(dict(zip(PRIORS, (pmra_mas_yr, pmdec_mas_yr, parallax_mas, ra_deg, dec_deg), strict=True)))
 
     def defaults_of(self, method: str) -> "Settings":
-        """The default settings of the method with this name, looking where these do."""
+        """Give the default settings of the named method, keeping these settings of the search."""
         defaults = Settings(method=method)
         return defaults.updated(vars(self.group(Search))) if defaults.method_class.searches else defaults
 
     def for_another_field(self) -> "Settings":
-        """A copy without the values that suit one cluster alone: where to look, windows, limits, edits, isochrone."""
+        """Make a copy without the values that suit one cluster: where to look, windows, limits, edits, isochrone."""
         return self._of({key: value for key, value in self._values.items() if _name_in(key) not in _OF_ONE_FIELD})
 
     def as_dict(self) -> dict[str, Value]:
-        """Every setting by name, with None for one that mlmoc chooses."""
+        """Give every setting by name, with None for one that mlmoc chooses."""
         return {name: getattr(self, name) for name in declarations()}
 
     def changes(self) -> dict[str, Value]:
-        """What `updated` needs to make these from the defaults. A key like ``hdbscan.max_ruwe`` is for that method."""
+        """Give the values that are not defaults, for `updated`. A key like ``hdbscan.max_ruwe`` is for that method."""
         return dict(sorted(self._values.items()))
 
     def to_toml(self) -> str:
-        """The text of a settings file. It names all that apply, so that it keeps its meaning if a default changes."""
+        """Write a settings file's text. It names all that apply, so that its meaning outlasts a change of default."""
         only: dict[str, dict[str, Value]] = {}
         for key, value in self.changes().items():
             if "." in key:
@@ -256,7 +256,7 @@ class Settings:
         return tomli_w.dumps({"format_version": FORMAT_VERSION, **values, "only": only})
 
     def updated_from_toml(self, text: str) -> "Settings":
-        """A copy with the settings that the text of a settings file names, of this or any earlier version."""
+        """Make a copy with the settings that the text of a settings file names, of this or any earlier version."""
         try:
             values = tomllib.loads(text)
         except tomllib.TOMLDecodeError as error:
@@ -270,11 +270,11 @@ class Settings:
         return Settings().updated_from_stored(values, version)  # mlmoc wrote it, so it leaves nothing open
 
     def updated_from_texts(self, texts: Mapping[str, str], version: object = FORMAT_VERSION) -> "Settings":
-        """A copy with settings given as text, as in a link of this format version or in a table of targets."""
+        """Make a copy with settings given as text, as in a link of this format version or in a table of targets."""
         return self.updated_from_stored({key: _declared(key).parsed(text) for key, text in texts.items()}, version)
 
     def updated_from_stored(self, values: Mapping[str, object], version: object) -> "Settings":
-        """A copy with values that were stored in this format version, each with the meaning that it had then."""
+        """Make a copy with values that were stored in this format version, each with the meaning that it had then."""
         if version == FORMAT_VERSION:
             return self.updated(values)
         if version == 1:
@@ -283,7 +283,7 @@ class Settings:
 
 
 def settings_from_bytes(data: bytes, name: str, base: Settings) -> Settings:
-    """``base`` with the settings that a TOML file of this name holds."""
+    """Update ``base`` with the settings in the bytes of a TOML file, whose name is used in any error."""
     with naming(name):
         return base.updated_from_toml(decoded(data))
 

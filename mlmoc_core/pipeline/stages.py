@@ -24,7 +24,7 @@ AnyMethod = TypeVar("AnyMethod", bound=Method)
 
 
 class Pipeline:
-    """Runs one field again and again, redoing only the stages whose settings have changed.
+    """A runner for one field, which on each new run redoes only the stages whose settings have changed.
 
     Parameters
     ----------
@@ -70,11 +70,11 @@ class Pipeline:
         return Result(self.stars, settings, task.location, fit, partial(self._reference, task, fit))
 
     def for_release(self, settings: Settings) -> "Pipeline":
-        """This pipeline or, where the settings choose another release, one whose stars are of that release."""
+        """Give this pipeline or, where the settings choose another release, one whose stars are of that release."""
         return self if settings.gaia_release in (None, self.stars.release) else self._as_release(settings.gaia_release)
 
     def task(self, settings: Settings) -> Task:
-        """What the method that these settings name would be given: the search's outcome, and the stars to fit."""
+        """Prepare the inputs of the method that these settings name: the search's outcome, and the stars to fit."""
         if (other := self.for_release(settings)) is not self:
             return other.task(settings)
         search, method = settings.group(Search), settings.method_class
@@ -91,13 +91,13 @@ class Pipeline:
         )
 
     def method(self, kind: type[AnyMethod]) -> AnyMethod:
-        """This field's one instance of a `Method` class."""
+        """Give this field's one instance of a `Method` class."""
         if kind not in self._methods:
             self._methods[kind] = kind(self.stars, run_apart if self.use_processes else run_here)
         return self._methods[kind]  # type: ignore[return-value]
 
     def branch(self) -> "Pipeline":
-        """A pipeline that shares this one's search, but whose runs do not push this one's fits out of the cache."""
+        """Make a pipeline that shares this one's search, but has a cache of fits of its own."""
         branch = Pipeline(self.stars, self.use_processes)
         branch._survey, branch._locate = self._survey, self._locate
         branch._as_release = lru_cache(2)(lambda release: self._as_release(release).branch())

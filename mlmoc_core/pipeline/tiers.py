@@ -24,7 +24,7 @@ class Tier(IntEnum):
 
 
 def assign_tiers(probability: np.ndarray, parallax_mas: np.ndarray, levels: Levels) -> np.ndarray:
-    """High above the member threshold; moderate below it, inside the parallax range of the secure stars."""
+    """Give each star its `Tier`, from its probability and from whether it is in the secure stars' range of parallax."""
     tiers = np.full(len(probability), Tier.FIELD, np.int8)
     secure_mas = parallax_mas[probability >= (levels.secure or np.inf)]
     if len(secure_mas) and levels.moderate is not None:

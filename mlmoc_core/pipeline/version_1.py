@@ -16,7 +16,7 @@ _CUTS = {
 
 
 def from_version_1(values: Mapping[str, object]) -> dict[str, object]:
-    """The same settings in today's terms, with each cut held for its own method only."""
+    """Convert settings of format version 1 to today's terms, with each cut held for its own method only."""
     changes = dict(values)
     for name, (method, default) in _CUTS.items():
         if name in values:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlmoc_core.regions.layers import DistanceLayer
-from mlmoc_core.search.evidence import beyond_field, concentration, contrast_of
+from mlmoc_core.search.evidence import beyond_field, contrast_of, scan_statistic
 
 # A cell's edge may cut a cluster, so each size of cell is tried at this many offsets.
 _N_OFFSETS = 6
@@ -15,21 +15,21 @@ _OFFSET_STEPS = 1.1347241384 ** -np.arange(1.0, 6.0)
 _FEWEST_IN_CELL = 5
 # A cell with less evidence hardly ever leads to a cluster. Among fewer stars, there is time to try weaker ones.
 _N_STARS, _LEAST_EVIDENCE = (10_000, 30_000), (4.5, 6.8)
-# A star's three numbers of a cell in motion and parallax, and its place, are packed into one with these many bits.
+# To sort quickly, a star's three cell numbers and its own index are packed into one integer, with these many bits.
 _CELL_BITS, _PLACE_BITS = 12, 27
 
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """The places of its stars among those that were counted, and its side on the sky."""
+    """An overdense cell: its evidence, the indices of its stars among those counted, and its side on the sky."""
 
     evidence: float
     places: np.ndarray
     side_deg: float
 
 
-def crowded_cells(offsets_deg: np.ndarray, kinematics: np.ndarray, layer: DistanceLayer) -> list[Cell]:
-    """The most crowded first. A cell is judged as a ball is: against the other stars in its square of sky."""
+def overdense_cells(offsets_deg: np.ndarray, kinematics: np.ndarray, layer: DistanceLayer) -> list[Cell]:
+    """List the overdense cells, strongest first. Each is judged against the other stars in its square of sky."""
     cells: list[Cell] = []
     # Single precision, and each axis in a row of its own, make this twice as quick.
     offsets_deg = np.ascontiguousarray((offsets_deg - offsets_deg.min(axis=0)).T, "f4")
@@ -40,7 +40,7 @@ def crowded_cells(offsets_deg: np.ndarray, kinematics: np.ndarray, layer: Distan
         alike = _ByMotion(kinematics / sides + shift[:3])
         for side_deg in layer.sky_cells_deg:
             column, row = (offsets_deg / np.float32(side_deg) + shift[3:]).astype("i4")
-            cells += alike.crowded_in(row * (column.max() + 1) + column, side_deg)
+            cells += alike.overdense_in(row * (column.max() + 1) + column, side_deg)
     return sorted(cells, key=lambda cell: -cell.evidence)
 
 
@@ -56,8 +56,8 @@ class _ByMotion:
         self._counts = counts[counts >= _FEWEST_IN_CELL]
         self._starts = np.cumsum(self._counts) - self._counts
 
-    def crowded_in(self, square: np.ndarray, side_deg: float) -> Iterator[Cell]:
-        """``square`` numbers each star's square of sky."""
+    def overdense_in(self, square: np.ndarray, side_deg: float) -> Iterator[Cell]:
+        """Yield the overdense cells, given the number of the square of sky that each star lies in."""
         in_square = np.bincount(square)
         kind = np.promote_types(np.min_scalar_type(len(self._counts) * len(in_square)), "u4")
         firsts = (np.arange(len(self._counts)) * len(in_square)).astype(kind)
@@ -66,14 +66,14 @@ class _ByMotion:
         motion, own_square = np.divmod(full.astype(int), len(in_square))
         counts = both, self._counts[motion], in_square[own_square], len(square)
         # Less contrast is asked of a cell than of a ball, as a cell also holds much of the field.
-        evidence = concentration(*counts) * np.sqrt(beyond_field(contrast_of(*counts)))
+        evidence = scan_statistic(*counts) * np.sqrt(beyond_field(contrast_of(*counts)))
         for each in np.flatnonzero(evidence >= np.interp(len(square), _N_STARS, _LEAST_EVIDENCE)):
             alike = slice(start := self._starts[motion[each]], start + self._counts[motion[each]])
             yield Cell(float(evidence[each]), self._places[alike][keys[alike] == full[each]], side_deg)
 
 
 def _repeated(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The keys that enough stars have, and how many each has. Most are single, so np.unique would be slow."""
+    """Find the keys that enough stars share, and count those stars. Most keys are single, so np.unique is slow."""
     keys, gap = np.sort(keys), _FEWEST_IN_CELL - 1
     full, counts = np.unique(keys[gap:][keys[gap:] == keys[:-gap]], return_counts=True)
     return full, counts + gap

@@ -6,35 +6,35 @@ import numpy as np
 
 from mlmoc_core.gaia.sighting import Sighting
 from mlmoc_core.gaia.stars import KINEMATICS, REQUIRED, Stars
-from mlmoc_core.regions.cells import Cell, crowded_cells
+from mlmoc_core.regions.cells import Cell, overdense_cells
 from mlmoc_core.regions.layers import DistanceLayer
 from mlmoc_core.regions.outskirts import is_outskirts, ring_reach_deg
 from mlmoc_core.regions.tiles import Tile
 from mlmoc_core.search.ball import FEWEST_STARS, Ball, ball_at, refined_within
 from mlmoc_core.search.clump import CLIP_SIGMAS, Clump, measure
-from mlmoc_core.search.phantoms import has_impossible_parallax
+from mlmoc_core.search.extent import peaks_among
 from mlmoc_core.search.sample import Neighbourhood, SearchSample
-from mlmoc_core.search.territory import peaks_among
+from mlmoc_core.search.spurious import has_impossible_parallax
 from mlmoc_core.search.verdict import weigh
 from mlmoc_core.sky.geometry import SkyPoint, east_north, unit_vectors
 from mlmoc_core.support.threads import one_thread
 
 SEARCHED_COLUMNS = ("source_id", *REQUIRED, *(f"{name}_error" for name in KINEMATICS), "phot_g_mean_mag")
-# A weaker clump, judged as if its neighbourhood were the whole field, is not even a near-miss.
+# A clump with a lower local significance is not even a near-miss.
 LEAST_SIGMA = 2.0
 # A clump's circle has a radius of at most this many sides of the cell that proposed it.
 _CIRCLE_SIDES = 1.5
-# Between these significances, it is sought again from the stars within these multiples of its ball and of its circle.
+# A clump between these significances is refitted from the stars within these multiples of its ball and of its circle.
 _WEAK_SIGMAS, _OTHER_STARTS = (1.0, 4.0), ((1.5, 5.0), (1.0, 3.0), (1.7, 1.7), (1.0, 1.5), (1.3, 1.0))
 # A clump claims the stars that move as it does, out to this many of its radii.
 _CLAIMED_RADII = 1.3
-# A tile also reports the clumps this share of the widest circle beyond its edge, lest both sides disown one.
+# A tile also reports clumps this share of the widest circle beyond its edge, so that none falls between two tiles.
 _EDGE_SLACK = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    """A clump, and a key for each star that defines it, by which other tiles' copies of it are known."""
+    """A clump found in one tile, with a key for each of its stars by which copies from other tiles are recognised."""
 
     tile: str
     layer: str
@@ -43,7 +43,7 @@ class Detection:
 
 
 def search_tile(tile: Tile) -> list[Detection]:
-    """The clumps of its layer that lie in it, the near-misses too."""
+    """Find the clumps that lie in a tile and in its range of distance, the near-misses included."""
     stars, layer = tile.patch.read(columns=SEARCHED_COLUMNS), tile.layer
     rows = stars.usable_down_to(layer.faintest_mag)
     if len(rows) < 2 * FEWEST_STARS:
@@ -55,7 +55,7 @@ def search_tile(tile: Tile) -> list[Detection]:
             return []
         offsets_deg = tile.pixel.centre.offsets_of_vectors_deg(sample.directions[counted])
         search = _TileSearch(sample, layer)
-        for cell in crowded_cells(offsets_deg, sample.kinematics[counted], layer):
+        for cell in overdense_cells(offsets_deg, sample.kinematics[counted], layer):
             search.try_cell(Cell(cell.evidence, counted[cell.places], cell.side_deg))
     return [
         Detection(
@@ -67,28 +67,26 @@ def search_tile(tile: Tile) -> list[Detection]:
 
 
 def _belongs(clump: Clump, tile: Tile) -> bool:
-    (least_mas, most_mas), direction = (
-        tile.layer.parallax_range_mas,
-        unit_vectors(clump.centre.ra_deg, clump.centre.dec_deg),
-    )
+    least_mas, most_mas = tile.layer.parallax_range_mas
+    direction = unit_vectors(clump.centre.ra_deg, clump.centre.dec_deg)
     is_inside = tile.pixel.is_within(direction[None], _EDGE_SLACK * tile.layer.widest_circle_deg)[0]
     return bool(is_inside and least_mas <= clump.mean[2] <= most_mas)
 
 
 def star_keys(ra_deg: np.ndarray, dec_deg: np.ndarray) -> np.ndarray:
-    """One number for each position, to a millionth of a degree. Not every file has ids."""
+    """Pack each position, to a millionth of a degree, into one integer that names a star even in a file without ids."""
     return (np.rint(1e6 * ra_deg).astype(int) << 28) + np.rint(1e6 * (dec_deg + 90)).astype(int)
 
 
 class _TileSample(SearchSample):
-    """Every neighbourhood has the layer's radius."""
+    """The searched stars of a tile, where every neighbourhood has the radius that the distance layer sets."""
 
     def __init__(self, stars: Stars, rows: np.ndarray, centre: SkyPoint, layer: DistanceLayer) -> None:
         super().__init__(stars, rows, centre)
         self._layer, self._by_axis = layer, np.ascontiguousarray(self.directions.T)
 
     def within(self, point: SkyPoint, radius_deg: float) -> np.ndarray:
-        """A mask of the stars in this cone."""
+        """Mark the stars that are within this radius of a point."""
         return unit_vectors(point.ra_deg, point.dec_deg) @ self._by_axis >= np.cos(np.radians(radius_deg))
 
     def around(self, point: SkyPoint, parallax_mas: float, among: np.ndarray) -> Neighbourhood:
@@ -102,7 +100,7 @@ class _TileSample(SearchSample):
 
 
 class _TileSearch:
-    """Cells are tried from the most crowded down. Each clump claims its stars, and the search goes on without them."""
+    """The search of one tile, cell by cell. Each clump claims its stars, and the search goes on without them."""
 
     def __init__(self, sample: _TileSample, layer: DistanceLayer) -> None:
         self._sample, self._layer = sample, layer
@@ -121,7 +119,7 @@ class _TileSearch:
         around = sample.around(centre, mean[2], sample.unclaimed)
         ball = refined_within(around, mean, np.zeros(2), min(_CIRCLE_SIDES * cell.side_deg, layer.widest_circle_deg))
         if _WEAK_SIGMAS[0] < _sigma(ball) < _WEAK_SIGMAS[1]:
-            ball = _polished(ball, around, layer.widest_circle_deg)
+            ball = _restarted(ball, around, layer.widest_circle_deg)
         if (clump := self._measured(ball, sample.unclaimed)) is None:
             return
         for part in self._parts(ball, clump):
@@ -137,13 +135,13 @@ class _TileSearch:
         return None if clump is None or has_impossible_parallax(clump) else clump
 
     def _claimed_by(self, clump: Clump) -> np.ndarray:
-        """The places of the stars that move as it does, in and just around its circle."""
+        """Find the indices of the stars that move as a clump does, in and just around its circle."""
         near = np.flatnonzero(self._sample.within(clump.centre, _CLAIMED_RADII * clump.radius_deg))
         kinematics = self._sample.stars.kinematics(self._sample.rows[near], at=clump.centre)
         return near[clump.sigmas(kinematics) <= CLIP_SIGMAS]
 
     def _parts(self, ball: Ball, clump: Clump) -> list[Clump]:
-        """The clump; or, where its circle holds several peaks, each of those. The strongest is first."""
+        """Split a clump into one for each peak in its circle, the strongest first. With one peak it stays whole."""
         sample = self._sample
         alike = np.bincount(self._claimed_by(clump), minlength=len(sample)) > 0
         peaks = peaks_among(sample, alike & sample.unclaimed, ball, clump)
@@ -163,8 +161,8 @@ class _TileSearch:
         return is_outskirts(sample.stars, sample.rows[sample.within(stronger.centre, radius_deg)], *pair)
 
 
-def _polished(ball: Ball, around: Neighbourhood, widest_deg: float) -> Ball:
-    """A weak ball may sit on one knot of its cluster. Other starts keep its fate from hanging on the first."""
+def _restarted(ball: Ball, around: Neighbourhood, widest_deg: float) -> Ball:
+    """Refit a weak ball from other starts and keep the best, as it may sit on only one knot of its cluster."""
     for in_motion, on_sky in _OTHER_STARTS:
         radius_deg = min(on_sky * ball.sky_radius_deg, widest_deg)
         near = np.flatnonzero(around.apart_deg(around.origin.offsets_deg(*astuple(ball.centre))) <= radius_deg)
@@ -179,6 +177,6 @@ def _sigma(ball: Ball) -> float:
 
 
 def _could_be_in(layer: DistanceLayer, parallax_mas: float) -> bool:
-    """A cell's median is only roughly its clump's."""
+    """Say whether a cell's clump could be in a layer, given that the cell's median parallax is only a rough one."""
     leeway_mas = layer.motion_cells[0][1] / 2
     return layer.parallax_range_mas[0] - leeway_mas <= parallax_mas <= layer.parallax_range_mas[1] + leeway_mas

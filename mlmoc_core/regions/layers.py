@@ -1,4 +1,4 @@
-"""The passes of a search. Each looks for the clusters at one range of distance, on tiles of a size to suit them."""
+"""The saddles of a search. Each looks for the clusters at one range of distance, on tiles of a size to suit them."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from mlmoc_core.search.settings import DEFAULT_SEARCH_G_MAG
 
 @dataclass(frozen=True)
 class DistanceLayer:
-    """Its sizes cover nine in ten of Hunt & Reffert's clusters at that distance.
+    """One range of distance to search, with sizes that suit nine in ten of Hunt & Reffert's clusters there.
 
     Attributes
     ----------
@@ -39,12 +39,12 @@ class DistanceLayer:
 
     @property
     def widest_circle_deg(self) -> float:
-        """The radius of the largest circle that a cluster may gather in."""
+        """The radius of the largest circle of sky that is tried for a cluster in this layer."""
         return self.neighbourhood_deg / 3
 
     @property
     def is_deep(self) -> bool:
-        """Whether it takes in the faint stars."""
+        """Whether the layer takes in stars fainter than the usual limit of the search."""
         return self.faintest_mag > DEFAULT_SEARCH_G_MAG
 
 

@@ -1,4 +1,4 @@
-"""One list from the clumps of all the tiles, which overlap on the sky and in distance."""
+"""Merge the clumps of all the tiles, which overlap on the sky and in distance, into one list."""
 
 from collections.abc import Iterable
 
@@ -18,10 +18,10 @@ _LAYERS = {layer.name: layer for layer in LAYERS}
 
 
 def distinct(detections: Iterable[Detection], store: StarStore, least_sigma: float) -> list[Detection]:
-    """Each clump once, as its best tile saw it. Their order does not matter.
+    """Keep the best detection of each clump, whatever the order in which they are given.
 
-    One that reaches ``least_sigma`` outranks one that does not. After that the bright stars' outranks the faint stars',
-    whose errors may have blurred two clusters into one.
+    One that reaches ``least_sigma`` outranks one that does not. After that, one among bright stars outranks one among
+    faint stars, whose errors may have blurred two clusters into one.
     """
     ranked = sorted(
         detections,
@@ -56,7 +56,7 @@ def _shares_stars(one: Detection, other: Detection) -> bool:
 
 
 def _is_outskirts(clump: Detection, stronger: Detection, store: StarStore) -> bool:
-    """A tile has tested its own clumps, but did not see the heart of a cluster far beyond its edge."""
+    """Test a clump against a stronger one of another tile, whose centre its own tile may not have seen."""
     if clump.tile == stronger.tile or (radius_deg := ring_reach_deg(clump.sighting, stronger.sighting)) is None:
         return False
     layer = _LAYERS[clump.layer]

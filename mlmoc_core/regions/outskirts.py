@@ -1,4 +1,4 @@
-"""Tell a cluster from the outskirts of a stronger one, and from the wings of that one's errors.
+"""Tell a cluster from the outskirts of a stronger one, and from the tails of that one's errors.
 
 Both would surround the stronger cluster. So the clump is turned around it, on the sky and in proper motion at once,
 and the stars are counted at each place on that ring.
@@ -21,7 +21,7 @@ _OPPOSITE_EVIDENCE = 2.5
 
 
 def ring_reach_deg(clump: Sighting, stronger: Sighting) -> float | None:
-    """The radius around the stronger one within which `is_outskirts` needs the stars. None if it cannot be that."""
+    """Give the radius around the stronger clump whose stars `is_outskirts` needs, or None if the two are far apart."""
     gaps = (clump.mean_at(stronger.centre) - stronger.mean) / np.add(clump.spread, stronger.spread)
     if np.linalg.norm(gaps) > _MOST_SPREADS:
         return None
@@ -31,7 +31,8 @@ def ring_reach_deg(clump: Sighting, stronger: Sighting) -> float | None:
 
 
 def is_outskirts(stars: Stars, rows: np.ndarray, clump: Sighting, stronger: Sighting) -> bool:
-    """Judged on these rows. Complex numbers stand for offsets to the east and north, so that a product turns them."""
+    """Say whether a clump is only the outskirts of a stronger one, judging by these rows."""
+    # Offsets to the east and north are complex numbers here, so that a product rotates them.
     places_deg = stronger.centre.offsets_deg(*stars.positions_deg(rows)) @ [1, 1j]
     own_place_deg = stronger.centre.offsets_deg(clump.ra_deg, clump.dec_deg) @ [1, 1j]
     gaps = stars.kinematics(rows, at=stronger.centre) - stronger.mean

@@ -1,4 +1,4 @@
-"""What a clump's significance is worth in a whole region, where chance has had many more tries."""
+"""Convert a clump's local significance to a global one for a whole region (the look-elsewhere effect)."""
 
 from dataclasses import dataclass
 
@@ -9,34 +9,33 @@ from mlmoc_core.regions.detection import LEAST_SIGMA
 from mlmoc_core.regions.store import StarStore
 from mlmoc_core.regions.tiles import layers_of
 
-# One search in twenty then lists a false cluster.
+# With this many false clusters expected, one search in twenty lists one.
 DEFAULT_FALSE_CLUSTERS = 0.05
 
 
 @dataclass(frozen=True)
 class TrialsFactor:
-    """A clump's own sigma is that of a field as large as its neighbourhood. The region is ``n_fields`` of those."""
+    """The number of independent neighbourhoods in a region (``n_fields``), each a chance of a false cluster."""
 
     n_fields: float
 
     @classmethod
     def in_region(cls, store: StarStore) -> "TrialsFactor":
-        """Every layer adds its own."""
-        return cls(
-            sum(max(store.area_deg2 / (np.pi * layer.neighbourhood_deg**2), 1) for layer in layers_of(store)) or 1
-        )
+        """Count the neighbourhoods that fit in a region, summed over the distance layers that are searched."""
+        counts = (max(store.area_deg2 / (np.pi * layer.neighbourhood_deg**2), 1) for layer in layers_of(store))
+        return cls(sum(counts) or 1)
 
     def expected_false(self, field_sigma: float) -> float:
-        """How many clumps in a region without clusters would be at least this significant."""
+        """Estimate how many clumps in a region without clusters would reach this local significance."""
         return float(self.n_fields * ndtr(-field_sigma))
 
     def least_field_sigma(self, false_clusters: float) -> float:
-        """The inverse of `expected_false`, but never below what a tile reports."""
+        """Give the local significance at which this many false clusters are expected, but at least `LEAST_SIGMA`."""
         return max(-float(ndtri(min(false_clusters / self.n_fields, 0.5))), LEAST_SIGMA)
 
     def region_sigma(self, field_sigma: float) -> float:
-        """The chance that there would be even one such clump, in Gaussian sigmas."""
+        """Give the global significance: the chance of even one such clump in an empty region, in Gaussian sigmas."""
         log_expected = np.log(self.n_fields) + log_ndtr(-field_sigma)
-        # The two are equal where they are small, and only logarithms hold the smallest.
+        # A small chance equals the expected number, and is kept as a logarithm so that it does not underflow.
         log_chance = log_expected if log_expected < np.log(1e-8) else np.log(-np.expm1(-np.exp(log_expected)))
         return max(-float(ndtri_exp(log_chance)), 0.0)

@@ -18,7 +18,7 @@ _DEEPER_GAIN = 1.1
 
 @dataclass(frozen=True)
 class Tile:
-    """Its ``patch`` reaches so far beyond its pixel that a clump in the pixel has its whole neighbourhood."""
+    """One pixel in one distance layer. Its ``patch`` of stars holds the whole neighbourhood of any clump in it."""
 
     layer: DistanceLayer
     pixel: Pixel
@@ -26,18 +26,18 @@ class Tile:
 
     @property
     def name(self) -> str:
-        """Such as far-5-1234: the layer, and the pixel's level and number."""
+        """The tile's name, such as far-5-1234: its layer, and its pixel's level and number."""
         return f"{self.layer.name}-{self.pixel.level}-{self.pixel.number}"
 
 
 def tiles_of(store: StarStore) -> list[Tile]:
-    """The largest first, so that the workers end together."""
+    """List the tiles of a region, the largest first so that the workers finish together."""
     tiles = [tile for layer in layers_of(store) for tile in _tiles_in(store, layer)]
     return sorted(tiles, key=lambda tile: -tile.patch.n_rows)
 
 
 def layers_of(store: StarStore) -> list[DistanceLayer]:
-    """Those that have stars to search."""
+    """List the distance layers for which a region has enough stars to search."""
     counts = {layer: store.counts(layer.least_star_parallax_mas, layer.is_deep).sum() for layer in LAYERS}
     least_deep = _DEEPER_GAIN * counts[FAR]
     return [layer for layer, count in counts.items() if count >= max(2 * FEWEST_STARS, layer.is_deep * least_deep)]

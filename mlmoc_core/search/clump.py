@@ -17,7 +17,7 @@ CLIP_SIGMAS = 3.3
 _CLIP_ROUNDS = 3
 # Clipping may take in stars from this many radii of the ball.
 _BALL_RADII = 2.0
-# Its circle is where it stands out most. Its stars reach this many times as far.
+# A clump's circle is where it stands out most, and its stars reach this many times as far.
 _OWN_SKY_RADII = 2.0
 # Gaia's calibration floor, in mas/yr and mas.
 _LEAST_SPREAD = 0.01
@@ -34,7 +34,7 @@ class Clump:
     centre : SkyPoint
         Its ``ra_deg`` and ``dec_deg`` are the median position.
     radius_deg, half_radius_deg : float
-        Of the circle where the group stands out most, and the median distance of ``rows`` from the centre.
+        The radius of the circle where it stands out most, and the median distance of ``rows`` from the centre.
     evidence : Evidence
         Its ``sigma`` is the significance.
     rows : numpy.ndarray
@@ -53,22 +53,14 @@ class Clump:
     neighbours: tuple[SkyPoint, ...] = ()
 
     def as_sighting(self, faintest_mag: float) -> Sighting:
-        """As plain numbers. It was found among the stars down to this G."""
-        return Sighting(
-            self.centre.ra_deg,
-            self.centre.dec_deg,
-            tuple(self.mean),
-            tuple(self.spread),
-            self.radius_deg,
-            self.half_radius_deg,
-            len(self.rows),
-            faintest_mag,
-            self.evidence.sigma,
-        )
+        """Record the clump as plain numbers, given the faintest G of the stars that it was found among."""
+        astrometry = self.centre.ra_deg, self.centre.dec_deg, tuple(self.mean), tuple(self.spread)
+        radii_deg = self.radius_deg, self.half_radius_deg
+        return Sighting(*astrometry, *radii_deg, len(self.rows), faintest_mag, self.evidence.sigma)
 
     @classmethod
     def sighted(cls, stars: Stars, sighting: Sighting) -> "Clump":
-        """The inverse of `as_sighting`, with those of these stars that it holds."""
+        """Rebuild a clump from its stored record, with those of these stars that lie in it."""
         rows = stars.usable_down_to(sighting.faintest_mag)
         rows = rows[sighting.centre.separation_deg(*stars.positions_deg(rows)) <= sighting.radius_deg]
         values = np.array(sighting.mean), np.array(sighting.spread), sighting.centre, sighting.radius_deg
@@ -76,7 +68,7 @@ class Clump:
         return replace(clump, rows=rows[clump.sigmas(stars.kinematics(rows, at=clump.centre)) <= CLIP_SIGMAS])
 
     def describe(self) -> str:
-        """Its motion, parallax and position, as part of a sentence."""
+        """Describe the clump's motion, parallax and position, as part of a sentence."""
         pmra, pmdec, parallax = self.mean
         return (
             f"proper motion ({pmra:.2f}, {pmdec:.2f}) mas/yr, parallax {parallax:.2f} mas,"
@@ -84,30 +76,30 @@ class Clump:
         )
 
     def sigmas(self, kinematics: np.ndarray) -> np.ndarray:
-        """How many of its standard deviations each row of pmra, pmdec and parallax lies from its mean."""
+        """Measure how many of the clump's standard deviations each row of pmra, pmdec and parallax is from its mean."""
         return np.sqrt((((kinematics - self.mean) / self.spread) ** 2).sum(axis=-1))
 
     def holds(self, stars: Stars, rows: np.ndarray) -> np.ndarray:
-        """Which of these rows move as it does, and lie in or near its circle."""
+        """Say which of these rows move as the clump does, and lie in or near its circle."""
         near = self.centre.separation_deg(*stars.positions_deg(rows)) <= _OWN_SKY_RADII * self.radius_deg
         return near & (self.sigmas(stars.kinematics(rows, at=self.centre)) <= CLIP_SIGMAS)
 
     def is_own_side(self, ra_deg: np.ndarray, dec_deg: np.ndarray) -> np.ndarray:
-        """Which positions are no nearer to one of its `neighbours`."""
+        """Say which positions are at least as near to this clump as to any of its `neighbours`."""
         own = np.ones(np.shape(ra_deg), bool)
         for neighbour in self.neighbours:
             own &= self.centre.separation_deg(ra_deg, dec_deg) <= neighbour.separation_deg(ra_deg, dec_deg)
         return own
 
     def own_side(self, stars: Stars, rows: np.ndarray) -> np.ndarray:
-        """Those of the rows that are no nearer to one of its `neighbours`."""
+        """Keep the rows that are at least as near to this clump as to any of its `neighbours`."""
         return rows[self.is_own_side(*stars.positions_deg(rows))]
 
 
 def measure(
     sample: SearchSample, ball: Ball, among: np.ndarray, pointed_at: bool = False, n_searched: int = 0
 ) -> Clump | None:
-    """A ball is sized for significance, so measure its stars afresh, clipping outliers.
+    """Measure a clump from a ball's stars by sigma clipping, or give None if the ball holds too few.
 
     Parameters
     ----------
@@ -116,11 +108,7 @@ def measure(
     pointed_at
         Whether the user, or a catalogue, gave its motion.
     n_searched
-        Its significance is for a field of this many stars; by default, for the sample.
-
-    Returns
-    -------
-    None if the ball holds too few stars.
+        The number of stars searched, which sets the trials factor. By default it is the size of the sample.
     """
     stars = sample.stars
     near = np.flatnonzero(among & ball.covers(sample) & ball.holds(sample.kinematics, _BALL_RADII))

@@ -28,7 +28,7 @@ _SURROUNDING_RADII = (1.5, 3.0)
 
 
 def binomial_excess(hits: ArrayLike, trials: ArrayLike, chance: ArrayLike) -> np.ndarray:
-    """Log-likelihood ratio for a rate above ``chance``; 0 where the hits are no more than expected."""
+    """Give the log-likelihood ratio for a binomial rate above ``chance``, or 0 if the hits do not exceed that."""
     hits, trials, chance = np.broadcast_arrays(*(np.asarray(each, float) for each in (hits, trials, chance)))
     excess, ratio = hits > trials * chance, np.zeros(hits.shape)
     ratio[excess] = _deviance(hits[excess], trials[excess], chance[excess])
@@ -41,8 +41,8 @@ def _deviance(hits: np.ndarray, trials: np.ndarray, chance: np.ndarray) -> np.nd
     return xlogy(hits, hits / expected_hits) + xlogy(misses, misses / expected_misses)
 
 
-def concentration(both: np.ndarray, in_ball: np.ndarray, in_circle: np.ndarray, total: int | np.ndarray) -> np.ndarray:
-    """Evidence that stars in a ball of motion and parallax gather in a circle of sky more than the other stars do.
+def scan_statistic(both: np.ndarray, in_ball: np.ndarray, in_circle: np.ndarray, total: int | np.ndarray) -> np.ndarray:
+    """Compute the Bernoulli scan statistic: the evidence that a ball's stars favour a circle more than others do.
 
     The other stars trace the footprint, so boxes, ragged edges and holes need no special care.
     """
@@ -54,39 +54,33 @@ def concentration(both: np.ndarray, in_ball: np.ndarray, in_circle: np.ndarray, 
 
 
 def contrast_of(both: np.ndarray, in_ball: np.ndarray, in_circle: np.ndarray, total: int) -> np.ndarray:
-    """The odds of lying in the circle for a star in the ball, over the odds for any other star."""
+    """Compute the odds ratio of lying in the circle, for a star in the ball against any other star."""
     # Half a star is added to each count (Haldane's correction), so that an empty one gives a finite ratio.
     others_inside, others_outside = in_circle - both + 0.5, total - in_ball - in_circle + both + 0.5
     return (both + 0.5) / (in_ball - both + 0.5) / (others_inside / others_outside)
 
 
 def beyond_field(contrast: np.ndarray | float) -> np.ndarray:
-    """The share of a `concentration` that is left, once the contrast that the field itself can have is taken out."""
+    """Give the share of a scan statistic that is left once the contrast that the field can have is taken out."""
     return (1 - np.log(_FIELD_CONTRAST) / np.log(np.maximum(contrast, _FIELD_CONTRAST))) ** 2
 
 
-def crowding(in_circle: np.ndarray, total: int, area_share: np.ndarray, margin: np.ndarray) -> np.ndarray:
-    """Evidence that stars are denser in a circle, with this share of the field's area, than dust could make them.
-
-    They must be so by a factor of ``margin``.
-    """
+def overdensity(in_circle: np.ndarray, total: int, area_share: np.ndarray, margin: np.ndarray) -> np.ndarray:
+    """Test whether stars are denser in a circle, with this share of the area, than ``margin`` times what dust gives."""
     weight = margin * DENSEST_FIELD * area_share
     return binomial_excess(in_circle, total, weight / (weight + 1 - area_share))
 
 
 def coldest_field_mas_yr(parallax_mas: float) -> float:
-    """The least standard deviation of a field population's proper motions at this parallax."""
+    """Give the least standard deviation that a field population's proper motions can have at this parallax."""
     return max(COLDEST_FIELD_KM_S * parallax_mas / KM_S_PER_AU_YR, _COLDEST_FIELD_MAS_YR)
 
 
 def coldness(pm_gaps_mas_yr: np.ndarray, mean: np.ndarray, reach: np.ndarray) -> tuple[float, float]:
-    """Evidence that proper motions peak at ``mean`` more sharply than any field population's could.
+    """Test whether proper motions peak at ``mean`` more sharply than any field population's could.
 
-    Only the range that the file covers in every direction is used, so a hard cut does not pass for a peak.
-
-    Returns
-    -------
-    The log-likelihood ratio, and the radius of the peak in mas/yr.
+    It gives the log-likelihood ratio, and the radius of the peak in mas/yr. Only the range that the file covers in
+    every direction is used, so a hard cut does not pass for a peak.
     """
     field_sigma = coldest_field_mas_yr(mean[2])
     covered = (reach - DIRECTIONS @ mean[:2]).min()
@@ -98,8 +92,8 @@ def coldness(pm_gaps_mas_yr: np.ndarray, mean: np.ndarray, reach: np.ndarray) ->
     return float(evidence.max()), float(inner[evidence.argmax()])
 
 
-def thinness(parallaxes_mas: np.ndarray, mean_mas: float) -> float:
-    """As `coldness`, for parallax. It finds a near cluster in a file that is cut closely around its motion."""
+def parallax_peak(parallaxes_mas: np.ndarray, mean_mas: float) -> float:
+    """Test whether parallaxes peak more sharply than a field's could, as in a file cut closely in proper motion."""
     field_sigma = _THINNEST_FIELD * mean_mas
     covered = min(parallaxes_mas.max() - mean_mas, mean_mas - parallaxes_mas.min())
     if field_sigma < _LEAST_PARALLAX_SPREAD_MAS or covered <= 0:

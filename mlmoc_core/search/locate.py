@@ -18,7 +18,7 @@ from mlmoc_core.support.threads import one_thread
 # A cluster covers the middle of the field within this many of its half-number radii, or this share of the field's.
 _COVERING_HALF_RADII = 1.5
 _COVERING_FIELD_SHARE = 0.2
-# Stars that move together but do not gather are worth a note this far above the least significance.
+# Stars that move together but are not concentrated on the sky get a note from this far above the least significance.
 _NOTABLE_EXTRA_SIGMA = 2.0
 _MOST_NOTED_CLUSTERS = 5
 # A wider field is a region, unless its cluster is so near as to need it.
@@ -30,7 +30,7 @@ _FIELDLESS_SHARE = 0.4
 # Gaia's errors in mas/yr are at most this many times those in mas. A field's motions spread much more than that.
 _MOST_PM_ERROR_PER_PARALLAX_ERROR = 2.2
 
-# A click or a remembered value is this near to the cluster's: a constant, and a share of the value.
+# A click or a remembered value may be this far from the cluster's: a constant, plus a share of the value.
 _PM_TOLERANCE_MAS_YR, _PM_TOLERANCE_SHARE = 0.5, 0.06
 _PARALLAX_TOLERANCE_MAS, _PARALLAX_TOLERANCE_SHARE = 0.15, 0.1
 _PLACE_TOLERANCE_DEG, _PLACE_TOLERANCE_RADII, _PLACE_TOLERANCE_FIELD_SHARE = 0.1, 2.0, 1 / 3
@@ -40,14 +40,14 @@ _SEED_TOLERANCES, _SEED_SKY_SHARE = 1.5, 0.1
 
 @dataclass(frozen=True)
 class Location:
-    """What the search found.
+    """The outcome of the search: the clusters in a field, and the one that was chosen.
 
     Attributes
     ----------
     clusters, target
         The significant clusters, the likeliest to be meant first; and the chosen one, if any.
     runner_up_sigma
-        The best evidence among the clumps that fell short.
+        The highest significance among the clumps that fell short.
     obstacle
         Where no cluster was found because the file leaves nothing to judge by: why, and what to do.
     """
@@ -64,7 +64,7 @@ def find_clusters(
     search_g_mag: float = DEFAULT_SEARCH_G_MAG,
     min_significance_sigma: float = DEFAULT_SIGNIFICANCE_SIGMA,
 ) -> list[Clump]:
-    """Every significant cluster in a field, without deciding on members.
+    """Find every significant cluster in a field, without deciding on members.
 
     Parameters
     ----------
@@ -86,7 +86,7 @@ def find_clusters(
 
 
 def locate(stars: Stars, found: Survey, settings: Search) -> Location:
-    """The cluster at the given or published values; else one at the middle, as people centre on their target."""
+    """Choose the cluster at the given or published values, or else one at the middle, where people put their target."""
     priors, min_sigma = ClusterPrior(stars, settings), settings.min_significance_sigma
     clusters = list(found.clusters)
     if len(clusters) > 1:
@@ -124,7 +124,7 @@ def locate(stars: Stars, found: Survey, settings: Search) -> Location:
 
 
 def _prominence(clump: Clump, stars: Stars) -> tuple[bool, float]:
-    """Any cluster that covers the middle comes first. Then the strongest does, discounted for being off centre."""
+    """Rank a cluster by whether it covers the middle, and then by its significance, discounted if off centre."""
     reach_deg = max(_COVERING_HALF_RADII * clump.half_radius_deg, _COVERING_FIELD_SHARE * stars.radius_deg)
     off_centre = min(clump.centre.apart_deg(middle) for middle in (stars.centre, stars.cone_centre)) / reach_deg
     return off_centre <= 1, clump.evidence.sigma / (1 + min(off_centre, 1) ** 2)
@@ -154,7 +154,7 @@ def _obstacle(stars: Stars) -> str:
 
 
 class ClusterPrior:
-    """Values that the user gave for the cluster or, for one fetched by name, the published ones."""
+    """Where to expect the cluster: at values that the user gave or, if it was fetched by name, the published ones."""
 
     def __init__(self, stars: Stars, settings: Search) -> None:
         ra_deg, dec_deg = settings.prior_ra_deg, settings.prior_dec_deg
@@ -174,7 +174,7 @@ class ClusterPrior:
         self._tolerance = np.array([pm_mas_yr, pm_mas_yr, parallax_mas])
 
     def seeds(self, rows: np.ndarray) -> np.ndarray:
-        """A mask of the rows that are near enough to propose a clump."""
+        """Mark the rows that are near enough to the expected values to propose a clump."""
         allowed = ~(np.abs(self._stars.kinematics(rows) - self._mean) > _SEED_TOLERANCES * self._tolerance).any(axis=1)
         if self._place is not None:
             apart_deg = self._place.separation_deg(*self._stars.positions_deg(rows))
@@ -182,14 +182,14 @@ class ClusterPrior:
         return allowed
 
     def allows(self, clump: Clump) -> bool:
-        """Whether a clump is at these values."""
+        """Say whether a clump is at the expected values, within their tolerances."""
         reach_deg = max(_PLACE_TOLERANCE_RADII * clump.radius_deg, _PLACE_TOLERANCE_DEG)
         if self._place is not None and clump.centre.apart_deg(self._place) > reach_deg:
             return False
         return not (np.abs(clump.mean - self._mean) > self._tolerance + 2 * clump.spread).any()
 
     def distance(self, mean: np.ndarray, centre: SkyPoint) -> float:
-        """0 at the values, and about 1 as far off as they may be."""
+        """Give a squared distance from the expected values, which is about 1 at the edge of their tolerances."""
         across = 0 if self._likely_place is None else centre.apart_deg(self._likely_place) / self._stars.radius_deg
         return float(
             np.nansum(((mean - self._mean) / self._tolerance) ** 2) + (across / _PLACE_TOLERANCE_FIELD_SHARE) ** 2

@@ -29,21 +29,21 @@ _HOLE_EVIDENCE = 4.5
 
 @dataclass(frozen=True, eq=False)
 class Peak:
-    """Places among the stars that were given: those around the ``summit``, and all on its slopes (the ``basin``)."""
+    """A peak of density, as indices of the stars around its ``summit`` and of all those on its slopes (``basin``)."""
 
     summit: np.ndarray
     basin: np.ndarray
 
 
 def density_peaks(offsets_deg: np.ndarray, motions: np.ndarray, other_offsets_deg: np.ndarray) -> list[Peak]:
-    """The significant peaks, the highest first.
+    """Find the significant peaks of density on the sky and in proper motion, the highest first.
 
     Parameters
     ----------
     offsets_deg, motions
-        Of stars that move alike: positions on a flat map, and proper motions in units of a cluster's width.
+        The positions on a flat map of stars that move alike, and their proper motions in units of a cluster's width.
     other_offsets_deg
-        Positions of the stars that do not, which show where the field has holes.
+        The positions of the other stars, which show where the field has holes.
     """
     count = len(offsets_deg)
     n_neighbours = int(np.clip(count / _STARS_PER_NEIGHBOUR, *_NEIGHBOUR_RANGE))
@@ -59,10 +59,10 @@ def density_peaks(offsets_deg: np.ndarray, motions: np.ndarray, other_offsets_de
     while not np.array_equal(summit, higher := summit[summit]):
         summit = higher
 
-    # Lower the water line pass by pass. Where two hills meet, the lower one joins the higher unless it stands out.
+    # Take the saddles from the highest down. At each, the lower peak joins the higher unless it stands out.
     least_height = np.log(_VALLEY_DEPTH) + _VALLEY_SIGMAS * np.sqrt(2 / n_neighbours)
     joined = np.arange(count)
-    for first, second, star in _passes(summit, neighbours, log_density):
+    for first, second, star in _saddles(summit, neighbours, log_density):
         lower, higher = sorted((joined[first], joined[second]), key=lambda top: log_density[top])
         height = log_density[lower] - log_density[star]
         if lower != higher and height >= least_height:
@@ -80,18 +80,18 @@ def _core_radius_deg(offsets_deg: np.ndarray) -> float:
     return max(float(KDTree(offsets_deg).query(tried, [n_stars])[0].min()), 1e-6)
 
 
-def _passes(summit: np.ndarray, neighbours: np.ndarray, log_density: np.ndarray) -> np.ndarray:
-    """Rows of two summits whose slopes touch and the star at the highest pass between them, the highest first."""
+def _saddles(summit: np.ndarray, neighbours: np.ndarray, log_density: np.ndarray) -> np.ndarray:
+    """List the highest saddle between each two peaks that touch, as rows of summit, summit and star, highest first."""
     star, rank = np.nonzero(summit[neighbours] != summit[:, None])
     other = neighbours[star, rank]
     lower = np.where(log_density[star] < log_density[other], star, other)
-    passes = np.column_stack([np.sort([summit[star], summit[other]], axis=0).T, lower])
-    passes = passes[np.argsort(-log_density[lower], kind="stable")]
-    return passes[np.sort(np.unique(passes[:, 0] * len(summit) + passes[:, 1], return_index=True)[1])]
+    saddles = np.column_stack([np.sort([summit[star], summit[other]], axis=0).T, lower])
+    saddles = saddles[np.argsort(-log_density[lower], kind="stable")]
+    return saddles[np.sort(np.unique(saddles[:, 0] * len(summit) + saddles[:, 1], return_index=True)[1])]
 
 
 def _log_hole_depth(other_offsets_deg: np.ndarray, peak_deg: np.ndarray, valley_deg: np.ndarray) -> float:
-    """By how much the other stars are thinner in the valley than on the peak; 0 unless that is significant."""
+    """Give the log ratio of the other stars' density on a peak to that in a valley, or 0 if it is not significant."""
     radius_deg = np.hypot(*(peak_deg - valley_deg)) / 2
     on_peak, in_valley = ((np.hypot(*(other_offsets_deg - at).T) < radius_deg).sum() for at in (peak_deg, valley_deg))
     if binomial_excess(on_peak, on_peak + in_valley, 0.5) < _HOLE_EVIDENCE:

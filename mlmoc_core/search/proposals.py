@@ -29,12 +29,12 @@ _STARS_PER_RADIUS, _RADIUS_SLACK = 10, 0.6
 
 # Seeds within this many radii of a ball, and of its circle, would only propose it again.
 _SPENT_BALL_RADII, _SPENT_SKY_RADII = 1.5, 2.0
-# One proposal in this many is the coldest, which may be a cluster that fills the field and so does not gather.
+# One proposal in this many is the coldest, as a cluster that fills the field shows no concentration on the sky.
 _TURNS_PER_COLD_PROPOSAL = 3
 
 
 def proposed_balls(sample: SearchSample, seeds: np.ndarray) -> Iterator[Ball]:
-    """Balls that start from these places in the sample, the most promising first.
+    """Yield fitted balls that start from the stars at these indices of the sample, the most promising first.
 
     Stars that the caller marks as claimed take no part in later balls.
     """
@@ -43,25 +43,23 @@ def proposed_balls(sample: SearchSample, seeds: np.ndarray) -> Iterator[Ball]:
     sizes = np.array([size for size in _NEIGHBOURS if size < len(sample)])
     scaled = sample.kinematics * _METRIC
     distances, neighbours = KDTree(scaled, balanced_tree=False).query(scaled[seeds], sizes[-1] + 1, _NEIGHBOUR_SLACK)
-    gathering, tried, gathered = _gatherings(sample, seeds, neighbours, sizes)
+    scores, tried, in_circle = _scan_seeds(sample, seeds, neighbours, sizes)
     n_close = min(_DENSITY_NEIGHBOURS, sizes[-1])
     coldness = np.maximum(sample.kinematics[seeds, 2], 0) / np.maximum(distances[:, n_close], 1e-9)
 
     def starts() -> Iterator[tuple[int, np.ndarray]]:
-        # A cluster that is most of the file gathers no more than the file does, and if distant is not cold.
+        # A cluster that is most of the file is no more concentrated than the file is, and if distant is not cold.
         densest = int(distances[:, -1].argmin())
-        if (
-            in_widest_ball(sample.kinematics, sample.kinematics[seeds[densest]]).mean()
-            >= BULK_SHARE * sample.precise_share
-        ):
+        share = in_widest_ball(sample.kinematics, sample.kinematics[seeds[densest]]).mean()
+        if share >= BULK_SHARE * sample.precise_share:
             yield densest, neighbours[densest]
         for turn in range(len(seeds)):
             if turn % _TURNS_PER_COLD_PROPOSAL == 1:
                 best = int(np.where(untried, coldness, -1).argmax())
                 yield best, neighbours[best, :n_close]
             else:
-                best = int(np.where(untried, gathering, -1).argmax())
-                yield best, neighbours[best, gathered[best]]
+                best = int(np.where(untried, scores, -1).argmax())
+                yield best, neighbours[best, in_circle[best]]
 
     untried = sample.unclaimed[seeds]
     for seed, start in starts():
@@ -75,14 +73,12 @@ def proposed_balls(sample: SearchSample, seeds: np.ndarray) -> Iterator[Ball]:
         untried &= sample.unclaimed[seeds] & ~np.isin(seeds, neighbours[seed, : tried[seed] + 1])
 
 
-def _gatherings(
+def _scan_seeds(
     sample: SearchSample, seeds: np.ndarray, neighbours: np.ndarray, sizes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """How strongly each seed's neighbours gather around it on the sky, at the best of several sizes and circles.
+    """Score how strongly each seed's neighbours concentrate around it on the sky, at the best size and circle.
 
-    Returns
-    -------
-    The log-likelihood ratio; the number of neighbours that gave it; and a mask of those that are in the circle.
+    It gives the log-likelihood ratio, the number of neighbours that gave it, and a mask of those in the circle.
     """
     # Single precision is quicker, and exact enough once the middle of the field is subtracted.
     x, y, z = np.degrees(sample.directions - sample.directions.mean(axis=0)).astype("float32").T.copy()
@@ -96,12 +92,12 @@ def _gatherings(
     hits = np.stack([np.einsum("ijk->ij", inside[..., 1 : size + 1].view("uint8")) for size in sizes], axis=-1)
     scores = binomial_excess(hits, sizes, shares[..., None]).reshape(len(seeds), -1)
     circle, size = np.unravel_index(scores.argmax(axis=1), hits.shape[1:])
-    gathered = inside[np.arange(len(seeds)), circle] & (np.arange(sizes[-1] + 1) <= sizes[size, None])
-    return scores.max(axis=1), sizes[size], gathered
+    in_circle = inside[np.arange(len(seeds)), circle] & (np.arange(sizes[-1] + 1) <= sizes[size, None])
+    return scores.max(axis=1), sizes[size], in_circle
 
 
 def _circles(points_deg: np.ndarray, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Radii around each seed that hold set shares of all stars, and those shares."""
+    """Estimate the radii around each seed that hold set shares of all the stars, and give those shares too."""
     total = len(points_deg)
     shares = _SKY_SHARES[_SKY_SHARES * total >= _FEWEST_IN_CIRCLE]
     # Three radii are measured, and the others lie between them.

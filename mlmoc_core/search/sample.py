@@ -31,30 +31,30 @@ def precise_share(stars: Stars, rows: np.ndarray) -> float:
 
 
 def neighbourhood_radius_deg(parallax_mas: np.ndarray | float) -> np.ndarray:
-    """How far around a clump at this parallax the field can be taken to be the same."""
+    """Give the radius around a clump at this parallax within which the field can be taken to be the same."""
     return np.clip(angle_subtended_deg(NEIGHBOURHOOD_PC, parallax_mas), *_NEIGHBOURHOOD_RANGE_DEG)
 
 
 def widest_circle_deg(parallax_mas: np.ndarray | float) -> np.ndarray:
-    """The radius of the largest circle of sky that a cluster at this parallax may gather in."""
+    """Give the radius of the largest circle of sky that is tried for a cluster at this parallax."""
     return _WIDEST_CIRCLE_SHARE * neighbourhood_radius_deg(parallax_mas)
 
 
 @dataclass(frozen=True, eq=False)
 class Neighbourhood:
-    """The stars around a point, on a flat map.
+    """The stars around a point that a clump there is compared with, on a flat map.
 
     Attributes
     ----------
     field_radius_deg
-        Of the patch of sky that they cover.
+        The radius of the patch of sky that they cover.
     reach_mas_yr
         How far their proper motions extend in each direction.
     blur
         How many times wider than in a bright sample the errors make a cluster.
     is_in_region
-        Whether it is one of many in a search of the sky. Somewhere there a moving group gathers by chance, so
-        coldness counts for nothing; and a ball is sized to stand out from the field, not to hold most of its cluster.
+        Whether it is one of many in the search of a region. Some moving group there will be concentrated by chance,
+        so coldness is ignored; and a ball is sized to stand out from the field, not to hold most of its cluster.
     precise_share
         The share of a cluster's stars that its widest ball is sure to hold.
     """
@@ -69,12 +69,12 @@ class Neighbourhood:
     precise_share: float = 1.0
 
     def apart_deg(self, offset_deg: np.ndarray) -> np.ndarray:
-        """Each star's distance from a point of the map."""
+        """Measure each star's distance from a point of the map."""
         east_deg, north_deg = self.offsets_deg[:, 0] - offset_deg[0], self.offsets_deg[:, 1] - offset_deg[1]
         return np.sqrt(east_deg**2 + north_deg**2)
 
     def point_at(self, offset_deg: np.ndarray) -> SkyPoint:
-        """The position of a point of the map, which is an orthographic projection."""
+        """Convert a point of the map, which is an orthographic projection, to a position on the sky."""
         across = np.radians(offset_deg)
         at = self.origin.ra_deg, self.origin.dec_deg
         direction = across @ np.stack(east_north(*at)) + np.sqrt(1 - across @ across) * unit_vectors(*at)
@@ -82,7 +82,7 @@ class Neighbourhood:
 
 
 class SearchSample:
-    """Rows of a star table, of which those that a clump has claimed take no further part.
+    """The rows of a star table that are searched. Those that a clump has claimed take no further part.
 
     Attributes
     ----------
@@ -105,7 +105,7 @@ class SearchSample:
 
     @cached_property
     def field_radius_deg(self) -> float:
-        """From the middle of the field to the farthest of these stars."""
+        """The angle from the middle of the field to the farthest star of the sample."""
         return max(float(self.apart_deg(self.stars.centre).max()), 1e-4)
 
     @cached_property
@@ -118,23 +118,22 @@ class SearchSample:
         return reach_mas_yr(self.kinematics[:, :2])
 
     def apart_deg(self, point: SkyPoint) -> np.ndarray:
-        """Each star's distance from a point, along the chord: within 1% of the arc out to 30 degrees."""
+        """Measure each star's distance from a point along the chord, which is 1% short of the arc at 30 degrees."""
         cosines = self.directions @ unit_vectors(point.ra_deg, point.dec_deg)
         return np.degrees(np.sqrt(np.maximum(2 - 2 * cosines, 0)))
 
     def offsets_deg(self, point: SkyPoint, places: np.ndarray) -> np.ndarray:
-        """Of these stars, to the east and north of a point, in an orthographic projection."""
-        return np.degrees(
-            self.directions.take(places, axis=0) @ np.stack(east_north(point.ra_deg, point.dec_deg), axis=-1)
-        )
+        """Give the offsets of some stars to the east and north of a point, in an orthographic projection."""
+        axes = np.stack(east_north(point.ra_deg, point.dec_deg), axis=-1)
+        return np.degrees(self.directions.take(places, axis=0) @ axes)
 
     def middle_of(self, places: np.ndarray) -> tuple[np.ndarray, SkyPoint]:
-        """The median kinematics and position of these stars."""
+        """Give the median pmra, pmdec and parallax of some stars, and their median position."""
         centre = SkyPoint(*map(float, ra_dec_deg(np.median(self.directions[places], axis=0))))
         return np.median(self.kinematics[places], axis=0), centre
 
     def around(self, point: SkyPoint, parallax_mas: float, among: np.ndarray) -> Neighbourhood:
-        """The stars, ``among`` a mask, that a clump at this point and parallax is compared with."""
+        """Select the stars, ``among`` a mask, that a clump at this point and parallax is compared with."""
         apart_deg = self.apart_deg(point)
         radius_deg = min(float(neighbourhood_radius_deg(parallax_mas)), patch_radius_deg(apart_deg))
         near = apart_deg <= radius_deg
@@ -151,7 +150,7 @@ class SearchSample:
 
 
 def patch_radius_deg(apart_deg: np.ndarray) -> float:
-    """The distance of the last star before a gap, as between two fields that were saved in one file."""
+    """Find the distance of the last star before a gap in the sky, as between two fields saved in one file."""
     outward_deg = np.sort(apart_deg)
     middle_deg = outward_deg[_FEWEST_IN_PATCH - 1 : 1 - _FEWEST_IN_PATCH]
     gaps = np.flatnonzero(middle_deg[1:] > _GAP_RATIO * middle_deg[:-1])

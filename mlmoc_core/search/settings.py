@@ -6,7 +6,7 @@ from mlmoc_core.support.declarations import SettingGroup, setting
 
 # Brighter than this, Gaia's errors are smaller than the gap between a cluster and its field.
 DEFAULT_SEARCH_G_MAG = 18.0
-# About one empty field in 700 reaches this.
+# About one empty field in 740 reaches this significance.
 DEFAULT_SIGNIFICANCE_SIGMA = 3.0
 
 

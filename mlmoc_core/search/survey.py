@@ -9,12 +9,12 @@ from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import stated_or_implied_g_mag
 from mlmoc_core.search.ball import FEWEST_STARS, Ball, ball_at
 from mlmoc_core.search.clump import CLIP_SIGMAS, Clump, measure
+from mlmoc_core.search.extent import extent_of, is_part_of, peaks_among
 from mlmoc_core.search.peaks import Peak
-from mlmoc_core.search.phantoms import has_impossible_parallax, is_phantom_of
 from mlmoc_core.search.proposals import proposed_balls
 from mlmoc_core.search.sample import SearchSample
 from mlmoc_core.search.settings import DEFAULT_SEARCH_G_MAG
-from mlmoc_core.search.territory import is_part_of, peaks_of, territory
+from mlmoc_core.search.spurious import has_impossible_parallax, is_error_tail_of
 
 _FEWEST_SEARCHED = 300
 # If more than this share have neither G nor errors, all stars are searched, or a cluster could be cut in two.
@@ -39,7 +39,7 @@ class Survey:
 
 @dataclass(frozen=True)
 class Hint:
-    """Narrows a survey to the stars that ``seeds`` picks from some rows, and to the clumps that it ``allows``.
+    """A restriction of the search to the stars that ``seeds`` picks, and to the clumps that it ``allows``.
 
     The ``known`` clusters are those of the survey without the hint. None of them is found a second time.
     """
@@ -65,7 +65,7 @@ def survey(stars: Stars, search_g_mag: float, min_sigma: float, hint: Hint | Non
 
 
 def _as_sighted(stars: Stars, min_sigma: float) -> Survey:
-    """The search of a region saw more of the field around these stars than a new search of them would."""
+    """Take the clumps that the search of a region recorded, as it saw more of the field than a new search would."""
     clumps = [clump for each in stars.sightings if len((clump := Clump.sighted(stars, each)).rows) >= FEWEST_STARS / 2]
     clusters = [clump for clump in clumps if clump.evidence.sigma >= min_sigma]
     misses = tuple(clump for clump in clumps if clump.evidence.sigma < min_sigma)
@@ -104,7 +104,7 @@ class _Search:
             if n_missed >= _MOST_MISSES:
                 break
         found, known = self._clusters, hint.known if hint else ()
-        real = [each for each in found if not any(is_phantom_of(each, other, sample) for other in (*found, *known))]
+        real = [each for each in found if not any(is_error_tail_of(each, other, sample) for other in (*found, *known))]
         clusters = [_owner(each, known) or _with_neighbours(each, real) for each in filter(self._is_wanted, real)]
         return Survey(tuple(dict.fromkeys(clusters)), tuple(filter(self._is_wanted, self._misses)))
 
@@ -115,7 +115,7 @@ class _Search:
         return clump.evidence.sigma >= self._min_sigma and not has_impossible_parallax(clump)
 
     def _is_known(self, peak: Peak) -> bool:
-        """Whether most of its summit is in a cluster that has been found."""
+        """Say whether most stars at a peak's summit belong to a cluster that has already been found."""
         stars, rows = self._sample.stars, self._sample.rows[peak.summit]
         if self._sample.unclaimed[peak.summit].mean() > 0.5:
             return False
@@ -131,10 +131,10 @@ class _Search:
             return
         self._misses.append(clump)
         if clump.evidence.cold_sigma >= self._min_sigma:  # a moving group, which would be proposed again and again
-            sample.unclaimed &= ~territory(sample, ball, clump)
+            sample.unclaimed &= ~extent_of(sample, ball, clump)
 
     def _try_peak(self, peak: Peak) -> None:
-        """A peak at the edge of another clump's territory may be only a slope, so it gets a territory of its own."""
+        """Test a peak in another clump's extent as a cluster. It may be only a slope, so it gets its own extent."""
         if self._is_known(peak) or self._tried[peak.summit].mean() > 0.5:
             return
         self._tried[peak.summit] = True
@@ -145,7 +145,7 @@ class _Search:
     def _claim(self, ball: Ball, clump: Clump, places: np.ndarray) -> None:
         """Take the peak that these stars lie on as a cluster, unless they are the outskirts of a known one."""
         sample = self._sample
-        peaks = peaks_of(sample, ball, clump)
+        peaks = peaks_among(sample, extent_of(sample, ball, clump), ball, clump)
         own = max(peaks, key=lambda peak: np.isin(places, peak.basin).sum())
         if not self._is_known(own):
             is_elsewhere = np.isin(sample.rows[own.summit], clump.rows).mean() < 0.5

@@ -21,7 +21,7 @@ _FEWEST_CORNERS, _ARC_SHARE, _ARC_TOLERANCE = 12, 0.6, 0.02
 
 
 class Footprint:
-    """From the stars' offsets on a flat map."""
+    """The area that some stars cover on a flat map: their convex hull, less any holes in it."""
 
     def __init__(self, offsets_deg: np.ndarray) -> None:
         self._walls, self._corners_deg = np.empty((0, 3)), offsets_deg
@@ -43,14 +43,14 @@ class Footprint:
         self._tree, self._hole_deg = tree, max(sparse_deg, even_deg)
 
     def covers(self, offsets_deg: np.ndarray) -> np.ndarray:
-        """Which points of the map are inside the stars' convex hull, and in no hole."""
+        """Say which points of the map are inside the stars' convex hull and in no hole."""
         inside = np.all(offsets_deg @ self._walls[:, :2].T + self._walls[:, 2] <= 1e-9, axis=-1)
         if self._tree is not None:
             inside[inside] = self._tree.query(offsets_deg[inside])[0] < self._hole_deg
         return inside
 
     def arc_centre_deg(self) -> np.ndarray:
-        """The centre of the circle that most corners of its outline lie on; the map's origin if there is none."""
+        """Find the centre of the circle that most corners of the outline lie on, or the map's origin if none fits."""
         corners_deg = self._corners_deg
         if len(corners_deg) < _FEWEST_CORNERS or not len(self._walls):
             return np.zeros(2)
@@ -66,11 +66,11 @@ class Footprint:
         return centre_deg if on_arc.mean() > _ARC_SHARE and np.hypot(*centre_deg) < size_deg else np.zeros(2)
 
     def ring_coverage(self, centre_deg: np.ndarray, edges_deg: np.ndarray) -> np.ndarray:
-        """The share that it covers of each ring around a point of the map."""
+        """Measure the share of each ring, around a point of the map, that lies in the footprint."""
         return self.covers(centre_deg + ring_probes_deg(edges_deg)).mean(axis=1)
 
     def shares_within(self, centre_deg: np.ndarray, radii_deg: np.ndarray) -> np.ndarray:
-        """The share of its area that is inside each of these circles, whose radii rise. 1 if it has no area."""
+        """Measure the share of the footprint inside each circle, in rising order of radius. With no area it is 1."""
         farthest_deg = max(np.hypot(*(self._corners_deg - centre_deg).T).max(), radii_deg[-1])
         edges_deg = np.r_[0, radii_deg, np.linspace(radii_deg[-1], farthest_deg, _OUTER_RINGS + 1)[1:]]
         areas = np.cumsum(self.ring_coverage(centre_deg, edges_deg) * np.diff(edges_deg**2))
@@ -78,6 +78,6 @@ class Footprint:
 
 
 def ring_probes_deg(edges_deg: np.ndarray) -> np.ndarray:
-    """Offsets of points spread over each ring, as rings x points x 2."""
+    """Spread test points over each ring, and give their offsets as an array of rings x points x 2."""
     radii_deg = edges_deg[:-1, None] + np.diff(edges_deg)[:, None] * _PROBE_DEPTHS
     return np.stack([radii_deg * np.cos(_PROBE_BEARINGS), radii_deg * np.sin(_PROBE_BEARINGS)], axis=-1)

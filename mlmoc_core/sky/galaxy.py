@@ -34,44 +34,44 @@ _SLOPE_STEP = 1e-4
 
 
 def galactic_l_b_deg(point: SkyPoint) -> tuple[float, float]:
-    """Galactic longitude in [0, 360) and latitude."""
+    """Give a point's Galactic longitude, in [0, 360), and its latitude."""
     longitude, latitude = to_galactic_deg(point.ra_deg, point.dec_deg)
     return float(longitude), float(latitude)
 
 
 def to_galactic_deg(ra_deg: ArrayLike, dec_deg: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """As `galactic_l_b_deg`, for many positions."""
+    """Convert arrays of RA and Dec to Galactic longitude, in [0, 360), and latitude."""
     return ra_dec_deg(unit_vectors(ra_deg, dec_deg) @ _GALACTIC_AXES.T)
 
 
 def from_galactic_deg(l_deg: ArrayLike, b_deg: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """RA and Dec: the inverse of `to_galactic_deg`."""
+    """Convert arrays of Galactic longitude and latitude to RA and Dec."""
     return ra_dec_deg(unit_vectors(l_deg, b_deg) @ _GALACTIC_AXES)
 
 
 def uvw_km_s(velocity_km_s: np.ndarray) -> np.ndarray:
-    """ICRS velocities on the last axis as U (towards the Galactic centre), V and W, still relative to the Sun."""
+    """Rotate ICRS velocities, on the last axis, to heliocentric U (towards the Galactic centre), V and W."""
     return velocity_km_s @ _GALACTIC_AXES.T
 
 
 def galactocentric_position_pc(point: SkyPoint, distance_pc: ArrayLike) -> np.ndarray:
-    """X, Y and Z on the last axis. The Sun is at negative X, and moves towards positive Y."""
+    """Give Galactocentric X, Y and Z on the last axis. The Sun is at negative X, and moves towards positive Y."""
     direction = _GALACTOCENTRIC_AXES @ unit_vectors(point.ra_deg, point.dec_deg)
     return SUN_POSITION_PC + np.multiply.outer(distance_pc, direction)
 
 
 def without_solar_reflex_km_s(velocity_km_s: np.ndarray) -> np.ndarray:
-    """ICRS velocities relative to the Sun, made relative to the Galactic centre. The axes stay those of the ICRS."""
+    """Make heliocentric ICRS velocities relative to the Galactic centre, keeping the axes of the ICRS."""
     return velocity_km_s + SUN_VELOCITY_KM_S @ _GALACTOCENTRIC_AXES
 
 
 def galactocentric_velocity_km_s(velocity_km_s: np.ndarray) -> np.ndarray:
-    """ICRS velocities relative to the Sun, as velocities along X, Y and Z relative to the Galactic centre."""
+    """Convert heliocentric ICRS velocities to Galactocentric velocities along X, Y and Z."""
     return velocity_km_s @ _GALACTOCENTRIC_AXES.T + SUN_VELOCITY_KM_S
 
 
 def jacobi_radius_pc(mass_msun: ArrayLike, galactocentric_radius_pc: ArrayLike) -> np.ndarray:
-    """The radius beyond which the Galaxy's tide is stronger than a cluster's own pull.
+    """Compute the radius beyond which the Galaxy's tide is stronger than a cluster's own pull.
 
     It is (G M / (4Ω² − κ²))^(1/3), for a circular orbit in the plane, of angular speed Ω and epicyclic frequency κ.
 

@@ -13,25 +13,25 @@ _TINY_RAD = 1e-30
 
 
 def unit_vectors(ra_deg: ArrayLike, dec_deg: ArrayLike) -> np.ndarray:
-    """Cartesian directions, with x, y, z on the last axis."""
+    """Convert RA and Dec to Cartesian unit vectors, with x, y and z on the last axis."""
     ra, dec = np.radians(ra_deg), np.radians(dec_deg)
     cos_dec = np.cos(dec)
     return np.stack([cos_dec * np.cos(ra), cos_dec * np.sin(ra), np.sin(dec)], axis=-1)
 
 
 def ra_dec_deg(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """RA in [0, 360) and Dec of directions of any length."""
+    """Convert Cartesian vectors of any length to RA, in [0, 360), and Dec."""
     x, y, z = np.moveaxis(vectors, -1, 0)
     return np.degrees(np.arctan2(y, x)) % 360, np.degrees(np.arctan2(z, np.hypot(x, y)))
 
 
 def angle_subtended_deg(length_pc: float, parallax_mas: np.ndarray | float) -> np.ndarray:
-    """How large a length looks at the distance of this parallax; 0 if the parallax is not positive."""
+    """Give the angle that a length subtends at the distance of a parallax, or 0 if the parallax is not positive."""
     return np.degrees(length_pc * np.maximum(parallax_mas, 0) / 1000)
 
 
 def east_north(ra_deg: ArrayLike, dec_deg: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """The unit vectors along which pmra and pmdec are measured."""
+    """Give the unit vectors to the east and to the north, along which pmra and pmdec are measured."""
     ra, dec = np.radians(ra_deg), np.radians(dec_deg)
     east = np.stack([-np.sin(ra), np.cos(ra), np.zeros_like(ra)], axis=-1)
     north = np.stack([-np.sin(dec) * np.cos(ra), -np.sin(dec) * np.sin(ra), np.cos(dec)], axis=-1)
@@ -50,54 +50,54 @@ class SkyPoint:
     dec_deg: float
 
     def offsets_deg(self, ra_deg: ArrayLike, dec_deg: ArrayLike) -> np.ndarray:
-        """Offsets to the east and to the north, on the last axis."""
+        """Project positions on to the map, as offsets to the east and to the north on the last axis."""
         return self.offsets_of_vectors_deg(unit_vectors(ra_deg, dec_deg))
 
     def offsets_of_vectors_deg(self, vectors: np.ndarray) -> np.ndarray:
-        """As `offsets_deg`, for `unit_vectors`."""
+        """Project unit vectors on to the map, as offsets to the east and to the north on the last axis."""
         east, north = (vectors @ axis for axis in east_north(self.ra_deg, self.dec_deg))
         sine = np.maximum(np.sqrt(east**2 + north**2), _TINY_RAD)
         scale = np.degrees(np.arctan2(sine, vectors @ unit_vectors(self.ra_deg, self.dec_deg))) / sine
         return np.stack([east * scale, north * scale], axis=-1)
 
     def separation_deg(self, ra_deg: ArrayLike, dec_deg: ArrayLike) -> np.ndarray:
-        """The angle from here to each position."""
+        """Measure the angle from this point to each position."""
         dec, own_dec = np.radians(dec_deg), np.radians(self.dec_deg)
         across = np.sin(np.radians(np.subtract(ra_deg, self.ra_deg)) / 2) ** 2
         haversine = np.sin((dec - own_dec) / 2) ** 2 + np.cos(dec) * np.cos(own_dec) * across
         return np.degrees(2 * np.arcsin(np.sqrt(np.clip(haversine, 0, 1))))
 
     def apart_deg(self, other: "SkyPoint") -> float:
-        """The angle from here to another point."""
+        """Measure the angle from this point to another."""
         return float(self.separation_deg(other.ra_deg, other.dec_deg))
 
     def positions_deg(self, offsets_deg: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """RA and Dec at these offsets: the inverse of `offsets_deg`."""
+        """Convert offsets on the map back to RA and Dec."""
         offsets = np.radians(offsets_deg)
         angle = np.linalg.norm(offsets, axis=-1, keepdims=True)
         across = offsets @ np.stack(east_north(self.ra_deg, self.dec_deg))
         return ra_dec_deg(np.cos(angle) * unit_vectors(self.ra_deg, self.dec_deg) + np.sinc(angle / np.pi) * across)
 
     def shifted(self, offset_deg: np.ndarray) -> "SkyPoint":
-        """The point at this offset to the east and north."""
+        """Give the point that lies at this offset to the east and north."""
         return SkyPoint(*map(float, self.positions_deg(offset_deg)))
 
 
 def _around_mean(ra_deg: ArrayLike, dec_deg: ArrayLike) -> tuple[SkyPoint, np.ndarray]:
-    """The direction of the mean unit vector, and the offsets from it in degrees."""
+    """Find the mean direction of some positions, and their offsets from it in degrees."""
     vectors = unit_vectors(ra_deg, dec_deg)
     mean = SkyPoint(*map(float, ra_dec_deg(np.ones(len(vectors)) @ vectors)))
     return mean, mean.offsets_of_vectors_deg(vectors)
 
 
 def median_position(ra_deg: ArrayLike, dec_deg: ArrayLike) -> SkyPoint:
-    """The median along each axis of a flat map, which outliers do not pull."""
+    """Find the median position along each axis of a flat map, which outliers do not pull."""
     mean, offsets = _around_mean(ra_deg, dec_deg)
     return mean.shifted(np.median(offsets, axis=0))
 
 
 def hull_of(offsets: np.ndarray) -> tuple[np.ndarray, ConvexHull]:
-    """The corners of the points' convex hull in order, and the hull. Raises `QhullError` if they cover no area."""
+    """Give the corners of some points' convex hull in order, and the hull. Raise `QhullError` if it has no area."""
     # The hull of a few of the points shows that most others are inside, which is quicker than Qhull finding it out.
     if len(offsets) > 4 * _ROUGH_HULL_POINTS:
         with suppress(QhullError):
@@ -110,7 +110,7 @@ def hull_of(offsets: np.ndarray) -> tuple[np.ndarray, ConvexHull]:
 
 
 def footprint_centre(ra_deg: ArrayLike, dec_deg: ArrayLike) -> SkyPoint:
-    """The centroid of the area that the stars cover, which a cluster or a density gradient does not pull."""
+    """Find the centroid of the area that some stars cover, which a cluster or a density gradient does not pull."""
     mean, offsets = _around_mean(ra_deg, dec_deg)
     try:
         corners = hull_of(offsets)[0]
@@ -122,7 +122,7 @@ def footprint_centre(ra_deg: ArrayLike, dec_deg: ArrayLike) -> SkyPoint:
 
 
 def carry_matrices(ra_deg: np.ndarray, dec_deg: np.ndarray, to: SkyPoint) -> np.ndarray:
-    """The rotations that slide proper motions along great circles to one point, so that all share one "north".
+    """Give the rotations that parallel-transport proper motions to one point, so that all share one north.
 
     Near a pole the local north turns across a field, which smears stars that move together.
     """
@@ -134,10 +134,10 @@ def carry_matrices(ra_deg: np.ndarray, dec_deg: np.ndarray, to: SkyPoint) -> np.
 
 
 def distance_modulus_mag(distance_pc: ArrayLike) -> np.ndarray:
-    """Apparent less absolute magnitude at this distance, with no allowance for dust."""
+    """Convert a distance to a distance modulus, with no allowance for dust."""
     return 5 * np.log10(np.divide(distance_pc, 10))
 
 
 def distance_from_modulus_pc(modulus_mag: ArrayLike) -> np.ndarray:
-    """The inverse of `distance_modulus_mag`."""
+    """Convert a distance modulus to a distance, with no allowance for dust."""
     return 10 ** (1 + np.divide(modulus_mag, 5))

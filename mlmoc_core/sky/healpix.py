@@ -13,22 +13,22 @@ _MOST_RADIUS_PER_SIDE = 1.07
 
 
 def n_pixels(level: int) -> int:
-    """Over the whole sky."""
+    """Count the pixels of one HEALPix level over the whole sky."""
     return 12 * 4**level
 
 
 def pixel_area_deg2(level: int) -> float:
-    """All the pixels of one level have the same."""
+    """Give the area of a pixel, which is the same for all the pixels of one level."""
     return float(_WHOLE_SKY_DEG2 / n_pixels(level))
 
 
 def pixel_radius_deg(level: int) -> float:
-    """Of a circle around its centre that holds any pixel of this level."""
+    """Give a radius that holds any pixel of this level, measured from the pixel's centre."""
     return float(_MOST_RADIUS_PER_SIDE * np.sqrt(pixel_area_deg2(level)))
 
 
 def pixels_at(ra_deg: np.ndarray, dec_deg: np.ndarray, level: int) -> np.ndarray:
-    """The pixel that holds each position."""
+    """Find the number of the pixel that holds each position."""
     import astropy.units as u  # astropy is slow to load, and a page without a map needs none of it
     from astropy_healpix import lonlat_to_healpix
 
@@ -36,7 +36,7 @@ def pixels_at(ra_deg: np.ndarray, dec_deg: np.ndarray, level: int) -> np.ndarray
 
 
 def pixel_directions(pixels: np.ndarray, level: int) -> np.ndarray:
-    """Unit vectors to their centres."""
+    """Give the unit vector to the centre of each pixel."""
     from astropy_healpix import healpix_to_xyz
 
     return np.stack(healpix_to_xyz(pixels, 2**level, order="nested"), axis=-1)
@@ -44,19 +44,19 @@ def pixel_directions(pixels: np.ndarray, level: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Pixel:
-    """One pixel, taken as the four great circles between its corners."""
+    """One HEALPix pixel, whose sides are taken to be the great circles between its corners."""
 
     level: int
     number: int
 
     @cached_property
     def centre(self) -> SkyPoint:
-        """As HEALPix defines it."""
+        """The pixel's centre, as HEALPix defines it."""
         return SkyPoint(*map(float, ra_dec_deg(pixel_directions(np.array([self.number]), self.level)[0])))
 
     @cached_property
     def corners_deg(self) -> tuple[np.ndarray, np.ndarray]:
-        """RA and Dec of each."""
+        """The RA and the Dec of the pixel's four corners."""
         from astropy_healpix import boundaries_lonlat
 
         ra, dec = boundaries_lonlat([self.number], 1, 2**self.level, order="nested")
@@ -64,22 +64,22 @@ class Pixel:
 
     @cached_property
     def radius_deg(self) -> float:
-        """From its centre to its farthest corner."""
+        """The angle from the pixel's centre to its farthest corner."""
         return round(float(self.centre.separation_deg(*self.corners_deg).max()), 6)
 
     @cached_property
     def _outward(self) -> np.ndarray:
-        """The pole of each side, away from the centre."""
+        """The pole of each side's great circle, taken on the side away from the pixel's centre."""
         corners = unit_vectors(*self.corners_deg)
         poles = np.cross(corners, np.roll(corners, 1, axis=0))
         return poles / np.linalg.norm(poles, axis=1, keepdims=True) * -np.sign(poles @ corners.sum(axis=0))[:, None]
 
     def is_within(self, directions: np.ndarray, margin_deg: float) -> np.ndarray:
-        """Which unit vectors are in it, or no farther than this beyond any of its sides."""
+        """Say which unit vectors are in the pixel, or no farther than a margin beyond any of its sides."""
         centre = unit_vectors(self.centre.ra_deg, self.centre.dec_deg)
         is_near = directions @ centre >= np.cos(np.radians(self.radius_deg + margin_deg))
         return is_near & ((self._outward @ directions.T).max(axis=0) <= np.sin(np.radians(margin_deg)))
 
     def children(self) -> list["Pixel"]:
-        """Its four quarters."""
+        """Split the pixel into its four pixels of the next level."""
         return [Pixel(self.level + 1, 4 * self.number + quarter) for quarter in range(4)]

@@ -22,7 +22,7 @@ _LEAST_SPREAD_MAS_YR = 0.01
 
 
 def sky_axes(ra_deg: np.ndarray | float, dec_deg: np.ndarray | float) -> np.ndarray:
-    """2 x 3 (x n): the unit vectors to the east and to the north, which turn a velocity into a proper motion."""
+    """Give the unit vectors to the east and north as 2 x 3 (x n), which project a velocity on to the sky."""
     east, north = east_north(ra_deg, dec_deg)
     return np.array([east.T, north.T])
 
@@ -46,7 +46,7 @@ class SpaceMotion:
 
     @classmethod
     def seen_as(cls, centre: SkyPoint, kinematics: np.ndarray, radial_km_s: float = 0.0) -> "SpaceMotion":
-        """From the pmra and pmdec in mas/yr and the parallax in mas at the centre, and the radial velocity."""
+        """Build the motion from pmra and pmdec in mas/yr and parallax in mas at the centre, and a radial velocity."""
         across = cls(centre, float(kinematics[2]), kinematics[:2] @ sky_axes(centre.ra_deg, centre.dec_deg))
         radial_mas_yr = radial_km_s * across.mas_yr_per_km_s * across.outward
         return replace(across, velocity_mas_yr=across.velocity_mas_yr + radial_mas_yr)
@@ -55,7 +55,7 @@ class SpaceMotion:
     def fit(
         cls, centre: SkyPoint, positions_deg: tuple[np.ndarray, np.ndarray], kinematics: np.ndarray
     ) -> "SpaceMotion":
-        """The velocity that best explains rows of pmra, pmdec and parallax, with outliers weighted down."""
+        """Fit the velocity that best explains rows of pmra, pmdec and parallax, with outliers weighted down."""
         median, spread = median_and_dispersion(kinematics)
         motion = cls(centre, float(median[2]), np.zeros(3))
         axes = sky_axes(*positions_deg) * motion._nearness(kinematics[:, 2])
@@ -85,16 +85,16 @@ class SpaceMotion:
         return self.velocity_mas_yr / self.mas_yr_per_km_s
 
     def proper_motions(self, axes: np.ndarray) -> np.ndarray:
-        """2 (x n): pmra and pmdec in mas/yr, at the cluster's distance, along these `sky_axes`."""
+        """Predict pmra and pmdec in mas/yr, as 2 (x n), at the cluster's distance and along these `sky_axes`."""
         return np.einsum("ik...,k->i...", axes, self.velocity_mas_yr)
 
     def refitted(self, axes: np.ndarray, residual: np.ndarray, precision: np.ndarray) -> "SpaceMotion":
-        """The velocity and parallax after a step of weighted least squares.
+        """Improve the velocity and the parallax by one step of weighted least squares.
 
         Parameters
         ----------
         axes
-            2 x 3 x n, as from `sky_axes`.
+            The stars' directions to the east and north, as 2 x 3 x n from `sky_axes`.
         residual, precision
             3 x n and 3 x 3 x n: each star's pmra, pmdec and parallax less this model's, and their weight matrix.
         """
@@ -108,7 +108,7 @@ class SpaceMotion:
         return replace(self, velocity_mas_yr=best[:3], parallax_mas=float(best[3]))
 
     def seen_at_centre(self, positions_deg: tuple[np.ndarray, np.ndarray], kinematics: np.ndarray) -> np.ndarray:
-        """Rows of pmra, pmdec and parallax as each star would show them at the centre, were it a member."""
+        """Remove perspective from rows of pmra, pmdec and parallax, as if each star were a member at the centre."""
         at_centre = self.proper_motions(sky_axes(self.centre.ra_deg, self.centre.dec_deg))
         change = self.proper_motions(sky_axes(*positions_deg)).T - at_centre
         return np.column_stack(
@@ -116,12 +116,12 @@ class SpaceMotion:
         )
 
     def residuals(self, positions_deg: tuple[np.ndarray, np.ndarray], kinematics: np.ndarray) -> np.ndarray:
-        """Rows of pmra, pmdec and parallax, less those of a member at each star's place and likely distance."""
+        """Subtract from rows of pmra, pmdec and parallax those of a member at each star's place and likely distance."""
         expected = self.proper_motions(sky_axes(*positions_deg)) * self._nearness(kinematics[:, 2])
         return np.column_stack([kinematics[:, :2] - expected.T, kinematics[:, 2] - self.parallax_mas])
 
     def _nearness(self, parallax_mas: np.ndarray) -> np.ndarray:
-        """A member's likely parallax over the cluster's. Its offset is noise in a far cluster, and depth in a near."""
+        """Estimate a member's true parallax over its cluster's. An offset is depth if near, and noise if far."""
         depth_mas = _DEPTH_PC / 1000 * max(self.parallax_mas, 0) ** 2
         trust = depth_mas**2 / (depth_mas**2 + _PARALLAX_NOISE_MAS**2)
         return 1 + trust * (parallax_mas - self.parallax_mas) / max(self.parallax_mas, _LEAST_PARALLAX_MAS)

@@ -8,7 +8,7 @@ from mlmoc_core.support.errors import MlmocError
 
 
 def write_atomically(path: Path, data: bytes, make_folder: bool = False) -> None:
-    """If writing fails, whatever was at ``path`` is still there."""
+    """Write bytes to a file through a temporary one, so that a failure leaves whatever was there before."""
     path = path.expanduser()
     try:
         if make_folder:
@@ -28,7 +28,7 @@ def write_atomically(path: Path, data: bytes, make_folder: bool = False) -> None
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
-    """Refuse before any work is done."""
+    """Raise `MlmocError`, before any work is done, if an output lacks its folder or would overwrite another file."""
     taken = {Path(path).expanduser().resolve() for path in inputs if path}
     for path in filter(None, outputs):
         resolved = path.expanduser().resolve()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Citation:
-    """A paper. In a sentence it reads as its ``name``.
+    """A paper to cite, which reads as its ``name`` when it is put into a sentence.
 
     Attributes
     ----------

@@ -15,7 +15,7 @@ Value = bool | int | float | str | tuple[str, ...] | None
 
 @dataclass(frozen=True)
 class Declaration:
-    """What a setting means and may be. `setting` explains the fields."""
+    """A setting's default, its description and the values that it may take. `setting` explains the fields."""
 
     default: Value
     label: str
@@ -28,17 +28,17 @@ class Declaration:
 
     @property
     def is_list(self) -> bool:
-        """Whether it is a list of stars."""
+        """Whether the setting is a list of stars."""
         return isinstance(self.default, tuple)
 
     @property
     def is_switch(self) -> bool:
-        """Whether it is true or false."""
+        """Whether the setting is a switch, which is either true or false."""
         return not (self.bounds or self.choices or self.is_list)
 
     @property
     def allowed(self) -> str:
-        """The values that it takes, in words."""
+        """The values that the setting may take, in words."""
         if self.is_list:
             return "a list of stars"
         if self.bounds is None:
@@ -49,7 +49,7 @@ class Declaration:
         return f"{text}, or {AUTOMATIC}" if self.default is None else text
 
     def checked(self, name: str, value: Any) -> Value:
-        """The value in its usual type. Raises `MlmocError`, with this name, if it is not allowed."""
+        """Convert a value to the setting's type, or raise `MlmocError` naming the setting if it is not allowed."""
         if self.default is None and (value is None or value == AUTOMATIC):
             return None
         if self.is_switch and isinstance(value, bool):
@@ -65,7 +65,7 @@ class Declaration:
         raise MlmocError(f"The setting {name} must be {self.allowed}, not {repr(value)[:_LONGEST_SHOWN]}.")
 
     def parsed(self, text: str) -> object:
-        """A value as a link or a table's cell gives it. `checked` still has to pass it."""
+        """Read a value from the text of a link or a table's cell, without checking that it is allowed."""
         word = text.strip().lower()
         if self.is_list:
             return [item.strip() for item in text.split(",") if item.strip()]
@@ -78,7 +78,7 @@ class Declaration:
 
 
 def as_text(value: Value) -> str:
-    """The inverse of `Declaration.parsed`."""
+    """Write a setting's value as text that `Declaration.parsed` reads back."""
     if value is None:
         return AUTOMATIC
     return ",".join(value) if isinstance(value, tuple) else str(value)
@@ -101,9 +101,9 @@ def setting(
     default
         None means that mlmoc chooses the value. A tuple makes it a list of stars.
     label, help
-        A few words, and a sentence.
+        A few words that name the setting, and a sentence that explains it.
     unit
-        As it is shown, such as ``"mas/yr"``.
+        The unit as it is shown, such as ``"mas/yr"``.
     bounds, step, whole
         For a number: its least and greatest value, a slider's step, and whether it must be an integer.
     choices
@@ -127,7 +127,7 @@ class SettingGroup:
 
     @classmethod
     def declarations(cls) -> dict[str, Declaration]:
-        """Each setting's declaration, by name."""
+        """Give the declaration of each setting in the group, by name."""
         return dict(_declared_in(cls))  # type: ignore[arg-type]
 
 
@@ -140,7 +140,7 @@ AnyGroup = TypeVar("AnyGroup", bound=SettingGroup)
 
 
 class HasGroups(Protocol):
-    """Settings, as the layers beneath the pipeline see them."""
+    """Anything that holds groups of settings. It stands for `Settings` in the layers that cannot import it."""
 
     def group(self, kind: type[AnyGroup]) -> AnyGroup:
-        """The values of one group."""
+        """Give the values of one group of settings, as an instance of its class."""

@@ -1,10 +1,10 @@
-"""Bytes to text."""
+"""Decode the bytes of a text file."""
 
 from mlmoc_core.support.errors import MlmocError
 
 
 def decoded(data: bytes) -> str:
-    """UTF-8, with or without its mark. Any guess at another encoding could garble names in silence."""
+    """Decode UTF-8, with or without a byte-order mark. Other encodings are refused, as a guess could garble names."""
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -11,7 +11,7 @@ class MlmocError(Exception):
 
 
 class ColumnError(MlmocError):
-    """A needed column is missing or ambiguous. Naming it with ``columns=`` cures this.
+    """An error for a column that is missing or ambiguous, which the user can mend by naming it with ``columns=``.
 
     Attributes
     ----------
@@ -28,7 +28,7 @@ class ColumnError(MlmocError):
 
 
 def shortage_behind(error: Exception) -> str:
-    """What to say if the machine has run out of memory or disk space; else nothing."""
+    """Give a sentence for the user if an error means that memory or disk space has run out, or else an empty one."""
     if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
         return "There is not enough memory. Close other programs, or keep fewer rows or columns."
     if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
@@ -37,7 +37,7 @@ def shortage_behind(error: Exception) -> str:
 
 
 def as_sentence(error: Exception) -> MlmocError:
-    """An error fit for a page or a catalogue. One that mlmoc did not foresee goes to the log in full."""
+    """Turn any error into an `MlmocError` to show to the user. An unexpected one is also logged in full."""
     if isinstance(error, MlmocError):
         return error.with_traceback(None)
     if shortage := shortage_behind(error):
@@ -48,7 +48,7 @@ def as_sentence(error: Exception) -> MlmocError:
 
 @contextmanager
 def naming(name: str) -> Iterator[None]:
-    """Open the message of any error with a file's name."""
+    """Put a file's name at the start of the message of any `MlmocError` that is raised in this context."""
     try:
         yield
     except MlmocError as error:

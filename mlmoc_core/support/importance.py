@@ -12,25 +12,25 @@ from scipy.special import ndtri
 
 _FIRST_POINTS, _POINTS_PER_ROUND = 96, 48
 _FEWEST_ROUNDS, _MOST_ROUNDS = 4, 20
-# It ends when the weighted points are worth this many independent ones.
+# Sampling ends when the effective sample size reaches this.
 _ENOUGH_POINTS = 60
-# While a few points have all the weight, the likelihood is flattened until this many share it.
+# While a few points have all the weight, the likelihood is tempered, by one of these powers, until this many share it.
 _FEWEST_GUIDES = 12
 _POWERS = np.geomspace(1, 1e-3, 30)
-# New points scatter around their guides with this share of the guides' covariance.
+# New points scatter around resampled earlier ones (the guides), with this share of the guides' covariance.
 _KERNEL_SHARE = 0.5
 _SEED = 0
 
 
 @dataclass(frozen=True, eq=False)
 class _Round:
-    """Where one round drew from: equal normal distributions around some centres. ``root`` is their Cholesky factor."""
+    """One round's proposal distribution: equal normals around ``centres``, with the Cholesky factor ``root``."""
 
     centres: np.ndarray
     root: np.ndarray
 
     def expected(self, points: np.ndarray) -> np.ndarray:
-        """The density of its draws at these points, but for a constant."""
+        """Give the density of this round's draws at these points, up to a constant factor."""
         whiten = np.linalg.inv(self.root).T
         at, centres = points @ whiten, self.centres @ whiten
         squares = (at**2).sum(axis=1)[:, None] + (centres**2).sum(axis=1) - 2 * at @ centres.T
@@ -38,7 +38,7 @@ class _Round:
 
 
 def importance_sample(log_likelihood: Callable[[np.ndarray], np.ndarray], n_axes: int) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of points, in the order in which they were evaluated, and their weights in the posterior."""
+    """Sample a posterior, giving the points as rows in the order in which they were evaluated, and their weights."""
     rng = np.random.default_rng(_SEED)
     rounds = [_Round(np.zeros((_FIRST_POINTS, n_axes)), np.eye(n_axes))]
     points = _even_normals(rng, _FIRST_POINTS, n_axes)
@@ -58,12 +58,12 @@ def importance_sample(log_likelihood: Callable[[np.ndarray], np.ndarray], n_axes
 
 
 def effective_size(weights: np.ndarray) -> float:
-    """How many independent points a sample with these weights, which sum to 1, is worth."""
+    """Give the effective sample size of weights that sum to 1: how many independent points they are worth."""
     return float(1 / (weights @ weights))
 
 
 def resampled(weights: np.ndarray, count: int) -> np.ndarray:
-    """Indices that appear in proportion to their weights, with no randomness."""
+    """Pick indices in proportion to their weights, by systematic resampling with no randomness."""
     total = np.cumsum(weights)
     return np.searchsorted(total, total[-1] * (np.arange(count) + 0.5) / count)
 
@@ -74,7 +74,7 @@ def _normalised(log_weights: np.ndarray) -> np.ndarray:
 
 
 def _kernel_root(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Few guides show correlations that are not there, so those are shrunk."""
+    """Give the Cholesky factor of the proposal kernel. Correlations are shrunk, as few points show false ones."""
     gaps = points - weights @ points
     covariance = (gaps.T * weights) @ gaps
     trust = 1 - 1 / max(effective_size(weights), 1)
@@ -85,6 +85,6 @@ def _kernel_root(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _even_normals(rng: np.random.Generator, count: int, n_axes: int) -> np.ndarray:
-    """A Latin hypercube: on each axis, one draw from each of ``count`` equally likely slices."""
+    """Draw standard normals as a Latin hypercube: on each axis, one from each of ``count`` equally likely slices."""
     slices = rng.permuted(np.tile(np.arange(count), (n_axes, 1)), axis=1).T
     return ndtri((slices + rng.uniform(0.01, 0.99, slices.shape)) / count)

@@ -1,4 +1,4 @@
-"""Work in helper processes, for code that holds Python's lock or cannot be interrupted."""
+"""Run work in helper processes, for code that holds Python's global interpreter lock or cannot be interrupted."""
 
 import atexit
 import threading
@@ -30,7 +30,7 @@ def run_here(function: Callable[..., T], *arguments: object) -> T:
 
 
 def run_apart(function: Callable[..., T], *arguments: object) -> T:
-    """Call a function in a helper process: the one that worked last if it is free, as that has loaded the libraries."""
+    """Call a function in a helper process, reusing the last free one, which has already loaded the libraries."""
     import loky
 
     with _free_places:

@@ -11,19 +11,19 @@ _CUT_STEPS, _MOST_CUT_SIGMAS = 6, 3.0
 
 
 def median_and_dispersion(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of each column. The dispersion is from the median absolute deviation, scaled to a normal's sigma."""
+    """Give each column's median and its dispersion, which is the median absolute deviation scaled to a sigma."""
     median = np.median(values, axis=0)
     return median, SIGMA_PER_MAD * np.median(np.abs(values - median), axis=0)
 
 
 def weighted_mean(values: np.ndarray, errors: np.ndarray) -> tuple[float, float]:
-    """The mean and its error, with the weights of `inverse_variances`."""
+    """Compute a weighted mean and its error, allowing for scatter beyond the stated errors."""
     weights = inverse_variances(values, errors)
     return float(np.average(values, weights=weights)), float(weights.sum() ** -0.5)
 
 
 def inverse_variances(values: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    """Weights for a mean, which allow for scatter beyond the errors (Paule and Mandel)."""
+    """Compute weights for a mean that allow for scatter beyond the stated errors (the Paule-Mandel estimator)."""
 
     def at(scatter: float) -> tuple[float, np.ndarray]:
         weights = 1 / (errors**2 + scatter**2)
@@ -40,11 +40,8 @@ def inverse_variances(values: np.ndarray, errors: np.ndarray) -> np.ndarray:
 def mean_before_cuts(mean: float, sigmas: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -> tuple[float, float]:
     """Find the centre of normal values from the weighted ``mean`` of those that passed cuts, by maximum likelihood.
 
-    Each value has its own standard deviation and its own cuts, which may be infinite.
-
-    Returns
-    -------
-    The centre, and how many times wider its error is than if there had been no cuts.
+    Each value has its own standard deviation and its own cuts, which may be infinite. The second number that is
+    returned is how many times wider the centre's error is than if there had been no cuts.
     """
     centre, weights, reach = mean, sigmas**-2, _MOST_CUT_SIGMAS * float(np.median(sigmas))
     for _ in range(_CUT_STEPS):

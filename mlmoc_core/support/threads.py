@@ -1,4 +1,4 @@
-"""The fits are small, and BLAS or OpenMP threads make them many times slower."""
+"""Keep numerical libraries to one thread: the fits are small, and BLAS or OpenMP threads slow them many times over."""
 
 import sys
 from contextlib import AbstractContextManager
@@ -8,11 +8,11 @@ from threadpoolctl import ThreadpoolController
 
 
 def one_thread() -> AbstractContextManager:
-    """A context in which numerical libraries use one thread."""
+    """Give a context in which numerical libraries use one thread."""
     return _controller("sklearn" in sys.modules).limit(limits=1)
 
 
 @cache
 def _controller(with_sklearn: bool) -> ThreadpoolController:
-    """It takes milliseconds to find the loaded libraries, and scikit-learn brings another."""
+    """Find the loaded numerical libraries, which takes milliseconds: once before scikit-learn loads, and once after."""
     return ThreadpoolController()

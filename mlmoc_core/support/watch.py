@@ -16,7 +16,7 @@ OFFLINE_ADVICE = "Check the network, or open a file or the demo, which need none
 
 
 class Stopped(MlmocError):
-    """Cancelled, or out of time. Nothing tries again after this."""
+    """An error for work that was cancelled or ran out of time, and so must not be retried."""
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,14 @@ class Progress:
 
 @dataclass
 class Watch:
-    """Give one to `fetch_stars`, or to a trial, to follow it or to cancel it.
+    """A handle on long work, such as `fetch_stars` or a trial, that reports its progress and can cancel it.
 
     Parameters
     ----------
     report : callable
         Called with each `Progress`.
     deadline_s : float
-        For the whole of the work, in seconds from when the watch is made.
+        The time allowed for the whole of the work, in seconds from when the watch is made.
     silence_s : float
         How long a server may say nothing before the request is tried again. The Gaia archive gets at most 20 s at
         first, and longer if every server is slow.
@@ -70,7 +70,7 @@ class Watch:
             raise Stopped(f"It was not done in {self.deadline_s:g} s. Try later, or ask for fewer stars.")
 
     def advance(self, progress: Progress) -> None:
-        """`check`, and then report this `Progress`."""
+        """Report some `Progress`, or raise `MlmocError` after a cancel or past the deadline."""
         self.check()
         self.report(progress)
 

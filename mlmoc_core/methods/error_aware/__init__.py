@@ -25,7 +25,7 @@ def _probability_no_position(stars: Stars, fit: Fit) -> np.ndarray | None:
 
 
 class ErrorAware(Method):
-    """The default method, whose probabilities can be summed."""
+    """The default method: a mixture model that allows for each star's errors, and gives calibrated probabilities."""
 
     name, label = "error-aware", "Error-aware"
     settings = (PhotometrySetting, Windows)
@@ -45,7 +45,7 @@ class ErrorAware(Method):
         return self._fitter.fit(task)
 
     def unbounded_fit(self, clump: Clump, task: Task) -> Fit:
-        """Probabilities for every star around a clump, by which another method's list can be judged."""
+        """Fit every star around a clump with no cut or window, so that another method's list can be judged."""
         return self._fitter.unbounded(clump, task)
 
     @classmethod

@@ -16,8 +16,8 @@ _FLOOR = np.diag(CALIBRATION_FLOOR**2)[..., None]
 _ACROSS = np.diag([1.0, 1.0, 0.0])[..., None]
 
 # The degrees of freedom that are tried. Their prior is log-normal about a value that suits Gaia's binaries.
-_TAILS = np.array([4.0, 5.0, 6.5, 9.0, 14.0, 25.0])
-_USUAL_TAIL, _TAIL_PRIOR_LOG_SIGMA, _STARTING_TAIL = 6.5, 0.5, 6.0
+_DOFS = np.array([4.0, 5.0, 6.5, 9.0, 14.0, 25.0])
+_USUAL_DOF, _DOF_PRIOR_LOG_SIGMA, _STARTING_DOF = 6.5, 0.5, 6.0
 
 # Each of the three variances starts from a usual value, which then counts as this many stars. All were tuned on
 # simulated clusters planted among real field stars.
@@ -38,7 +38,7 @@ class Offsets:
     Attributes
     ----------
     residual, variance
-        3 x n, in pmra, pmdec and parallax.
+        The offsets in pmra, pmdec and parallax, and their variances, each as 3 x n.
     precision, pull
         The inverse of each star's covariance, and that times its residual.
     chi2, log_volume
@@ -58,14 +58,14 @@ class Offsets:
 
 @dataclass(frozen=True, eq=False)
 class ClusterModel:
-    """Where members lie in proper motion and parallax.
+    """The distribution of a cluster's members in proper motion and parallax.
 
     Attributes
     ----------
     variances
-        Of internal motion in (mas/yr)²; of depth, over the square of a star's distance from the centre on the sky;
-        and the square of the factor on Gaia's errors.
-    tail
+        The variance of internal motion in (mas/yr)²; that of depth, over the square of a star's distance from the
+        centre on the sky; and the square of the factor on Gaia's errors.
+    dof
         The Student-t's degrees of freedom.
     core_rad
         The median radius of the stars that located the cluster.
@@ -73,14 +73,14 @@ class ClusterModel:
 
     motion: SpaceMotion
     variances: np.ndarray
-    tail: float
+    dof: float
     core_rad: float
 
     @classmethod
     def start(cls, clump: Clump, core: Sample) -> "ClusterModel":
-        """Fitted to the stars that located a clump, as if all were members."""
+        """Fit a first model to the stars that located a clump, as if all were members."""
         motion = SpaceMotion.seen_as(clump.centre, clump.mean)
-        model = cls(motion, _usual_variances(motion), _STARTING_TAIL, float(np.median(core.apart_rad)))
+        model = cls(motion, _usual_variances(motion), _STARTING_DOF, float(np.median(core.apart_rad)))
         for _ in range(_STARTING_STEPS):
             model = model.refit(core, model.offsets(core), np.ones(len(core.apart_rad)))
         return model
@@ -91,16 +91,16 @@ class ClusterModel:
         return float(np.sqrt(self.variances[2]))
 
     def predicted(self, sample: Sample) -> np.ndarray:
-        """3 x n: the pmra, pmdec and parallax of a member at each star's place."""
+        """Predict the pmra, pmdec and parallax of a member at each star's place, as 3 x n."""
         motions = self.motion.proper_motions(sample.axes)
         return np.vstack([motions, np.full(motions.shape[1], self.motion.parallax_mas)])
 
     def _depth(self, sample: Sample, predicted: np.ndarray) -> np.ndarray:
-        """A nearer member has both a larger parallax and a larger motion. Stars far out on the sky lie deeper too."""
+        """Give the change in a member's motion and parallax for one unit of depth, which grows outwards on the sky."""
         return predicted * np.minimum(np.hypot(sample.apart_rad, self.core_rad), _DEEPEST_SHARE)
 
     def draw(self, rng: np.random.Generator, sample: Sample) -> np.ndarray:
-        """3 x n: true motions and parallaxes for simulated members at these places."""
+        """Draw true motions and parallaxes, as 3 x n, for simulated members at these places."""
         predicted = self.predicted(sample)
         internal, depth, _ = np.sqrt(self.variances)
         values = predicted + self._depth(sample, predicted) * rng.normal(0, depth, predicted.shape[1])
@@ -108,7 +108,7 @@ class ClusterModel:
         return values
 
     def offsets(self, sample: Sample) -> Offsets:
-        """How far these stars lie from the model."""
+        """Measure how far these stars lie from the model, given their covariances."""
         predicted = self.predicted(sample)
         depth = self._depth(sample, predicted)
         parts = (_ACROSS, depth * depth[:, None], sample.covariance)
@@ -122,29 +122,29 @@ class ClusterModel:
         return Offsets(residual, variance, precision, pull, chi2, np.log(determinant) / 2, parts)
 
     def density(self, offsets: Offsets) -> np.ndarray:
-        """Of one member, per (mas/yr)² mas."""
-        return np.exp(_log_student(offsets.chi2, self.tail) - offsets.log_volume)
+        """Give the probability density of a member at these offsets, per (mas/yr)² mas."""
+        return np.exp(_log_student(offsets.chi2, self.dof) - offsets.log_volume)
 
     def refit(
         self, sample: Sample, offsets: Offsets, probability: np.ndarray, variance_kept: np.ndarray | None = None
     ) -> "ClusterModel":
-        """One step towards the most likely model for stars with these probabilities.
+        """Take one step of expectation-maximisation towards the likeliest model for stars with these probabilities.
 
         ``variance_kept`` is the share of each star's scatter, on each axis, that the file's cuts leave.
         """
         # A Student-t is a mixture of normals, in which an outlier counts for less.
-        weight = probability * (self.tail + _DIMENSIONS) / (self.tail + offsets.chi2)
+        weight = probability * (self.dof + _DIMENSIONS) / (self.dof + offsets.chi2)
         return replace(
             self,
             motion=self.motion.refitted(sample.axes, offsets.residual, offsets.precision * weight),
             variances=self._refit_variances(offsets, probability, weight, variance_kept),
-            tail=_likely_tail(offsets.chi2, probability),
+            dof=_likely_dof(offsets.chi2, probability),
         )
 
     def _refit_variances(
         self, offsets: Offsets, probability: np.ndarray, weight: np.ndarray, variance_kept: np.ndarray | None
     ) -> np.ndarray:
-        """Each variance moves by the scatter seen along its part over the scatter expected there."""
+        """Rescale each of the three variances by the scatter that is seen along it over the scatter expected."""
         seen, expected = offsets.pull * offsets.pull[:, None] * weight, offsets.precision * probability
         if variance_kept is not None:
             expected *= np.sqrt(variance_kept * variance_kept[:, None])
@@ -157,7 +157,7 @@ class ClusterModel:
 
 
 def _total(part: np.ndarray, moment: np.ndarray) -> float:
-    """The sum of their product. A part may be one matrix for all the stars."""
+    """Sum the product of a covariance part and a moment over all stars. The part may be one matrix for them all."""
     return float(np.vdot(part, moment if part.shape == moment.shape else moment.sum(axis=-1)))
 
 
@@ -165,14 +165,14 @@ def _usual_variances(motion: SpaceMotion) -> np.ndarray:
     return np.array([_USUAL_KM_S * motion.mas_yr_per_km_s, _USUAL_DEPTH, _USUAL_ERROR_SCALE]) ** 2
 
 
-def _likely_tail(chi2: np.ndarray, probability: np.ndarray) -> float:
-    """The harmonic mean of the degrees of freedom over their posterior."""
-    log_prior = -0.5 * (np.log(_TAILS / _USUAL_TAIL) / _TAIL_PRIOR_LOG_SIGMA) ** 2
-    evidence = _log_student(chi2, _TAILS[:, None]) @ probability + log_prior
+def _likely_dof(chi2: np.ndarray, probability: np.ndarray) -> float:
+    """Estimate the Student-t's degrees of freedom, as their harmonic mean over the posterior."""
+    log_prior = -0.5 * (np.log(_DOFS / _USUAL_DOF) / _DOF_PRIOR_LOG_SIGMA) ** 2
+    evidence = _log_student(chi2, _DOFS[:, None]) @ probability + log_prior
     odds = np.exp(evidence - evidence.max())
-    return float(odds.sum() / (odds / _TAILS).sum())
+    return float(odds.sum() / (odds / _DOFS).sum())
 
 
-def _log_student(chi2: np.ndarray, tail: float | np.ndarray) -> np.ndarray:
-    height = gammaln((tail + _DIMENSIONS) / 2) - gammaln(tail / 2) - _DIMENSIONS / 2 * np.log(np.pi * tail)
-    return height - (tail + _DIMENSIONS) / 2 * np.log1p(chi2 / tail)
+def _log_student(chi2: np.ndarray, dof: float | np.ndarray) -> np.ndarray:
+    height = gammaln((dof + _DIMENSIONS) / 2) - gammaln(dof / 2) - _DIMENSIONS / 2 * np.log(np.pi * dof)
+    return height - (dof + _DIMENSIONS) / 2 * np.log1p(chi2 / dof)

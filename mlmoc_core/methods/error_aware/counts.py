@@ -23,9 +23,9 @@ class MagnitudeBands:
     Attributes
     ----------
     band
-        Each star's, numbered from 0.
+        The band of each star, numbered from 0.
     n_stars
-        In each band.
+        The number of stars in each band.
     """
 
     def __init__(self, g_mag: np.ndarray) -> None:
@@ -44,10 +44,10 @@ class MagnitudeBands:
         self._stiffness = steps.T @ steps
 
     def n_members(self, band: np.ndarray, probability: np.ndarray) -> np.ndarray:
-        """In each band, from the probabilities of some stars in these bands: a step of expectation-maximisation.
+        """Estimate the members in each band from some stars' bands and probabilities, as a step of the mixture's fit.
 
         The log odds of membership follow a random walk over the bands. A band of sure members keeps its own count.
-        One whose probabilities are all middling has only echoed its prior, and follows its neighbours.
+        One whose probabilities are all middling has learnt little beyond its prior, and follows its neighbours.
         """
         size = len(self.n_stars)
         seen = np.bincount(band, probability, size) + _FEWEST_MEMBERS

@@ -22,15 +22,15 @@ _STARS_PER_WIDTH_POWER = 0.6
 # Widths of the kernels, in those standard deviations. Each point uses the narrowest that holds enough stars.
 _WIDTHS = np.array([1.1, 1.7, 2.8, 5.0, 12.0])
 _STARS_PER_KERNEL = 18.0
-# The next wider one fades in over a factor e around that.
+# The next wider kernel is blended in over a factor e around that number of stars.
 _BLENDED_STARS = (_STARS_PER_KERNEL * math.exp(-0.5), _STARS_PER_KERNEL * math.exp(0.5))
 # The pilot estimate is smoothed along one axis at a time, where there are stars enough for a narrower kernel.
 _PILOT_WIDTH = 0.8
 # No kernel is narrower than this share of the coldest field's spread, or it would mould itself to the cluster.
 _WIDTH_PER_COLDEST_FIELD = 0.6
-# Each correction to the density is steadied by this many imaginary stars that agree with it as it stands.
-_STEADYING_STARS = 3.0
-_STEADYING_STARS_SECOND_PASS = 5.0
+# Each correction to the density is regularised by this many pseudo-counts, which agree with the density as it stands.
+_PSEUDO_STARS = 3.0
+_PSEUDO_STARS_SECOND_PASS = 5.0
 # Even a cell that the file's cuts have emptied keeps this share, so that nothing is divided by zero.
 _LEAST_OPEN = 1e-3
 
@@ -65,7 +65,7 @@ def _widening(places: np.ndarray, is_stretched: np.ndarray) -> np.ndarray:
 
 
 class FieldDensity:
-    """A kernel estimate in pmra, pmdec and parallax, which corrects a pilot: the product of the three marginals.
+    """An adaptive kernel density in pmra, pmdec and parallax, which corrects a pilot: the product of the marginals.
 
     Parameters
     ----------
@@ -74,9 +74,9 @@ class FieldDensity:
     band
         Each star's band.
     places
-        Those of the stars at which the density is wanted.
+        The indices of the stars at which the density is wanted.
     open_share
-        From `open_shares`, so that a cut in parallax or motion does not pass for empty space.
+        The output of `open_shares`, so that a cut in parallax or motion does not pass for empty space.
     coldest_sigmas
         In each band, the least spread of a field population's motions, in the cluster's standard deviations.
     """
@@ -99,14 +99,14 @@ class FieldDensity:
         self._allowed = np.clip(1 + 2 * np.log(_WIDTHS[:, None] / least_width), 0, 1).astype("float32")
 
     def at_places(self, weight: np.ndarray) -> np.ndarray:
-        """Field stars per cubed unit (see `unit_widths`), given each star's chance of being one."""
+        """Estimate the field stars per cubed unit (see `unit_widths`), given each star's chance of being one."""
         counts = np.bincount(self._cell, weight, self._open.size).reshape(self._open.shape).astype("float32")
         held, density = _smoothed(counts), self._pilot(counts)
         # Smoothing flattens peaks and slopes. A second pass, over what the first got wrong, restores them.
-        for steadying in (_STEADYING_STARS, _STEADYING_STARS_SECOND_PASS):
+        for pseudo_stars in (_PSEUDO_STARS, _PSEUDO_STARS_SECOND_PASS):
             correction = _smoothed(self._open * density)
-            correction += steadying
-            np.divide(held + steadying, correction, out=correction)
+            correction += pseudo_stars
+            np.divide(held + pseudo_stars, correction, out=correction)
             density = np.multiply(correction, density, out=correction)
 
         # Blend the two widths between which a kernel comes to hold enough stars.
@@ -120,22 +120,20 @@ class FieldDensity:
         return np.exp((log_density[corners] * shares).sum(axis=0)) / _CELL**3
 
     def _pilot(self, counts: np.ndarray) -> np.ndarray:
-        """Stars per cell if the three axes were independent. It follows a peak that is too sparse for a kernel."""
+        """Estimate the stars per cell as if the axes were independent, which follows a peak too sparse for a kernel."""
         pilot, total = np.ones_like(counts), counts.sum(axis=(1, 2, 3))[:, None] + 1
         for axis, other_axes in (("x", (2, 3)), ("y", (1, 3)), ("z", (1, 2))):
             seen, expected = (np.einsum(f"bxyz->b{axis}", each) for each in (counts, self._open * pilot))
             expected *= total / expected.sum(axis=1, keepdims=True)
             seen, expected = (np.einsum("bij,bj->bi", self._pilot_kernels, each) for each in (seen, expected))
-            pilot *= np.expand_dims((seen + _STEADYING_STARS) / (expected + _STEADYING_STARS), other_axes)
+            pilot *= np.expand_dims((seen + _PSEUDO_STARS) / (expected + _PSEUDO_STARS), other_axes)
         return pilot * (total[..., None, None] / (self._open * pilot).sum(axis=(1, 2, 3), keepdims=True))
 
 
 def _surrounding_cells(position: np.ndarray, band: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
-    """For linear interpolation, which needs only a small part of the grid.
+    """Prepare a linear interpolation at these positions, which needs only a small part of the grid.
 
-    Returns
-    -------
-    The cells that are needed; as 8 x n, which of those surround each position; and the share that each one has.
+    It gives the cells that are needed, which of those surround each position (as 8 x n), and the weight of each.
     """
     lower = position.astype(int)
     x, y, z = np.stack([1 - (position - lower), position - lower], axis=1)
@@ -152,7 +150,7 @@ def _surrounding_cells(position: np.ndarray, band: np.ndarray, shape: tuple[int,
 def open_shares(
     cuts: FileCuts, predicted: np.ndarray, scale: np.ndarray, error_mas: np.ndarray, is_stretched: np.ndarray
 ) -> np.ndarray:
-    """How much of each cell the file's cuts leave, as bands x cells³. A stretched cell counts for more than one.
+    """Compute how much of each cell the file's cuts leave, as bands x cells³. A stretched cell counts for more.
 
     Parameters
     ----------
@@ -163,7 +161,7 @@ def open_shares(
     error_mas
         Each band's usual error of parallax.
     is_stretched
-        Whether each band's grid is.
+        Whether each band's grid is stretched.
     """
     middles, widening = off_grid(_MIDDLES, is_stretched[:, None]), _widening(_MIDDLES, is_stretched[:, None])
     widths, size = _CELL * widening, widening**_STARS_PER_WIDTH_POWER
@@ -179,7 +177,7 @@ def open_shares(
 
 
 def _smoothed(grids: np.ndarray) -> np.ndarray:
-    """Sums under each kernel, as widths x bands x cells³. Matrix products beat a filter on grids this small."""
+    """Sum the grids under each kernel, as widths x bands x cells³. Matrix products beat a filter at this size."""
     for _ in range(3):  # each product smooths along the first axis, and moves it to the end
         grids = grids.reshape(*grids.shape[:-3], _CELLS, _CELLS**2).swapaxes(-1, -2) @ _KERNELS[:, None]
         grids = grids.reshape(len(_WIDTHS), -1, _CELLS, _CELLS, _CELLS)

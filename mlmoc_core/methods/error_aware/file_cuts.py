@@ -11,18 +11,18 @@ from mlmoc_core.gaia.selection import DIRECTIONS, SelectionFunction, reach_mas_y
 _REACH_SIGMAS = 8.0
 # No star's density is raised by more than the inverse of this.
 _LEAST_KEPT = 0.02
-# Of the 16 walls, those this many places from a direction are less than 90 degrees off it.
+# The cuts in motion are 16 straight walls. Those this many places from a direction are less than 90 degrees off it.
 _FACING_TURNS = range(-3, 4)
 
 
 @dataclass(frozen=True, eq=False)
 class Survival:
-    """What the cuts do to a member with each star's errors.
+    """The effect of a file's cuts on a member with each star's errors.
 
     Attributes
     ----------
     chance
-        That it is in the file.
+        The probability that such a member is in the file.
     variance_kept
         3 x n: the share of its scatter in pmra, pmdec and parallax that the survivors show.
     """
@@ -33,14 +33,14 @@ class Survival:
 
 @dataclass(frozen=True, eq=False)
 class FileCuts:
-    """Where a file's stars end. In a file that was not cut, that is too far from the cluster to matter.
+    """The limits of a file in motion and parallax. In an uncut file they are too far from the cluster to matter.
 
     Attributes
     ----------
     reach_mas_yr
         How far the motions extend in each of `DIRECTIONS`, which outlines a box and a circle alike.
     least_parallax_over_error
-        None unless the file was cut in it.
+        The cut in the parallax's signal-to-noise, or None if the file has none.
     """
 
     reach_mas_yr: np.ndarray
@@ -50,43 +50,43 @@ class FileCuts:
 
     @classmethod
     def of(cls, selection: SelectionFunction, motions_mas_yr: np.ndarray) -> "FileCuts":
-        """Take them from a selection function, given its stars' pmra and pmdec as carried to the cluster's centre."""
+        """Read the limits from a selection function, given its stars' pmra and pmdec at the cluster's centre."""
         span = selection.parallax_mas
         return cls(reach_mas_yr(motions_mas_yr), span.least, span.most, selection.least_parallax_over_error)
 
     def room_mas_yr(self, motions: np.ndarray) -> np.ndarray:
-        """From 2 x n motions to the end of the file in each of `DIRECTIONS`; negative beyond it."""
+        """Measure from 2 x n motions to the file's limit in each of `DIRECTIONS`. It is negative beyond the limit."""
         return self.reach_mas_yr[:, None] - DIRECTIONS @ motions
 
     def lowest_parallax_mas(self, error_mas: np.ndarray) -> np.ndarray:
-        """The least that a star with this error could have and be in the file."""
+        """Give the least parallax that a star with each of these errors could have and be in the file."""
         if self.least_parallax_over_error is None:
             return np.full(np.shape(error_mas), self.least_parallax_mas)
         return np.maximum(self.least_parallax_mas, self.least_parallax_over_error * error_mas)
 
-    def survival(self, predicted: np.ndarray, sigma: np.ndarray, error_mas: np.ndarray, tail: float) -> Survival:
-        """For a Student-t with 3 x n means and scales, and stars with these stated errors of parallax."""
+    def survival(self, predicted: np.ndarray, sigma: np.ndarray, error_mas: np.ndarray, dof: float) -> Survival:
+        """Compute what the cuts leave of a Student-t with 3 x n means and scales, given stated parallax errors."""
         chance, kept = np.ones(len(error_mas)), np.ones_like(sigma)
 
         room = np.maximum(self.room_mas_yr(predicted[:2]), 1e-6) / np.sqrt(sigma[0] * sigma[1])
         cut = room.min(axis=0) < _REACH_SIGMAS
         # A ray from the predicted motion ends at the first wall that it meets, of the seven that face it.
         walls = [np.roll(room[:, cut], turn, axis=0) / (DIRECTIONS[turn] @ DIRECTIONS[0]) for turn in _FACING_TURNS]
-        ends = np.min(walls, axis=0) ** 2 / tail
-        beyond = (1 + ends) ** (-tail / 2)
+        ends = np.min(walls, axis=0) ** 2 / dof
+        beyond = (1 + ends) ** (-dof / 2)
         chance[cut] = np.maximum(1 - beyond.mean(axis=0), 1e-9)
-        kept[:2, cut] = 1 - (tail / 2 * beyond * ends / (1 + ends)).mean(axis=0) / chance[cut]
+        kept[:2, cut] = 1 - (dof / 2 * beyond * ends / (1 + ends)).mean(axis=0) / chance[cut]
 
         low = (self.lowest_parallax_mas(error_mas) - predicted[2]) / sigma[2]
         high = (self.most_parallax_mas - predicted[2]) / sigma[2]
         cut = np.minimum(-low, high) < _REACH_SIGMAS
         low, high = low[cut], high[cut]
-        inside = np.maximum(stdtr(tail, high) - stdtr(tail, low), 1e-9)
+        inside = np.maximum(stdtr(dof, high) - stdtr(dof, low), 1e-9)
         chance[cut] *= inside
-        kept[2, cut] = 1 - (high * _student_density(high, tail) - low * _student_density(low, tail)) / inside
+        kept[2, cut] = 1 - (high * _student_density(high, dof) - low * _student_density(low, dof)) / inside
         return Survival(np.maximum(chance, _LEAST_KEPT), np.clip(kept, 0, 2))
 
 
-def _student_density(sigmas: np.ndarray, tail: float) -> np.ndarray:
-    """scipy.stats has this too, but takes half a second to load."""
-    return (1 + sigmas**2 / tail) ** (-(tail + 1) / 2) / (np.sqrt(tail) * beta(0.5, tail / 2))
+def _student_density(sigmas: np.ndarray, dof: float) -> np.ndarray:
+    """Give the density of a Student-t distribution, as scipy.stats would, which takes half a second to load."""
+    return (1 + sigmas**2 / dof) ** (-(dof + 1) / 2) / (np.sqrt(dof) * beta(0.5, dof / 2))

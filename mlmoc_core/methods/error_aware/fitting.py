@@ -17,8 +17,8 @@ from mlmoc_core.search.clump import Clump
 from mlmoc_core.search.sample import neighbourhood_radius_deg, patch_radius_deg
 
 _ROUNDS = 3
-# The odds are themselves estimates, and averaging over that moderates them as this power does.
-_MODERATION = 0.9
+# The odds are themselves uncertain. Raising them to this power tempers them as averaging over that would.
+_TEMPERING = 0.9
 # The fit reaches this many times as far as the search's neighbourhood, to leave room for tidal tails.
 _NEIGHBOURHOOD_RADII = 2.0
 _RADIUS_STEPS_PER_DEG = 600  # tenths of an arcminute
@@ -44,12 +44,12 @@ class Fitter:
         self._with_photometry = lru_cache(2)(partial(with_photometry, stars))
 
     def unbounded(self, clump: Clump, task: Task) -> Fit:
-        """From astrometry, for every star around a clump."""
+        """Fit every star around a clump from its astrometry, with no cut, window or magnitude limit."""
         asked_deg = task.limits.radius_deg if task.limits.has_radius else 0.0
         return self._fit(clump, task.location.clusters, max(self._fitted_radius_deg(clump), asked_deg))
 
     def fit(self, task: Task) -> Fit:
-        """The fit of the located cluster, inside the cuts, windows and limits."""
+        """Fit the located cluster, and keep the stars inside the cuts, windows and limits."""
         if task.location.target is None:
             return Fit()
         fit = self.unbounded(task.location.target, task)
@@ -57,18 +57,15 @@ class Fitter:
 
 
 def fitted_radius_deg(stars: Stars, clump: Clump) -> float:
-    """How far from a cluster the field is the same one; infinite if it is so throughout the file."""
+    """Choose the radius to fit around a cluster, where the field stays the same. It is infinite for the whole file."""
     apart_deg = clump.centre.separation_deg(*stars.positions_deg(stars.usable_rows))
     radius_deg = min(_NEIGHBOURHOOD_RADII * float(neighbourhood_radius_deg(clump.mean[2])), patch_radius_deg(apart_deg))
-    return (
-        float(np.ceil(_RADIUS_STEPS_PER_DEG * radius_deg)) / _RADIUS_STEPS_PER_DEG
-        if radius_deg < apart_deg.max()
-        else np.inf
-    )
+    rounded_deg = float(np.ceil(_RADIUS_STEPS_PER_DEG * radius_deg)) / _RADIUS_STEPS_PER_DEG
+    return rounded_deg if radius_deg < apart_deg.max() else np.inf
 
 
 def fit_error_aware(stars: Stars, clump: Clump, clusters: tuple[Clump, ...], radius_deg: float) -> Fit:
-    """Probabilities for every star within this radius of the clump. `bounded` then applies the user's limits."""
+    """Compute the probability of every star within this radius of a clump. `bounded` then applies the user's limits."""
     limits = Limits(radius_deg, np.inf)
     rows, _ = limits.apply(stars, stars.usable_rows, clump.centre)
     if len(rows) < FEWEST_SAMPLE_STARS:
@@ -95,7 +92,7 @@ def fit_error_aware(stars: Stars, clump: Clump, clusters: tuple[Clump, ...], rad
 
 
 def bounded(fit: Fit, task: Task) -> Fit:
-    """The cuts, the windows and the limits bound the list, but stars outside still teach the model."""
+    """Keep the stars of a fit that pass the cuts, windows and limits. The others have still informed the model."""
     clump, probability, unplaced = fit.cluster, fit.probability, fit.probability_no_position
     if clump is None or probability is None or unplaced is None or fit.reasons is None:
         return fit
@@ -125,7 +122,7 @@ def bounded(fit: Fit, task: Task) -> Fit:
 
 
 def _box(stars: Stars, likely_rows: np.ndarray, clump: Clump, windows: Windows) -> Box:
-    """The windows as given. Left alone, they hold every likely star, and are rounded up to a slider's step."""
+    """Place the windows. One that the user left unset holds every likely star, rounded up to a slider's step."""
     offsets = np.vstack([stars.kinematics(likely_rows) - clump.mean, _LEAST_WINDOW_SPREADS * clump.spread])
     widths = 2 * _WINDOW_MARGIN * np.abs(offsets).max(axis=0)
     pm_mas_yr = np.ceil(widths[:2].max() * _PM_WINDOW_STEPS_PER_MAS_YR) / _PM_WINDOW_STEPS_PER_MAS_YR
@@ -136,8 +133,8 @@ def _box(stars: Stars, likely_rows: np.ndarray, clump: Clump, windows: Windows) 
 
 
 def _share(odds: list[np.ndarray]) -> np.ndarray:
-    """The first cluster's probability."""
-    own, *rivals = (each**_MODERATION for each in odds)
+    """Turn the odds of a cluster and then of its rivals, each against the field, into the first one's probability."""
+    own, *rivals = (each**_TEMPERING for each in odds)
     return own / (1 + own + sum(rivals))
 
 

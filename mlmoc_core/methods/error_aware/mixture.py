@@ -1,4 +1,4 @@
-"""One cluster against the field, by expectation-maximisation."""
+"""Fit one cluster against the field, by expectation-maximisation."""
 
 import math
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from mlmoc_core.support.robust import median_and_dispersion
 # Farther than this from the cluster, a star is not considered.
 _MOST_CHI2 = 60.0
 # In each round, the motion is refitted this many times, and for each of those the counts and the profile twice.
-# The field changes slowly and is the dearest part, so it is measured at every third step.
+# The field's density changes slowly and is the slowest part to compute, so it is measured at every third step.
 _STEPS, _QUICK_STEPS, _STEPS_PER_FIELD = 5, 2, 3
 
 # A band's typical errors are this quantile of those of about this many of its stars.
@@ -42,7 +42,7 @@ _STARTING_CHI2 = 9.0
 
 
 def starting_odds(chi2: np.ndarray, apart_radii: np.ndarray, blur: np.ndarray) -> np.ndarray:
-    """High inside the located clump, and low outside it or for a star whose errors are ``blur`` times as wide.
+    """Guess odds that are high in the located clump, and low outside it or where errors are ``blur`` times as wide.
 
     The fit soon forgets them where the data say anything. Where they do not, it is safer to have started low.
     """
@@ -57,7 +57,7 @@ class Terms:
     Attributes
     ----------
     n_members
-        In its band of G.
+        The number of members in the star's band of G.
     kinematics
         The density of one member's proper motion and parallax at the star's own, over that of all the field stars.
     file_cuts
@@ -72,19 +72,19 @@ class Terms:
     position: np.ndarray
 
     def odds(self, without: str = "") -> np.ndarray:
-        """Their product, or that of all but the named one."""
+        """Multiply the factors into each star's odds, leaving out the one that is named."""
         return math.prod(term for name, term in vars(self).items() if name != without)  # type: ignore[return-value]
 
 
 class ClusterMixture:
-    """Odds are those of this cluster against the field, for each of ``rows``.
+    """The fit of one cluster, which holds the odds of that cluster against the field for each of ``rows``.
 
     Attributes
     ----------
     odds, odds_no_position
-        With and without the prior on the sky.
+        The odds with and without the prior on the sky.
     prior_odds
-        From a star's magnitude and place alone.
+        The odds from a star's magnitude and place alone.
     sigmas
         3 x n: offsets in pmra, pmdec and parallax, over their standard deviations.
     survival
@@ -130,7 +130,7 @@ class ClusterMixture:
         self.odds[self._near] = odds + self._sky.excess_odds(self._sample.apart_rad)
 
     def _intrinsic_field_spread(self, kinematics: np.ndarray, error_mas: np.ndarray, clump: Clump) -> np.ndarray:
-        """Of well-measured field stars on each axis. Infinite where a cut sets it, as errors then do not add to it."""
+        """Measure the spread of precise field stars on each axis. It is infinite where a cut, not errors, sets it."""
         field = kinematics[(error_mas <= np.median(error_mas)) & (clump.sigmas(kinematics) > CLIP_SIGMAS)]
         if len(field) < _FEWEST_FOR_SPREAD:
             return np.full(3, np.inf)
@@ -139,7 +139,7 @@ class ClusterMixture:
         return np.where(room > _UNCUT_SPREADS * spread, spread, np.inf)
 
     def _scale(self) -> np.ndarray:
-        """3 x bands: the standard deviations of a typical member."""
+        """Give the standard deviations of a typical member in each band, as 3 x bands."""
         sample, band = self._typical
         variance = self.model.offsets(sample).variance
         bands = range(len(self._bands.n_stars))
@@ -147,7 +147,7 @@ class ClusterMixture:
         return np.sqrt([each[:, int(_TYPICAL_QUANTILE * each.shape[1])] for each in ranked]).T
 
     def _field_units(self, scale: np.ndarray, variance: np.ndarray) -> np.ndarray:
-        """3 x n: each star's unit on the field's grid, which is its band's ``scale`` stretched by its own errors.
+        """Give each star's unit on the field's grid, as 3 x n: its band's ``scale``, stretched by its own errors.
 
         Where errors make the field's spread, a well-measured star lies nearer the middle whether it is a member or
         not. With one unit for a whole band, the cluster would be credited with that.
@@ -155,7 +155,7 @@ class ClusterMixture:
         return scale * np.sqrt(1 + (variance - scale**2) / (self._field_spread[:, None] ** 2 + scale**2))
 
     def improve(self, rival_odds: np.ndarray) -> None:
-        """Lay the field's grid around the cluster as it stands, and take some steps. Rivals are other clusters."""
+        """Lay the field's grid around the cluster as it stands, and refit, given the summed odds of other clusters."""
         near, scale = self.model.offsets(self._sample), self._scale()
         units = self._field_units(scale[:, self._band], near.variance)
         is_stretched = self._is_stretched[self._band]
@@ -174,7 +174,7 @@ class ClusterMixture:
 
         offsets, predicted = self.model.offsets(sample), self.model.predicted(sample)
         error_mas = self._error_mas[judged][mixed.star]
-        survival = self._cuts.survival(predicted, np.sqrt(offsets.variance), error_mas, self.model.tail)
+        survival = self._cuts.survival(predicted, np.sqrt(offsets.variance), error_mas, self.model.dof)
         field = FieldDensity(
             grid[:, gridded],
             self._band[gridded],

@@ -13,8 +13,8 @@ from mlmoc_core.methods.fit import Fit
 
 # This share of members is taken to lie anywhere that field stars do. It keeps blue stragglers and white dwarfs.
 _OFF_SEQUENCE_SHARE = 0.08
-# The ratio of densities is itself an estimate, and averaging over that moderates it.
-_MODERATION = 0.9
+# The ratio of densities is itself uncertain. Raising it to this power tempers it as averaging over that would.
+_TEMPERING = 0.9
 _ROUNDS = 2
 
 # The kernel is this tall. Its width in colour grows as stars fade, from the first G to the second.
@@ -25,9 +25,9 @@ _WIDENING_G_MAG = (17.0, 21.0)
 _STEEPEST_RIDGE = 0.6
 _RIDGE_HEIGHT_MAG = 0.6
 
-# Where members are few, their density leans on the field's as if on this many more. The field's leans on a flat one.
-_STEADYING_MEMBERS = 3.0
-_STEADYING_FIELD_STARS = 3.0
+# The members' density is shrunk towards the field's by this many pseudo-counts, and the field's towards a flat one.
+_PSEUDO_MEMBERS = 3.0
+_PSEUDO_FIELD_STARS = 3.0
 _FLAT_RANGE_MAG = 3.0
 # Field stars count by how well their parallax fits the cluster's, over this many standard deviations.
 _LIKE_PARALLAX_SIGMAS = 2.0
@@ -38,7 +38,7 @@ _GRID_WIDTHS = 60
 
 
 def with_photometry(stars: Stars, fit: Fit) -> Fit:
-    """The same fit, with each star's odds multiplied by how much more its colour is a member's than a field star's."""
+    """Multiply each star's odds in a fit by how much likelier its colour is for a member than for a field star."""
     if fit.probability is None or fit.probability_no_position is None or fit.reasons is None:
         return fit
     g_mag, colour = stars["phot_g_mean_mag"][fit.rows], stars["bp_rp"][fit.rows]
@@ -51,7 +51,7 @@ def with_photometry(stars: Stars, fit: Fit) -> Fit:
     for _ in range(_ROUNDS):
         member = probability[known]
         ratio = density_ratio(g_mag[known], colour[known], member, (1 - member) * likeness)
-        factor[known] = ((1 - _OFF_SEQUENCE_SHARE) * ratio + _OFF_SEQUENCE_SHARE) ** _MODERATION
+        factor[known] = ((1 - _OFF_SEQUENCE_SHARE) * ratio + _OFF_SEQUENCE_SHARE) ** _TEMPERING
         probability = _with_odds_times(fit.probability, factor)
     return replace(
         fit,
@@ -66,20 +66,20 @@ def _with_odds_times(probability: np.ndarray, factor: np.ndarray) -> np.ndarray:
 
 
 def density_ratio(g_mag: np.ndarray, colour: np.ndarray, member: np.ndarray, field: np.ndarray) -> np.ndarray:
-    """The density of each star's colour, at its G, among the other members over that among the other field stars."""
+    """Divide the density of each star's colour, at its G, among the other members by that among other field stars."""
     row = (g_mag - g_mag.min()) / _KERNEL_HEIGHT_MAG * _CELLS_PER_KERNEL
     width_mag = np.interp(g_mag, _WIDENING_G_MAG, _KERNEL_WIDTHS_MAG)
     widths_off = np.clip((colour - _ridge(row, colour, member)) / width_mag, -_GRID_WIDTHS, _GRID_WIDTHS)
     cells = np.rint([row, (widths_off + _GRID_WIDTHS) * _CELLS_PER_KERNEL]).astype(int)
 
     near, level = _neighbours(cells, field)
-    in_field = (near / width_mag + _STEADYING_FIELD_STARS / _FLAT_RANGE_MAG) / (level + _STEADYING_FIELD_STARS)
+    in_field = (near / width_mag + _PSEUDO_FIELD_STARS / _FLAT_RANGE_MAG) / (level + _PSEUDO_FIELD_STARS)
     near, level = _neighbours(cells, member)
-    return (near / width_mag / in_field + _STEADYING_MEMBERS) / (level + _STEADYING_MEMBERS)
+    return (near / width_mag / in_field + _PSEUDO_MEMBERS) / (level + _PSEUDO_MEMBERS)
 
 
 def _ridge(row: np.ndarray, colour: np.ndarray, member: np.ndarray) -> np.ndarray:
-    """The members' mean colour at each star's G, straightened where giants bend it back."""
+    """Trace the members' mean colour at each star's G, straightened where giants bend it back."""
     cell, mag_per_cell = np.rint(row).astype(int), _KERNEL_HEIGHT_MAG / _CELLS_PER_KERNEL
     weight = member**2 + 1e-6  # sure members count most
     sums, counts = (
@@ -92,7 +92,7 @@ def _ridge(row: np.ndarray, colour: np.ndarray, member: np.ndarray) -> np.ndarra
 
 
 def _neighbours(cells: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The weight of the other stars under each star's kernel, per width in colour; and their weight at its G."""
+    """Sum the other stars' weights under each star's kernel, per width in colour, and at its G in any colour."""
     shape = cells[0].max() + 1, 2 * _GRID_WIDTHS * _CELLS_PER_KERNEL + 1
     grid = np.bincount(np.ravel_multi_index(cells, shape), weight, np.prod(shape)).reshape(shape)
     kernel_cells = _CELLS_PER_KERNEL * np.sqrt(2 * np.pi)  # SciPy's kernels sum to 1, and these should peak at 1

@@ -18,7 +18,7 @@ _TAPER_FROM, _TAPER_POWER = 2.0, 3.0
 _DOUBT, _LEAST_MEMBERS = 0.3, 0.02
 # The profile is smoothed over one ring. As a matrix, that is quick to apply.
 _SMOOTHING = gaussian_filter1d(np.eye(_RINGS), 1.0, axis=0, mode="nearest")
-# This many imaginary field stars lie evenly over the sky. The real ones are measured beyond this share of its radius.
+# This many pseudo-counts are spread evenly over the sky. Real field stars count beyond this share of its radius.
 _EVEN_FIELD_STARS, _OUTER_SHARE = 20, 0.35
 
 
@@ -31,14 +31,14 @@ class RingPlaces(NamedTuple):
 
 
 class RadialPrior:
-    """Rings are measured in field stars rather than in area, so any footprint will do.
+    """A radial profile in rings, whose sizes are counted in field stars and not in area, so any footprint will do.
 
     Parameters
     ----------
     apart_rad
-        Of every star, from the centre.
+        The distance of every star from the centre.
     core_rad
-        Of the stars that located the cluster.
+        The distances of the stars that located the cluster.
     """
 
     def __init__(self, apart_rad: np.ndarray, core_rad: np.ndarray) -> None:
@@ -52,13 +52,13 @@ class RadialPrior:
         self._geometry = _EVEN_FIELD_STARS * np.diff(self._edges**2) / self._edges[-1] ** 2
 
     def places(self, apart_rad: np.ndarray) -> RingPlaces:
-        """Where stars at these distances from the centre lie among the rings."""
+        """Find where stars at these distances from the centre lie among the rings."""
         between = np.interp(apart_rad, self._middles, np.arange(_RINGS))
         below = np.minimum(between.astype(int), _RINGS - 2)
         return RingPlaces(np.searchsorted(self._edges[1:-1], apart_rad), below, between - below)
 
     def _densest_field(self, field: np.ndarray) -> np.ndarray:
-        """The most field stars in a ring that is mostly members. Any more are members too, spoilt by crowding."""
+        """Give the most field stars that each ring can hold. Any more are members, mismeasured through crowding."""
         outer = self._edges[1:] > _OUTER_SHARE * self._edges[-1]
         return DENSEST_FIELD * (field / self._geometry)[outer].max() * self._geometry
 
@@ -68,7 +68,7 @@ class RadialPrior:
         return np.maximum(excess, 0)[np.searchsorted(self._edges[1:-1], apart_rad)]
 
     def contrast(self, places: RingPlaces, probability: np.ndarray) -> np.ndarray:
-        """How much likelier a member is than a field star to lie where each of these stars does."""
+        """Estimate how much likelier a member is than a field star to lie where each of these stars does."""
         members = np.bincount(places.ring, probability, _RINGS)
         field = np.maximum(self._stars - members, 0) + self._geometry
         area = np.where(members > field, np.minimum(field, self._densest_field(field)), field) / field.sum()

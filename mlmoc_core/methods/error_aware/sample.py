@@ -19,16 +19,16 @@ _CORRELATIONS = {(0, 1): "pmra_pmdec_corr", (0, 2): "parallax_pmra_corr", (1, 2)
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Stars run along the last axis, and motions are carried to the centre.
+    """Some stars' astrometry, with the stars on the last axis and their motions transported to a cluster's centre.
 
     Attributes
     ----------
     values, covariance
-        Of pmra and pmdec in mas/yr and parallax in mas.
+        The pmra and pmdec in mas/yr and parallax in mas, and their covariance matrix.
     axes
         2 x 3: the proper motion that each component of the cluster's velocity gives a star.
     apart_rad
-        From the centre.
+        The angle from the centre.
     """
 
     values: np.ndarray
@@ -37,12 +37,12 @@ class Sample:
     apart_rad: np.ndarray
 
     def take(self, places: np.ndarray) -> "Sample":
-        """Some of the stars."""
+        """Select the stars at these indices."""
         return Sample(*(array.take(places, axis=-1) for array in vars(self).values()))
 
 
 def sample_of(stars: Stars, rows: np.ndarray, centre: SkyPoint) -> Sample:
-    """These rows as seen from this centre, with errors widened for a high RUWE."""
+    """Collect these rows' astrometry as seen from this centre, with errors widened for a high RUWE."""
     positions = stars.positions_deg(rows)
     widening = np.clip(np.nan_to_num(stars["ruwe"][rows], nan=1) / _GOOD_RUWE, 1, _MOST_RUWE_WIDENING)
     errors = np.ascontiguousarray(stated_or_typical_errors(stars, rows).T) * widening
@@ -64,17 +64,17 @@ def sample_of(stars: Stars, rows: np.ndarray, centre: SkyPoint) -> Sample:
 
 
 def _carried(turn: np.ndarray, array: np.ndarray) -> np.ndarray:
-    """With the first two rows, those of pmra and pmdec, rotated star by star."""
+    """Rotate the first two rows of an array, those of pmra and pmdec, by each star's own matrix."""
     return np.array([*(row[0] * array[0] + row[1] * array[1] for row in turn), *array[2:]])
 
 
 def adjugate(matrices: np.ndarray) -> np.ndarray:
-    """Of symmetric 3 x 3 matrices. numpy's inverse, one LAPACK call for each, is ten times slower."""
+    """Compute the adjugates of symmetric 3 x 3 matrices, ten times faster than NumPy's inverse would."""
     (a, b, c), (_, d, e), (_, _, f) = matrices
     first, second = (d * f - e * e, c * e - b * f, b * e - c * d), (a * f - c * c, b * c - a * e)
     return np.array([first, (first[1], *second), (first[2], second[1], a * d - b * b)])
 
 
 def determinant(matrices: np.ndarray) -> np.ndarray:
-    """Of symmetric 3 x 3 matrices."""
+    """Compute the determinants of symmetric 3 x 3 matrices."""
     return (adjugate(matrices)[0] * matrices[0]).sum(axis=0)

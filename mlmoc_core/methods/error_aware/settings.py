@@ -17,7 +17,7 @@ class PositionThresholds(ProbabilityThresholds):
 
 @dataclass(frozen=True)
 class PhotometrySetting(SettingGroup):
-    """Whether colours count."""
+    """The setting that says whether the colour-magnitude diagram counts as evidence."""
 
     use_photometry: bool = setting(
         False, "Use photometry", "Count the colour-magnitude diagram as evidence. It is then no independent check."

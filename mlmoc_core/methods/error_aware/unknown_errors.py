@@ -20,7 +20,7 @@ USUAL_SHARES = np.array([[[0.3, 0.3, 0.25, 0.12, 0.03], [0.05, 0.7, 0.15, 0.07, 
 _PRIOR_STARS = 10.0
 # A wide component could mould itself to the field. So the shares are fitted only within this many median radii of the
 # cluster, and a star counts for less by this share of its chance of being a field star.
-_TEACHING_RADII, _FIELD_DOUBT = 2.0, 0.25
+_FITTED_RADII, _FIELD_DOUBT = 2.0, 0.25
 # Where a cluster's bright stars are denser than this, their images overlap, and G no longer predicts their errors.
 _CROWDED_STARS_PER_ARCMIN2 = 10.0
 
@@ -60,7 +60,7 @@ class ErrorMixture:
         apart_radii = np.degrees(sample.apart_rad[owner]) / max(clump.half_radius_deg, 1e-9)
         in_crowd = has_crowded_core(clump) & (apart_radii < 1)
         self._cell = np.ravel_multi_index((in_crowd.astype(int), has_g[owner].astype(int), step), USUAL_SHARES.shape)
-        self._teaches = apart_radii < _TEACHING_RADII
+        self._is_fitted = apart_radii < _FITTED_RADII
         if len(owner):
             factor, repeated = np.ones(len(self.star)), sample.take(self.star)
             factor[self._is_mixed] = FACTORS[step]
@@ -85,6 +85,6 @@ class ErrorMixture:
         if not len(self._cell):
             return USUAL_SHARES
         trusted = probability * (1 - _FIELD_DOUBT * (1 - self.total(probability)[self.star]))
-        seen = np.bincount(self._cell, trusted[self._is_mixed] * self._teaches, USUAL_SHARES.size)
+        seen = np.bincount(self._cell, trusted[self._is_mixed] * self._is_fitted, USUAL_SHARES.size)
         seen = seen.reshape(USUAL_SHARES.shape) + _PRIOR_STARS * USUAL_SHARES
         return seen / seen.sum(axis=-1, keepdims=True)

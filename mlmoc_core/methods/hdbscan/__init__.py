@@ -59,7 +59,7 @@ class Hdbscan(Method):
         return self._clusterer.fit(task)
 
     def points(self, task: Task) -> FeatureVectors:
-        """The stars that it clusters, and their scaled features."""
+        """Give the stars that HDBSCAN clusters in this task, and their scaled features."""
         return self._clusterer.points(task)
 
     @classmethod

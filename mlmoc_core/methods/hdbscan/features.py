@@ -19,7 +19,7 @@ _MOST_STARS = 100_000
 
 @dataclass(frozen=True, eq=False)
 class FeatureVectors:
-    """``features`` has a row of pmra, pmdec, parallax and two sky coordinates, scaled, for each of ``rows``."""
+    """The input of HDBSCAN: for each of ``rows``, its scaled pmra, pmdec, parallax and two sky coordinates."""
 
     rows: np.ndarray
     features: np.ndarray
@@ -31,7 +31,7 @@ class FeatureVectors:
 def clustered_points(
     stars: Stars, selection: Selection, clump: Clump | None, given: Limits, settings: Features
 ) -> FeatureVectors:
-    """The stars inside the limits, and their scaled features."""
+    """Select the stars inside the limits, and scale their features."""
     rows, steps = selection.rows, selection.steps
     limits = given
     if settings.scaling == "standard" and not given.has_magnitude:
@@ -59,7 +59,7 @@ def clustered_points(
 
 
 def _nearest(stars: Stars, rows: np.ndarray, features: np.ndarray, clump: Clump | None) -> np.ndarray:
-    """Places of the stars nearest to the cluster as HDBSCAN measures distance, which leaves its surroundings whole."""
+    """Find the indices of the stars nearest to the cluster in the scaled features, keeping its surroundings whole."""
     if clump is None or not (core := np.isin(rows, clump.rows)).any():
         distance = stars.centre.separation_deg(*stars.positions_deg(rows))
     else:

@@ -22,7 +22,7 @@ from mlmoc_core.support.processes import Runner
 
 
 class Clusterer:
-    """Clusters one field. ``run`` calls the slow steps, perhaps in another process."""
+    """The cached stages of HDBSCAN on one field. ``run`` calls the slow ones, perhaps in another process."""
 
     def __init__(self, stars: Stars, run: Runner) -> None:
         self._stars, self._run = stars, run
@@ -32,11 +32,11 @@ class Clusterer:
         self._cut = lru_cache(4)(self._cut_tree)
 
     def points(self, task: Task) -> FeatureVectors:
-        """The stars to cluster, and their features."""
+        """Give the stars to cluster in this task, and their scaled features."""
         return self._points(task.selection, guide(task.location), task.limits, task.group(Features))
 
     def fit(self, task: Task) -> Fit:
-        """The groups, and each star's strength in the chosen one."""
+        """Find the groups, and each star's strength in the chosen one."""
         return _fit(self._stars, self._cut, self._likely, self.points(task), task)
 
     def _likely_members(self, points: FeatureVectors, clump: Clump | None) -> np.ndarray | None:
@@ -50,7 +50,7 @@ class Clusterer:
 
 
 def guide(location: Location) -> Clump | None:
-    """The cluster that automatic values are fitted to. Pointing at a group of field stars does not change it."""
+    """Choose the cluster that automatic values are tuned on. Pointing at field stars does not change it."""
     return location.target or next(iter(location.clusters), None)
 
 
@@ -95,7 +95,7 @@ def _fit(
 
 
 def _target(stars: Stars, groups: tuple[StarGroup, ...], location: Location, search: Search) -> StarGroup | None:
-    """The group nearest to values that the user gave, or else the one at the located cluster."""
+    """Choose the group nearest to values that the user gave, or else the one at the located cluster."""
     if search.pointed:
         priors = ClusterPrior(stars, search)
         return min(groups, key=lambda group: priors.distance(group.median, group.centre), default=None)

@@ -24,7 +24,7 @@ _FARTHEST = 1.5
 def measured_groups(
     stars: Stars, rows: np.ndarray, cut: Cut, clusters: tuple[Clump, ...], min_sigma: float
 ) -> tuple[StarGroup, ...]:
-    """The significant ones first, and then by size. Only the largest few are tested for significance."""
+    """Measure the groups, and list the significant ones first and the rest by size. Only the largest are tested."""
     order = np.argsort(cut.label, kind="stable")
     places = np.split(order, np.searchsorted(cut.label[order], np.arange(cut.label.max() + 1)))[1:]
     search = SearchSample(stars, rows)

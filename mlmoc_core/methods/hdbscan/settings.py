@@ -7,7 +7,7 @@ from mlmoc_core.support.declarations import SettingGroup, setting
 
 @dataclass(frozen=True)
 class Features(SettingGroup):
-    """What HDBSCAN is given. A change here builds its tree anew."""
+    """The settings of the features that HDBSCAN is given. A change in one builds its tree anew."""
 
     sky_weight: float = setting(
         0.1, "Weight of position", "Against motion and parallax. Zero leaves the sky out.", "", (0, 2), 0.05
@@ -22,7 +22,7 @@ class Features(SettingGroup):
 
 @dataclass(frozen=True)
 class Clustering(SettingGroup):
-    """How HDBSCAN finds groups. Only ``min_samples`` builds its tree anew."""
+    """The settings of how HDBSCAN finds groups. Only a change in ``min_samples`` builds its tree anew."""
 
     min_cluster_size: int | None = setting(
         None, "Smallest group", "min_cluster_size: fewer stars are not a group.", "", (5, 1_000_000), 1, whole=True
@@ -40,7 +40,7 @@ class Clustering(SettingGroup):
 
 @dataclass(frozen=True)
 class StrengthThreshold(SettingGroup):
-    """From strengths to members."""
+    """The threshold that turns HDBSCAN's strengths into members."""
 
     min_strength: float | None = setting(
         None, "Strength threshold", "HDBSCAN's weaker members are left out. Strength is no probability.", "", (0, 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Cut:
-    """Each star's group, from 0 or -1 for noise, and the strength of its membership."""
+    """A flat clustering from the tree: each star's group (from 0, or -1 for noise) and its strength of membership."""
 
     min_cluster_size: int
     selection: str
@@ -17,7 +17,7 @@ class Cut:
 
 
 def build_tree(features: np.ndarray, min_samples: int) -> np.ndarray:
-    """The single-linkage tree under mutual reachability, in the layout of SciPy."""
+    """Build the single-linkage tree under the mutual reachability distance, in the layout of SciPy."""
     from hdbscan import hdbscan  # with scikit-learn it takes a second to load
 
     # The approximate tree moves member counts by up to a tenth, and saves no time.
@@ -42,7 +42,7 @@ class Condensed:
         self._stability = compute_stability(self._tree)
 
     def cut(self, selection: str, epsilon: float) -> Cut:
-        """The labels that a whole fit with these values would give.
+        """Select groups from the tree, with the labels that a whole HDBSCAN fit with these values would give.
 
         A tree that never forks has no groups. Given an epsilon, its trunk up to that distance is taken as one.
         """

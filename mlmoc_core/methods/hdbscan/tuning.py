@@ -24,7 +24,7 @@ _TRUNK_MARGIN, _MOST_IN_TRUNK = 1.3, 0.99
 
 
 def likely_members(stars: Stars, rows: np.ndarray, clump: Clump) -> np.ndarray:
-    """Which of the rows are near the clump in motion, parallax and place."""
+    """Say which of the rows are near a clump in motion, parallax and position."""
     motion = stars.space_motion(clump.rows, clump.centre)
     core, others = (stars.without_perspective(each, motion) for each in (clump.rows, rows))
     spread = np.maximum(
@@ -36,20 +36,17 @@ def likely_members(stars: Stars, rows: np.ndarray, clump: Clump) -> np.ndarray:
 
 
 def usual_min_samples(clump: Clump | None) -> int:
-    """The paper's value, or less for a small cluster."""
+    """Choose ``min_samples``: the paper's value, or less for a small cluster."""
     return _SMALL_MIN_SAMPLES if clump is None or len(clump.rows) < _SMALL_CLUMP else _PAPER_MIN_SAMPLES
 
 
 def best_cut(tree: np.ndarray, likely: np.ndarray | None, settings: Clustering) -> Cut:
-    """Values that the user has set are kept."""
+    """Cut the tree where a group best matches the likely members, keeping any values that the user has set."""
     size, selection, epsilon = settings.min_cluster_size, settings.selection, settings.epsilon
     if likely is None or not likely.any():
         return Condensed(tree, size or _PAPER_SIZE).cut(selection or "eom", epsilon or 0)
-    sizes = (
-        [size]
-        if size
-        else sorted({max(round(share * likely.sum()), _LEAST_SIZE) for share in _SIZE_SHARES}, reverse=True)
-    )
+    usual_sizes = {max(round(share * likely.sum()), _LEAST_SIZE) for share in _SIZE_SHARES}
+    sizes = [size] if size else sorted(usual_sizes, reverse=True)
     trees, selections = [Condensed(tree, each) for each in sizes], [selection] if selection else ["eom", "leaf"]
     cuts = [each.cut(how, epsilon or 0) for how in selections for each in trees]
     if epsilon is None and cuts[0].label.max() < 0:
@@ -60,13 +57,13 @@ def best_cut(tree: np.ndarray, likely: np.ndarray | None, settings: Clustering) 
 
 
 def likeliest_label(cut: Cut, likely: np.ndarray) -> int:
-    """The group with most of the likely members, or -1."""
+    """Find the group that holds most of the likely members, or -1 if none holds any."""
     labels = cut.label[likely & (cut.label >= 0)]
     return int(np.bincount(labels).argmax()) if len(labels) else -1
 
 
 def best_strength(cut: Cut, label: int, likely: np.ndarray) -> tuple[float, float]:
-    """The threshold at which a group best matches the likely members, and the F1 score of that match."""
+    """Find the threshold at which a group best matches the likely members, and the F1 score of that match."""
     inside = (cut.label == label) & (label >= 0)
     kept = cut.strength[inside] >= _STRENGTHS[:, None]
     scores = 2 * (kept & likely[inside]).sum(axis=1) / np.maximum(kept.sum(axis=1) + likely.sum(), 1)

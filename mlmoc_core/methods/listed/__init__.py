@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Listed(Method):
-    """Takes every row as a member, or follows the file's own column of verdicts or of probabilities."""
+    """The method that takes every row as a member, or follows the file's own column of verdicts or probabilities."""
 
     name, label = "listed", "Listed"
     score_description = "Membership probability as listed in the input; 1 where it gives none"
@@ -29,7 +29,7 @@ class Listed(Method):
 
     @classmethod
     def levels(cls, fit: Fit, settings: HasGroups) -> Levels:
-        """A file's verdicts already hold its author's threshold, so no other applies unless the user sets it."""
+        """Give the thresholds. A file's verdicts hold its author's, so none is added unless the user sets one."""
         levels = super().levels(fit, settings)
         has_verdicts = fit.listing is not None and fit.listing.verdict_column
         if has_verdicts and settings.group(ProbabilityThresholds).member_probability is None:

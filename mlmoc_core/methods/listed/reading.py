@@ -1,4 +1,4 @@
-"""From what a file says of its own stars to a `Fit`."""
+"""Turn what a file says of its own stars' membership into a `Fit`."""
 
 import numpy as np
 
@@ -10,12 +10,9 @@ from mlmoc_core.support.errors import naming
 
 
 def fit_as_listed(task: Task, likely_probability: float) -> Fit:
-    """The file's probabilities, for the rows that pass the cuts and the limits.
+    """Read the file's own probabilities, for the rows that pass the cuts and the limits.
 
-    Parameters
-    ----------
-    likely_probability
-        The radius is measured from the stars at or above this, so that moving a threshold does not move the circle.
+    The radius is measured from the stars at or above ``likely_probability``, so a threshold does not move the circle.
     """
     stars = task.stars
     with naming(stars.name):

@@ -20,7 +20,7 @@ _PAPER = Citation("Agarwal et al. 2021", "MNRAS, 502, 2582 (ML-MOC)")
 
 
 class Mlmoc(Method):
-    """The paper's method, with its cuts (section 3.1) and thresholds (section 3.3)."""
+    """The method of the ML-MOC paper, with its cuts (section 3.1) and thresholds (section 3.3)."""
 
     name, label = "mlmoc", "ML-MOC"
     settings = (Windows, MlmocSettings)

@@ -1,4 +1,4 @@
-"""Stages 1 and 2 in order, from a located cluster or from the paper's own estimate."""
+"""Run ML-MOC's stages 1 and 2, from a located cluster or from the paper's own estimate."""
 
 from dataclasses import replace
 
@@ -23,7 +23,7 @@ _MOST_OF_THE_FILE = 0.5
 
 
 def fit_mlmoc(task: Task) -> Fit:
-    """The probabilities of the stars in the windows."""
+    """Compute ML-MOC's probabilities for the stars in the windows."""
     rows, steps, target = task.selection.rows, task.selection.steps, task.location.target
     by_knn = task.group(MlmocSettings).locator == "knn"
     if not by_knn and target is None:
@@ -97,7 +97,7 @@ def _as_worded(task: Task) -> Fit:
 
 
 def _sampled(stars: Stars, rows: np.ndarray, box: Box, centre: SkyPoint, limits: Limits) -> Fit:
-    """The paper's "Sample sources", with the count after each limit."""
+    """Select the paper's "Sample sources", the stars in the limits and windows, and count those left after each."""
     chosen = {"pm_window_mas_yr": float(box.widths[0]), "parallax_window_mas": float(box.widths[2]), **limits.chosen}
     rows, steps = limits.apply(stars, rows, centre)
     rows = rows[box.holds(stars.kinematics(rows))]

@@ -44,7 +44,7 @@ class TwoGaussians:
         return (kinematics - self._median) / self._scale  # equation 1
 
     def probability(self, kinematics: np.ndarray) -> np.ndarray:
-        """For rows of pmra, pmdec and parallax: the cluster component's share of the density."""
+        """Give the cluster component's share of the density, for rows of pmra, pmdec and parallax."""
         return self._model.predict_proba(self._normalised(kinematics))[:, self._cluster]
 
     @property

@@ -1,4 +1,4 @@
-"""The paper's remedies for a hard field (section 4.5, appendix A), applied without a human."""
+"""Apply the ML-MOC paper's remedies for a hard field (section 4.5, appendix A) automatically."""
 
 from dataclasses import dataclass
 
@@ -38,14 +38,14 @@ class Attempt:
 
 
 def is_the_clump(component: tuple[np.ndarray, np.ndarray], start: np.ndarray) -> bool:
-    """Whether a component's mean and spread have stayed on these likely members, and not spread into the field."""
+    """Say whether a component's mean and spread have stayed on these likely members, and not spread into the field."""
     (mean, width), spread = component, np.maximum(start.std(axis=0), _LEAST_SPREAD)
     stayed = (np.abs(mean - start.mean(axis=0)) <= _FARTHEST_SPREADS * spread).all()
     return bool(stayed and np.prod(width / spread) <= _WIDEST_COMPONENT**3)
 
 
 def _holds_no_field(mixture: TwoGaussians, sample: np.ndarray, start: np.ndarray) -> bool:
-    """Whether the wider component, or the sample as a whole, is hardly wider than the likely members."""
+    """Say whether the wider component, or the sample as a whole, is hardly wider than the likely members."""
     widening = np.prod(sample.std(axis=0) / np.maximum(start.std(axis=0), _LEAST_SPREAD))
     return is_the_clump(mixture.field, start) or bool(widening <= _WIDEST_FIELDLESS**3)
 
@@ -53,9 +53,9 @@ def _holds_no_field(mixture: TwoGaussians, sample: np.ndarray, start: np.ndarray
 def tighten_limits(
     stars: Stars, rows: np.ndarray, box: Box, clump: Clump, given: Limits, settings: MlmocSettings
 ) -> Attempt | None:
-    """The loosest limits at which the cluster stands clear of the field, or failing that the best of them.
+    """Find the loosest limits at which the cluster stands clear of the field, or failing that the best of them.
 
-    Limits that the user has set are kept. None if no attempt has enough stars to fit.
+    Limits that the user has set are kept. It gives None if no attempt has enough stars to fit.
     """
     apart_deg = clump.centre.separation_deg(*stars.positions_deg(rows))
     far = apart_deg > max(_FAR_RADII * clump.radius_deg, np.median(apart_deg))

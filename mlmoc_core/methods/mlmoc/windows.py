@@ -14,7 +14,7 @@ _MOST_SLIDES, _FARTHEST_SLIDE = 4, 1 / 8
 
 
 def knn_estimate(kinematics: np.ndarray, neighbours: int) -> np.ndarray:
-    """The densest point in proper motion and, separately, in parallax."""
+    """Find the densest point in proper motion and, separately, in parallax, from each star's nearest neighbours."""
     count = min(neighbours + 1, len(kinematics))
     estimate = []
     for values in (kinematics[:, :2], kinematics[:, 2:]):

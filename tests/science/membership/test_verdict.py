@@ -66,13 +66,13 @@ def test_a_near_cluster_cut_to_1_mas_a_year_is_found(field, name, motion):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_a_crowded_globular_is_one_cluster_with_no_phantoms(seed):
+def test_a_crowded_globular_is_one_cluster_with_no_spurious_clumps(seed):
     result = find_members(crowded_globular(seed))
     assert len(result.location.clusters) == 1
     assert result.means.mean == pytest.approx([-4, 2, 0.12], abs=0.03)
 
 
-def test_a_small_cluster_behind_the_core_of_a_rich_one_is_no_phantom():
+def test_a_small_cluster_behind_the_core_of_a_rich_one_is_not_spurious():
     behind = SimulatedCluster(100, -2, 1, 0.4, 0, 0.6, 1.5, 10)
     assert origins(find_members(simulate_field([SimulatedCluster(1500), behind]))) == [1, 2]
 

@@ -1,4 +1,4 @@
-"""Clumps that are only the badly measured stars of a crowded cluster."""
+"""Recognise spurious clumps, which are only badly measured stars, such as those in a cluster's crowded core."""
 
 import numpy as np
 
@@ -22,15 +22,15 @@ _VALLEY_EVIDENCE = 3.0
 
 
 def has_impossible_parallax(clump: Clump) -> bool:
-    """Whether its parallax is significantly negative."""
+    """Say whether a clump's parallax is significantly lower than Gaia's zero point could make it."""
     return bool(clump.mean[2] + _STANDARD_ERRORS * clump.spread[2] / np.sqrt(len(clump.rows)) < _LEAST_PARALLAX_MAS)
 
 
-def is_phantom_of(clump: Clump, cluster: Clump, sample: SearchSample) -> bool:
-    """Whether a clump in the core of a richer cluster is only the wing of that cluster's errors.
+def is_error_tail_of(clump: Clump, cluster: Clump, sample: SearchSample) -> bool:
+    """Say whether a clump in the core of a richer cluster is only the tail of that cluster's errors.
 
-    Such stars gather on the sky, as crowding spoils the astrometry most at the centre. But they are no peak in
-    motion and parallax: their density only rises towards the cluster's own values.
+    Such stars are concentrated on the sky, as crowding spoils the astrometry most at the centre. But they are no peak
+    in motion and parallax: their density only rises towards the cluster's own values.
     """
     if clump.centre.apart_deg(cluster.centre) > _CORE_RADII * cluster.half_radius_deg:
         return False

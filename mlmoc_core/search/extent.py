@@ -1,4 +1,4 @@
-"""Which stars may be part of a clump, and the peaks of their density."""
+"""Find a clump's extent, which is all the stars that may be part of it, and the peaks of their density."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from mlmoc_core.search.sample import SearchSample, neighbourhood_radius_deg
 from mlmoc_core.search.settings import DEFAULT_SIGNIFICANCE_SIGMA
 from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR
 
-# A territory reaches this many of the clump's standard deviations, or radii of its ball, and radii of its circle.
+# A clump's extent reaches this many of its standard deviations, or radii of its ball, and radii of its circle.
 _PM_SIGMAS, _PARALLAX_SIGMAS, _BALL_RADII = 5.0, 6.0, 1.5
 _SKY_RADII = 5.0
 # A usual speed of a cluster past the Sun, which perspective turns into a gradient of proper motion.
@@ -22,8 +22,8 @@ _LEAST_ERROR_MAS_YR = 0.03
 _USUAL_DISPERSION_KM_S = 0.5
 
 
-def territory(sample: SearchSample, ball: Ball, clump: Clump) -> np.ndarray:
-    """A mask of everything that may be part of a clump, claimed or not."""
+def extent_of(sample: SearchSample, ball: Ball, clump: Clump) -> np.ndarray:
+    """Mark every star of the sample that may be part of a clump, whether or not it has been claimed."""
     apart_deg = sample.apart_deg(ball.centre)
     perspective_mas_yr = _perspective_mas_yr(ball.mean[2], apart_deg)
     pm_radius = max(_BALL_RADII * ball.pm_radius_mas_yr, _PM_SIGMAS * clump.spread[:2].max())
@@ -34,18 +34,18 @@ def territory(sample: SearchSample, ball: Ball, clump: Clump) -> np.ndarray:
 
 
 def is_part_of(clump: Clump, cluster: Clump) -> bool:
-    """Say whether a clump moves as a known cluster does, and lies in its territory or is only spread around it.
+    """Say whether a clump moves as a known cluster does, and lies in its extent or is only spread around it.
 
-    The search that found the cluster tried every peak in that territory, so such a clump is the cluster's own stars.
+    The search that found the cluster tried every peak in that extent, so such a clump is the cluster's own stars.
     """
     apart_deg = clump.centre.apart_deg(cluster.centre)
     perspective_mas_yr = _perspective_mas_yr(cluster.mean[2], apart_deg)
     spread = np.hypot(np.maximum(cluster.spread, clump.spread), perspective_mas_yr * np.array([1, 1, 0]))
     moves_alike = np.linalg.norm((clump.mean - cluster.mean) / spread) <= CLIP_SIGMAS
-    is_in_territory = apart_deg <= _SKY_RADII * cluster.radius_deg + clump.radius_deg
+    is_in_extent = apart_deg <= _SKY_RADII * cluster.radius_deg + clump.radius_deg
     is_near = apart_deg <= neighbourhood_radius_deg(cluster.mean[2])
-    is_halo = is_near and clump.evidence.gathered_sigma < DEFAULT_SIGNIFICANCE_SIGMA
-    return bool(moves_alike and (is_in_territory or is_halo))
+    is_halo = is_near and clump.evidence.spatial_sigma < DEFAULT_SIGNIFICANCE_SIGMA
+    return bool(moves_alike and (is_in_extent or is_halo))
 
 
 def _perspective_mas_yr(parallax_mas: float, apart_deg: np.ndarray | float) -> np.ndarray:
@@ -53,13 +53,8 @@ def _perspective_mas_yr(parallax_mas: float, apart_deg: np.ndarray | float) -> n
     return _USUAL_SPEED_KM_S / KM_S_PER_AU_YR * max(parallax_mas, 0) * np.radians(apart_deg)
 
 
-def peaks_of(sample: SearchSample, ball: Ball, clump: Clump) -> list[Peak]:
-    """The peaks in a clump's `territory`, as places in the sample."""
-    return peaks_among(sample, territory(sample, ball, clump), ball, clump)
-
-
 def peaks_among(sample: SearchSample, alike: np.ndarray, ball: Ball, clump: Clump) -> list[Peak]:
-    """The same, among this mask of stars that move much as the clump does."""
+    """Find the peaks of density among a mask of stars that move much as a clump does, as indices of the sample."""
     places = np.flatnonzero(alike)
     error_mas_yr = max(np.median(stated_or_typical_errors(sample.stars, clump.rows)[:, :2]), _LEAST_ERROR_MAS_YR)
     width_mas_yr = np.hypot(error_mas_yr, _USUAL_DISPERSION_KM_S * clump.mean[2] / KM_S_PER_AU_YR)
