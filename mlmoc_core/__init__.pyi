@@ -20,8 +20,8 @@ from .export.saving import write_stored_members as write_stored_members
 from .export.summary import summarise as summarise
 from .export.summary import write_summary as write_summary
 from .gaia.stars import Stars as Stars
+from .io.archive.catalogues import hunt_reffert as hunt_reffert
 from .io.archive.fetch import fetch_stars as fetch_stars
-from .io.catalogues.catalogue import hunt_reffert as hunt_reffert
 from .io.catalogues.member_lists import read_member_list as read_member_list
 from .io.files import read_stars as read_stars
 from .io.request import Request as Request

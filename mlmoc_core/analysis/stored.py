@@ -18,14 +18,14 @@ from mlmoc_core.models.isochrones import Isochrones
 
 @dataclass(frozen=True, eq=False)
 class Stored:
-    """What a saved analysis stored, which no later method changes. `stored_in` makes it."""
+    """The member list and the other data in a saved analysis, which no later method changes. `stored_in` makes it."""
 
     _stars: Stars
     _saved: Saved
 
     @property
     def version(self) -> str:
-        """Of the mlmoc that saved it."""
+        """The version of mlmoc that saved the analysis."""
         return self._saved.version
 
     @property
@@ -36,26 +36,26 @@ class Stored:
 
     @cached_property
     def isochrones(self) -> Isochrones | None:
-        """For a `Study`, if any were in use."""
+        """The isochrones that were in use, for a `Study`, or None if they were the built-in ones."""
         table = self._saved.tables.get("isochrones")
         return None if table is None else Isochrones.from_table(self._saved.details.get("isochrones", ""), table)
 
     @cached_property
     def catalogue(self) -> Catalogue | None:
-        """For a `Study`, if one was in use."""
+        """The catalogue of clusters that was in use, for a `Study`, or None if there was none."""
         table = self._saved.tables.get("catalogue")
         return None if table is None else Catalogue(table)
 
     @cached_property
     def comparison(self) -> ReferenceList | None:
-        """The other list, for `compare`, if one was in use."""
+        """The list that the members were compared with, for `compare`, or None if there was none."""
         if (table := self._saved.tables.get("comparison")) is None:
             return None
         return comparison_from_stored(table, self._saved.details, self._stars)
 
 
 def stored_in(stars: Stars) -> Stored | None:
-    """What the saved analysis that these stars were read from has stored.
+    """Give what was stored in the saved analysis that these stars were read from.
 
     Parameters
     ----------
@@ -70,7 +70,7 @@ def stored_in(stars: Stars) -> Stored | None:
 
 
 def comparison_to_store(other: ReferenceList) -> tuple[pd.DataFrame, dict[str, str]]:
-    """Give the table and the details, by name, that `comparison_from_stored` reads."""
+    """Turn a comparison's other list into a table and named details, for `comparison_from_stored`."""
     rows = np.r_[other.member_rows, other.non_member_rows]
     table = pd.DataFrame({"row": rows, "member": np.arange(len(rows)) < len(other.member_rows)})
     details = {"comparison": json.dumps([other.name, other.n_absent, other.notes])}
@@ -81,7 +81,7 @@ def comparison_to_store(other: ReferenceList) -> tuple[pd.DataFrame, dict[str, s
 
 
 def comparison_from_stored(table: pd.DataFrame, details: Mapping[str, str], stars: Stars) -> ReferenceList:
-    """Make the list again that `comparison_to_store` was given."""
+    """Rebuild a comparison's other list from what `comparison_to_store` gave."""
     name, n_absent, notes = json.loads(details["comparison"])
     rows, member = table["row"].to_numpy(int), table["member"].to_numpy(bool)
     other = ReferenceList(name, stars, rows[member], rows[~member], n_absent, tuple(notes))

@@ -82,12 +82,12 @@ class Study(Measurements):
 
     @property
     def published(self) -> Mapping[str, float]:
-        """The `match`'s log_age, extinction_av_mag and mass_msun, where it has them. A simulation has its own truth."""
+        """The published log_age, extinction_av_mag and mass_msun of the `match`. A simulated cluster has none."""
         return self.match.published.properties if self.match and not self.result.stars.simulated else {}
 
     @property
     def name(self) -> str:
-        """The cluster's name where there is a `match`, and else the field's."""
+        """The cluster's name if it has a `match` in the catalogue, and else the field's."""
         if self.match is None:
             return self.result.stars.name
         # The default simulation copies M67, and must not pass for it.

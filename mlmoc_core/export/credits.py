@@ -1,4 +1,4 @@
-"""Whose data a result rests on, beyond the papers that its methods paragraph names."""
+"""The credits for data that a result rests on, beyond the papers that its methods paragraph names."""
 
 import numpy as np
 
@@ -10,18 +10,18 @@ from mlmoc_core.io.archive.names import BUILT_IN
 
 # ESA words the acknowledgement and may change it, so the report points to the text and does not copy it.
 GAIA_CREDITS_URL = "https://www.cosmos.esa.int/web/gaia-users/credits"
-# The built-in places whose radius is from Hunt & Reffert. All their other values are from other papers.
+# These built-in targets take their radius from Hunt & Reffert. All their other values are from other papers.
 SIZED_BY_HUNT_REFFERT = ("Blanco 1", "IC 4651", "NGC 752")
 
 
 def uses_hunt_reffert(study: Study, comparison: Comparison | None = None) -> bool:
-    """Whether their catalogue named the clusters, placed or sized the field, or gave the list to compare with."""
+    """Say whether Hunt & Reffert named the clusters, placed or sized the field, or gave the list to compare with."""
     compared = comparison is not None and comparison.other.name.startswith(PUBLISHED_LIST_PREFIX)
     return study.catalogue is not None or compared or _chose_the_field(study.result.stars)
 
 
 def _chose_the_field(stars: Stars) -> bool:
-    """A field that was fetched by name keeps the published means, which tell a built-in place from one of theirs."""
+    """Say whether a field was placed or sized by Hunt & Reffert, as told by the published means that it keeps."""
     if stars.expected is None or stars.simulated:
         return False
     for place in BUILT_IN:

@@ -1,4 +1,4 @@
-"""Member tables with more to say: a comparison, a scan, an embedding, or every cluster in a field.
+"""Member tables with further columns: for a comparison, a scan, an embedding, or every cluster in a field.
 
 Each has the columns of the member table, measured by the caller's own `Study`, so that all tables of a run agree.
 """
@@ -22,7 +22,7 @@ from mlmoc_core.trials.scan import Scan
 
 
 def comparison_export(comparison: Comparison) -> Export:
-    """The stars on either list, with ``listed_by``: both, only_ours or only_theirs.
+    """Tabulate the stars on either list of a comparison, with ``listed_by``: both, only_ours or only_theirs.
 
     Parameters
     ----------
@@ -42,7 +42,7 @@ def comparison_export(comparison: Comparison) -> Export:
 
 
 def scan_export(result: Result | Study, scan: Scan) -> Export:
-    """The stars that any run of a scan kept, with ``kept_share``.
+    """Tabulate the stars that any run of a scan kept, with ``kept_share``.
 
     Parameters
     ----------
@@ -60,7 +60,7 @@ def scan_export(result: Result | Study, scan: Scan) -> Export:
 
 
 def embedding_export(result: Result | Study, embedding: Embedding) -> Export:
-    """The embedded stars, with ``umap_1`` and ``umap_2``.
+    """Tabulate the stars of a UMAP embedding, with ``umap_1`` and ``umap_2``.
 
     Parameters
     ----------
@@ -78,7 +78,7 @@ def embedding_export(result: Result | Study, embedding: Embedding) -> Export:
 
 
 def all_clusters_export(pipeline: Pipeline, result: Result | Study, catalogue: Catalogue | None = None) -> Export:
-    """The members of every significant cluster, each fitted in turn, with its number as ``cluster``.
+    """Fit every significant cluster in turn, and tabulate the members, with its number as ``cluster``.
 
     Parameters
     ----------
@@ -115,13 +115,12 @@ def all_clusters_export(pipeline: Pipeline, result: Result | Study, catalogue: C
     # A flag that only some of the clusters have would otherwise become a column of objects.
     frame = frame.astype({"rv_outlier": "boolean"} if "rv_outlier" in frame else {})
     # A table of several clusters is not of the one object that the study names.
-    return replace(
-        export, frame=frame, metadata={key: text for key, text in export.metadata.items() if key != "OBJECT"}
-    )
+    metadata = {key: text for key, text in export.metadata.items() if key != "OBJECT"}
+    return replace(export, frame=frame, metadata=metadata)
 
 
 def plain_export(result: Result | Study, frame: pd.DataFrame) -> Export:
-    """A table about a result that is not one of stars, such as a trial gives.
+    """Prepare for writing a table about a result whose rows are not stars, such as a trial gives.
 
     Parameters
     ----------

@@ -1,4 +1,4 @@
-"""A field as it was read or fetched."""
+"""Write a field's stars as they were read or fetched."""
 
 from pathlib import Path
 

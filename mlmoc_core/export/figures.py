@@ -37,7 +37,7 @@ def figure_files(subject: Result | Study, file_format: str = "pdf") -> dict[str,
 
 
 def write_figures(subject: Result | Study, folder: str | Path, file_format: str = "pdf") -> None:
-    """Write the `figure_files`, named after the field.
+    """Write the four-panel figure and each diagnostic into a folder, in files named after the field.
 
     Parameters
     ----------

@@ -46,7 +46,7 @@ _OF_EVERY_METHOD = {
     "cluster_name": Meaning("meta.id.parent", "Name of the star's cluster in the catalogue, where it matches an entry"),
     "cluster_type": Meaning("src.class", "What the catalogue takes that cluster to be"),
 }
-# Of those that have one.
+# The units of those of mlmoc's columns that have one.
 OWN_UNITS = {
     **dict.fromkeys(("offset_east_pc", "offset_north_pc", "along_orbit_pc", "across_orbit_pc"), "pc"),
     **dict.fromkeys(("motion_east_km_s", "motion_north_km_s"), "km/s"),
@@ -57,7 +57,7 @@ _METHOD_UCDS = {"probability_no_position": "stat.probability", "group": "meta.id
 
 
 def own_meanings(method: type[Method]) -> dict[str, Meaning]:
-    """By column name, for a table that this method's result is in."""
+    """Give the UCD and the description of each column that mlmoc adds with this method, by column name."""
     score = Meaning("stat.probability" if method.gives_probabilities else "stat.weight", method.score_description)
     declared = {
         column.name: Meaning(_METHOD_UCDS.get(column.name, ""), column.description) for column in method.columns

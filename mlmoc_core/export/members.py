@@ -24,13 +24,13 @@ from mlmoc_core.pipeline.result import Result
 from mlmoc_core.pipeline.tiers import Tier
 from mlmoc_core.support.atomic import write_atomically
 
-# The rows that have a value in a column, and those values.
+# A sparse column is given as the rows that have a value, and those values.
 _Assessed = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
 class Export:
-    """A table that is ready for any format."""
+    """A table with its units and metadata, ready to be written in any format."""
 
     frame: pd.DataFrame
     units: Mapping[str, str]
@@ -38,16 +38,16 @@ class Export:
     annotations: Annotations | None = None
 
     def to_bytes(self, file_format: str) -> bytes:
-        """As ``"csv"``, ``"ecsv"``, ``"fits"``, ``"vot"`` or ``"parquet"``."""
+        """Encode the table as ``"csv"``, ``"ecsv"``, ``"fits"``, ``"vot"`` or ``"parquet"``."""
         return table_bytes(self.frame, self.units, self.metadata, file_format, self.annotations)
 
     def write(self, path: str | Path) -> None:
-        """As .csv, .ecsv, .fits, .vot or .parquet. All but CSV carry the units, the settings and the version."""
+        """Write the table as .csv, .ecsv, .fits, .vot or .parquet. All but CSV carry units, settings and version."""
         write_atomically(Path(path), self.to_bytes(format_of(Path(path))))
 
 
 def member_table(subject: Result | Study, all_stars: bool = False) -> pd.DataFrame:
-    """The members as a table, in the order of the input.
+    """Tabulate the members, in the order of the input.
 
     Parameters
     ----------
@@ -67,7 +67,7 @@ def member_table(subject: Result | Study, all_stars: bool = False) -> pd.DataFra
 
 
 def write_members(subject: Result | Study, path: str | Path, all_stars: bool = False) -> None:
-    """Write the `member_table`.
+    """Write the table of the members that `member_table` gives.
 
     Parameters
     ----------
@@ -82,13 +82,13 @@ def write_members(subject: Result | Study, path: str | Path, all_stars: bool = F
 
 
 def members_export(subject: Result | Study, all_stars: bool = False) -> Export:
-    """The `member_table` with its units and metadata."""
+    """Make the `member_table` with its units and metadata."""
     study = Study.of(subject)
     return export_rows(study, slice(None) if all_stars else np.flatnonzero(study.result.member))
 
 
 def export_rows(study: Study, rows: np.ndarray | slice, more: Mapping[str, ArrayLike] | None = None) -> Export:
-    """These rows of the member table. ``more`` adds columns, with a value for every row of the input."""
+    """Make some rows of the member table. ``more`` adds columns, with a value for every row of the input."""
     result, stars, summary = study.result, study.result.stars, summarise(study)
     settings = summary.pop("settings")
     metadata = provenance(stars) | {"SETTINGS": json.dumps(settings), "SUMMARY": json.dumps(summary)}
@@ -101,7 +101,7 @@ def export_rows(study: Study, rows: np.ndarray | slice, more: Mapping[str, Array
 
 
 def verdict_columns(study: Study) -> dict[str, ArrayLike]:
-    """What mlmoc adds to the input, with a value for every row."""
+    """Make the columns that mlmoc adds to the input, with a value for every row."""
     result, stars = study.result, study.result.stars
 
     def flag(rows: np.ndarray) -> np.ndarray:
@@ -124,7 +124,7 @@ def verdict_columns(study: Study) -> dict[str, ArrayLike]:
 
 
 def _empty_but_for(rows: np.ndarray, values: np.ndarray, n_rows: int) -> ArrayLike:
-    """A star that was not assessed is neither true nor false, and has no number."""
+    """Spread values over a whole column. A star that was not assessed is neither true nor false, nor a number."""
     column = np.full(n_rows, np.nan)
     column[rows] = values
     return pd.arrays.BooleanArray(column == 1, np.isnan(column)) if values.dtype == bool else column
@@ -167,7 +167,7 @@ def _relative_to_the_cluster(study: Study) -> dict[str, _Assessed]:
 def beside_input(
     stars: Stars, method: type[Method], trailing: Mapping[str, ArrayLike], rows: np.ndarray | slice
 ) -> tuple[pd.DataFrame, dict[str, str], dict[str, Meaning]]:
-    """The input between mlmoc's own columns, with the unit and the meaning of each column."""
+    """Put the input's columns between mlmoc's own, and give the table with each column's unit and meaning."""
     leading = {"source_id": stars.source_id, "ra": stars["ra"], "dec": stars["dec"]}
     own = pd.DataFrame({name: column for name, column in {**leading, **trailing}.items() if column is not None})
     table, units, meanings = stars.table, dict(stars.table_units), input_meanings(stars)

@@ -42,7 +42,7 @@ _VERDICTS = {
     "mass_msun": ("Mass", "Initial mass; of the primary if Bin is 1"),
     "mass_ratio": ("q", "Mass ratio, if Bin is 1"),
 }
-# For a probability, and for any other number that a method adds.
+# A probability has this many decimals, and so has any other number that a method adds.
 _SCORE_DECIMALS = 4
 # Where a file's errors are unusually small, decimals are added until the smallest has this many figures.
 _ERROR_FIGURES = 2
@@ -50,7 +50,7 @@ _MOST_DECIMALS = 11
 
 
 def mrt_bytes(study: Study) -> bytes:
-    """The members as a machine-readable table, for a journal or CDS.
+    """Write the members as a machine-readable table, for a journal or CDS.
 
     Parameters
     ----------
@@ -99,7 +99,7 @@ def mrt_bytes(study: Study) -> bytes:
 
 
 def _decimals_needed(name: str, stars: Stars, rows: np.ndarray) -> int:
-    """Enough that rounding loses nothing that was measured. A value and its error get the same number."""
+    """Count the decimals that keep all that was measured. A value and its error get the same number."""
     if name not in _MEASURED:
         return _SCORE_DECIMALS
     _, decimals = _MEASURED[name]
@@ -111,6 +111,6 @@ def _decimals_needed(name: str, stars: Stars, rows: np.ndarray) -> int:
 
 
 def _decimals_given(values: np.ndarray) -> int:
-    """Enough to write these exactly. More would only pad a rounded input with zeros."""
+    """Count the decimals that write these values exactly. More would only pad a rounded input with zeros."""
     longest = max(len(np.format_float_positional(value).partition(".")[2]) for value in values)
     return max(longest, 1)

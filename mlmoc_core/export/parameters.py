@@ -72,7 +72,7 @@ def parameter_rows(study: Study, headline: bool = False, topics: Collection[Topi
 
 
 def known_by(study: Study) -> str:
-    """Whose the ``known`` values of the rows are."""
+    """Say where the ``known`` values of the parameters' rows come from, for a heading."""
     return "Truth" if study.result.stars.simulated else "Hunt & Reffert"
 
 
@@ -108,7 +108,7 @@ def _decimals_for(error: float) -> int:
 
 
 def latex_table(subject: Result | Study) -> str:
-    """The cluster's parameters for a paper.
+    """Write the cluster's parameters as LaTeX tables for a paper.
 
     Parameters
     ----------

@@ -13,14 +13,14 @@ from mlmoc_core.support.version import VERSION
 
 
 def methods_paragraph(study: Study) -> str:
-    """The data, the selection and each measurement, as a paper would state them."""
+    """Describe the data, the selection and each measurement, as a paper would state them."""
     measured = [each.sentence(study) for each in QUANTITIES.values() if each.estimate(study)]
     chosen = [*_data(study.result), *_selection(study.result), _identity(study)]
     return " ".join(filter(None, [*chosen, *measured, remarks.on_rejection(study)]))
 
 
 def citations(study: Study, comparison: Comparison | None = None) -> list[Citation]:
-    """What the method rests on, every other paper that the `methods_paragraph` names, and any catalogue in use."""
+    """List the papers that the method rests on or the `methods_paragraph` names, and any catalogue in use."""
     method, paragraph = study.result.method_class, methods_paragraph(study)
     known = [MISSION, *(release.citation for release in RELEASES.values() if release.citation), *method.citations]
     known += [each for quantity in QUANTITIES.values() for each in quantity.citations]

@@ -23,7 +23,7 @@ _LIBRARIES = ("mlmoc", "numpy", "scipy", "pandas", "astropy", "scikit-learn", "h
 
 
 def report_bytes(subject: Result | Study, comparison: Comparison | None = None) -> bytes:
-    """What `write_report` writes."""
+    """Make the HTML page on a result, which `write_report` writes."""
     from mlmoc_core.export.figures import figure_files  # Matplotlib is slow to load
     from mlmoc_core.export.paper.overview import has_diagram
 

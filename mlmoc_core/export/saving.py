@@ -42,7 +42,7 @@ def save_analysis(result: Result | Study, path: str | Path, comparison: Comparis
 
 
 def analysis_bytes(subject: Result | Study, comparison: Comparison | None = None) -> bytes:
-    """What `save_analysis` writes."""
+    """Make the content of a saved analysis, which `save_analysis` writes."""
     study = Study.of(subject)
     result, stars = study.result, study.result.stars
     verdicts = pd.DataFrame({"row": np.arange(len(stars)), **verdict_columns(study)})
@@ -76,7 +76,7 @@ def write_stored_members(stars: Stars, path: str | Path) -> None:
 
 
 def stored_export(stars: Stars) -> Export:
-    """What `write_stored_members` writes."""
+    """Make the member table as a saved analysis stored it, which `write_stored_members` writes."""
     if stars.saved is None or (settings := Settings.saved_with(stars)) is None:
         raise MlmocError(f"{stars.name} is not a saved analysis, so it has no stored list.")
     if (rows := stars.saved.member_rows) is None:

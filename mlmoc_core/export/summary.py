@@ -15,12 +15,12 @@ from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.version import VERSION
 
 FORMAT_VERSION = 1
-# These are None in some summaries, and too long for a cell in others; or say nothing of the cluster.
+# These keys stay out of a table: they can be too long for a cell, or say nothing of the cluster.
 _NOT_FOR_A_TABLE = ("format_version", "query", "match", "isochrone")
 
 
 def summarise(subject: Result | Study) -> dict[str, Any]:
-    """The verdict, parameters, counts and settings, as plain data.
+    """Gather a result's verdict, parameters, counts and settings as plain data.
 
     Parameters
     ----------
@@ -49,7 +49,7 @@ def summarise(subject: Result | Study) -> dict[str, Any]:
         **_quantities(study),
         "n_members": result.n_members,
         "selection": selection_as_dict(result.selection),
-        **_isochrone(study),
+        "isochrone": _isochrone(study),
         "match": _match(study.match),
         "groups" if result.method_class.makes_groups else "clusters": [
             _found(f) for f in found_in(result, study.catalogue)
@@ -63,7 +63,7 @@ def summarise(subject: Result | Study) -> dict[str, Any]:
 
 
 def plain_values(summary: dict[str, Any]) -> dict[str, Any]:
-    """Those of a summary that each fit one cell of a catalogue."""
+    """Pick those values of a summary that each fit one cell of a table."""
     return {
         key: value
         for key, value in summary.items()
@@ -82,12 +82,12 @@ def _quantities(study: Study) -> dict[str, Any]:
     return {**items, "reasons": reasons}
 
 
-def _isochrone(study: Study) -> dict[str, Any]:
-    """The one isochrone that is drawn. Of a poor fit it gives only the fault, unless the user has placed it."""
+def _isochrone(study: Study) -> dict[str, Any] | None:
+    """Describe the isochrone that is drawn. Of a poor fit give only the fault, unless the user has placed it."""
     if (fit := study.isochrone_fit) is None:
-        return {"isochrone": None}
+        return None
     overlay, grid = study.overlay, fit.priors.isochrones
-    values = {
+    return {
         "file": grid.name,
         "models": grid.family,
         "fault": fit.fault or None,
@@ -99,7 +99,6 @@ def _isochrone(study: Study) -> dict[str, Any]:
         "n_blue_stragglers": len(study.stragglers.candidates) if study.stragglers else None,
         "n_binaries": len(study.binaries.candidates) if study.binaries else None,
     }
-    return {"isochrone": values}
 
 
 def _found(found: Found) -> dict[str, Any]:
@@ -123,23 +122,19 @@ def _found(found: Found) -> dict[str, Any]:
 def _match(match: Match | None) -> dict[str, Any] | None:
     if match is None:
         return None
-    values = {
-        "measured": match.measured.tolist(),
-        "published": match.published.mean,
-        "residual": match.residual.tolist(),
-    }
-    named = {kind: dict(zip(KINEMATICS, numbers, strict=True)) for kind, numbers in values.items()}
     published = match.published
+    values = {"measured": match.measured.tolist(), "published": published.mean, "residual": match.residual.tolist()}
+    named = {kind: dict(zip(KINEMATICS, numbers, strict=True)) for kind, numbers in values.items()}
     return {"name": published.label, "type": published.kind or None, "separation_deg": match.separation_deg, **named}
 
 
 def summary_bytes(subject: Result | Study) -> bytes:
-    """What `write_summary` writes."""
+    """Encode a result's summary as the JSON that `write_summary` writes."""
     return (json.dumps(summarise(subject), indent=2, allow_nan=False) + "\n").encode()
 
 
 def write_summary(subject: Result | Study, path: str | Path) -> None:
-    """Write `summarise` as JSON.
+    """Write the summary that `summarise` gives as a JSON file.
 
     Parameters
     ----------

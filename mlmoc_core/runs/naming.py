@@ -1,17 +1,18 @@
-"""Which of a search's clusters the catalogues know, and which of theirs it did not find."""
+"""Name the clusters of a run from catalogues, and list the catalogued ones that it did not find."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mlmoc_core.analysis.validation.crossmatch import Shape as Shape
 from mlmoc_core.analysis.validation.crossmatch import entries_like
 from mlmoc_core.gaia.stars import KINEMATICS
-from mlmoc_core.io.catalogues.catalogue import HUNT_REFFERT, PUBLISHED_KEYS, cached_hunt_reffert, hunt_reffert
-from mlmoc_core.io.catalogues.cluster_lists import ClusterList, read_cluster_list
+from mlmoc_core.io.archive.catalogues import cached_hunt_reffert, hunt_reffert
+from mlmoc_core.io.catalogues.catalogue import PUBLISHED_KEYS, Catalogue
+from mlmoc_core.io.catalogues.layouts import read_catalogue
 from mlmoc_core.io.request import VIZIER
 from mlmoc_core.regions.store import BIN_LEVEL, StarStore
 from mlmoc_core.sky.geometry import SkyPoint
@@ -25,53 +26,40 @@ _COVERED_DEG = 0.12
 _NOT_FOUND_COLUMNS = ["name", "catalogue", "type", "ra", "dec", *KINEMATICS, "near_miss"]
 
 
-@dataclass(frozen=True)
-class Shape:
-    """What a cluster is matched by. ``median`` is of pmra, pmdec and parallax."""
-
-    centre: SkyPoint
-    median: tuple[float, ...]
-    half_radius_deg: float
-    field_radius_deg: float
-
-
-def cluster_lists(given: Sequence[str | Path] | None, may_fetch: bool, watch: Watch) -> list[ClusterList]:
-    """Those given. With None, Hunt & Reffert's: from the cache or, if it ``may_fetch``, from VizieR."""
+def cluster_lists(given: Sequence[str | Path] | None, may_fetch: bool, watch: Watch) -> list[Catalogue]:
+    """Read the given catalogues. With None, take Hunt & Reffert's from the cache or, if it ``may_fetch``, VizieR."""
     if given is not None:
-        return [
-            ClusterList(HUNT_REFFERT.name, hunt_reffert(watch=watch)) if each == VIZIER else read_cluster_list(each)
-            for each in given
-        ]
+        return [hunt_reffert(watch=watch) if each == VIZIER else read_catalogue(each) for each in given]
     if may_fetch:
         try:
-            return cluster_lists([VIZIER], may_fetch, watch)
+            return [hunt_reffert(watch=watch)]
         except Stopped:
             raise
         except MlmocError as error:
             watch.report(Progress(f"Hunt & Reffert's catalogue cannot be had. {error}"))
-    return [ClusterList(HUNT_REFFERT.name, cached)] if (cached := cached_hunt_reffert()) else []
+    return [cached] if (cached := cached_hunt_reffert()) else []
 
 
 class Names:
-    """An entry of a catalogue names only the cluster that fits it best."""
+    """The catalogues' names for a run's clusters. An entry names only the cluster that fits it best."""
 
-    def __init__(self, shapes: Sequence[Shape], lists: Sequence[ClusterList]) -> None:
+    def __init__(self, shapes: Sequence[Shape], lists: Sequence[Catalogue]) -> None:
         self._lists = lists
-        self._agreeing: list[list[tuple[ClusterList, int]]] = [[] for _ in shapes]
-        self._near: list[list[tuple[ClusterList, int]]] = [[] for _ in shapes]
+        self._agreeing: list[list[tuple[Catalogue, int]]] = [[] for _ in shapes]
+        self._near: list[list[tuple[Catalogue, int]]] = [[] for _ in shapes]
         for each in lists:
-            like = [entries_like(each.catalogue, s.centre, np.array(s.median), *_sizes(s)) for s in shapes]
+            like = [entries_like(each, shape) for shape in shapes]
             pairs = [(misfit, number, row) for number, (rows, _) in enumerate(like) for row, misfit in rows.items()]
             owners = {row: number for _, number, row in sorted(pairs, reverse=True)}
             for number, (agreeing, near) in enumerate(like):
                 own = [row for row in agreeing if owners[row] == number]
-                own.sort(key=lambda row: each.catalogue[row].name in each.duplicates)
+                own.sort(key=lambda row: each[row].name in each.duplicates)
                 self._agreeing[number] += [(each, row) for row in own]
                 self._near[number] += [(each, row) for row in near]
 
     def columns(self, number: int) -> dict[str, Any]:
-        """For the row of this one of the shapes. The first catalogue that knows it gives its name."""
-        entries = [each.catalogue[row] for each, row in self._agreeing[number]]
+        """Give the name and the published values of one of the shapes. The first catalogue that knows it names it."""
+        entries = [each[row] for each, row in self._agreeing[number]]
         names, near = list(dict.fromkeys(entry.label for entry in entries)), self._near[number]
         properties = next((entry.properties for entry in entries if entry.properties), {})
         return {
@@ -80,30 +68,26 @@ class Names:
             "type": next((entry.kind for entry in entries if entry.kind), None),
             "named_by": self._agreeing[number][0][0].label if names else None,
             "other_names": "; ".join(names[1:]) or None,
-            "near": near[0][0].catalogue[near[0][1]].label if near and not names else None,
+            "near": near[0][0][near[0][1]].label if near and not names else None,
             "catalogues_checked": "; ".join(each.label for each in self._lists) or None,
             **{f"published_{key}": properties.get(key) for key in PUBLISHED_KEYS},
         }
 
-    def entries(self) -> dict[tuple[ClusterList, int], int]:
-        """For each entry that names one of the shapes, the number of that shape."""
+    def entries(self) -> dict[tuple[Catalogue, int], int]:
+        """Map each entry that names one of the shapes to the number of that shape."""
         return {entry: number for number, entries in enumerate(self._agreeing) for entry in entries}
 
 
-def _sizes(shape: Shape) -> tuple[float, float]:
-    return shape.half_radius_deg, shape.field_radius_deg
-
-
 def not_found(
-    lists: Iterable[ClusterList], found: Names, near_misses: Names, miss_labels: Sequence[str], store: StarStore
+    lists: Iterable[Catalogue], found: Names, near_misses: Names, miss_labels: Sequence[str], store: StarStore
 ) -> pd.DataFrame:
-    """The entries whose centres lie in the region and that name no cluster; with the near-miss that each is, if any."""
+    """List the entries that are centred in the region and name no cluster, each with any near-miss that it is."""
     named, nearly, rows = found.entries(), near_misses.entries(), []
     for each in lists:
-        ra_deg, dec_deg = each.catalogue.values[:, :2].T
+        ra_deg, dec_deg = each.values[:, :2].T
         is_in_a_bin = np.isin(pixels_at(ra_deg, np.clip(dec_deg, -90, 90), BIN_LEVEL), store.pixels)
         for row in np.flatnonzero(is_in_a_bin).tolist():
-            entry = each.catalogue[row]
+            entry = each[row]
             if (each, row) not in named and entry.name not in each.duplicates and _is_covered(entry.centre, store):
                 near_miss = miss_labels[nearly[each, row]] if (each, row) in nearly else None
                 place = entry.centre.ra_deg, entry.centre.dec_deg

@@ -54,7 +54,7 @@ def isochrones_from(args: argparse.Namespace, stored: "Stored | None" = None) ->
 
 def catalogue_from(args: argparse.Namespace, stored: "Stored | None" = None) -> "Catalogue | None":
     """As the flag says; else that of a saved analysis; else the cached one."""
-    from mlmoc_core.io.catalogues.catalogue import cached_hunt_reffert, hunt_reffert
+    from mlmoc_core.io.archive.catalogues import cached_hunt_reffert, hunt_reffert
 
     if args.catalogue is None:
         return (stored and stored.catalogue) or cached_hunt_reffert()

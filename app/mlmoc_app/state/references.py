@@ -8,7 +8,8 @@ from mlmoc_app.state.state import State
 from mlmoc_app.state.upload import Upload
 from mlmoc_core import Settings, Watch, compare, hunt_reffert, published_members, stored_in
 from mlmoc_core.analysis.comparison import ReferenceList, matched, verdict_on
-from mlmoc_core.io.catalogues.catalogue import Catalogue, catalogue_from_bytes
+from mlmoc_core.io.catalogues.catalogue import Catalogue
+from mlmoc_core.io.catalogues.layouts import catalogue_from_bytes
 from mlmoc_core.io.catalogues.member_lists import member_list_from_bytes
 from mlmoc_core.models.isochrone_files import isochrones_from_bytes
 from mlmoc_core.models.isochrones import Isochrones

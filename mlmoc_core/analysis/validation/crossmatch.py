@@ -1,11 +1,12 @@
-"""Which published cluster a group is (section 4.1 of the HDBSCAN paper)."""
+"""Match a cluster with the entries of a catalogue (section 4.1 of the HDBSCAN paper)."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.io.catalogues.catalogue import Catalogue, Published, hunt_reffert, hunt_reffert_members
+from mlmoc_core.io.archive.catalogues import hunt_reffert, hunt_reffert_members
+from mlmoc_core.io.catalogues.catalogue import Catalogue, Published
 from mlmoc_core.io.catalogues.member_lists import MemberList, member_list
 from mlmoc_core.pipeline.means import Means
 from mlmoc_core.pipeline.result import Result
@@ -14,7 +15,7 @@ from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
 
-# How the name of a member list starts, if it is theirs.
+# The name of a member list starts with this if the list is Hunt & Reffert's.
 PUBLISHED_LIST_PREFIX = "Hunt & Reffert's "
 
 # Two lists of one cluster agree in proper motion to this much, which allows for another release; and to this speed.
@@ -30,9 +31,19 @@ _SIZE_RANGE_TIDAL_RADII = (0.04, 1.25)
 _NEAR_TOLERANCES = 2.5
 
 
+@dataclass(frozen=True)
+class Shape:
+    """The place, size and motion by which a cluster is matched. ``median`` is of pmra, pmdec and parallax."""
+
+    centre: SkyPoint
+    median: tuple[float, ...]
+    half_radius_deg: float
+    field_radius_deg: float
+
+
 @dataclass(frozen=True, eq=False)
 class Match:
-    """``measured`` is the median pmra and pmdec in mas/yr and parallax in mas."""
+    """A cluster's entry in a catalogue. ``measured`` is the median pmra and pmdec in mas/yr and parallax in mas."""
 
     published: Published
     separation_deg: float
@@ -40,33 +51,36 @@ class Match:
 
     @property
     def residual(self) -> np.ndarray:
-        """Measured less published."""
+        """The measured pmra, pmdec and parallax less the published ones."""
         return self.measured - self.published.mean
 
 
 def identify(catalogue: Catalogue, stars: Stars, rows: np.ndarray, means: Means) -> tuple[Match | None, str]:
-    """The entry that agrees with these stars in place, motion, parallax and size; and what to call them.
+    """Find the entry that agrees with these stars in place, motion, parallax and size, and what to call them.
 
     By place alone, any group would match its neighbour. Without a match they are "near" an entry, or a "candidate".
     """
     half_radius_deg = float(np.median(means.centre.separation_deg(*stars.positions_deg(rows))))
-    agreeing, near = entries_like(catalogue, means.centre, means.median, half_radius_deg, stars.radius_deg)
+    agreeing, near = entries_like(
+        catalogue, Shape(means.centre, tuple(means.median), half_radius_deg, stars.radius_deg)
+    )
     if agreeing:
         published = catalogue[next(iter(agreeing))]
         return Match(published, means.centre.apart_deg(published.centre), means.median), published.label
     return None, f"near {catalogue[next(iter(near))].label}" if near else "candidate"
 
 
-def entries_like(
-    catalogue: Catalogue, centre: SkyPoint, median: np.ndarray, half_radius_deg: float, field_radius_deg: float
-) -> tuple[dict[int, float], dict[int, float]]:
-    """The rows that agree with a cluster, and those that at least come near; each with its misfit, the least first."""
+def entries_like(catalogue: Catalogue, shape: Shape) -> tuple[dict[int, float], dict[int, float]]:
+    """Find the rows that agree with a cluster, and those near it. Each has its misfit, the least first."""
     tidal_deg, published = catalogue.values[:, 2], catalogue.values[:, 3:]
-    separation_deg, parallax_mas = catalogue.separations_deg(centre), np.maximum(published[:, 2], 0)
+    separation_deg, parallax_mas = (
+        shape.centre.separation_deg(*catalogue.values[:, :2].T),
+        np.maximum(published[:, 2], 0),
+    )
     perspective_mas_yr = np.hypot(*published[:, :2].T) + _USUAL_RADIAL_KM_S * parallax_mas / KM_S_PER_AU_YR
     pm_tolerance_mas_yr = _PM_TOLERANCE_MAS_YR + _SPEED_TOLERANCE_KM_S * parallax_mas / KM_S_PER_AU_YR
     pm_tolerance_mas_yr += perspective_mas_yr * np.radians(separation_deg)
-    residual = median - published
+    residual = np.array(shape.median) - published
     misses = np.array(
         [
             np.hypot(*residual[:, :2].T) / pm_tolerance_mas_yr,
@@ -75,8 +89,8 @@ def entries_like(
         ]
     )
     smallest, largest = _SIZE_RANGE_TIDAL_RADII
-    size_agrees = half_radius_deg >= smallest * np.minimum(tidal_deg, field_radius_deg)
-    size_agrees &= half_radius_deg <= largest * tidal_deg
+    size_agrees = shape.half_radius_deg >= smallest * np.minimum(tidal_deg, shape.field_radius_deg)
+    size_agrees &= shape.half_radius_deg <= largest * tidal_deg
 
     worst, misfit = np.max(misses, axis=0), np.sum(misses**2, axis=0)
 
@@ -87,12 +101,12 @@ def entries_like(
 
 
 def identify_members(catalogue: Catalogue, result: Result) -> Match | None:
-    """The entry that a result's members are, if any."""
+    """Find the entry that a result's members agree with, or give None."""
     return None if result.means is None else identify(catalogue, result.stars, result.member_rows, result.means)[0]
 
 
 def published_members(result: Result, min_probability: float = 0.0, watch: Watch | None = None) -> MemberList:
-    """Hunt & Reffert's members of the cluster that was found, from VizieR or the cache.
+    """Fetch Hunt & Reffert's members of the cluster that was found, from VizieR or the cache.
 
     Parameters
     ----------

@@ -54,13 +54,13 @@ class Found:
     identity: str
 
     def choose(self, settings: Settings) -> Settings:
-        """A copy of these `Settings` that makes this the target."""
+        """Copy these `Settings`, with this cluster as their target."""
         pmra, pmdec, parallax = self.median.round(3).tolist()
         parallax = float(np.clip(parallax, *declarations()["prior_parallax_mas"].bounds or ()))
         return settings.pointed_at(pmra, pmdec, parallax, round(self.centre.ra_deg, 4), round(self.centre.dec_deg, 4))
 
     def describe(self) -> str:
-        """One line for the terminal."""
+        """Describe the cluster in one line, for the terminal."""
         pmra, pmdec, parallax = self.mean
         status = "not tested"
         if self.sigma is not None:
@@ -75,7 +75,7 @@ class Found:
 
 
 def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:
-    """Every cluster or group in a field.
+    """List every cluster or group in a field.
 
     Parameters
     ----------
@@ -130,7 +130,7 @@ def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:
 
 
 def noise_share(result: Result) -> float | None:
-    """Of the stars that HDBSCAN was given, the share in no group."""
+    """Give the share of the stars given to HDBSCAN that are in no group, or None for another method."""
     if not result.method_class.makes_groups or not len(result.fit.rows):
         return None
     return 1 - sum(len(group.rows) for group in result.fit.groups) / len(result.fit.rows)

@@ -23,7 +23,7 @@ Kind = Literal["bars", "line", "dashes", "band", "arrow", "points", "dots", "rul
 
 @dataclass(frozen=True, eq=False)
 class ChartLayer:
-    """One set of things that are drawn alike.
+    """One layer of a chart: a set of bars, points, lines or marks that are drawn alike.
 
     Attributes
     ----------
@@ -105,5 +105,5 @@ def equalled(x_span: AxisRange, y_span: AxisRange) -> tuple[AxisRange, AxisRange
 
 
 def histogram(values: np.ndarray, edges: np.ndarray, label: str = "", tone: int = 0) -> ChartLayer:
-    """Bars of how many of the values lie between each two edges."""
+    """Make a layer of bars that count the values between each two edges."""
     return ChartLayer("bars", edges, np.histogram(values, edges)[0], label, tone)

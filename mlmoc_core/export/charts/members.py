@@ -21,7 +21,7 @@ _BAR_MAG = 0.5
 
 
 def probabilities(study: Study) -> Chart | None:
-    """A histogram of the scores, with the thresholds."""
+    """Plot a histogram of the membership scores, with the thresholds."""
     result = study.result
     if result.fit.probability is None:
         return None
@@ -30,45 +30,32 @@ def probabilities(study: Study) -> Chart | None:
     rules = ChartLayer("rules", thresholds, label="Threshold" if thresholds else "", tone=1)
     n_low = (scores < _LEAST_SCORE).sum()
     caption = f"{result.score_name}, without the {n_low:,} stars below {_LEAST_SCORE:g}."
-    return Chart(
-        caption,
-        result.score_name,
-        "Stars",
-        (histogram(scores[scores >= _LEAST_SCORE], np.linspace(0, 1, _SCORE_BARS + 1)), rules),
-    )
+    bars = histogram(scores[scores >= _LEAST_SCORE], np.linspace(0, 1, _SCORE_BARS + 1))
+    return Chart(caption, result.score_name, "Stars", (bars, rules))
 
 
 def density_profile(study: Study) -> Chart | None:
-    """Surface density against radius, with the King fit."""
+    """Plot the surface density against radius, with the King fit."""
     if (thin := study.rings) is None:
         return None
     rings = thin.widened()
-    seen = rings.counts > 0
+    if not (seen := rings.counts > 0).any():
+        return None
     density, error = rings.density_per_arcmin2[seen], rings.error_per_arcmin2[seen]
-    layers = [
-        ChartLayer(
-            "points",
-            rings.radii_arcmin[seen],
-            density,
-            "Stars",
-            error=np.minimum(error, LONGEST_ERROR_SHARE * density),
-        )
-    ]
+    error = np.minimum(error, LONGEST_ERROR_SHARE * density)
+    layers = [ChartLayer("points", rings.radii_arcmin[seen], density, "Stars", error=error)]
+    caption = "Surface density with Poisson errors"
     if study.king:
         shown = thin.radii_arcmin > _FIRST_RADIUS_SHARE * rings.radii_arcmin[0]
         layers.append(
             ChartLayer("line", thin.radii_arcmin[shown], study.king.density_per_arcmin2[shown], "King fit", 1)
         )
-    caption = (
-        f"Surface density with Poisson errors{', and a King profile over a flat background' if study.king else ''}."
-    )
-    return (
-        Chart(caption, "Radius (arcmin)", "Stars per arcmin²", tuple(layers), logarithmic=True) if seen.any() else None
-    )
+        caption += ", and a King profile over a flat background"
+    return Chart(f"{caption}.", "Radius (arcmin)", "Stars per arcmin²", tuple(layers), logarithmic=True)
 
 
 def radial_velocities(study: Study) -> Chart | None:
-    """A histogram of the members' radial velocities."""
+    """Plot a histogram of the members' radial velocities."""
     if (velocities := study.velocities) is None:
         return None
     values, mean = velocities.at_centre_km_s, velocities.mean_km_s
@@ -84,7 +71,7 @@ def radial_velocities(study: Study) -> Chart | None:
 
 
 def luminosity_function(study: Study) -> Chart | None:
-    """A histogram of the members' G."""
+    """Plot a histogram of the members' G."""
     g_mag = study.result.stars["phot_g_mean_mag"][study.result.member_rows]
     g_mag = g_mag[np.isfinite(g_mag)]
     if not len(g_mag):
@@ -94,7 +81,7 @@ def luminosity_function(study: Study) -> Chart | None:
 
 
 def segregation(study: Study) -> Chart | None:
-    """The share of the bright and of the faint members inside each radius."""
+    """Plot the share of the bright and of the faint members inside each radius."""
     if (found := study.segregation) is None:
         return None
     layers = (
@@ -109,7 +96,7 @@ def segregation(study: Study) -> Chart | None:
 
 
 def recovery(table: pd.DataFrame) -> Chart | None:
-    """Draw the outcome of the trial of that name against G. None if no star has a G."""
+    """Plot the recovery and contamination of planted clusters against G, or give None if no star has a G."""
     if (table := table.dropna(subset="g_mag")).empty:
         return None
     layers = tuple(
@@ -121,7 +108,7 @@ def recovery(table: pd.DataFrame) -> Chart | None:
 
 
 def stability(table: pd.DataFrame) -> dict[str, Chart]:
-    """The outcome of the trial of that name: for each setting that it varied, the count of members against it."""
+    """Plot the number of members against each setting that a stability trial varied."""
     n_as_run, charts = table["n_members"].iloc[0], {}
     for name, runs in table[1:].groupby("setting", sort=False):
         declared, values = declarations()[str(name)], runs["value"].to_numpy()

@@ -84,7 +84,7 @@ def _track_layers(track_kpc: np.ndarray, age_myr: Estimate | None) -> list[Chart
 
 
 def tails(study: Study) -> Chart | None:
-    """The members in parsecs around the centre, with an arrow along the orbit."""
+    """Plot the members in parsecs around the centre, with an arrow along the orbit."""
     if study.relative is None:
         return None
     east_pc, north_pc = study.relative.offsets_pc.T

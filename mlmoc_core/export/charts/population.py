@@ -74,7 +74,7 @@ def _near_members(study: Study, magnitudes: np.ndarray, colour: Axis, magnitude:
 
 
 def age_posterior(study: Study) -> Chart | None:
-    """A histogram of the draws of log age. None where that is fixed."""
+    """Plot a histogram of the posterior's draws of log age, or give None if the age is fixed."""
     if (fit := study.good_fit) is None or (age := fit.log_age) is None or fit.priors.fixed.log_age is not None:
         return None
     draws = fit.draws["log_age"].to_numpy()
@@ -86,7 +86,7 @@ def age_posterior(study: Study) -> Chart | None:
 
 
 def age_and_extinction(study: Study) -> Chart | None:
-    """The draws of A(V) against those of log age."""
+    """Plot the posterior's draws of A(V) against those of log age."""
     if (fit := study.good_fit) is None:
         return None
     layers = (
@@ -98,7 +98,7 @@ def age_and_extinction(study: Study) -> Chart | None:
 
 
 def metallicity_and_distance(study: Study) -> Chart | None:
-    """The draws of the distance against those of [M/H]."""
+    """Plot the posterior's draws of the distance against those of [M/H]."""
     if (fit := study.good_fit) is None:
         return None
     layers = (

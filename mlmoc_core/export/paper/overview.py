@@ -22,10 +22,7 @@ _FIELD_COLOUR = "#c4c9d1"
 # The scale of colours runs past 1, so that the likeliest members are not drawn almost black.
 _TOP_OF_SCALE = 1.1
 # Unreliable colours have no mark, as hundreds of faint members have them and the marks would hide the sequence.
-_FLAG_MARKS: dict[str, Mark] = {
-    "off_sequence": "cross",
-    "white_dwarf_candidate": "diamond",
-}
+_FLAG_MARKS: dict[str, Mark] = {"off_sequence": "cross", "white_dwarf_candidate": "diamond"}
 _MOST_FIELD_STARS = 40_000
 _PARALLAX_BARS = 60
 # The field's bars are cut off at this many times the members' highest, and this share is left free above the bars.
@@ -33,13 +30,13 @@ _TALLEST_FIELD, _HEADROOM_SHARE = 3, 0.05
 
 
 def has_diagram(study: Study) -> bool:
-    """Say whether any star has both a colour and a magnitude. Without, the figure has three panels."""
+    """Say whether any star has both a colour and a magnitude. If none has, the figure has three panels."""
     colour, magnitude = DiagramAxes.of(study).axes(study.result.stars).values()
     return bool(np.isfinite(colour.values + magnitude.values).any())
 
 
 def draw_overview(sheet: Sheet, study: Study, title: str) -> None:
-    """Draw the panels on a sheet, and arrange it."""
+    """Draw the sky, proper motion, parallax and colour-magnitude panels on a sheet, and arrange it."""
     result = study.result
     axes = astrometric_axes(result.stars) | DiagramAxes.of(study).axes(result.stars)
     spans = framing(result, axes)

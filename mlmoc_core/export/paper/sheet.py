@@ -114,7 +114,7 @@ class Sheet:
         self._figure.colorbar(colours, self._colour_bar, label=label, ticks=_COLOUR_BAR_TICKS).ax.set_ylim(0, 1)
 
     def arrange(self, title: str, remark: str, shape: float, n_columns: int = 1) -> None:
-        """Put everything in its place. ``shape`` is the height of each panel over its width."""
+        """Lay out the title, panels, key and remark. ``shape`` is the height of each panel over its width."""
         down_in = self._add_text(title, _GAP_IN, _FONT_PT)
         down_in = self._place_panels(down_in, shape, n_columns)
         down_in = self._add_key(down_in + _GAP_IN)

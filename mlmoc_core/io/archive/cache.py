@@ -24,7 +24,7 @@ from mlmoc_core.support.errors import MlmocError
 
 @dataclass(frozen=True)
 class Entry:
-    """``request`` is what was asked for, as its writer described it."""
+    """A table in the cache. Its ``request`` is what was asked for, as the code that stored it described that."""
 
     path: Path
     request: dict
@@ -37,14 +37,14 @@ def cache_folder() -> Path:
 
 
 def kept(kind: str, key: object) -> RawTable | None:
-    """None if it is absent or damaged."""
+    """Read the table that is cached under a key, or give None if it is absent or damaged."""
     with suppress(MlmocError):
         return read_tables(read_file(_path(kind, key)))[0]
     return None
 
 
 def is_kept(kind: str, key: object) -> bool:
-    """Without reading it."""
+    """Say whether a table is cached under a key, without reading it."""
     return _path(kind, key).exists()
 
 
@@ -54,7 +54,7 @@ def _path(kind: str, key: object) -> Path:
 
 
 def cached(kind: str, key: object, fetch: Callable[[], RawTable], request: dict | None = None) -> RawTable:
-    """The table kept under ``key``, fetched first if need be."""
+    """Read the table that is cached under a key, after fetching and storing it if need be."""
     if (table := kept(kind, key)) is not None:
         return table
     table = fetch()
@@ -68,7 +68,7 @@ def cached(kind: str, key: object, fetch: Callable[[], RawTable], request: dict 
 
 
 def entries(kind: str) -> list[Entry]:
-    """The newest first."""
+    """List the cached tables of one kind, the newest first."""
     found = []
     for path in (cache_folder() / kind).glob("*.parquet"):
         with suppress(OSError, KeyError, pa.ArrowInvalid):

@@ -1,4 +1,4 @@
-"""Questions to VizieR and SIMBAD. Their libraries load on first use, as they take a second to."""
+"""Queries to VizieR and SIMBAD. Their libraries take a second to load, so they load on first use."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -19,7 +19,7 @@ _SIMBAD_LIMIT_S = 15.0
 def vizier_table(
     catalogue: str, columns: Sequence[str], watch: Watch, optional: Sequence[str] = (), **constraints: str
 ) -> RawTable:
-    """Every matching row, with those of the ``optional`` columns that the table has.
+    """Fetch every matching row from VizieR, with those of the ``optional`` columns that the table has.
 
     astroquery's own cache is off, as it keeps the empty reply of an overloaded server.
     """
@@ -38,7 +38,7 @@ def vizier_table(
 
 
 def simbad_object(name: str, watch: Watch) -> RawTable:
-    """One row for each of the object's names, with ``id``, ``ra`` and ``dec``."""
+    """Look an object up in SIMBAD, and give a row for each of its names, with ``id``, ``ra`` and ``dec``."""
     from astroquery.simbad import SimbadClass
 
     # One query, as astroquery's own look-ups make three and hide a lack of network.

@@ -13,7 +13,7 @@ from mlmoc_core.support.errors import MlmocError
 
 MAX_RADIUS_DEG = 45.0
 
-# Those that the table has are fetched, so a column that a release renames is here under each of its names.
+# Whichever of these columns the table has are fetched, so one that a release renames is here under each name.
 COLUMNS = (
     "source_id", "ref_epoch", "ra", "dec", "parallax", "parallax_error", "pmra", "pmra_error", "pmdec", "pmdec_error",
     "parallax_pmra_corr", "parallax_pmdec_corr", "pmra_pmdec_corr", "ruwe", "phot_g_mean_mag", "phot_bp_mean_mag",
@@ -23,8 +23,7 @@ COLUMNS = (
     "pseudocolour", "astrometric_params", "tentative_parallax_bias", "rv_template_teff", "grvs_mag",
 )  # fmt: skip
 
-
-# Each cut's column, and its condition.
+# Each cut has a column, and a condition in ADQL.
 _CONDITIONS = {
     "max_g_mag": ("phot_g_mean_mag", "{column} < {value}"),
     "min_parallax_mas": ("parallax", "{column} > {value}"),
@@ -35,13 +34,13 @@ _CONDITIONS = {
 
 
 def adql_number(value: float) -> str:
-    """Every digit, and no exponent: AIP's parser rejects 1e-05."""
+    """Write a number for ADQL with every digit and no exponent, as AIP's parser rejects 1e-05."""
     return np.format_float_positional(float(value), trim="0")
 
 
 @dataclass(frozen=True)
 class Cone:
-    """Only checked numbers and a checked table name reach the query.
+    """A cone of a Gaia release, with cuts. Only checked numbers and a checked table name reach its query.
 
     Attributes
     ----------
@@ -79,7 +78,7 @@ class Cone:
         return {_CONDITIONS[name][0] for name, value in vars(self.cuts).items() if value is not None}
 
     def adql(self, columns: Sequence[str] | None, joined: Mapping[str, str]) -> str:
-        """The query for these columns or, with None, for the number of rows.
+        """Write the query for these columns or, with None, for the number of rows.
 
         ``joined`` gives the table of each further column. Every column is named with its table, as AIP requires.
         """
@@ -105,7 +104,7 @@ class Cone:
 
 @dataclass(frozen=True)
 class Rectangle(Cone):
-    """The part of a cone from each low RA and Dec up to but not including each high one, so that two share no star."""
+    """The part of a cone within ranges of RA and Dec. The high ends are left out, so that two share no star."""
 
     ra_range_deg: tuple[float, float] = (0, 360)
     dec_range_deg: tuple[float, float] = (-90, 91)

@@ -1,4 +1,4 @@
-"""A whole cone from the Gaia archive, or an error."""
+"""Download a whole cone from the Gaia archive or its mirrors, or fail. A part is never given."""
 
 import math
 import time
@@ -21,7 +21,7 @@ from mlmoc_core.support.watch import OFFLINE_ADVICE, Progress, Watch
 
 T = TypeVar("T")
 
-# ESA, then its mirrors at ARI and AIP.
+# ESA's server is asked first, and then its mirrors at ARI and AIP.
 SERVERS = (
     "https://gea.esac.esa.int/tap-server/tap",
     "https://gaia.ari.uni-heidelberg.de/tap",
@@ -32,26 +32,26 @@ _BYTES_PER_CELL = 8
 
 
 class NoStars(MlmocError):
-    """The archive has answered, and has none there."""
+    """The archive has answered that the cone holds no stars."""
 
 
 def servers_for(tap_url: str | None) -> Sequence[str]:
-    """The user's own server, or else the usual ones."""
+    """List the servers to ask: the user's own, or else ESA's and its mirrors."""
     return [tap_url] if tap_url else SERVERS
 
 
 def download(cone: Cone, urls: Sequence[str], watch: Watch) -> RawTable:
-    """From the first server that gives all of it. Rows from two servers are never mixed."""
+    """Download a cone from the first server that gives all of it. Rows from two servers are never mixed."""
     return _from_any(_Download.whole_table, cone, urls, watch)
 
 
 def count_stars(cone: Cone, urls: Sequence[str], watch: Watch) -> int:
-    """How many `download` would give."""
+    """Ask the archive how many stars a cone holds, without downloading them."""
     return _from_any(_Download.whole_count, cone, urls, watch)
 
 
 def _from_any(work: "Callable[[_Download], T]", cone: Cone, urls: Sequence[str], watch: Watch) -> T:
-    """What the first server to finish this work gives.
+    """Try some work on each server in turn, and give the answer of the first to finish it.
 
     The first of ``urls`` is the archive, and the rest are its mirrors. A server that fails is dropped. One that is
     slow goes to the back of the line, and carries on from where it was when its turn comes again.
@@ -88,7 +88,7 @@ def _why_none(failures: list[ServerError]) -> str:
 
 
 class _Download:
-    """The work on one server. It keeps what it has been told, so that it can be broken off and taken up again."""
+    """A download from one server. It keeps the replies so far, so that it can be broken off and resumed."""
 
     def __init__(self, server: TapServer, cone: Cone, sizes: PieceSizes, watch: Watch) -> None:
         self.server, self._cone, self._sizes, self._watch = server, cone, sizes, watch
@@ -102,7 +102,7 @@ class _Download:
         self._progress_s = time.monotonic()
 
     def take_turn(self, work: "Callable[[_Download], T]") -> T:
-        """Carry on with this work. Raises `Slow` once the server has made no progress for as long as it is allowed."""
+        """Resume some work, and raise `Slow` once the server has made no progress for as long as it is allowed."""
         self._progress_s = time.monotonic()
         while True:
             try:
@@ -150,7 +150,7 @@ class _Download:
         return self._table()
 
     def _total(self) -> int:
-        """The number of stars in the cone, which is first shrunk if it may be and they are too many."""
+        """Count the stars in the cone. If they are too many and the cone may shrink, shrink it first."""
         total = self.whole_count()
         while self._cone.may_shrink and total > SENSIBLE_ROWS:
             radius_deg = float(f"{0.95 * self._cone.radius_deg * math.sqrt(SENSIBLE_ROWS / total):.3g}")
@@ -187,7 +187,7 @@ class _Download:
         return self._counts[band]
 
     def _fetch(self, band: Band, n_rows: int) -> bool:
-        """Keep a reply with just as many rows as the server counted. False if it was short, and must be split."""
+        """Fetch a band, and keep it if it has the rows that were counted. Give False if it must be split."""
         can_split = band.can_halve and n_rows > 1
         try:
             piece = self.server.query(self._adql + band.adql, n_rows + 1, can_split=can_split)

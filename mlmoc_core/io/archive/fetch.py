@@ -63,7 +63,7 @@ def check_request(request: Request, tap_url: str | None) -> None:
 
 
 def downloads(tap_url: str | None = None) -> list[tuple[Request, cache.Entry]]:
-    """The fields from this server that are in the cache, the newest first."""
+    """List the fields from this server that are in the cache, the newest first."""
     kept = [entry for entry in cache.entries("fields") if entry.request["tap_url"] == tap_url]
     return [(Request(**entry.request["request"]), entry) for entry in kept]
 

@@ -7,14 +7,14 @@ from mlmoc_core.gaia.stars import REQUIRED
 from mlmoc_core.io.archive.cone import COLUMNS, Cone
 from mlmoc_core.io.archive.tap import NoTable, ServerError, Slow, TapServer, Unreachable
 
-# Far more than any archive has, so that the list is not cut short.
+# This is far more tables than any archive has, so that the list is not cut short.
 _MOST_TABLES = 100_000
 _MOST_TABLES_NAMED = 5
 
 
 @dataclass(frozen=True)
 class Holdings:
-    """``columns`` are in the table of stars, ``joined`` gives the table of each other one, and ``notes`` what lacks."""
+    """The ``columns`` in a server's table of stars, the table of each ``joined`` one, and ``notes`` on any lacking."""
 
     columns: list[str]
     joined: dict[str, str]
@@ -22,7 +22,7 @@ class Holdings:
 
 
 def holdings(server: TapServer, cone: Cone) -> Holdings:
-    """A column is left out only if the server says that it has no table for it. Any other failure is raised."""
+    """Ask a server for its columns. One is left out only if it surely has no table; other failures are raised."""
     listed = _listed_tables(server) if cone.release in RELEASES else None
     if listed is not None and cone.table not in listed:
         raise NoTable(_no_release(server, cone, listed))
@@ -45,7 +45,7 @@ def holdings(server: TapServer, cone: Cone) -> Holdings:
 
 
 def _listed_tables(server: TapServer) -> set[str] | None:
-    """Every table, as ``schema.table``. None if the server gives no list that is surely whole."""
+    """List a server's tables as ``schema.table``, or give None if its list may be incomplete."""
     try:
         rows = server.query("SELECT schema_name, table_name FROM TAP_SCHEMA.tables", _MOST_TABLES, tries=2).frame
         counted = server.query("SELECT COUNT(*) AS n_rows FROM TAP_SCHEMA.tables", 2, tries=2).frame

@@ -1,4 +1,4 @@
-"""From what a user types to a place on the sky, with a radius and cuts that suit it."""
+"""Turn a name or coordinates into a place on the sky, with a radius and cuts that suit it."""
 
 import re
 from dataclasses import dataclass, replace
@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from astropy import units as u
 
 from mlmoc_core.io.archive.cache import cached
+from mlmoc_core.io.archive.catalogues import hunt_reffert
 from mlmoc_core.io.archive.cds import simbad_object
-from mlmoc_core.io.catalogues.catalogue import Published, hunt_reffert, plain_name
+from mlmoc_core.io.catalogues.catalogue import Published, plain_name
 from mlmoc_core.io.request import QueryCuts
 from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.support.errors import MlmocError
@@ -22,7 +23,7 @@ _LONGEST_NAME = 100
 
 @dataclass(frozen=True)
 class ResolvedTarget:
-    """``expected`` is the published pmra and pmdec in mas/yr and parallax in mas of the cluster there."""
+    """A field to fetch. ``expected`` is its cluster's published pmra and pmdec in mas/yr and parallax in mas."""
 
     name: str
     centre: SkyPoint
@@ -71,7 +72,7 @@ _BY_NAME = {plain_name(name): place for place in BUILT_IN for name in (place.nam
 
 
 def resolve(text: str, watch: Watch) -> ResolvedTarget:
-    """Coordinates or a built-in name need no network. Other names go to Hunt & Reffert's table, and to SIMBAD."""
+    """Find a target from its coordinates or a built-in name, or else ask Hunt & Reffert's table and SIMBAD."""
     name = " ".join(text.replace("\N{MINUS SIGN}", "-").split())
     if not 0 < len(name) <= _LONGEST_NAME:
         raise MlmocError(f"Give a name or coordinates, of at most {_LONGEST_NAME} characters.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from mlmoc_core.io.archive.cone import Cone, adql_number
 
-# Under the 50,000 rows at which ESA is reported to stop anonymous jobs.
+# A piece stays under the 50,000 rows at which ESA is reported to stop anonymous jobs.
 _PIECE_ROWS = 40_000
 # Each time-out costs a wait, so pieces shrink by much more than half.
 _PIECE_SHRINKAGE = 8
@@ -15,13 +15,13 @@ _TELLING_TIME_OUTS, _FEW_ROWS = 3, 50
 _STEADY_TIME_OUTS = 3
 # A count that times out is halved twice, and at most four times in all. Beyond that it is given longer instead.
 _COUNT_HALVINGS_STEP, _MOST_COUNT_HALVINGS = 2, 4
-# Stars that are this close in declination cannot be parted.
+# Stars that are this close in declination cannot be put in different bands.
 _THINNEST_BAND_DEG = 1e-9
 
 
 @dataclass(frozen=True)
 class Band:
-    """Declinations from ``low_deg`` up to but not including ``high_deg``, so that bands share no star.
+    """A band of declination from ``low_deg`` up to but not including ``high_deg``, so that bands share no star.
 
     ``halvings`` is how often the whole cone was halved to give it.
     """
@@ -48,14 +48,14 @@ class Band:
         return self.halvings < _MOST_COUNT_HALVINGS
 
     def halves(self) -> tuple["Band", "Band"]:
-        """South, then north."""
+        """Split the band into its southern and its northern half."""
         middle_deg, halvings = (self.low_deg + self.high_deg) / 2, self.halvings + 1
         return Band(self.low_deg, middle_deg, halvings), Band(middle_deg, self.high_deg, halvings)
 
 
 @dataclass
 class PieceSizes:
-    """What time-outs have taught. All servers share it, so a query that timed out on one is split for the next.
+    """The size of query that time-outs allow. Servers share it, so what timed out on one is split for the next.
 
     Attributes
     ----------
@@ -76,7 +76,7 @@ class PieceSizes:
         return len(sizes) < _TELLING_TIME_OUTS and all(n_rows > _FEW_ROWS for n_rows in sizes)
 
     def piece_came(self, patience_s: float) -> None:
-        """The trouble may have passed, so larger pieces are risked now and then."""
+        """Note that a piece arrived, and now and then allow larger ones, as the trouble may have passed."""
         self._timed_out_rows.clear()
         if time.monotonic() - self._resized_s > _STEADY_TIME_OUTS * patience_s:
             self._resize(2 * self.most_rows)

@@ -17,7 +17,7 @@ from mlmoc_core.io.raw import RawTable
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Progress, Stopped, Watch
 
-# How long a server may at first stay silent, or keep a job, before another is asked. A healthy one needs seconds.
+# At first a server may stay silent or keep a job this long, and then another is asked. A healthy one needs seconds.
 PATIENCE_S = 20.0
 _MOST_PATIENCE_S = 1200.0
 _TRIES = 4
@@ -37,11 +37,11 @@ _SAYS_NO_TABLE = re.compile(
 
 
 class ServerError(MlmocError):
-    """This server has failed. A mirror may do better."""
+    """A server has failed, and a mirror may do better."""
 
 
 class Unreachable(ServerError):
-    """No connection could be made."""
+    """No connection to a server could be made."""
 
 
 class NoTable(ServerError):
@@ -57,7 +57,7 @@ class TimedOut(Slow):
 
 
 class _Session(requests.Session):
-    """pyvo sets no time limit on most of its requests."""
+    """An HTTP session with a time limit, as pyvo sets none on most of its requests."""
 
     def __init__(self, silence_s: float) -> None:
         super().__init__()
@@ -78,7 +78,7 @@ class TapServer:
 
     @property
     def patience_s(self) -> float:
-        """How long it may stay silent, or keep a job."""
+        """The time for which the server may stay silent, or keep a job."""
         return self._session.silence_s
 
     def allow_longer(self) -> None:
@@ -87,7 +87,7 @@ class TapServer:
         self._starts_with_job = self._limits_direct_queries
 
     def query(self, adql: str, most_rows: int, tries: int = _TRIES, can_split: bool = False) -> RawTable:
-        """Tries alternate between a direct query, which is quick, and a job, which a server lets run longer.
+        """Run a query. Tries alternate between a direct query, which is quick, and a job, which may run longer.
 
         With ``can_split``, a query that times out raises `TimedOut` at once, for the caller to send smaller ones.
         """
@@ -114,7 +114,7 @@ class TapServer:
         raise Slow(str(failures[0])) if isinstance(failures[0], TimedOut) else failures[0]
 
     def _try(self, adql: str, most_rows: int, as_job: bool) -> RawTable:
-        """One request, with any failure as the kind of `ServerError` that says what to do next."""
+        """Send one request, and raise any failure as the kind of `ServerError` that says what to do next."""
         try:
             reply = self._as_job(adql, most_rows) if as_job else self._directly(adql, most_rows)
             self._has_answered = True
@@ -157,7 +157,7 @@ class TapServer:
                     Watch().call(tidy, limit_s=_TIDY_S)  # a new watch, as this must happen after a cancel too
 
     def _wait_for(self, job: AsyncTAPJob) -> str:
-        """The job's phase when it ends, or when patience does. Leaving the queue is progress, and renews patience."""
+        """Poll a job until it ends or ``patience_s`` is over, and give its phase. Leaving the queue restarts that."""
         since_s, pause_s, has_begun = time.monotonic(), _FIRST_POLL_S, False
         while (phase := self._watch.call(lambda: job.phase)) not in _ENDED_PHASES:
             if phase == "EXECUTING" and not has_begun:
@@ -188,7 +188,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _server_message(error: Exception) -> str:
-    """What the server wrote in a VOTable or a failed job. Empty for a failure of the connection."""
+    """Give what the server wrote in a VOTable or a failed job, or nothing if the connection failed."""
     return str(error) if isinstance(error, MlmocError | DALQueryError) else ""
 
 

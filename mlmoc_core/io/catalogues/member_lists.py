@@ -22,7 +22,7 @@ from mlmoc_core.support.errors import MlmocError, naming
 
 @dataclass(frozen=True, eq=False)
 class Grades:
-    """The probability that a list's ``column`` gives each of its stars, and the ``least`` that makes a member."""
+    """The membership probabilities in a list's ``column``, and the ``least`` that makes a member."""
 
     column: str
     probability: np.ndarray
@@ -30,17 +30,17 @@ class Grades:
 
     @property
     def member(self) -> np.ndarray:
-        """True for each star that reaches the least probability."""
+        """A mask of the stars that reach the least probability."""
         return (self.probability > 0) & (self.probability >= self.least)
 
     @property
     def decided(self) -> np.ndarray:
-        """True for the members, and for the stars that a probability of 0 names as non-members."""
+        """A mask of the members, and of the stars that a probability of 0 names as non-members."""
         return self.member | (self.probability == 0)
 
     @property
     def notes(self) -> list[str]:
-        """The rule, and how many stars it leaves undecided."""
+        """Sentences that state the rule for membership, and how many stars it leaves undecided."""
         rule = f"at least {self.least:g}" if self.least else "above 0"
         notes = [f"Its members are the rows with {self.column} {rule}."]
         if n_undecided := ((self.probability > 0) & ~self.member).sum():
@@ -52,7 +52,7 @@ class Grades:
 class MemberList:
     """A list of stars with ids, or positions, or both.
 
-    Each is a ``member`` or a named non-member, unless the list has ``grades`` that leave it undecided.
+    Each star is a ``member`` or a named non-member, unless the list has ``grades`` that leave it undecided.
     """
 
     name: str
@@ -85,14 +85,14 @@ def read_member_list(path: str | Path, min_probability: float = 0.0) -> MemberLi
 
 
 def member_list_from_bytes(data: bytes, name: str, min_probability: float = 0.0) -> MemberList:
-    """As `read_member_list`, for a file that is already in memory."""
+    """Read a list of members, as `read_member_list` does, from a file that is already in memory."""
     with naming(name):
         tables = _ids_alone(data := unpacked(data)) or read_tables(data) or [RawTable(pd.DataFrame())]
         return member_list(max(tables, key=lambda table: len(gaia_names(table.frame))), name, min_probability)
 
 
 def _ids_alone(data: bytes) -> list[RawTable]:
-    """A list of one id to a line, with or without a heading, which has no separator to be read as a table by."""
+    """Read a file of one id to a line, with or without a heading. Any other file gives no table."""
     lines = [line for raw in data.decode("utf-8-sig", errors="replace").splitlines() if (line := raw.strip(' \t"'))]
     ids = [line for line in lines if re.fullmatch(r"(?i)(Gaia E?DR\d )?\d{10,19}", line)]
     others = [line for line in lines if not line.startswith("#")]
@@ -100,7 +100,7 @@ def _ids_alone(data: bytes) -> list[RawTable]:
 
 
 def member_list(raw: RawTable, name: str, min_probability: float = 0.0) -> MemberList:
-    """As `read_member_list`, for a table that has been read."""
+    """Make a list of members, as `read_member_list` does, from a table that has been read."""
     if (frame := with_equatorial_positions(raw, {}).frame).empty:
         raise MlmocError("It lists no star.")
     columns = match_columns(
@@ -123,7 +123,7 @@ def member_list(raw: RawTable, name: str, min_probability: float = 0.0) -> Membe
 
 
 def _verdicts(frame: pd.DataFrame, min_probability: float) -> tuple[np.ndarray, np.ndarray, Grades | None, list[str]]:
-    """Find the rows that judge their star. Of those, give the members and any grades; and notes on the rule."""
+    """Find the rows that judge their star, the members among those, any probabilities, and notes on the rule."""
     if verdicts := verdict_column(frame):
         note = f"Its column {verdicts.name} says who is a member."
         return verdicts.decided, verdicts.member[verdicts.decided], None, [note]

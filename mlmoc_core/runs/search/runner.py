@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from mlmoc_core.gaia.sighting import Sighting
-from mlmoc_core.io.catalogues.cluster_lists import ClusterList
+from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.io.request import Request
 from mlmoc_core.regions.detection import Detection, search_tile
 from mlmoc_core.regions.merging import distinct
@@ -143,7 +143,7 @@ class _Search:
         self.store = StarStore(self._parts)
 
     def finish(
-        self, lists: Sequence[ClusterList], false_clusters: float, with_ages: bool, isochrones: IsochroneFile | None
+        self, lists: Sequence[Catalogue], false_clusters: float, with_ages: bool, isochrones: IsochroneFile | None
     ) -> None:
         chance = TrialsFactor.in_region(self.store)
         least_sigma = chance.least_field_sigma(false_clusters)

@@ -2,8 +2,9 @@ import pandas as pd
 import pytest
 
 from mlmoc_core import MlmocError, Watch, compare, find_members, published_members
+from mlmoc_core.io.archive.catalogues import hunt_reffert
 from mlmoc_core.io.archive.names import BUILT_IN, resolve
-from mlmoc_core.io.catalogues.catalogue import catalogue_from_bytes, hunt_reffert
+from mlmoc_core.io.catalogues.layouts import catalogue_from_bytes
 from tests.scripted import as_votable
 
 QUICK = {"back_off_s": 0}

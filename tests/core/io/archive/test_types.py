@@ -3,7 +3,7 @@
 import pandas as pd
 
 from mlmoc_core.io.archive.cache import cached
-from mlmoc_core.io.catalogues.catalogue import cached_hunt_reffert, hunt_reffert
+from mlmoc_core.io.archive.catalogues import cached_hunt_reffert, hunt_reffert
 from mlmoc_core.io.raw import RawTable
 from tests.scripted import as_votable
 
