@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mlmoc_core.gaia.stars import KINEMATICS, Stars
-from mlmoc_core.io.catalogues.cluster_lists import ClusterList
+from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.io.request import Request
 from mlmoc_core.models.version_1 import first_demo
 from mlmoc_core.pipeline.settings import Settings
@@ -59,7 +59,7 @@ class Record:
         path = self.job.target.path
         return bool(self.summary and path and not (self.stamp and self.stamp.matches(path)))
 
-    def named_by(self, catalogues: Sequence[ClusterList]) -> "Record":
+    def named_by(self, catalogues: Sequence[Catalogue]) -> "Record":
         """Look the cluster up in some catalogues. With none, or with no cluster, the record stays as it is."""
         if not (catalogues and (summary := self.summary) and summary["detected"] and summary["n_members"]):
             return self
