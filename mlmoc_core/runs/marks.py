@@ -90,3 +90,11 @@ def write_mark(
     except OSError as error:
         raise MlmocError(f"Cannot write {folder / MARKS_FILE}: {error.strerror}.") from error
     return marks
+
+
+def relabel_marks(folder: Path, labels: dict[str, str]) -> None:
+    """Move marks from these old labels to new ones."""
+    if labels:
+        with FileLock(folder / f".{MARKS_FILE}.lock"):
+            marks = read_marks(folder).rename(index=labels)
+            write_atomically(folder / MARKS_FILE, table_bytes(marks.reset_index(), {}, {}, "csv"))

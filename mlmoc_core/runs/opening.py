@@ -7,13 +7,14 @@ from mlmoc_core.runs.batch.folder import BatchFolder
 from mlmoc_core.runs.batch.results import batch_catalogue
 from mlmoc_core.runs.catalogue import RunCatalogue, place_of
 from mlmoc_core.runs.marks import write_mark
-from mlmoc_core.runs.search.folder import SearchFolder
+from mlmoc_core.runs.search.folder import SUMMARY, SearchFolder
 from mlmoc_core.runs.search.results import open_search
 
 
 def holds_a_run(folder: Path) -> bool:
     """Tell whether a search or a batch has been started in a folder."""
-    return any(map(os.path.exists, (SearchFolder(folder).work, BatchFolder(folder).order)))
+    search = SearchFolder(folder)
+    return any(map(os.path.exists, (search.work, search.path / SUMMARY, BatchFolder(folder).order)))
 
 
 def open_run(folder: str | Path) -> RunCatalogue:

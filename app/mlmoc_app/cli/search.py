@@ -94,6 +94,12 @@ def main(args: argparse.Namespace) -> None:
 
 
 def _told(found: "SkySearch") -> list[str]:
+    from mlmoc_core.runs.marks import note_on, read_marks
+    from mlmoc_core.runs.search.folder import SET_ASIDE
     from mlmoc_core.runs.search.wording import clusters_as_text, headline, notes_on
 
-    return [headline(found.summary), *clusters_as_text(found.catalogue, _CLUSTERS_SHOWN), *notes_on(found.summary)]
+    lines = [headline(found.summary), *clusters_as_text(found.catalogue, _CLUSTERS_SHOWN), *notes_on(found.summary)]
+    lines.append(note_on(read_marks(found.folder), found.catalogue["cluster"]))
+    if (set_aside := found.folder / SET_ASIDE).exists():
+        lines.append(f"Earlier results that may have been edited are in {set_aside}.")
+    return list(filter(None, lines))

@@ -1,37 +1,28 @@
-"""A search's folder: its results, its copy of the stars, and what each task gave, so that a stopped search can resume.
+"""A search's folder of results, which a later search of the same region replaces without losing anything."""
 
-Each file of work is named by a digest of all that went into it, so a changed input never meets a stale result.
-"""
-
-import hashlib
-import io
 import json
-from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from mlmoc_core.gaia.sighting import Sighting
-from mlmoc_core.regions.detection import Detection
-from mlmoc_core.regions.store import write_part
+from mlmoc_core.regions.store import StarStore
 from mlmoc_core.runs.folder import CATALOGUE, RunFolder
+from mlmoc_core.runs.marks import read_marks, relabel_marks
+from mlmoc_core.runs.search.earlier import holds_members, new_labels, read_members
 from mlmoc_core.runs.search.region import Region
-from mlmoc_core.runs.search.sources import Source
-from mlmoc_core.runs.stamps import check_version, read_json
+from mlmoc_core.runs.search.work import StoredWork
+from mlmoc_core.runs.stamps import check_version, digest_of, read_json
 from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.errors import MlmocError
-from mlmoc_core.support.version import VERSION
 
 FORMAT_VERSION = 1
 MEMBERS, NEAR_MISSES, NOT_FOUND, SUMMARY = "members.parquet", "near_misses.csv", "not_found.csv", "search.json"
 OUTPUTS = (CATALOGUE, MEMBERS, NEAR_MISSES, NOT_FOUND, SUMMARY)
-
-
-def digest(key: object) -> str:
-    """Hash a task's inputs together with mlmoc's version, so that a change in either reruns it."""
-    return hashlib.sha256(json.dumps([key, VERSION], sort_keys=True).encode()).hexdigest()[:20]
+# Results that can no longer be told from a user's edits are copied to this folder before they are replaced.
+SET_ASIDE = "earlier_results"
+_SUMMARY_KEYS = {"format_version", "region", "n_stars", "failures"}
 
 
 class SearchFolder(RunFolder):
@@ -41,75 +32,76 @@ class SearchFolder(RunFolder):
     ----------
     results
         The catalogue as mlmoc reads it back, which no spreadsheet has saved over.
+    earlier
+        The summary of the results that it holds, if any. `enter` reads it.
     """
 
     def __init__(self, path: Path) -> None:
         super().__init__(path, "search_work")
-        self.stars, self.tiles, self.clusters = (self.work / name for name in ("stars", "tiles", "clusters"))
+        self.stored = StoredWork(self.work)
         self.results, self._plan = self.work / "results.parquet", self.work / "region.json"
+        self._loose_members = self.work / "loose_marks.parquet"
+        self.earlier: dict[str, Any] | None = None
 
-    def enter(self, region: Region) -> None:
-        """Note which region is being searched, or refuse if the folder holds the results of another."""
-        plan = json.loads(json.dumps({"format_version": FORMAT_VERSION, "label": region.label, "is": region.identity}))
-        if earlier := read_json(self._plan):
-            check_version(earlier, FORMAT_VERSION)
-            # A search that never got as far as results, as after a mistyped name, leaves nothing to lose.
-            if earlier["is"] != plan["is"] and self.results.exists():
-                raise MlmocError(
-                    f"{self.path} holds the search of another region, {earlier['label']}. Use another folder."
-                )
+    def enter(self) -> None:
+        """Read the summary of any earlier results, and refuse if a file of the user's is in the way."""
+        summary = read_json(self.path / SUMMARY)
+        self.earlier = summary if isinstance(summary, dict) and summary.keys() >= _SUMMARY_KEYS else None
+        for stored in filter(None, (self.earlier, read_json(self._plan))):
+            check_version(stored, FORMAT_VERSION)
+        # The summary is the last line of the ledger. Without that, the ledger has been deleted or cut short.
+        if self.earlier and not self.owns(SUMMARY):
+            for name in OUTPUTS:
+                if (content := digest_of(self.path / name)) and not self.owns(name):
+                    self.adopt(name, self.path / SET_ASIDE / f"{content[:8]}_{name}")
+        self.check_replaceable(*OUTPUTS)
+
+    def check_region(self, region: Region, store: StarStore | None = None) -> None:
+        """Refuse to replace the results of another region. Files are judged by their stars, in ``store``."""
+        plan = read_json(self._plan)
+        if self.earlier is None or (plan and plan["is"] == _plain(region.identity)):
+            return
+        if store is None:
+            is_same = not plan and region.label == self.earlier["region"]
+        elif len(members := read_members(self.path / MEMBERS)):
+            is_same = holds_members(store, members)
+        else:
+            is_same = store.n_stars == self.earlier["n_stars"]
+        if not is_same:
+            raise MlmocError(
+                f"{self.path} holds the search of another region, {self.earlier['region']}. Use another folder."
+            )
+
+    def note_region(self, region: Region) -> None:
+        """Store which region the results are of."""
+        plan = {"format_version": FORMAT_VERSION, "label": region.label, "is": region.identity}
         write_atomically(self._plan, json.dumps(plan).encode())
 
-    def source_path(self, source: Source) -> Path:
-        """Name the file that lists the parts that a source was stored as, once that is done."""
-        return self.stars / f"{digest(source.key)}.json"
+    def move_marks(self, members: pd.DataFrame) -> list[str]:
+        """Move each mark to its cluster's label among these new members, and list the marks that find no cluster.
 
-    def parts_of(self, source: Source) -> list[Path] | None:
-        """List the parts that a source was stored as, or give None if any is missing."""
-        if (names := read_json(self.source_path(source))) is None:
-            return None
-        parts = [self.stars / name for name in names]
-        return parts if all(part.with_suffix(end).exists() for part in parts for end in (".arrow", ".npz")) else None
+        The members of those are kept, so that the mark finds its cluster if a later search does.
+        """
+        if (marks := read_marks(self.path)).empty:
+            return []
+        before = read_members(self.path / MEMBERS, self._loose_members)
+        labels = new_labels(marks.index, before, members)
+        loose = {old: new for old, new in labels.items() if new not in set(members["cluster"].unique())}
+        kept = before.assign(cluster=before["cluster"].map(loose)).dropna()
+        write_atomically(self._loose_members, kept.to_parquet(index=False))
+        relabel_marks(self.path, {old: new for old, new in labels.items() if old != new})
+        return list(loose.values())
 
-    def keep_only(self, digests: Iterable[str]) -> None:
-        """Delete the work on inputs that have since changed."""
-        wanted = set(digests)
-        for file in (file for folder in (self.stars, self.tiles, self.clusters) for file in folder.glob("*")):
-            if file.stem.partition("-")[0] not in wanted:
-                file.unlink(missing_ok=True)
-
-
-def store_source(source: Source, path: Path) -> None:
-    """Copy a source's stars into the store, on a worker. ``path`` is the source's `source_path`."""
-    names: list[str] = []
-    for stars, rows in source.pieces():
-        if len(rows):
-            names.append(f"{path.stem}-{len(names)}")
-            write_part(stars, rows, path.with_name(names[-1]))
-    write_atomically(path, json.dumps(names).encode(), make_folder=True)
+    def drop_needless_copies(self) -> None:
+        """Delete what `enter` set aside, where the results have come out the same."""
+        with suppress(OSError):
+            for name in OUTPUTS:
+                copy = self.path / SET_ASIDE / f"{str(digest_of(self.path / name))[:8]}_{name}"
+                if digest_of(copy) == digest_of(self.path / name):
+                    copy.unlink()
+            (self.path / SET_ASIDE).rmdir()
 
 
-def write_detections(path: Path, detections: list[Detection]) -> None:
-    """Store the clumps that one tile gave."""
-    plain = [[each.tile, each.layer, vars(each.sighting), each.star_keys.tolist()] for each in detections]
-    write_atomically(path, json.dumps(plain).encode(), make_folder=True)
-
-
-def read_detections(path: Path) -> list[Detection] | None:
-    """Read the clumps that one tile gave, or give None if that tile is yet to be done."""
-    if (plain := read_json(path)) is None:
-        return None
-    return [Detection(tile, layer, Sighting(**seen), np.array(keys)) for tile, layer, seen, keys in plain]
-
-
-def write_measured(path: Path, measured: tuple[dict[str, Any], pd.DataFrame]) -> None:
-    """Store a cluster's values at ``path``, after its members beside them."""
-    values, members = measured
-    members.to_parquet(file := io.BytesIO(), index=False)
-    write_atomically(path.with_suffix(".parquet"), file.getvalue(), make_folder=True)
-    write_atomically(path, json.dumps(values).encode())
-
-
-def read_measured(path: Path) -> dict[str, Any] | None:
-    """Read a cluster's values, or give None if that cluster is yet to be done."""
-    return read_json(path) if path.with_suffix(".parquet").exists() else None
+def _plain(data: object) -> object:
+    """Give data as they are once they have been stored as JSON, where a tuple becomes a list."""
+    return json.loads(json.dumps(data))

@@ -31,6 +31,7 @@ from mlmoc_core.runs.search.folder import (
     SearchFolder,
 )
 from mlmoc_core.runs.search.wording import headline, notes_on
+from mlmoc_core.runs.search.work import is_whole
 from mlmoc_core.runs.stamps import check_version
 from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.errors import MlmocError
@@ -88,10 +89,10 @@ class SkySearch:
     @cached_property
     def store(self) -> StarStore:
         """The search's copy of the stars."""
-        try:
-            return StarStore([SearchFolder(self.folder).stars / part for part in self._parts])
-        except OSError as error:
-            raise MlmocError("The search's copy of the stars has been deleted. Run the search again.") from error
+        parts = [SearchFolder(self.folder).stored.stars / part for part in self._parts]
+        if not all(map(is_whole, parts)):
+            raise MlmocError("The search's copy of the stars has been deleted or damaged. Run the search again.")
+        return StarStore(parts)
 
     def field(self, cluster: str) -> tuple[Stars, Settings]:
         """Read the stars around one cluster, and give the settings with which `find_members` gives its members.
@@ -194,19 +195,21 @@ def write_results(
 ) -> None:
     """Write a search's files. ``members`` gives each cluster with its own file, and ``parts`` are the star store's."""
     folder.check_replaceable(*OUTPUTS)
+    member_table = _member_table(members)
+    summary = {**summary, "marks_without_cluster": folder.move_marks(member_table)}
+    # The members go first, as they say which cluster each mark is of; and the summary last.
+    made_by = {"CREATOR": f"mlmoc {summary['mlmoc_version']}", "SIMULATE": summary["simulated"]}
+    folder.write(MEMBERS, table_bytes(member_table, UNITS, made_by | {"RELEASE": summary["release"] or ""}, "parquet"))
     catalogue = with_marks(rows.drop(columns=[*UNLISTED_COLUMNS]), folder.path)
-    tables = {CATALOGUE: catalogue, NEAR_MISSES: near_misses, NOT_FOUND: not_found}
-    files = {name: table_bytes(table, {}, {}, "csv") for name, table in tables.items()}
-    files |= {MEMBERS: _members_bytes(members, summary), SUMMARY: (json.dumps(summary, indent=2) + "\n").encode()}
-    for name, data in files.items():
-        folder.write(name, data)
+    for name, table in {CATALOGUE: catalogue, NEAR_MISSES: near_misses, NOT_FOUND: not_found}.items():
+        folder.write(name, table_bytes(table, {}, {}, "csv"))
+    folder.write(SUMMARY, (json.dumps(summary, indent=2) + "\n").encode())
+    folder.drop_needless_copies()
     about = json.dumps({"summary": summary, "parts": [part.name for part in parts]})
     write_atomically(folder.results, table_bytes(rows, {}, {"SEARCH": about}, "parquet"))
 
 
-def _members_bytes(members: Iterable[tuple[str, Path]], summary: Mapping[str, Any]) -> bytes:
-    none = pd.DataFrame({"source_id": pd.array([], "Int64"), "cluster": pd.array([], "str"), "probability": []})
+def _member_table(members: Iterable[tuple[str, Path]]) -> pd.DataFrame:
+    none = {"source_id": pd.array([], "Int64"), "cluster": pd.array([], "str"), "probability": [], "ra": [], "dec": []}
     tables = (pd.read_parquet(path).sort_values(["source_id", "ra"]).assign(cluster=name) for name, path in members)
-    table = pd.concat([none, *tables], ignore_index=True)
-    about = {"CREATOR": f"mlmoc {summary['mlmoc_version']}", "SIMULATE": summary["simulated"]}
-    return table_bytes(table, UNITS, about | {"RELEASE": summary["release"] or ""}, "parquet")
+    return pd.concat([pd.DataFrame(none), *tables], ignore_index=True)

@@ -16,8 +16,9 @@ from mlmoc_core.regions.store import StarStore
 from mlmoc_core.regions.tiles import tiles_of
 from mlmoc_core.runs.isochrones import IsochroneFile
 from mlmoc_core.runs.naming import CANDIDATE, Names, cluster_lists, not_found
-from mlmoc_core.runs.search import folder as work
+from mlmoc_core.runs.search import work
 from mlmoc_core.runs.search.cutouts import Cutout, measure_cluster
+from mlmoc_core.runs.search.folder import FORMAT_VERSION, SearchFolder
 from mlmoc_core.runs.search.region import Region, announce_download, read_region
 from mlmoc_core.runs.search.results import SkySearch, open_search, write_results
 from mlmoc_core.runs.search.tables import Cluster, NearMiss, cluster_table, labels_of, near_miss_table
@@ -85,7 +86,8 @@ def search_sky(
     Returns
     -------
     SkySearch
-        A tile or a cluster that fails raises nothing, but is in its ``summary["failures"]``.
+        A tile or a cluster that fails raises nothing, but is in its ``summary["failures"]``. Only where that would
+        replace the results of a search without failures is `MlmocError` raised, and those are kept.
     """
     watch = watch or Watch(deadline_s=np.inf)
     pool = Workers(workers, scheduler, downloads, watch)
@@ -94,13 +96,12 @@ def search_sky(
     if isochrones is not None and not with_ages:
         raise MlmocError("The isochrones have no effect in a search without ages.")
     grid = None if isochrones is None else IsochroneFile.at(isochrones)
-    folder = work.SearchFolder(Path(out).expanduser().resolve())
+    folder = SearchFolder(Path(out).expanduser().resolve())
     request = region if isinstance(region, Request) else Request(str(region))
     found = read_region(request, columns or {}, tap_url, deadline_s, folder.path, watch)
     lists = cluster_lists(catalogues, found.area is not None and tap_url is None, watch)
     with folder.locked(watch), pool:
-        folder.enter(found)
-        folder.check_replaceable(*work.OUTPUTS)
+        folder.enter()
         search = _Search(found, folder, pool)
         search.store_stars(watch)
         # Simulated clusters must not get the names of real ones unasked.
@@ -114,19 +115,23 @@ class _Search:
 
     store: StarStore
 
-    def __init__(self, region: Region, folder: work.SearchFolder, workers: Workers) -> None:
+    def __init__(self, region: Region, folder: SearchFolder, workers: Workers) -> None:
         self._region, self._folder, self._workers = region, folder, workers
+        self._stored = folder.stored
         self._failures: dict[str, MlmocError] = {}
         self._parts: list[Path] = []
         self._used: list[Path] = []
 
     def store_stars(self, watch: Watch) -> None:
         """Copy the region's stars into the store. Any failure ends the search, as a hole would cut clusters."""
-        folder, sources, tasks = self._folder, self._region.sources, []
-        waiting = [source for source in sources if folder.parts_of(source) is None]
+        stored, sources, tasks = self._stored, self._region.sources, []
+        if self._region.area:
+            self._folder.check_region(self._region)
+        earlier_work = stored.digests
+        waiting = [source for source in sources if stored.parts_of(source) is None]
         announce_download(waiting, watch)
         for source in waiting:
-            label, store = source.label, partial(work.store_source, source, folder.source_path(source))
+            label, store = source.label, partial(work.store_source, source, stored.source_path(source))
             tasks.append(WorkerTask(label, download=store) if self._region.area else WorkerTask(label, store))
         what = "Downloads" if self._region.area else "Pieces of the input"
         if failures := self._workers.run(what, tasks, len(sources) - len(tasks)):
@@ -136,9 +141,14 @@ class _Search:
                     f"{len(failures):,} downloads failed; run again to resume. The first is {label}: {error}",
                 )
             raise error
-        self._used += map(folder.source_path, sources)
-        self._parts = [part for source in sources for part in folder.parts_of(source) or ()]
+        self._used += map(stored.source_path, sources)
+        self._parts = [part for source in sources for part in stored.parts_of(source) or ()]
         self.store = StarStore(self._parts)
+        try:
+            self._folder.check_region(self._region, self.store)
+        except MlmocError:
+            stored.keep_only(earlier_work)
+            raise
 
     def finish(
         self, lists: Sequence[Catalogue], false_clusters: float, with_ages: bool, isochrones: IsochroneFile | None
@@ -149,6 +159,12 @@ class _Search:
         labelled = dict(zip(labels_of(sightings), sightings, strict=True))
         strong = {label: each for label, each in labelled.items() if each.sigma >= least_sigma}
         measured = self._measured(strong, with_ages, isochrones)
+        if self._failures and self._folder.earlier and not self._folder.earlier["failures"]:
+            label, error = next(iter(self._failures.items()))
+            raise MlmocError(
+                f"{len(self._failures):,} tasks failed, so the earlier results are kept. Run again to retry, or use"
+                f" another folder. The first is {label}: {error}"
+            )
         clusters = [cluster for cluster in measured if cluster.values["n_members"] >= _FEWEST_MEMBERS]
         reasons = dict.fromkeys(strong, "its fit failed") | {each.label: "too few members" for each in measured}
         listed = {cluster.label for cluster in clusters}
@@ -175,11 +191,12 @@ class _Search:
         members = [(each.label, measured[each].with_suffix(".parquet")) for each in clusters]
         near_misses = near_miss_table(misses, miss_names, trials)
         write_results(self._folder, summary, rows, members, near_misses, absent, self._parts)
-        self._folder.keep_only(path.stem for path in self._used)
+        self._folder.note_region(self._region)
+        self._stored.keep_only({path.stem for path in self._used})
 
     def _about_the_region(self) -> dict[str, object]:
         return {
-            "format_version": work.FORMAT_VERSION,
+            "format_version": FORMAT_VERSION,
             "mlmoc_version": VERSION,
             "region": self._region.label,
             **vars(self.store.origin),
@@ -190,7 +207,7 @@ class _Search:
 
     def _detections(self) -> list[Detection]:
         paths = {
-            tile: self._folder.tiles / f"{work.digest([tile.name, tile.patch.key])}.json"
+            tile: self._stored.tiles / f"{work.digest([tile.name, tile.patch.key])}.json"
             for tile in tiles_of(self.store)
         }
         tasks = [
@@ -213,7 +230,7 @@ class _Search:
             cutout = Cutout.around(own, clusters, own.centre.separation_deg(*positions_deg) - radii_deg, self.store)
             patch = cutout.patch(self.store)
             key = [list(map(vars, cutout.sightings)), patch.key, with_ages, isochrones and isochrones.digest]
-            path = self._folder.clusters / f"{work.digest(key)}.json"
+            path = self._stored.clusters / f"{work.digest(key)}.json"
             planned.append((label, cutout, path))
             if work.read_measured(path) is None:
                 measure = partial(measure_cluster, cutout, patch, with_ages, isochrones)
