@@ -1,1 +1,1 @@
-"""Readers and writers of tables. Only `remote` uses the network."""
+"""Read and write tables. Only `archive` uses the network."""

@@ -42,7 +42,7 @@ def read_stars(path: str | Path, columns: Mapping[str, str] | None = None) -> St
 
 
 def read_file(path: Path) -> bytes:
-    """A file's bytes, if it is within the limit on size."""
+    """Read a file's bytes, unless it is over the limit on size."""
     with naming(path.name or str(path)):
         try:
             check_size(size_bytes=path.expanduser().stat().st_size)
@@ -52,14 +52,14 @@ def read_file(path: Path) -> bytes:
 
 
 def stars_from_bytes(data: bytes, name: str, columns: Mapping[str, str] | None = None) -> Stars:
-    """`read_stars` for a file that is already in memory, such as an upload."""
+    """Read a field or a saved analysis from a file that is already in memory, such as an upload."""
     with naming(name):
         raw = _star_table(read_tables(data), columns or {})
         return stars_from_raw(replace(raw, notes=(*raw.notes, *_truncation_notes(raw))), name, columns)
 
 
 def _star_table(tables: list[RawTable], columns: Mapping[str, str]) -> RawTable:
-    """The one table with astrometry, or else the nearest to it, so that the error names what that one lacks."""
+    """Choose a file's one table with astrometry, or else the nearest to it, so that an error names what it lacks."""
 
     def found(table: RawTable) -> int:
         named = {name for name, column in columns.items() if column in table.frame}
@@ -71,11 +71,8 @@ def _star_table(tables: list[RawTable], columns: Mapping[str, str]) -> RawTable:
     if len(complete) > 1:
         raise MlmocError(f"It holds {len(complete)} tables of stars. Save the one you want in a file of its own.")
     table = complete[0] if complete else max(tables, key=found)
-    if len(tables) > 1:
-        return replace(
-            table, notes=(*table.notes, f"The file holds {len(tables)} tables; the one with astrometry is used.")
-        )
-    return table
+    note = f"The file holds {len(tables)} tables; the one with astrometry is used."
+    return replace(table, notes=(*table.notes, note)) if len(tables) > 1 else table
 
 
 def _truncation_notes(table: RawTable) -> list[str]:

@@ -12,20 +12,16 @@ _J2000_EPOCH_YR = 2000.0
 
 @dataclass(frozen=True)
 class Meaning:
-    """``ucd`` is in the IVOA's UCD1+ words. ``at_epoch`` marks what is measured in the table's frame, at its epoch."""
+    """A column's meaning, as an IVOA UCD1+ and in words. ``at_epoch`` is set if it refers to the table's epoch."""
 
     ucd: str
     description: str
     at_epoch: bool = False
 
-    def as_main(self) -> "Meaning":
-        """For the one column of its kind that a program should use."""
-        return replace(self, ucd=f"{self.ucd};meta.main")
-
 
 @dataclass(frozen=True)
 class Annotations:
-    """What a VOTable says of itself. ``epoch_yr`` is the Julian year of its ICRS positions."""
+    """A VOTable's description of itself and its columns. ``epoch_yr`` is the Julian year of its ICRS positions."""
 
     name: str
     description: str
@@ -76,7 +72,7 @@ _UNKNOWN = Meaning("", "A column of the input, unchanged")
 
 
 def input_meanings(stars: Stars) -> dict[str, Meaning]:
-    """The meaning of every column of the input, under its own name there. None of them is marked as main."""
+    """Give the meaning of every column of the input, under its own name there. None of them is marked as main."""
     gaia_name = {column: name for name, column in stars.columns.items()}
     # A column with a Gaia name is something else if the user chose another column for that quantity.
     gaia_name |= {name: name for name in GAIA_MEANINGS if name not in stars.columns and name not in gaia_name}
@@ -84,17 +80,17 @@ def input_meanings(stars: Stars) -> dict[str, Meaning]:
 
 
 def with_main(meanings: Mapping[str, Meaning], columns: Mapping[str, str]) -> dict[str, Meaning]:
-    """With one RA, one Dec and one id marked as main. ``columns`` has the table's column for each Gaia name."""
+    """Mark one RA, one Dec and one id as those for programs to use. ``columns`` has the column for each Gaia name."""
     main = columns.get("ra"), columns.get("dec"), columns.get("source_id", columns.get("designation"))
-    return {name: meaning.as_main() if name in main else meaning for name, meaning in meanings.items()}
+    return {name: replace(m, ucd=f"{m.ucd};meta.main") if name in main else m for name, m in meanings.items()}
 
 
 def position_epoch_yr(stars: Stars, release: Release) -> float:
-    """The epoch of the positions that mlmoc read: the release's, unless the input's column says J2000."""
+    """Give the epoch of the positions that mlmoc read: the release's, unless the input's column says J2000."""
     return _J2000_EPOCH_YR if "j2000" in stars.columns.get("ra", "").lower() else release.epoch_yr
 
 
 def field_annotations(stars: Stars, release: Release) -> Annotations:
-    """For a field as it was read or fetched."""
+    """Describe a field, as it was read or fetched, for the head of a VOTable."""
     columns = with_main(input_meanings(stars), stars.columns)
     return Annotations(stars.file_stem, f"The stars of {stars.name}", position_epoch_yr(stars, release), columns)

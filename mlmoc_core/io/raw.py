@@ -26,7 +26,7 @@ _CURE = f"Use a smaller radius or a magnitude cut. {_ANY_SIZE}"
 
 @dataclass(frozen=True)
 class RawTable:
-    """``overflow`` is set when the file itself says that a server cut the table short."""
+    """A table as read from a file. ``overflow`` is set if the file says that a server cut the table short."""
 
     frame: pd.DataFrame
     units: dict[str, str] = field(default_factory=dict)
@@ -40,24 +40,19 @@ class RawTable:
     sightings: tuple[Sighting, ...] = ()
 
     def described_by(self, metadata: Mapping[str, object]) -> "RawTable":
-        """With what a file's metadata says of where the table came from. The keys are those that mlmoc writes."""
+        """Add what a file's metadata says of where the table came from. The keys are those that mlmoc writes."""
         query, release, expected = (str(metadata.get(key) or "") for key in ("QUERY", "RELEASE", "EXPECTED"))
         means = re.fullmatch(r"(-?\d+\.\d+) (-?\d+\.\d+) (-?\d+\.\d+)", expected)
+        queried = [name for name, each in RELEASES.items() if each.table in query.lower()]
         return replace(
             self,
             query=query or None,
             simulated=str(metadata.get("SIMULATE")) == "True",
-            release=release if release in RELEASES else _release_queried(query),
+            release=release if release in RELEASES else queried[0] if len(queried) == 1 else None,
             expected=(float(means[1]), float(means[2]), float(means[3])) if means else None,
             analysis_json=str(metadata["ANALYSIS"]) if "ANALYSIS" in metadata else None,
             sightings=sightings_from(str(metadata.get("SIGHTED") or "[]")),
         )
-
-
-def _release_queried(query: str) -> str | None:
-    """The release whose table of stars a query names, if it names just one."""
-    named = [name for name, release in RELEASES.items() if release.table in query.lower()]
-    return named[0] if len(named) == 1 else None
 
 
 def releases_at(epoch: object) -> list[str]:
@@ -69,14 +64,8 @@ def releases_at(epoch: object) -> list[str]:
     return [name for name, release in RELEASES.items() if release.epoch_yr == epoch_yr]
 
 
-def release_at(epoch: object) -> str | None:
-    """The release whose positions are at an epoch such as 2015.5 or J2015.5, if there is just one."""
-    found = releases_at(epoch)
-    return found[0] if len(found) == 1 else None
-
-
 def check_size(*, rows: int = 0, size_bytes: int = 0) -> None:
-    """Raise `MlmocError` past the limit on rows or on bytes."""
+    """Raise `MlmocError` if a table is over the limit on rows or on bytes."""
     if rows > MAX_ROWS:
         raise MlmocError(f"It has more than {MAX_ROWS:,} rows, the limit for one field. {_CURE}")
     if size_bytes > MAX_BYTES:
@@ -86,7 +75,7 @@ def check_size(*, rows: int = 0, size_bytes: int = 0) -> None:
 
 
 def distinct_names(names: Iterable[object]) -> list[str]:
-    """Column names with blanks filled in and repeats numbered: ``ra``, ``ra (2)``."""
+    """Fill in blank column names, and number those that repeat: ``ra``, ``ra (2)``."""
     result: dict[str, None] = {}
     for position, given in enumerate(names, start=1):
         name = base = str(given).strip() or f"col{position}"
@@ -99,7 +88,7 @@ def distinct_names(names: Iterable[object]) -> list[str]:
 
 
 def from_astropy(table: "Table") -> RawTable:
-    """With its units and metadata, and without columns that hold arrays."""
+    """Convert an astropy table with its units and metadata, and leave out the columns that hold arrays."""
     check_size(rows=len(table))
     flat = [name for name in table.colnames if table[name].ndim == 1]
     frame = table[flat].to_pandas(index=False) if flat else pd.DataFrame()

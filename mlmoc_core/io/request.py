@@ -12,7 +12,7 @@ VIZIER = "vizier"
 
 @dataclass(frozen=True)
 class QueryCuts(SettingGroup):
-    """Cuts that the archive applies. None is no cut."""
+    """The cuts that the archive applies to a download. None means no cut."""
 
     max_g_mag: float | None = setting(None, "Faintest G", "Fetch only stars brighter than this G.", "mag", (3, 25))
     min_parallax_mas: float | None = setting(
@@ -29,14 +29,14 @@ class QueryCuts(SettingGroup):
 
 @dataclass(frozen=True)
 class Request:
-    """What to fetch.
+    """A request for a field from the Gaia archive.
 
     Parameters
     ----------
     target : str
         A name, or RA and Dec.
     radius_deg : float, optional
-        Of the cone, in degrees. By default the cluster's usual radius.
+        The radius of the cone, in degrees. By default it is the cluster's usual radius.
     release : str
         ``"DR3"``, ``"EDR3"``, ``"DR2"``, ``"DR4"``, or a table's name.
     cuts : mapping

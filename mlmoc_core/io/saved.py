@@ -1,4 +1,4 @@
-"""A `Saved` as the JSON in a saved analysis. Each of its tables goes in as Parquet, in base64."""
+"""Write and read the JSON that a saved analysis holds beside its stars. Its tables are Parquet, in base64."""
 
 import base64
 import json
@@ -18,7 +18,7 @@ _TABLE_COLUMNS = {
 
 
 def saved_json(saved: Saved) -> str:
-    """In the present format."""
+    """Write what an analysis stores beside its stars as JSON, in the present format."""
     tables = {name: base64.b64encode(table.to_parquet(index=False)).decode() for name, table in saved.tables.items()}
     return json.dumps(
         {
@@ -35,7 +35,7 @@ def saved_json(saved: Saved) -> str:
 
 
 def saved_from_json(text: str, n_rows: int) -> Saved:
-    """In any format so far, for an input table of this length."""
+    """Read the JSON of a saved analysis, in any format so far. ``n_rows`` is the length of its table of stars."""
     try:
         fields = json.loads(text)
         if (version := fields["format_version"]) not in _READABLE_VERSIONS:

@@ -1,4 +1,4 @@
-"""From a table with any column names to a star table."""
+"""Turn a table with any column names into a star table."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,7 +9,7 @@ import pandas as pd
 from mlmoc_core.gaia.stars import REQUIRED, UNITS, Stars
 from mlmoc_core.io.columns.galactic import with_equatorial_positions
 from mlmoc_core.io.columns.ids import read_ids
-from mlmoc_core.io.columns.lookalikes import is_lookalike_note, lookalike_note, lookalikes
+from mlmoc_core.io.columns.lookalikes import LOOKALIKE_NOTE_START, lookalike_note, lookalikes
 from mlmoc_core.io.columns.matching import gaia_names, match_columns, units_in_names
 from mlmoc_core.io.columns.release_clues import read_release
 from mlmoc_core.io.columns.repeats import repeats
@@ -78,8 +78,8 @@ def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None =
         renamed = ["source_id_rounded" if column == ids.rounded_column else column for column in frame]
         frame = frame.set_axis(distinct_names(renamed), axis=1)
         del matched["source_id"]
-    if saved:
-        name, notes = saved.name, [note for note in saved.notes if not is_lookalike_note(note)]
+    if saved:  # its note on lookalikes no longer holds if those columns have since been mapped
+        name, notes = saved.name, [note for note in saved.notes if not note.startswith(LOOKALIKE_NOTE_START)]
     if alike := lookalikes(frame, matched, set(values)):
         notes.append(lookalike_note(alike))
 
@@ -111,7 +111,7 @@ def columns_as_read(stars: Stars) -> dict[str, str]:
 
 
 def with_columns(stars: Stars, columns: Mapping[str, str]) -> Stars:
-    """The same input, read with these columns in place of those that were taken for the same Gaia names."""
+    """Read the same input again, with these columns in place of those that were taken for the same Gaia names."""
     as_read = columns_as_read(stars)
     kept = {name: column for name, column in as_read.items() if not column or column not in columns.values()}
     again = _read_again(stars, kept | dict(columns))

@@ -1,4 +1,4 @@
-"""Values that a user types, in the terminal or on the page."""
+"""Read the values that a user types, in the terminal or on the page."""
 
 import re
 

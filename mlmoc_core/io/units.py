@@ -1,4 +1,4 @@
-"""Units as files state them."""
+"""Read units as files state them, and convert them to mlmoc's."""
 
 import re
 
@@ -12,7 +12,7 @@ _UNIT_WORDS |= {"mags": "mag", "magnitude": "mag", "magnitudes": "mag", "millima
 
 
 def parse_unit(text: str) -> u.UnitBase | None:
-    """A unit as astropy, VizieR or the Gaia archive writes it; None if it cannot be read."""
+    """Read a unit as astropy, VizieR or the Gaia archive writes it, or give None if it is unknown."""
     text = re.sub(r"^[A-Za-z ]+\[(.+)\]$", r"\1", text.strip())  # DR2 wrote "Angle[mas]"
     for spelling in (text, re.sub(r"[a-z]+", lambda word: _UNIT_WORDS.get(word[0], word[0]), text.lower())):
         for style in ("generic", "cds"):
@@ -23,7 +23,7 @@ def parse_unit(text: str) -> u.UnitBase | None:
 
 
 def unit_factor(name: str, column: str, stated: str, notes: list[str]) -> float:
-    """What turns a column in the ``stated`` unit into mlmoc's unit for the quantity of this name."""
+    """Give the factor from a column's ``stated`` unit to mlmoc's for that quantity. An unknown unit adds a note."""
     wanted = UNITS[name]
     for spelling in (stated, stated.lower()):
         unit = parse_unit(spelling)

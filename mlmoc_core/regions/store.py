@@ -30,7 +30,7 @@ _TRUTH_PREFIX = "simulated_"
 
 @dataclass(frozen=True)
 class Origin:
-    """What is known of all the stars of a region."""
+    """What is known of all the stars of a region: their Gaia release, and whether they are simulated."""
 
     release: str | None = None
     simulated: bool = False
@@ -38,7 +38,7 @@ class Origin:
 
 @dataclass(frozen=True)
 class Patch:
-    """A cone of the store, as a task can be sent it. Each of ``slices`` is a file, a first row and a count of rows."""
+    """The stars in a cone, yet to be read. Each of ``slices`` is a file, a first row and a count of rows."""
 
     slices: tuple[tuple[str, int, int], ...]
     centre: SkyPoint
@@ -48,7 +48,7 @@ class Patch:
 
     @property
     def n_rows(self) -> int:
-        """Those that are read, which are somewhat more than the cone holds."""
+        """The number of rows that are read for the cone, which is somewhat more than it holds."""
         return sum(count for _, _, count in self.slices)
 
     @property
@@ -58,12 +58,12 @@ class Patch:
         return [slices, vars(self.centre), self.radius_deg, self.least_parallax_mas]
 
     def read(self, name: str = "patch", columns: Container[str] | None = None) -> Stars:
-        """With all their columns, or with whichever they have of these."""
+        """Read the cone's stars, with all their columns or with whichever they have of ``columns``."""
         frame = self._table(columns).to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
         return _stars_of(frame, name, self.origin)
 
     def positions_deg(self) -> tuple[np.ndarray, np.ndarray]:
-        """RA and Dec alone."""
+        """Read only the RA and Dec of the cone's stars."""
         table = self._table(("ra", "dec", "parallax"))
         return table["ra"].to_numpy(), table["dec"].to_numpy()
 
@@ -114,12 +114,12 @@ def write_part(stars: Stars, rows: np.ndarray, path: Path) -> None:
 
 
 def index_path(path: Path) -> Path:
-    """Of the part that `write_part` wrote there."""
+    """Give the path of the index that `write_part` wrote for a part."""
     return path.with_suffix(".npz")
 
 
 class StarStore:
-    """The indices of some parts. Only these are in memory: a row for each bin of each part."""
+    """A region's stars, in parts on disk. Only their indices are in memory: a row for each bin of each part."""
 
     def __init__(self, parts: Sequence[Path]) -> None:
         self._files = [str(part.with_suffix(".arrow").resolve()) for part in parts]
@@ -138,23 +138,23 @@ class StarStore:
 
     @cached_property
     def origin(self) -> Origin:
-        """Raises `MlmocError` if the parts are of different releases, whose stars cannot be searched together."""
+        """What is known of all the stars. Raises `MlmocError` if the parts are of different Gaia releases."""
         if len(releases := {about["release"] for about in self._about} - {None}) > 1:
             raise MlmocError(f"The files mix Gaia {' and '.join(sorted(releases))}. Search one release at a time.")
         return Origin(next(iter(releases), None), any(about["simulated"] for about in self._about))
 
     @property
     def notes(self) -> list[str]:
-        """Those on the input, each once."""
+        """The notes that were made on reading the input, each once."""
         return list(dict.fromkeys(note for about in self._about for note in about["notes"]))
 
     @property
     def area_deg2(self) -> float:
-        """Of the bins that hold stars, which reach a little beyond the region's edge."""
+        """The area of the pixels that hold stars, which reach a little beyond the region's edge."""
         return len(self.pixels) * pixel_area_deg2(BIN_LEVEL)
 
     def sample_deg(self, most_stars: int) -> np.ndarray:
-        """Rows of RA and Dec of an even sample of all the stars."""
+        """Give an even sample of all the stars, as a row of RA and a row of Dec."""
         step, samples = 1 + self.n_stars // SAMPLE_STEP // most_stars, []
         for part in self._paths:
             with np.load(index_path(part)) as index:
@@ -166,13 +166,13 @@ class StarStore:
         return pixel_directions(self.pixels, BIN_LEVEL)
 
     def counts(self, least_parallax_mas: float, with_faint: bool) -> pd.Series:
-        """By pixel, how many stars there are in the shells that reach above this parallax."""
+        """Count by pixel the stars in the shells that reach above this parallax."""
         shell, pixel = np.divmod(self._bins, n_pixels(BIN_LEVEL))
         wanted = np.isin(shell, _shells(least_parallax_mas, with_faint))
         return pd.Series(self._counts[wanted]).groupby(pixel[wanted]).sum()
 
     def patch(self, centre: SkyPoint, radius_deg: float, least_parallax_mas: float, with_faint: bool) -> Patch:
-        """The stars within a cone, and above a parallax."""
+        """Find where the stars within a cone, and above a parallax, are stored."""
         reach_rad = np.radians(radius_deg + pixel_radius_deg(BIN_LEVEL))
         pixels = self.pixels[self._directions @ unit_vectors(centre.ra_deg, centre.dec_deg) >= np.cos(reach_rad)]
         bins = (_shells(least_parallax_mas, with_faint)[:, None] * n_pixels(BIN_LEVEL) + pixels).ravel()
@@ -182,12 +182,7 @@ class StarStore:
         parts, starts, counts = self._parts[rows], self._starts[rows], self._counts[rows]
         # Bins that follow each other in a file are read as one.
         heads = np.flatnonzero(np.r_[len(rows) > 0, (np.diff(parts) != 0) | (np.diff(starts) != counts[:-1])])
-        runs = zip(
-            parts[heads],
-            starts[heads].tolist(),
-            np.diff(np.r_[0, np.cumsum(counts)][np.r_[heads, len(rows)]]).tolist(),
-            strict=True,
-        )
+        runs = zip(parts[heads], starts[heads].tolist(), np.add.reduceat(counts, heads).tolist(), strict=True)
         slices = tuple((self._files[part], start, count) for part, start, count in runs) or ((self._files[0], 0, 0),)
         return Patch(slices, centre, radius_deg, least_parallax_mas, self.origin)
 

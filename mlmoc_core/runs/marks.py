@@ -1,12 +1,15 @@
 """A user's own judgement of the clusters in a folder, kept in its marks.csv."""
 
 import csv
+import io
 from pathlib import Path
 
 import pandas as pd
 from filelock import FileLock
 
-from mlmoc_core.io.formats.writers import table_bytes
+from mlmoc_core.io.files import read_file
+from mlmoc_core.io.formats.sniffing import Header, read_rows
+from mlmoc_core.io.formats.writers import as_inert_text
 from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.errors import MlmocError, naming
 
@@ -18,23 +21,53 @@ LONGEST_REMARK = 1000
 
 def read_marks(folder: Path | None) -> pd.DataFrame:
     """Read the columns mark and remark, by cluster. Either may be empty text, and a mark may be any word."""
-    if folder is None or not (path := folder / MARKS_FILE).exists():
-        return pd.DataFrame(columns=_COLUMNS, dtype="str").set_index("cluster")
+    return _marks_in(_read_sheet(folder)[2])
+
+
+def _read_sheet(folder: Path | None) -> tuple[str, Header, pd.DataFrame]:
+    """Read all of marks.csv: the text above its header, the header, and the cells under their names in lower case."""
+    data = read_file(folder / MARKS_FILE) if folder and (folder / MARKS_FILE).exists() else b""
     with naming(MARKS_FILE):
-        try:
-            frame = pd.read_csv(
-                path, dtype="str", keep_default_na=False, sep=None, engine="python", encoding="utf-8-sig"
-            )
-        except (OSError, ValueError, csv.Error) as error:
-            raise MlmocError("It is not a table in UTF-8 text.") from error
-        frame = frame.rename(columns=lambda name: name.strip().lower()).fillna("")
-        frame = frame.apply(lambda cells: cells.str.strip()).loc[:, (frame != "").any() | frame.columns.isin(_COLUMNS)]
-        if set(_COLUMNS) != set(frame):
-            raise MlmocError(f"It must have the columns {', '.join(_COLUMNS)}, and no others.")
-        # The apostrophe is the one that keeps a spreadsheet from running the text.
-        frame = frame[_COLUMNS].apply(lambda cells: cells.str.replace(r"^'(?=\s*[-=+@])", "", regex=True))
-        frame["mark"] = frame["mark"].str.lower()
-    return frame[frame["cluster"] != ""].drop_duplicates("cluster", keep="last").set_index("cluster")
+        title, header, rows = read_rows(data if data.strip() else ",".join(_COLUMNS).encode(), ["cluster", "mark"])
+        names = [name.lower() for name in header.names]
+        if twice := [name for name in _COLUMNS if names.count(name) > 1]:
+            raise MlmocError(f"It has two columns called {twice[0]}.")
+    # Only a comment can have more cells than the header, and it is kept whole.
+    last = len(names) - 1
+    rows = [[*row[:last], header.separator.join(filter(None, row[last:]))] for row in rows]
+    cells = pd.DataFrame(rows, columns=names, dtype="str")
+    return title, header, cells if "remark" in names else cells.assign(remark="")
+
+
+def _marks_in(cells: pd.DataFrame) -> pd.DataFrame:
+    """Pick the mark and the remark of each cluster that has either. Of two rows for one cluster, the last holds."""
+    marks = pd.DataFrame({name: _as_typed(cells[name]) for name in _COLUMNS})
+    marks["mark"] = marks["mark"].str.lower()
+    marks = marks[marks["cluster"] != ""].drop_duplicates("cluster", keep="last").set_index("cluster")
+    return marks[(marks != "").any(axis=1)]
+
+
+def _as_typed(cells: pd.Series) -> pd.Series:
+    """Take off the apostrophe that keeps a spreadsheet from running a cell's text."""
+    return cells.str.replace(r"^'(?=\s*[-=+@])", "", regex=True)
+
+
+def _with_mark(cells: pd.DataFrame, cluster: str, mark: str, remark: str) -> pd.DataFrame:
+    """Set a cluster's mark and remark among the cells of marks.csv. A row that then holds only its label goes."""
+    if not (_as_typed(cells["cluster"]) == cluster).any():
+        cells = cells.reindex(range(len(cells) + 1), fill_value="")
+        cells.loc[len(cells) - 1, "cluster"] = as_inert_text(pd.Series([cluster]))[0]
+    is_its_row = _as_typed(cells["cluster"]) == cluster
+    for name, text in zip(("mark", "remark"), as_inert_text(pd.Series([mark, remark])), strict=True):
+        cells[name] = cells[name].mask(is_its_row, text)
+    return cells[~is_its_row | ((cells != "").sum(axis=1) > 1)]
+
+
+def _write_sheet(folder: Path, title: str, header: Header, cells: pd.DataFrame) -> None:
+    """Write marks.csv with the title, the separator and the column names that the user gave it."""
+    names = [*header.names, *cells.columns[len(header.names) :]]
+    csv.writer(text := io.StringIO(), delimiter=header.separator, lineterminator="\n").writerows([names, *cells.values])
+    write_atomically(folder / MARKS_FILE, (title + text.getvalue()).encode())
 
 
 def note_on(marks: pd.DataFrame) -> str:
@@ -72,13 +105,13 @@ def write_mark(
         raise MlmocError(f"A remark has at most {LONGEST_REMARK:,} characters.")
     try:
         with FileLock(folder / f".{MARKS_FILE}.lock"):  # another tab may be marking too
-            marks = read_marks(folder)
+            title, header, cells = _read_sheet(folder)
+            marks = _marks_in(cells)
             old_mark, old_remark = marks.loc[cluster] if cluster in marks.index else ("", "")
             if remark is not None and replacing is not None and old_remark not in (replacing, remark):
                 remark = " | ".join(filter(None, (old_remark, remark)))
-            marks.loc[cluster] = old_mark if mark is None else mark, old_remark if remark is None else remark
-            marks = marks[(marks != "").any(axis=1)]
-            write_atomically(folder / MARKS_FILE, table_bytes(marks.reset_index(), {}, {}, "csv"))
+            mark, remark = old_mark if mark is None else mark, old_remark if remark is None else remark
+            _write_sheet(folder, title, header, cells := _with_mark(cells, cluster, mark, remark))
     except OSError as error:
         raise MlmocError(f"Cannot write {folder / MARKS_FILE}: {error.strerror}.") from error
-    return marks
+    return _marks_in(cells)

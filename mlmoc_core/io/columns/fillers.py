@@ -1,4 +1,4 @@
-"""Values that stand for gaps in a column, whatever they are: -99, 0, or the column's mean.
+"""Find the values that stand for gaps in a column, whatever they are: -99, 0, or the column's mean.
 
 Measurements tie only through rounding, and then the values beside them tie about as often. So a filler is a value that
 far more stars share than the ties around it, and the column's precision and density there, allow.
@@ -22,30 +22,17 @@ _FEWEST_STEPS_ACROSS, _MOST_OF_A_COLUMN = 20, (0.1, 0.9)
 _STEP_WIDER_THAN_A_CLUSTER = 0.05
 # An error that many stars share is a floor, if it and the next are within this factor of the least in the column.
 _WIDTH_OF_A_FLOOR = 1.5
-# Positions tell which rows are one star. The rest are codes, or inputs to Gaia's solutions, which take few values.
-_NOT_JUDGED = (
-    "ra",
-    "dec",
-    "astrometric_params_solved",
-    "nu_eff_used_in_astrometry",
-    "tentative_parallax_bias",
-    "rv_template_teff",
-)
+# These are not judged. Positions tell which rows are one star; codes and inputs to Gaia's solutions take few values.
+_POSITIONS = ("ra", "dec")
+_CODES = ("astrometric_params_solved", "nu_eff_used_in_astrometry", "tentative_parallax_bias", "rv_template_teff")
 
 
 def fillers(name: str, numbers: np.ndarray, places: np.ndarray) -> list[float]:
-    """Find the values that fill gaps in one column.
+    """Find the values that fill gaps in a column with this Gaia name, whose ``numbers`` are as written, or NaN.
 
-    Parameters
-    ----------
-    name : str
-        The column's Gaia archive name.
-    numbers : numpy.ndarray
-        Its values as they were written, with NaN for gaps.
-    places : numpy.ndarray
-        A value for each row that is the same for copies of one star, which count once.
+    ``places`` has a value for each row that is the same for copies of one star, which count once.
     """
-    if name in _NOT_JUDGED:
+    if name in _POSITIONS or name in _CODES:
         return []
     values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
     if _is_assigned(name, len(values)):

@@ -1,4 +1,4 @@
-"""Galactic coordinates in place of RA and Dec."""
+"""Compute RA and Dec for a table that has only Galactic coordinates."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,7 +14,7 @@ _PAIRS = (("l", "b"), ("glon", "glat"), ("ldeg", "bdeg"), ("gall", "galb"), ("gl
 
 
 def with_equatorial_positions(raw: RawTable, given: Mapping[str, str]) -> RawTable:
-    """With the columns ra and dec added, if it has l and b in their place. ``given`` is the user's own mapping."""
+    """Add the columns ra and dec to a table that has l and b in their place. ``given`` is the user's own mapping."""
     frame = raw.frame
     if {"ra", "dec"} & (gaia_names(frame.columns) | given.keys()):
         return raw

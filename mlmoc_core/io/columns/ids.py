@@ -1,4 +1,4 @@
-"""Gaia source ids: exact, or not at all."""
+"""Read Gaia source ids. One that has lost digits is not used, as it may be another star's."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _ID = r"""(?i)^(?:b?'|="|")?(?:Gaia[ _]?E?DR\d[ _]?)?(?P<id>\d{1,19})['"]?$"""
 
 @dataclass(frozen=True)
 class Ids:
-    """``rounded_column`` is an input column whose ids have lost digits, and must not pass for real ones."""
+    """A table's source ids. ``rounded_column`` names a column whose ids have lost digits, and so are not used."""
 
     source_id: pd.Series | None
     rounded_column: str | None
@@ -26,7 +26,7 @@ class Ids:
 
 
 def read_ids(frame: pd.DataFrame, columns: Mapping[str, str]) -> Ids:
-    """Ids from the id column, with its gaps filled from the designations."""
+    """Read the ids from the id column, and fill its gaps from the designations."""
     ids = pd.Series(pd.NA, index=frame.index, dtype="Int64")
     rounded = np.zeros(len(frame), bool)
     if "source_id" in columns:
@@ -44,15 +44,11 @@ def read_ids(frame: pd.DataFrame, columns: Mapping[str, str]) -> Ids:
         )
     elif ids.notna().any() and ids.isna().any():
         notes.append(f"Rows with no readable Gaia id: {ids.isna().sum():,}. They are still used.")
-    return Ids(
-        ids if ids.notna().any() else None,
-        columns["source_id"] if rounded.any() else None,
-        tuple(notes),
-    )
+    return Ids(ids if ids.notna().any() else None, columns["source_id"] if rounded.any() else None, tuple(notes))
 
 
 def _exact_ids(column: pd.Series) -> tuple[pd.Series, np.ndarray]:
-    """The ids that are certainly whole, and which rows hold one that is not."""
+    """Give the ids that are certainly whole, and tell which rows hold one that has lost digits."""
     if pd.api.types.is_float_dtype(column):
         rounded = (column.abs() >= _LARGEST_EXACT_FLOAT.get(column.dtype.itemsize, 0)).to_numpy(bool, na_value=False)
         return column.where(~rounded & (column % 1 == 0)).astype("Int64"), rounded
@@ -71,7 +67,7 @@ def _exact_ids(column: pd.Series) -> tuple[pd.Series, np.ndarray]:
 
 
 def _cut_to_15_digits(ids: np.ndarray) -> np.ndarray:
-    """Spreadsheets keep 15 digits and write zeros for the rest."""
+    """Tell the ids that went through a spreadsheet, which keeps 15 digits and writes zeros for the rest."""
     step = 10 ** np.searchsorted(10 ** np.arange(15, 19), ids, side="right")
     zeros = (step > 1) & (ids % step == 0)
     # A real id may end in zeros too, but it is a multiple of 128, as its last seven bits are unused.

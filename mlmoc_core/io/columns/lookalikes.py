@@ -1,4 +1,4 @@
-"""Columns that are probably photometry or errors, but whose names are not sure enough to use unasked."""
+"""Find columns that are probably photometry or errors, but whose names are not sure enough to use unasked."""
 
 import re
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ import pandas as pd
 
 from mlmoc_core.gaia.stars import KINEMATICS
 
-_NOTE_START = "Columns with unknown names are not used"
+LOOKALIKE_NOTE_START = "Columns with unknown names are not used"
 _ERROR = r"(^e|^d|^s|err|sig|unc|std|e$)"
 _NO_MAGNITUDE = rf"{_ERROR}|flux|excess|obs|abs"
 # For each quantity: what the words of a name must hold, what they must not, and the range of the median value.
@@ -23,7 +23,7 @@ _LOOKS = {
 
 
 def lookalikes(frame: pd.DataFrame, matched: Mapping[str, str], present: set[str]) -> dict[str, str]:
-    """For each of those quantities that is not ``present``, an unused column that looks like it by name and values."""
+    """Find an unused column that looks, by name and values, like each magnitude or error that is not ``present``."""
     wanted = [name for name in _LOOKS if name not in present]
     if "bp_rp" in present:
         wanted = [name for name in wanted if name == "phot_g_mean_mag" or name.removesuffix("_error") in KINEMATICS]
@@ -41,12 +41,7 @@ def lookalikes(frame: pd.DataFrame, matched: Mapping[str, str], present: set[str
 
 
 def lookalike_note(found: Mapping[str, str]) -> str:
-    """What to tell the user of them."""
+    """Tell the user which unused columns look like which quantities, and how to use them."""
     likenesses = ", ".join(f"{column[:40]} looks like {name}" for name, column in found.items())
     flags = " ".join(f"--column {name}={column[:40]}" for name, column in found.items())
-    return f"{_NOTE_START}: {likenesses}. To use them, map the columns: {flags}"
-
-
-def is_lookalike_note(note: str) -> bool:
-    """Whether `lookalike_note` wrote it. It no longer holds once the columns are mapped."""
-    return note.startswith(_NOTE_START)
+    return f"{LOOKALIKE_NOTE_START}: {likenesses}. To use them, map the columns: {flags}"

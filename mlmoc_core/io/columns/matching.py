@@ -1,4 +1,4 @@
-"""Which of a table's columns is which Gaia quantity."""
+"""Work out from their names which of a table's columns holds which Gaia quantity."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -62,7 +62,7 @@ _BRACKETED_END = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]$")
 
 
 def plain_name(name: str) -> str:
-    """Without case, punctuation or a unit in brackets."""
+    """Strip a column's name of its letter case, its punctuation and any unit in brackets."""
     return re.sub(r"[^a-z0-9]", "", _BRACKETED_END.sub("", name.strip()).lower())
 
 
@@ -74,12 +74,12 @@ _KNOWN = {
 
 
 def gaia_names(names: Iterable[str]) -> set[str]:
-    """The Gaia quantities that these column names stand for."""
+    """Give the Gaia quantities that these column names stand for."""
     return {_KNOWN[plain][0] for plain in map(plain_name, names) if plain in _KNOWN}
 
 
 def units_in_names(names: Iterable[str]) -> dict[str, str]:
-    """The unit of each header that has one, such as ``pmra [mas/yr]``."""
+    """Read the unit from each column name that has one, such as ``pmra [mas/yr]``."""
     ends = {name: _BRACKETED_END.search(name) for name in names}
     return {name: end[1] for name, end in ends.items() if end and end[1] and not end[1].isdigit()}
 

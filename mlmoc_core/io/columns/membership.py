@@ -1,4 +1,4 @@
-"""The columns in which a table says who is a member: a verdict on each star, or a probability."""
+"""Find the columns in which a table says who is a member: a verdict on each star, or a probability."""
 
 import re
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ _UNDECIDED = {"", "u", "bu", "?", "unknown"}
 
 @dataclass(frozen=True, eq=False)
 class VerdictColumn:
-    """For each row, whether the column calls it a ``member``, and whether it is ``decided`` either way."""
+    """A column of verdicts: whether it calls each row a ``member``, and whether it has ``decided`` either way."""
 
     name: str
     member: np.ndarray
@@ -30,14 +30,14 @@ class VerdictColumn:
 
 @dataclass(frozen=True, eq=False)
 class ProbabilityColumn:
-    """For each row, a ``probability`` from 0 to 1, or NaN where the column gives none."""
+    """A column of membership probabilities, from 0 to 1, with NaN where it gives none."""
 
     name: str
     probability: np.ndarray
 
 
 def verdict_column(frame: pd.DataFrame) -> VerdictColumn | None:
-    """The first column that is named like ``member`` and says yes or no. Any other word there is an error."""
+    """Find the first column that is named like ``member`` and says yes or no. Any other word there is an error."""
     for name in _named_like(frame, _VERDICT, own_name="member"):
         words = _words(frame[name])
         if (known := words.isin(_YES | _NO | _UNDECIDED)).all():
@@ -48,7 +48,7 @@ def verdict_column(frame: pd.DataFrame) -> VerdictColumn | None:
 
 
 def probability_column(frame: pd.DataFrame) -> ProbabilityColumn | None:
-    """The first column that is named like ``PMemb`` and has a value. One that is no probability is an error."""
+    """Find the first column that is named like ``PMemb`` and has a value. One that is no probability is an error."""
     for name in _named_like(frame, _PROBABILITY, own_name="probability"):
         if _VERDICT.fullmatch(name) and _words(frame[name]).isin(_YES | _NO | _UNDECIDED).all():
             continue
@@ -58,7 +58,7 @@ def probability_column(frame: pd.DataFrame) -> ProbabilityColumn | None:
 
 
 def _named_like(frame: pd.DataFrame, pattern: re.Pattern[str], own_name: str) -> list[str]:
-    """The name that mlmoc writes comes first, as its member tables also carry the like columns of their input."""
+    """List the columns whose names fit a pattern. mlmoc's own comes first, as its tables also carry their input's."""
     return sorted(filter(pattern.fullmatch, frame.columns), key=lambda name: name != own_name)
 
 
@@ -67,7 +67,7 @@ def _words(column: pd.Series) -> pd.Series:
 
 
 def _probabilities(column: pd.Series) -> np.ndarray:
-    """From fractions or percentages. A negative value is a placeholder."""
+    """Read fractions or percentages as probabilities. A negative value stands for a gap."""
     cells = as_cells(column).to_pandas()
     numbers = pd.to_numeric(cells.str.rstrip("% ").str.replace(",", "."), errors="coerce").astype(float)
     if (odd := cells.notna() & ~(numbers <= 100)).any():

@@ -1,4 +1,4 @@
-"""Which Gaia release a table's values are from, when its columns hold clues to one or to several."""
+"""Work out which Gaia release a table's values are from, when its columns hold clues to one or to several."""
 
 import re
 from collections.abc import Mapping
@@ -15,21 +15,11 @@ _ONLY_IN_DR2 = {"teffval", "agval", "ebpminrpval", "radiusval", "lumval", "astro
 
 @dataclass(frozen=True)
 class ReleaseClues:
-    """What a table tells of its release.
+    """What a table tells of the Gaia release of its values."""
 
-    Attributes
-    ----------
-    release
-        That of its values; None if it does not tell.
-    id_column
-        The column to take ids from, where its names say which release each is of.
-    notes
-        What the user should know, where the clues differ.
-    """
-
-    release: str | None
-    id_column: str | None = None
-    notes: tuple[str, ...] = ()
+    release: str | None  # None if the table does not tell
+    id_column: str | None  # the one to take ids from, where the columns' names say which release each is of
+    notes: tuple[str, ...]  # for the user, where the clues differ
 
 
 def release_named_in(text: object) -> str | None:

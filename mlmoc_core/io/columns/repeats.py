@@ -1,4 +1,4 @@
-"""Rows that repeat a star, as when two tables that overlap are joined end to end.
+"""Find the rows that repeat a star, as when two tables that overlap are joined end to end.
 
 Two rows are one star if they have one id at one place. They are also one star if their proper motions and parallaxes
 agree to the precision at which the coarser row was written, and either
@@ -36,20 +36,11 @@ _PAIRS_AT_ONCE = 1_000_000
 def repeats(values: Mapping[str, np.ndarray], source_id: pd.Series | None) -> np.ndarray:
     """Mark every copy of a star except the best, which has the fewest gaps and then the most decimals.
 
-    Parameters
-    ----------
-    values : mapping
-        Columns by their Gaia archive names.
-    source_id : pandas.Series or None
-
-    Returns
-    -------
-    numpy.ndarray
-        True for each row to leave out. The values that stay do not depend on the order of the rows.
+    ``values`` holds columns by their Gaia archive names. Which values stay does not depend on the order of the rows.
     """
     table = pd.DataFrame(dict(values), copy=False)
     # Each id's place in the order of ids is a float that stands for it exactly.
-    table["id"] = np.nan if source_id is None else _places_in_order(source_id)
+    table["id"] = np.nan if source_id is None else np.where(source_id.isna(), np.nan, source_id.factorize(sort=True)[0])
     # Exact copies go first, as a star that is listed a thousand times would make half a million pairs.
     repeated = np.zeros(len(table), bool)
     suspects = table[table["pmra"].duplicated(keep=False) & table["pmra"].notna()]
@@ -61,11 +52,6 @@ def repeats(values: Mapping[str, np.ndarray], source_id: pd.Series | None) -> np
     # Only the worse row of a pair goes. So a coarse row that fits two neighbours does not make them one star.
     repeated[table.index[rows[_worse_of_each(table.iloc[rows], pairs.reshape(-1, 2))]]] = True
     return repeated
-
-
-def _places_in_order(source_id: pd.Series) -> np.ndarray:
-    places = np.unique(source_id.to_numpy("int64", na_value=0), return_inverse=True)[1]
-    return np.where(source_id.isna(), np.nan, places)
 
 
 def _worse_of_each(copies: pd.DataFrame, pairs: np.ndarray) -> np.ndarray:

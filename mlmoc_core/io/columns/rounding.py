@@ -1,4 +1,4 @@
-"""How finely a number was written, read from the number itself."""
+"""Work out how finely a number was written, from the number itself."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Input columns to plain float arrays in Gaia's units, with impossible values and fillers made missing."""
+"""Turn input columns into plain float arrays in Gaia's units, with impossible values and fillers made missing."""
 
 from collections.abc import Mapping
 
@@ -23,7 +23,7 @@ _SEXAGESIMAL = r"^([-+]?)(\d{1,2})[\s:hd°]+(\d{1,2})[\s:m'′]+(\d{1,2}(?:\.\d*
 def read_values(
     frame: pd.DataFrame, columns: Mapping[str, str], units: Mapping[str, str]
 ) -> tuple[dict[str, np.ndarray], list[str]]:
-    """Each recognised column that holds anything, by Gaia name, and notes on what was changed."""
+    """Read each recognised column that holds anything, by Gaia name, and give notes on what was changed."""
     written = {
         name: _floats(frame[column], name, units.get(column)) for name, column in columns.items() if name in UNITS
     }

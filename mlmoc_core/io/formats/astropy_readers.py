@@ -1,4 +1,4 @@
-"""The formats that astropy reads: FITS, ECSV, IPAC and CDS's machine-readable tables."""
+"""Read FITS, ECSV, IPAC and CDS's machine-readable tables, through astropy."""
 
 import io
 import re
@@ -20,7 +20,7 @@ _COMMENT_AFTER_A_ROW = re.compile(rb"\n[^#\n].*\n\s*#")
 
 
 def read_fits(data: bytes) -> list[RawTable]:
-    """Each table in the file."""
+    """Read every table in a FITS file."""
     with fits.open(io.BytesIO(data)) as hdus:
         found = [hdu for hdu in hdus if isinstance(hdu, fits.BinTableHDU | fits.TableHDU)]
         for hdu in found:
@@ -50,12 +50,12 @@ def _without_bare_comments(data: bytes) -> bytes:
 
 
 def read_ipac(data: bytes) -> list[RawTable]:
-    """Its one table."""
+    """Read an IPAC file as a table."""
     return [from_astropy(Table.read(_lines(data), format="ascii.ipac", guess=False))]
 
 
 def read_machine_readable(data: bytes) -> list[RawTable]:
-    """The table under a byte-by-byte description, which may name the release of its ids."""
+    """Read a CDS table from under its byte-by-byte description, which may name the release of its ids."""
     lines = _lines(data)
     if lines[-1].startswith(("(End)", "-----")):
         raise MlmocError(

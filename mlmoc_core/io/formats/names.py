@@ -1,4 +1,4 @@
-"""The formats that tables are written in. It loads no library, so that the command line can name them at once."""
+"""The formats that tables are written in. This module loads no library, so that ``--help`` can name them at once."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ _OTHER_EXTENSIONS = {"fit": "fits", "xml": "vot", "votable": "vot", "pq": "parqu
 
 
 def format_of(path: Path) -> str:
-    """The key of `FORMATS` that a file's extension stands for."""
+    """Give the key of `FORMATS` that a file's extension stands for."""
     extension = path.suffix.lower().lstrip(".")
     file_format = _OTHER_EXTENSIONS.get(extension, extension)
     if file_format not in FORMATS:

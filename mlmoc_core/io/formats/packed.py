@@ -1,4 +1,4 @@
-"""Files that hold another: gzip, a zip archive, and a workbook, whose sheets are read as text tables."""
+"""Open files that hold others: gzip, a zip archive, and a workbook, whose sheets are read as text tables."""
 
 import gzip
 import io
@@ -24,7 +24,7 @@ _LARGEST_EXACT_FLOAT = 2**53
 
 
 def unpacked(data: bytes) -> bytes:
-    """The one file in a zip archive or a gzip stream, or else the bytes as they are."""
+    """Unpack the one file in a zip archive or a gzip stream, or else give the bytes as they are."""
     if data.startswith(ZIP_START):
         data = _unzip(data)
     return _gunzip(data) if data.startswith(GZIP_START) else data
@@ -42,7 +42,7 @@ def _gunzip(data: bytes) -> bytes:
 
 
 def _unzip(data: bytes) -> bytes:
-    """A workbook is a zip archive too, and stays whole."""
+    """Unpack the one file in a zip archive. A workbook is a zip archive too, and stays whole."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             check_size(size_bytes=sum(entry.file_size for entry in archive.infolist()))
@@ -62,7 +62,7 @@ def _unzip(data: bytes) -> bytes:
 
 
 def read_workbook(data: bytes) -> list[RawTable]:
-    """The table on each sheet of an .xlsx file. As text, a sheet may have titles, units and blank rows too."""
+    """Read the table on each sheet of an .xlsx file. Like text, a sheet may have titles, units and blank rows."""
     _check_sheets(data)
     sheets = pd.read_excel(io.BytesIO(data), None, header=None, dtype=object, engine="calamine", na_filter=False)
     # A sheet with a single row or column is a remark.
@@ -71,12 +71,12 @@ def read_workbook(data: bytes) -> list[RawTable]:
 
 
 def _as_stored(cell: object) -> object:
-    """A workbook keeps numbers as floats. pandas turns whole ones into integers, which would pass for exact ids."""
+    """Write a huge number as the float that a workbook stores. pandas makes it an integer, which passes for an id."""
     return f"{cell:.16e}" if isinstance(cell, int | float) and abs(cell) >= _LARGEST_EXACT_FLOAT else cell
 
 
 def _check_sheets(data: bytes) -> None:
-    """One stray cell far from the others makes a sheet as large as if all between were filled."""
+    """Refuse a workbook that is too large. One stray cell makes a sheet as large as if all before it were filled."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise MlmocError("It is a zip archive inside another archive. Unpack it first.")
@@ -89,5 +89,5 @@ def _check_sheets(data: bytes) -> None:
 
 
 def _column_number(letters: bytes) -> int:
-    """1 for A, and 27 for AA."""
+    """Turn a sheet's column letters into a number: 1 for A, and 27 for AA."""
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))

@@ -1,4 +1,4 @@
-"""Parquet files, with the units and the metadata that mlmoc writes into them."""
+"""Read Parquet files, with the units and the metadata that mlmoc writes into them."""
 
 import json
 
@@ -14,7 +14,7 @@ PARQUET_METADATA_KEY = b"mlmoc"
 
 
 def read_parquet(data: bytes) -> list[RawTable]:
-    """Its one table."""
+    """Read a Parquet file as a table."""
     file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
     layout = file.metadata
     stored_bytes = sum(layout.row_group(group).total_byte_size for group in range(layout.num_row_groups))
@@ -24,7 +24,7 @@ def read_parquet(data: bytes) -> list[RawTable]:
 
 
 def raw_from_arrow(table: pa.Table) -> RawTable:
-    """All or some of the rows of a Parquet file."""
+    """Convert all or some of the rows of a Parquet file, with its units and metadata."""
     meta = json.loads((table.schema.metadata or {}).get(PARQUET_METADATA_KEY, "{}"))
     units = {
         field.name: field.metadata[b"unit"].decode() for field in table.schema if b"unit" in (field.metadata or {})

@@ -1,31 +1,36 @@
-"""A large text table, such as one of Gaia's bulk files, as several smaller ones that each have its heading."""
+"""Cut a large text table, such as one of Gaia's bulk files, into smaller ones that each have its heading."""
 
 import gzip
 import io
-import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 from mlmoc_core.io.formats.packed import GZIP_START
+from mlmoc_core.io.formats.reading import reader_for
+from mlmoc_core.io.formats.text import read_heading
 from mlmoc_core.support.errors import MlmocError
 
 # Reading a piece takes some four times its size.
 _PIECE_BYTES = 100_000_000
 _HEAD_BYTES = 500_000
-# Comments; a line of names; and at once a row with several decimals. Any other layout needs the whole file.
-_PLAIN_HEADING = re.compile(rb"((?:#.*\n)*+[^\n\0<{|]+\n)(?=(?:[^\n]*?\d\.\d+[,;\t]){4})")
 
 
 def text_pieces(path: Path) -> Iterator[bytes] | None:
-    """None for a file that is not such a table, or that is small enough as it is."""
+    """Cut a large text table into pieces, or give None for a small file, or one that must be read whole."""
     try:
         with _opened(path) as file:
-            heading = _PLAIN_HEADING.match(file.read(_HEAD_BYTES))
-            is_large = heading is not None and file.seek(_PIECE_BYTES) and file.read(1)
-    except (OSError, EOFError, zlib.error):  # reading it whole will say what is wrong
+            head = file.read(_HEAD_BYTES)
+            is_large = file.seek(_PIECE_BYTES) and file.read(1)
+        # VizieR puts several tables in one file.
+        if not is_large or reader_for(head)[0] not in ("a text table", "ECSV") or b"\0" in head or b"\n#Table" in head:
+            return None
+    except (OSError, EOFError, zlib.error, MlmocError):  # reading it whole will say what is wrong
         return None
-    return _pieces(path, heading[1]) if heading and is_large else None
+    lines = head.splitlines(keepends=True)
+    found = read_heading([line.decode(errors="replace").rstrip("\r\n") for line in lines])
+    heading = b"".join(lines[: found[2]]) if found else b""
+    return _pieces(path, heading) if heading.endswith(b"\n") else None
 
 
 def _opened(path: Path) -> io.BufferedIOBase:

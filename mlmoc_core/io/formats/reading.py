@@ -36,12 +36,12 @@ _OTHER_KINDS = {
 
 
 def read_tables(data: bytes) -> list[RawTable]:
-    """Every table in a file's bytes, packed or not."""
+    """Read every table in a file's bytes, packed or not."""
     data = unpacked(data)
     check_size(size_bytes=len(data))
     if not data or data.isspace():
         raise MlmocError("It is empty.")
-    kind, reader = _reader_for(data[:_HEAD_BYTES])
+    kind, reader = reader_for(data)
     try:
         with warnings.catch_warnings(action="ignore"):  # astropy remarks on every unit that it does not know
             return reader(data)
@@ -52,7 +52,9 @@ def read_tables(data: bytes) -> list[RawTable]:
         raise MlmocError(f"It looks like {kind}, but is damaged or cut off ({reason}).") from error
 
 
-def _reader_for(head: bytes) -> tuple[str, Reader]:
+def reader_for(data: bytes) -> tuple[str, Reader]:
+    """Tell the format of unpacked bytes from their start, and give its name in words and its reader."""
+    head = data[:_HEAD_BYTES]
     if other := next((kind for mark, kind in _OTHER_KINDS.items() if head.startswith(mark)), None):
         raise MlmocError(f"It is {other}.")
     if head.startswith(ZIP_START):
@@ -78,7 +80,7 @@ def _reader_for(head: bytes) -> tuple[str, Reader]:
 
 
 def _read_json(data: bytes) -> list[RawTable]:
-    """The Gaia archive's JSON, which lists the columns and then the rows, or a plain list of records."""
+    """Read the Gaia archive's JSON, which lists the columns and then the rows, or a plain list of records."""
     document = json.loads(data)
     if isinstance(document, list):
         names = list(dict.fromkeys(name for record in document for name in record))

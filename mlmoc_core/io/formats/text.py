@@ -1,9 +1,6 @@
-"""Text tables: any usual separator, with titles, comments, units and VizieR's several tables."""
+"""Read text tables with any usual separator, with titles, comments and units, and VizieR's files of several."""
 
-import csv
 import re
-from collections import Counter
-from dataclasses import dataclass
 
 import pandas as pd
 import pyarrow as pa
@@ -12,29 +9,22 @@ import pyarrow.csv
 
 from mlmoc_core.io.cells import NULL_WORDS, as_numbers, as_series, without_nulls
 from mlmoc_core.io.columns.matching import gaia_names
+from mlmoc_core.io.formats.sniffing import NUMBER, Header, count_words, find_header, is_comment, split_line
 from mlmoc_core.io.raw import RawTable, check_size, distinct_names
 from mlmoc_core.support.decoding import decoded
 from mlmoc_core.support.errors import MlmocError
 
-_SEPARATORS = (",", "\t", ";", "|", " ")
 _HEAD_BYTES = 500_000
 _HEAD_LINES = 1000
 _SAMPLE_ROWS = 50
-_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+# A line with this many of Gaia's column names is a header, however wide the rows are.
+_ENOUGH_NAMES = 3
 _DECIMAL = re.compile(r"-?\d{1,15}\.\d+([eE][-+]?\d+)?")
 _RULE = re.compile(r"[-=+|,;:\s]*--[-=+|,;:\s]*")
 
 
-@dataclass(frozen=True)
-class _Header:
-    separator: str
-    names: list[str]
-    units: dict[str, str]
-    body_line: int
-
-
 def read_text(data: bytes) -> list[RawTable]:
-    """Every table in a text file."""
+    """Read every table in a text file."""
     check_size(rows=max(data.count(b"\n"), data.count(b"\r")) - _HEAD_LINES)
     if b"\0" in data[:_HEAD_BYTES]:
         raise MlmocError(
@@ -52,15 +42,17 @@ def read_text(data: bytes) -> list[RawTable]:
 def _read_block(data: bytes, overflow: bool) -> RawTable | None:
     raw_lines = data[:_HEAD_BYTES].splitlines(keepends=True)[:_HEAD_LINES]
     lines = [line.decode(errors="replace").rstrip("\r\n") for line in raw_lines]
-    header = _find_header(lines)
-    if header is None:
+    if all(is_comment(line) or not line.strip() for line in lines):
         return None
-    start = sum(map(len, raw_lines[: header.body_line]))
+    if (heading := read_heading(lines)) is None:
+        raise MlmocError("It is not a table: no line of it has column names with a separator between them.")
+    header, units, body_line = heading
+    start = sum(map(len, raw_lines[:body_line]))
     body = memoryview(data)[start:]
     if header.separator == " ":
         body = memoryview(re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]{2,}|\t", b" ", body)))
     try:
-        cells, notes = _read_cells(body, header, _float_columns(lines[header.body_line : -1], header))
+        cells, notes = _read_cells(body, header, _float_columns(lines[body_line:-1], header))
     except MlmocError:  # as text, a stray word in one of those columns can be named, or found to be a remark
         cells, notes = _read_cells(body, header, [])
 
@@ -72,12 +64,12 @@ def _read_block(data: bytes, overflow: bool) -> RawTable | None:
     for name, column in columns.items():  # one by one, so that the table is never held twice
         columns[name] = _typed(column, decimal_comma)
         pa.default_memory_pool().release_unused()
-    return RawTable(pd.DataFrame(columns, copy=False), header.units, notes, overflow=overflow)
+    return RawTable(pd.DataFrame(columns, copy=False), units, notes, overflow=overflow)
 
 
-def _float_columns(lines: list[str], header: _Header) -> list[str]:
-    """Columns that start with plain decimals. Parsed at once, they take a third of the time and memory of text."""
-    rows = [row for line in lines if len(row := _split(line, header.separator)) == len(header.names)]
+def _float_columns(lines: list[str], header: Header) -> list[str]:
+    """List the columns that start with plain decimals. Parsed as floats, they take a third of the time and memory."""
+    rows = [row for line in lines if len(row := split_line(line, header.separator)) == len(header.names)]
     filled = ([cell for cell in column if cell.lower() not in NULL_WORDS] for column in zip(*rows, strict=True))
     return [
         name
@@ -88,68 +80,32 @@ def _float_columns(lines: list[str], header: _Header) -> list[str]:
     ]
 
 
-def _split(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        line = line.replace("\t", " ").strip()
-    try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
-    except csv.Error:  # a cell longer than any header
-        return []
-
-
-def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith("#")
-
-
-def _words(cells: list[str]) -> set[str]:
-    return {cell for cell in cells if cell.strip(",;|").lower() not in NULL_WORDS and not _NUMBER.fullmatch(cell)}
-
-
 def _count_numbers(cells: list[str]) -> int:
-    return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+    return sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
 
 
-def _find_header(lines: list[str]) -> _Header | None:
-    """The line that names most Gaia columns, or else has most words, among those as wide as the rows."""
-    rows = [line for line in lines if line.strip() and not _is_comment(line)]
-    if not rows:
+def read_heading(lines: list[str]) -> tuple[Header, dict[str, str], int] | None:
+    """Find a star table's header, its columns' units and the line of its first row, or give None if it has none."""
+    if (header := find_header(lines, gaia_names, _ENOUGH_NAMES, separators=",\t;| ")) is None:
         return None
-    best: tuple[tuple[int, ...], str, int, list[str]] | None = None
-    for separator in _SEPARATORS:
-        width = Counter(len(_split(row, separator)) for row in rows[-50:]).most_common(1)[0][0]
-        rows_seen = 0
-        for number, line in enumerate(lines):
-            names = _split(line.lstrip("# ") if _is_comment(line) else line, separator)
-            known = len(gaia_names(names))
-            fits = len(names) == width
-            if len(names) > 1 and (fits or (known >= 3 and not _is_comment(line))):
-                score = (fits and known >= 3, known, not _is_comment(line), len(_words(names)))
-                if best is None or score > best[0]:
-                    best = (score, separator, number, names)
-            rows_seen += fits and not _is_comment(line)
-            if rows_seen > 40:
-                break
-    if best is None:
-        raise MlmocError("It is not a table: no line of it has column names with a separator between them.")
-
-    _, separator, number, names = best
-    if 2 * _count_numbers(names) >= len(names):  # rows alone
-        first = next(n for n, line in enumerate(lines) if len(_split(line, separator)) == len(names))
-        return _Header(separator, distinct_names([""] * len(names)), {}, first)
-    names, units, body_line = distinct_names(names), {}, number + 1
+    separator, width = header.separator, len(header.names)
+    if 2 * _count_numbers(header.names) >= width:  # rows alone
+        first = next(n for n, line in enumerate(lines) if len(split_line(line, separator)) == width)
+        return Header(separator, distinct_names([""] * width), first), {}, first
+    names, units, body_line = distinct_names(header.names), {}, header.line + 1
     for line in lines[body_line : body_line + 3]:
-        cells = _split(line.lstrip("#"), separator)
-        is_units = len(cells) == len(names) and not _count_numbers(cells)
+        cells = split_line(line.lstrip("#"), separator)
+        is_units = len(cells) == width and not _count_numbers(cells)
         if is_units and re.search(r"\b(deg|mas|arcsec|mag|rad)", line, re.IGNORECASE):
             units = {name: cell.strip("[]()") for name, cell in zip(names, cells, strict=True) if cell}
         elif not _RULE.fullmatch(line):
             break
         body_line += 1
-    return _Header(separator, names, units, body_line)
+    return Header(separator, names, header.line), units, body_line
 
 
-def _read_cells(body: memoryview, header: _Header, floats: list[str]) -> tuple[pa.Table, tuple[str, ...]]:
-    """Every row of stars, as text but for the ``floats``.
+def _read_cells(body: memoryview, header: Header, floats: list[str]) -> tuple[pa.Table, tuple[str, ...]]:
+    """Read every row of stars, as text but for the ``floats``, with notes on what was left out.
 
     A row of the wrong width is an error, as its values may be in the wrong columns.
     """
@@ -158,9 +114,9 @@ def _read_cells(body: memoryview, header: _Header, floats: list[str]) -> tuple[p
 
     def on_wrong_width(row: pyarrow.csv.InvalidRow) -> str:
         nonlocal remarks
-        if not _is_comment(row.text) and not _RULE.fullmatch(row.text):
-            cells = _split(row.text, header.separator)
-            if _count_numbers(cells) > min(len(_words(cells)), 2):
+        if not is_comment(row.text) and not _RULE.fullmatch(row.text):
+            cells = split_line(row.text, header.separator)
+            if _count_numbers(cells) > min(count_words(cells), 2):
                 ragged.append(row.text)
             else:
                 remarks += any(cells)
@@ -186,7 +142,7 @@ def _read_cells(body: memoryview, header: _Header, floats: list[str]) -> tuple[p
     notes = []
     if ragged:
         cut_off = bytes(body[-_HEAD_BYTES:]).rstrip().endswith(ragged[0].rstrip().encode()) and "\n" not in ragged[0]
-        if not cut_off or len(_split(ragged[0], header.separator)) > len(header.names):
+        if not cut_off or len(split_line(ragged[0], header.separator)) > len(header.names):
             raise MlmocError(_ragged_message(ragged[0], header))
         notes.append("The file looks cut off: its last row is incomplete, and is left out.")
     for number, name in enumerate(header.names):
@@ -198,8 +154,8 @@ def _read_cells(body: memoryview, header: _Header, floats: list[str]) -> tuple[p
     return stars, tuple(notes)
 
 
-def _ragged_message(row: str, header: _Header) -> str:
-    count = len(_split(row.splitlines()[0], header.separator))
+def _ragged_message(row: str, header: Header) -> str:
+    count = len(split_line(row.splitlines()[0], header.separator))
     return (
         f"The header has {len(header.names)} columns, but the row that starts {row[:40]!r} has {count}. Look for a"
         " missing cell, an open quotation mark, or a separator inside a value, such as a decimal comma."
@@ -219,7 +175,7 @@ def _star_rows(cells: pa.Table) -> tuple[pa.Table, int]:
 
 
 def _as_text(cells: pa.ChunkedArray) -> pd.Series:
-    """A column of floats holds no words."""
+    """Give the text in a column, which is none if it was parsed as floats."""
     return as_series(cells if pa.types.is_string(cells.type) else pa.nulls(len(cells), pa.string()))
 
 

@@ -1,4 +1,4 @@
-"""VOTables, from a file or a server, with the status that the server left in them."""
+"""Read VOTables, from a file or a server, with the status that the server left in them."""
 
 import io
 from dataclasses import replace
@@ -6,12 +6,12 @@ from xml.parsers import expat
 
 from astropy.io import votable
 
-from mlmoc_core.io.raw import RawTable, check_size, from_astropy, release_at
+from mlmoc_core.io.raw import RawTable, check_size, from_astropy, releases_at
 from mlmoc_core.support.errors import MlmocError
 
 
 def read_votable(data: bytes) -> list[RawTable]:
-    """Every table in a VOTable. One that ends in an error is refused."""
+    """Read every table in a VOTable. One that ends in a server's error is refused."""
     check_size(rows=data.count(b"<TR>"))
     _refuse_links(data)
     document = votable.parse(io.BytesIO(data), verify="ignore")
@@ -24,12 +24,12 @@ def read_votable(data: bytes) -> list[RawTable]:
     metadata = {remark.name: remark.value or getattr(remark, "content", None) for remark in reversed(remarks)}
     tables = [from_astropy(table.to_table(use_names_over_ids=True)) for table in document.iter_tables()]
     tables = [replace(table, overflow="OVERFLOW" in statuses).described_by(metadata) for table in tables]
-    at_epoch = next(filter(None, (release_at(system.epoch) for system in document.iter_coosys())), None)
+    at_epoch = next((at[0] for frame in document.iter_coosys() if len(at := releases_at(frame.epoch)) == 1), None)
     return [replace(table, release=table.release or at_epoch) for table in tables]
 
 
 def _refuse_links(data: bytes) -> None:
-    """astropy would open the path or URL that a STREAM names, and an upload must not be able to ask for that."""
+    """Refuse a VOTable that names a path or a URL for its data. astropy would open it, even for an upload."""
 
     def refuse(*_: object) -> None:
         raise MlmocError("The VOTable points to data kept elsewhere. Save it with its rows inside.")

@@ -1,4 +1,4 @@
-"""A table with units and metadata, as the bytes of each file format."""
+"""Write a table with units and metadata as the bytes of a file, in any of mlmoc's formats."""
 
 import io
 import json
@@ -16,14 +16,12 @@ from mlmoc_core.io.raw import Metadata, RawTable, Units
 from mlmoc_core.support.version import VERSION
 
 FORMAT_VERSION = 1
-
-
 # What a spreadsheet would run as a formula. Signed numbers and angles, such as -12:30:00, are safe.
 _FORMULA = r"\s*(?:[=@]|[-+](?![\d\s:.,]*$))"
 
 
 def provenance(source: Stars | RawTable) -> dict[str, str | int | bool]:
-    """Where a table came from, as metadata that `RawTable.described_by` reads back."""
+    """Record where a table came from, as metadata that `RawTable.described_by` reads back."""
     return {
         "CREATOR": f"mlmoc {VERSION}",
         "FMTVERS": FORMAT_VERSION,
@@ -38,7 +36,7 @@ def provenance(source: Stars | RawTable) -> dict[str, str | int | bool]:
 def table_bytes(
     frame: pd.DataFrame, units: Units, metadata: Metadata, file_format: str, annotations: Annotations | None = None
 ) -> bytes:
-    """A table in one of the `FORMATS`. Only a VOTable has a place for the ``annotations``."""
+    """Write a table in one of the `FORMATS`. Only a VOTable has a place for the ``annotations``."""
     if file_format == "csv":
         return _csv(frame)
     if file_format == "parquet":
@@ -48,13 +46,15 @@ def table_bytes(
     return astropy_bytes(frame, units, metadata, file_format, annotations)
 
 
-def _csv(frame: pd.DataFrame) -> bytes:
-    def inert(cells: pd.Series) -> pd.Series:
-        text = cells.astype("str")
-        return text.mask(text.str.match(_FORMULA, na=False), "'" + text)
+def as_inert_text(cells: pd.Series) -> pd.Series:
+    """Put an apostrophe before each cell that a spreadsheet would run as a formula."""
+    text = cells.astype("str")
+    return text.mask(text.str.match(_FORMULA, na=False), "'" + text)
 
-    texts = {name: inert(column) for name, column in frame.items() if not pd.api.types.is_numeric_dtype(column)}
-    header = frame[:0].to_csv(index=False, header=list(inert(pd.Series(frame.columns))), lineterminator="\n")
+
+def _csv(frame: pd.DataFrame) -> bytes:
+    texts = {name: as_inert_text(cells) for name, cells in frame.items() if not pd.api.types.is_numeric_dtype(cells)}
+    header = frame[:0].to_csv(index=False, header=list(as_inert_text(pd.Series(frame.columns))), lineterminator="\n")
     return header.encode() + csv_rows(frame.assign(**texts))
 
 

@@ -27,7 +27,7 @@ _MOST_DOWNLOADED_STARS = 100_000_000
 
 @dataclass(frozen=True)
 class Region:
-    """``identity`` is plain data, equal for one region however it was typed. ``area`` is None but for a download."""
+    """A region to search. ``identity`` is equal however it was typed, and only a download has an ``area``."""
 
     label: str
     identity: object
@@ -38,7 +38,7 @@ class Region:
 def read_region(
     request: Request, columns: Mapping[str, str], tap_url: str | None, deadline_s: float, output: Path, watch: Watch
 ) -> Region:
-    """Options that this kind of region cannot use are refused."""
+    """Work out which region a request names, and list its sources. Options that it cannot use are refused."""
     text, path = request.target, Path(request.target).expanduser()
     is_local = text == DEMO or path.exists() or ("=" not in text and Target(request).path is not None)
     if columns and (text == DEMO or not is_local):

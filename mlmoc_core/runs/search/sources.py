@@ -31,22 +31,22 @@ _CACHE_KIND = "rectangles"
 
 
 class Source(Protocol):
-    """Small enough to send to a worker."""
+    """One source of a region's stars, described briefly enough to send to a worker."""
 
     @property
     def label(self) -> str:
-        """What to call it in a message."""
+        """What to call the source in a message."""
 
     @property
     def key(self) -> object:
-        """Plain data that change when its stars do."""
+        """Plain data that change when the source's stars do."""
 
     def pieces(self) -> Iterator[tuple[Stars, np.ndarray]]:
-        """Some stars, and which of their rows belong to the region."""
+        """Read the stars a table at a time, each with the numbers of its rows that belong to the region."""
 
 
 class Simulated:
-    """The demo."""
+    """The simulated region that ``demo`` stands for."""
 
     label = key = "demo"
 
@@ -56,7 +56,7 @@ class Simulated:
 
 @dataclass(frozen=True)
 class FileSource:
-    """A whole file or, if it is Parquet, these of its row groups."""
+    """A file of stars: the whole of it or, if it is Parquet, some of its row groups."""
 
     path: Path
     size_and_date: tuple[int, int]
@@ -94,7 +94,7 @@ class FileSource:
 
 
 def file_sources(path: Path, columns: Mapping[str, str], output: Path) -> list[FileSource]:
-    """Of a file, or of every table in a folder and its folders, but for those in the search's own ``output``."""
+    """List the sources in a file, or in every table under a folder that is not in the search's own ``output``."""
     if not path.is_dir():
         return list(_sources_in(path, columns))
     files = [
@@ -128,7 +128,7 @@ def _sources_in(path: Path, columns: Mapping[str, str]) -> Iterator[FileSource]:
 
 @dataclass(frozen=True)
 class ArchiveSource:
-    """The stars of one rectangle that lie in the area. The cache keeps the whole rectangle."""
+    """The archive's stars in one rectangle that lie in the area. The cache keeps the whole rectangle."""
 
     rectangle: Rectangle
     area: Area
@@ -137,9 +137,8 @@ class ArchiveSource:
 
     @property
     def label(self) -> str:
-        return (
-            f"the archive's stars near RA {self.rectangle.centre.ra_deg:.1f}, Dec {self.rectangle.centre.dec_deg:.1f}"
-        )
+        centre = self.rectangle.centre
+        return f"the archive's stars near RA {centre.ra_deg:.1f}, Dec {centre.dec_deg:.1f}"
 
     @property
     def key(self) -> object:
@@ -151,7 +150,7 @@ class ArchiveSource:
 
     @property
     def is_cached(self) -> bool:
-        """Whether it needs no network."""
+        """Whether the cache holds the rectangle, so that it needs no network."""
         return cache.is_kept(_CACHE_KIND, self._cache_key)
 
     def count(self, watch: Watch) -> int:

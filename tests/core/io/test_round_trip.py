@@ -1,8 +1,11 @@
 """What mlmoc writes, it reads back exactly."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
+from astropy.io import votable
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -66,3 +69,26 @@ def test_a_table_joined_from_an_empty_part_and_another_is_written_cleanly():
     part = pd.DataFrame({"name": ["a", "b"], "value": [1.5, 2.5]})
     joined = pd.concat([part[:0], part], ignore_index=True)
     assert table_bytes(joined, {}, {}, "csv") == b"name,value\na,1.5\nb,2.5\n"
+
+
+@pytest.mark.parametrize("n_rows", [3, 0])
+def test_a_votable_keeps_ids_nulls_units_and_any_text(n_rows):
+    frame = pd.DataFrame(
+        {
+            "name": ["α Per 😀", "", "<é&>"],
+            "source_id": pd.array([6917528997577384321, None, 0], "Int64"),
+            "flag": pd.array([True, None, False], "boolean"),
+            "member": [False, True, False],
+            "parallax": [0.1, np.nan, -1 / 3],
+        }
+    )[:n_rows]
+    document = votable.parse(io.BytesIO(table_bytes(frame, {"parallax": "mas"}, {"OBJECT": "α Per"}, "vot")))
+    table = document.get_first_table().to_table()
+    assert {name: table[name].tolist() for name in table.colnames} == {
+        "name": ["α Per \N{REPLACEMENT CHARACTER}", "", "<é&>"][:n_rows],
+        "source_id": [6917528997577384321, None, 0][:n_rows],
+        "flag": [True, None, False][:n_rows],
+        "member": [False, True, False][:n_rows],
+        "parallax": [0.1, None, -1 / 3][:n_rows],
+    }
+    assert (table["parallax"].unit, document.infos[0].value) == ("mas", "α Per")
