@@ -9,7 +9,7 @@ import pandas as pd
 
 from mlmoc_core.regions.store import StarStore
 from mlmoc_core.runs.folder import CATALOGUE, RunFolder
-from mlmoc_core.runs.marks import read_marks, relabel_marks
+from mlmoc_core.runs.marks import MARKS_FILE, read_marks, relabel_marks
 from mlmoc_core.runs.search.earlier import holds_members, new_labels, read_members
 from mlmoc_core.runs.search.region import Region
 from mlmoc_core.runs.search.work import StoredWork
@@ -82,15 +82,14 @@ class SearchFolder(RunFolder):
 
         The members of those are kept, so that the mark finds its cluster if a later search does.
         """
-        if (marks := read_marks(self.path)).empty:
+        if not (self.path / MARKS_FILE).exists():
             return []
-        before = read_members(self.path / MEMBERS, self._loose_members)
-        labels = new_labels(marks.index, before, members)
-        loose = {old: new for old, new in labels.items() if new not in set(members["cluster"].unique())}
+        before, listed = read_members(self.path / MEMBERS, self._loose_members), set(members["cluster"].unique())
+        labels = relabel_marks(self.path, lambda marked: new_labels(marked, before, members))
+        loose = {old: new for old, new in labels.items() if new not in listed}
         kept = before.assign(cluster=before["cluster"].map(loose)).dropna()
         write_atomically(self._loose_members, kept.to_parquet(index=False))
-        relabel_marks(self.path, {old: new for old, new in labels.items() if old != new})
-        return list(loose.values())
+        return [label for label in read_marks(self.path).index if label not in listed]
 
     def drop_needless_copies(self) -> None:
         """Delete what `enter` set aside, where the results have come out the same."""

@@ -103,7 +103,7 @@ def test_failures_do_not_replace_a_whole_catalogue(again, out, monkeypatch):
         raise MemoryError
 
     before = contents(out)
-    monkeypatch.setattr(detection, "crowded_cells", no_memory)
+    monkeypatch.setattr(detection, "overdense_cells", no_memory)
     shutil.rmtree(out / "search_work" / "tiles")
     with pytest.raises(MlmocError, match=r"earlier results are kept.*not enough memory"):
         again()
