@@ -1,14 +1,12 @@
 """How the reason for leaving a measurement out gets from the code that decides so to the user.
 
 That code raises `LeftOut`. A `measurement` of a `Study` then reads as None, and `why_no` gives the reason. Whatever
-needs that measurement is left out for the same reason.
+asks for that measurement with `need`, be it another measurement or a `Quantity`, is left out for the same reason.
 """
 
 from collections.abc import Callable
 from functools import cached_property, wraps
-from typing import TYPE_CHECKING, Any, TypeVar
-
-__all__ = ["LeftOut", "Measurements", "measurement"]
+from typing import Any, TypeVar
 
 Value = TypeVar("Value")
 
@@ -42,28 +40,23 @@ class Measurements:
     def _reasons(self) -> dict[str, str]:
         return vars(self).setdefault("_kept_reasons", {})  # as `cached_property` does, since a subclass may be frozen
 
-    def need(self, needed: Callable[[Any], Value | None]) -> Value:
+    def need(self, needed: cached_property[Value | None]) -> Value:
         """Give the value of a `measurement`, such as ``Study.orbit``, or else raise `LeftOut` with its reason."""
-        name = needed.attrname  # type: ignore[attr-defined]  # to mypy, a class's property is its method
+        name = needed.func.__name__
         if (value := getattr(self, name)) is None:
             raise LeftOut(self._reasons[name])
         return value
 
 
-if TYPE_CHECKING:
-    # mypy can follow no decorator of our own through the circle of a Study and the modules of its quantities.
-    from functools import cached_property as measurement
-else:
+def measurement(method: Callable[[Any], Value | None]) -> cached_property[Value | None]:
+    """Make a cached property of a method of `Measurements`. It is None where the method raises `LeftOut`."""
 
-    def measurement(method: Callable[[Any], Value | None]) -> cached_property:
-        """Make a cached property of a method of `Measurements`. It is None where the method raises `LeftOut`."""
+    @wraps(method)
+    def value_or_none(self: Measurements) -> Value | None:
+        try:
+            return method(self)
+        except LeftOut as left_out:
+            self._reasons[method.__name__] = str(left_out)
+            return None
 
-        @wraps(method)
-        def value_or_none(self: Measurements) -> Value | None:
-            try:
-                return method(self)
-            except LeftOut as left_out:
-                self._reasons[method.__name__] = str(left_out)
-                return None
-
-        return cached_property(value_or_none)
+    return cached_property(value_or_none)

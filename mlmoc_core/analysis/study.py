@@ -18,15 +18,15 @@ from mlmoc_core.analysis.kinematics.velocities import Velocities, radial_velocit
 from mlmoc_core.analysis.left_out import LeftOut, Measurements, measurement
 from mlmoc_core.analysis.population.ages.fit import IsochroneFit
 from mlmoc_core.analysis.population.ages.members import at_mean_distance_mag, fit_members
+from mlmoc_core.analysis.population.ages.notes import notes_on_fit
 from mlmoc_core.analysis.population.ages.overlay import Overlay, line_of
-from mlmoc_core.analysis.population.ages.quantities import notes_on_fit
 from mlmoc_core.analysis.population.binaries import Binaries, find_binaries
 from mlmoc_core.analysis.population.boundness import Boundness, boundness_of, notes_on_boundness
 from mlmoc_core.analysis.population.census import Census, MassFunction, TotalMass
 from mlmoc_core.analysis.population.dynamics import jacobi_radius, relaxation_time
 from mlmoc_core.analysis.population.masses import MemberMasses, star_masses
 from mlmoc_core.analysis.population.sequence import PhotometricFlags, photometric_flags
-from mlmoc_core.analysis.population.shortfall import share_dropped_by_threshold, shortfall_of, why_binaries_are_lacking
+from mlmoc_core.analysis.population.shortfall import shortfall_of, why_binaries_are_lacking
 from mlmoc_core.analysis.population.stragglers import Stragglers, find_stragglers
 from mlmoc_core.analysis.structure.elongation import Elongation, cluster_elongation
 from mlmoc_core.analysis.structure.king import King, fit_king
@@ -34,6 +34,7 @@ from mlmoc_core.analysis.structure.profile import Rings, member_rings
 from mlmoc_core.analysis.structure.radii import EMPTIED_CORE, Radii, cluster_radii
 from mlmoc_core.analysis.structure.segregation import Segregation, mass_segregation
 from mlmoc_core.analysis.structure.sizes import Sizes, cluster_sizes
+from mlmoc_core.analysis.threshold import share_dropped_by_threshold
 from mlmoc_core.analysis.validation.crossmatch import Match, identify_members
 from mlmoc_core.analysis.validation.quality import (
     Quality,

@@ -6,7 +6,6 @@ motion that is perpendicular to the cluster's own is used, which depth does not 
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import logsumexp
@@ -15,7 +14,6 @@ from mlmoc_core.analysis.estimate import LIMIT_SIGMAS, ONE_SIGMA_QUANTILES, Esti
 from mlmoc_core.analysis.kinematics.distance import Distance, interval_pc
 from mlmoc_core.analysis.kinematics.relative import likely_nearness
 from mlmoc_core.analysis.left_out import LeftOut
-from mlmoc_core.analysis.quantities.quantity import Quantity, why_no
 from mlmoc_core.gaia.constants import HIGH_RUWE
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import stated_or_implied_g_mag, stated_or_typical_errors
@@ -25,11 +23,8 @@ from mlmoc_core.sky.geometry import angle_subtended_deg
 from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR, sky_axes
 from mlmoc_core.support.robust import SIGMA_PER_MAD
 
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
-
 # About the tidal radius of an open cluster. Stars beyond it are leaving, and are warmer.
-_REACH_PC = 10.0
+REACH_PC = 10.0
 # With more than the most, the errors of the errors outweigh chance.
 _FEWEST_STARS, _MOST_STARS = 20, 600
 _CLIP_SIGMAS = 5.0
@@ -39,7 +34,7 @@ _OUTLIER_WIDTH, _OUTLIER_SHARES = 3.0, np.array([0.0, 0.03, 0.08, 0.15])
 _STEPS, _WIDEST = 100, 2.0
 # A dispersion counts as measured if it is this much likelier than none, in the logarithm: three sigmas.
 _LEAST_EVIDENCE = 4.5
-_LIMIT_CONFIDENCE = 0.95
+LIMIT_CONFIDENCE = 0.95
 # A cut within this many times the spread that is seen has narrowed that spread by a twentieth or more.
 _LEAST_ROOM_SPREADS = 2.8
 _CLIPPED = "a cut or a window in proper motion clips the members"
@@ -97,7 +92,7 @@ def velocity_dispersion(result: Result, means: Means, distance: Distance) -> Est
     # A limit must hold if the noise is at its least, and a measurement if it is at its most.
     quietest, noisiest = log_likelihood(_LEAST_NOISE), log_likelihood(_MOST_NOISE)
     nearer, farther = distance_pc.relative_errors
-    largest_km_s, limit_km_s = _quantiles(grid_km_s, quietest, (0.5, _LIMIT_CONFIDENCE))
+    largest_km_s, limit_km_s = _quantiles(grid_km_s, quietest, (0.5, LIMIT_CONFIDENCE))
     is_clipped = _is_clipped(result, means, sample)
     if noisiest.max() - noisiest[0] < _LEAST_EVIDENCE:
         if is_clipped:
@@ -121,14 +116,14 @@ def _is_clipped(result: Result, means: Means, sample: _Sample) -> bool:
 def _sample(stars: Stars, rows: np.ndarray, means: Means, distance: Distance) -> _Sample:
     """The members whose motions say most about the dispersion."""
     apart_deg = means.centre.separation_deg(*stars.positions_deg(rows))
-    inside = apart_deg <= angle_subtended_deg(_REACH_PC, distance.parallax_mas)
+    inside = apart_deg <= angle_subtended_deg(REACH_PC, distance.parallax_mas)
     # With neither errors nor G, a star's error may be anything from a hundredth of a mas/yr to several.
     has_error = np.isfinite(stated_or_implied_g_mag(stars, rows))
     if inside.sum() >= _FEWEST_STARS > (inside & has_error).sum():
         raise LeftOut("too few members have motions whose errors are known, or a G to estimate them from")
     rows = rows[inside & has_error & ~(stars["ruwe"][rows] > HIGH_RUWE)]
     if len(rows) < _FEWEST_STARS:
-        raise LeftOut(f"fewer than {_FEWEST_STARS} well-measured members lie within {_REACH_PC:g} pc of the centre")
+        raise LeftOut(f"fewer than {_FEWEST_STARS} well-measured members lie within {REACH_PC:g} pc of the centre")
     # The radial velocity is fitted too, which takes out an even expansion along with the perspective.
     bulk = stars.space_motion(means.rows, means.centre)
     heading_rad = np.arctan2(*bulk.proper_motions(sky_axes(*stars.positions_deg(rows))))
@@ -166,30 +161,3 @@ def _quantiles(grid: np.ndarray, log_likelihood: np.ndarray, shares: tuple[float
     chances = np.exp(log_likelihood - log_likelihood.max())
     below = np.r_[0, np.cumsum(chances[1:] + chances[:-1])]
     return np.interp(shares, below / below[-1], grid).tolist()
-
-
-def _how(study: "Study") -> str:
-    members = f"members within {_REACH_PC:g} pc of the centre"
-    if study.result.stars.has("ruwe"):
-        members += f" with RUWE up to {HIGH_RUWE:g}"
-    text = (
-        f"The velocity dispersion is from the proper motions of {members}, perpendicular to the cluster's own motion,"
-        " allowing for outliers, for underestimated errors and for systematic errors."
-    )
-    if study.dispersion and study.dispersion.is_upper_limit:
-        text += f" Those errors could explain all of the spread, so we give a {_LIMIT_CONFIDENCE:.0%} upper limit."
-    return text
-
-
-QUANTITIES = (
-    Quantity(
-        "velocity_dispersion_km_s",
-        "Velocity dispersion (1D)",
-        "km/s",
-        lambda study: study.dispersion,
-        "range",
-        decimals=2,
-        methods_text=_how,
-        reason=why_no("dispersion"),
-    ),
-)

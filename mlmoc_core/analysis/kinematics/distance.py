@@ -3,26 +3,20 @@
 from dataclasses import dataclass, replace
 from functools import cache
 from types import ModuleType
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mlmoc_core.analysis.estimate import Estimate
 from mlmoc_core.analysis.left_out import LeftOut
-from mlmoc_core.analysis.quantities.quantity import Quantity
-from mlmoc_core.gaia.releases import RELEASES, Release
+from mlmoc_core.gaia.releases import Release
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.pipeline.means import Means
 from mlmoc_core.sky.geometry import distance_modulus_mag, unit_vectors
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 _ECLIPTIC_POLE = unit_vectors(270.0, 66.56071)
 # The model of Lindegren et al. (2021) holds in this range of G, for solutions with five and with six parameters.
 _MODEL_RANGE_MAG = (6, 21)
 _FIVE_PARAMETERS, _SIX_PARAMETERS = 31, 95
-_NO_DISTANCE = "the mean parallax is not above zero"
 
 
 @dataclass(frozen=True)
@@ -57,7 +51,7 @@ class Distance:
     def known_pc(self) -> Estimate:
         """Give ``distance_pc``, or raise `LeftOut` if there is none."""
         if self.distance_pc is None:
-            raise LeftOut(_NO_DISTANCE)
+            raise LeftOut("the mean parallax is not above zero")
         return self.distance_pc
 
     def moved_to(self, distance_pc: Estimate) -> "Distance":
@@ -140,94 +134,3 @@ def _model() -> ModuleType:
 
     zpt.load_tables()
     return zpt
-
-
-def _how(study: "Study") -> str:
-    distance, release = study.distance, study.result.release
-    if distance is None or study.result.stars.simulated:
-        return "The distance is from their mean parallax."
-    borrowed = f", borrowed from {release.floors_borrowed_from}" if release.floors_borrowed_from else ""
-    return (
-        f"The distance is from their mean parallax, {_how_corrected(distance, release)}; its interval includes a"
-        f" systematic floor of {release.parallax_floor_mas:.3f} mas{borrowed} ({release.floor_citation})."
-    )
-
-
-def _how_corrected(distance: Distance, release: Release) -> str:
-    if column := release.parallax_bias_column:
-        if not distance.per_star:
-            return "with no correction for a zero point"
-        return f"after subtracting each star's {column}" + (" where it has one" if distance.n_without_own else "")
-    zero_point = "each star's zero point" if distance.per_star else f"a zero point of {distance.zero_point_mas:.3f} mas"
-    return f"after subtracting {zero_point} ({release.zero_point_citation})"
-
-
-def _modulus(study: "Study") -> Estimate | None:
-    distance_pc = study.best_distance.distance_pc if study.best_distance else None
-    return distance_pc and distance_pc.converted(lambda end: float(distance_modulus_mag(end)))
-
-
-def _how_best(study: "Study") -> str:
-    fitted = study.isochrone_fit.distance_pc if study.isochrone_fit else None
-    source = "from the parallax"
-    if fitted:
-        source = "that we held fixed" if fitted.is_fixed else "from the parallax and the isochrone together"
-    return f"The distance modulus, the sizes, the place and the velocities use the distance {source}."
-
-
-def _how_bailer_jones(study: "Study") -> str:
-    citation = RELEASES[study.result.release_name].distance_citation
-    return f"We also give their mean geometric distance ({citation or 'as in the input table'})."
-
-
-_CITATIONS = tuple(
-    citation
-    for release in RELEASES.values()
-    for citation in (release.zero_point_citation, release.floor_citation, release.distance_citation)
-    if citation
-)
-QUANTITIES = (
-    Quantity(
-        "parallax_zero_point",
-        "Parallax zero point",
-        "mas",
-        lambda s: s.distance.zero_point_mas if s.distance else None,
-        decimals=3,
-    ),
-    Quantity(
-        "parallax_corrected",
-        "Corrected parallax",
-        "mas",
-        lambda s: s.distance.parallax_mas if s.distance else None,
-        in_tables=False,
-    ),
-    Quantity(
-        "distance_pc",
-        "Distance",
-        "pc",
-        lambda study: study.distance.distance_pc if study.distance else None,
-        "range",
-        methods_text=_how,
-        citations=_CITATIONS,
-        reason=lambda _: _NO_DISTANCE,
-    ),
-    Quantity(
-        "distance_modulus_mag",
-        "Distance modulus",
-        "mag",
-        _modulus,
-        "range",
-        2,
-        methods_text=_how_best,
-        reason=lambda _: _NO_DISTANCE,
-    ),
-    Quantity(
-        "bailer_jones_distance_pc",
-        "Bailer-Jones distance",
-        "pc",
-        lambda study: study.distance.bailer_jones_pc if study.distance else None,
-        decimals=0,
-        methods_text=_how_bailer_jones,
-        citations=_CITATIONS,
-    ),
-)

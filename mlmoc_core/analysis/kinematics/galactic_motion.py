@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import ndtri
@@ -11,15 +10,11 @@ from mlmoc_core.analysis.estimate import Estimate
 from mlmoc_core.analysis.kinematics.distance import Distance, interval_pc
 from mlmoc_core.analysis.kinematics.velocities import LINE_SHIFT_KM_S, Velocities
 from mlmoc_core.analysis.left_out import LeftOut, Measurements, measurement
-from mlmoc_core.analysis.quantities.quantity import Quantity, on_topic, why_no
 from mlmoc_core.gaia.releases import Release
 from mlmoc_core.pipeline.means import Means
 from mlmoc_core.sky.galaxy import uvw_km_s, without_solar_reflex_km_s
 from mlmoc_core.sky.geometry import SkyPoint, unit_vectors
 from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR, sky_axes
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 _DRAWS, _SEED = 200, 0
 # Below this, the inverse of a parallax depends more on a prior than on the data.
@@ -122,36 +117,3 @@ def _normal_deviates() -> np.ndarray:
     quantiles = ndtri((np.arange(_DRAWS) + 0.5) / _DRAWS)
     shuffled = np.random.default_rng(_SEED).permuted(np.tile(quantiles, (4, 1)), axis=1)
     return np.vstack([np.zeros(4), shuffled.T])
-
-
-def _component(study: "Study", axis: int) -> Estimate | None:
-    return study.uvw_km_s[axis] if study.uvw_km_s else None
-
-
-QUANTITIES = on_topic(
-    "galaxy",
-    Quantity(
-        "u_km_s",
-        "Heliocentric U",
-        "km/s",
-        lambda study: _component(study, 0),
-        "error",
-        methods_text="U, V and W are relative to the Sun, with U towards the Galactic centre.",
-        reason=why_no("uvw_km_s"),
-    ),
-    Quantity(
-        "v_km_s", "Heliocentric V", "km/s", lambda study: _component(study, 1), "error", reason=why_no("uvw_km_s")
-    ),
-    Quantity(
-        "w_km_s", "Heliocentric W", "km/s", lambda study: _component(study, 2), "error", reason=why_no("uvw_km_s")
-    ),
-    Quantity(
-        "orbit_position_angle_deg",
-        "Position angle of the orbit",
-        "deg",
-        lambda study: study.orbit_direction_deg,
-        "error",
-        in_tables=False,
-        reason=why_no("orbit_direction_deg"),
-    ),
-)

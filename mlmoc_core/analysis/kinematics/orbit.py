@@ -7,10 +7,8 @@ import numpy as np
 from mlmoc_core.analysis.estimate import ONE_SIGMA_QUANTILES, Estimate
 from mlmoc_core.analysis.kinematics.galactic_motion import GalacticMotion
 from mlmoc_core.analysis.left_out import LeftOut
-from mlmoc_core.analysis.quantities.quantity import Quantity, on_topic, why_no
-from mlmoc_core.sky.galaxy import SUN_VELOCITY_KM_S, galactocentric_position_pc, galactocentric_velocity_km_s
-from mlmoc_core.sky.leapfrog import STEP_MYR, Particles, leapfrog
-from mlmoc_core.support.citations import Citation
+from mlmoc_core.sky.galaxy import galactocentric_position_pc, galactocentric_velocity_km_s
+from mlmoc_core.sky.leapfrog import Particles, leapfrog
 
 # About six swings between pericentre and apocentre, for an orbit like the Sun's.
 DURATION_MYR = 1000
@@ -76,37 +74,3 @@ def integrate_orbit(motion: GalacticMotion) -> Orbit:
 
 def _of_draws(values: np.ndarray) -> Estimate:
     return Estimate(*np.quantile(values, ONE_SIGMA_QUANTILES).tolist())
-
-
-def _of_orbit(name: str, label: str, unit: str, decimals: int | None) -> Quantity:
-    return Quantity(
-        name, label, unit, lambda s: getattr(s.orbit, name, None), "range", decimals, reason=why_no("orbit")
-    )
-
-
-_GALA = Citation("Price-Whelan 2017", "JOSS, 2, 388 (gala's model of the Milky Way)")
-_ROTATION = Citation("Eilers et al. 2019", "ApJ, 871, 120 (rotation curve)")
-_SOLAR_MOTION = Citation("Drimmel & Poggio 2018", "RNAAS, 2, 210 (the Sun's velocity)")
-QUANTITIES = on_topic(
-    "galaxy",
-    Quantity(
-        "pericentre_pc",
-        "Pericentre",
-        "pc",
-        lambda study: study.orbit.pericentre_pc if study.orbit else None,
-        "range",
-        decimals=0,
-        methods_text=(
-            f"The orbit was integrated {DURATION_MYR / 1000:g} Gyr back by the leapfrog method, in steps of"
-            f" {STEP_MYR:g} Myr, in the model MilkyWayPotential (version 2) of gala ({_GALA}), which is fitted to the"
-            f" rotation curve of {_ROTATION}, for a solar velocity of {tuple(SUN_VELOCITY_KM_S.tolist())} km/s"
-            f" ({_SOLAR_MOTION}). Its intervals are from draws of the distance, proper motion and radial velocity,"
-            " and leave out the error of the potential."
-        ),
-        citations=(_GALA, _ROTATION, _SOLAR_MOTION),
-        reason=why_no("orbit"),
-    ),
-    _of_orbit("apocentre_pc", "Apocentre", "pc", 0),
-    _of_orbit("max_height_pc", "Greatest height", "pc", 0),
-    _of_orbit("eccentricity", "Eccentricity", "", None),
-)

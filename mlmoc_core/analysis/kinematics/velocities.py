@@ -1,13 +1,10 @@
 """Radial velocities, which no method uses, as a test of the members."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlmoc_core.analysis.estimate import Estimate
 from mlmoc_core.analysis.left_out import LeftOut
-from mlmoc_core.analysis.quantities.quantity import Quantity, why_no
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import typical_radial_velocity_error_km_s
 from mlmoc_core.io.columns.matching import plain_name
@@ -16,9 +13,6 @@ from mlmoc_core.sky.geometry import unit_vectors
 from mlmoc_core.sky.space_motion import SpaceMotion
 from mlmoc_core.support.citations import Citation
 from mlmoc_core.support.robust import weighted_mean
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 # Gravitational redshift and convection shift the lines of a cluster's stars alike, by about this much.
 LINE_SHIFT_KM_S = 0.5
@@ -109,46 +103,3 @@ def radial_velocities(stars: Stars, rows: np.ndarray, means: Means) -> Velocitie
         mean_km_s, error_km_s = weighted_mean(values_km_s[used], errors_km_s[used])
     agrees = np.abs(values_km_s - mean_km_s) <= tolerance_km_s
     return Velocities(mean_km_s, error_km_s, rows, values_km_s, agrees, int(np.count_nonzero(bias_km_s)))
-
-
-def _mean(study: "Study") -> Estimate | None:
-    if (velocities := study.velocities) is None:
-        return None
-    return Estimate(velocities.mean_km_s, error=velocities.error_km_s, systematic=LINE_SHIFT_KM_S)
-
-
-def _how(study: "Study") -> str:
-    if study.velocities is None or not (count := study.velocities.n_corrected):
-        return ""
-    return f"We corrected the radial velocities of hot stars, {count:,} of the members, following {BLOMME}."
-
-
-QUANTITIES = (
-    Quantity(
-        "radial_velocity",
-        "Radial velocity",
-        "km/s",
-        _mean,
-        "error",
-        systematic_key="radial_velocity_systematic_error",
-        methods_text=_how,
-        citations=(BLOMME,),
-        reason=why_no("velocities"),
-    ),
-    Quantity(
-        "n_radial_velocities",
-        "Members with one",
-        "",
-        lambda s: len(s.velocities.rows) if s.velocities else None,
-        in_tables=False,
-        reason=why_no("velocities"),
-    ),
-    Quantity(
-        "radial_velocity_agreement",
-        "Of those, agreeing",
-        "%",
-        lambda study: study.velocities.agreeing_share if study.velocities else None,
-        in_tables=False,
-        reason=why_no("velocities"),
-    ),
-)

@@ -5,7 +5,6 @@ gives only how far a companion moves a star. Where the single stars lie, and how
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.optimize import minimize
@@ -15,18 +14,13 @@ from mlmoc_core.analysis.estimate import LIMIT_SIGMAS, Estimate
 from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.population.ages.fit import IsochroneFit
 from mlmoc_core.analysis.population.ages.hess import model_colour_error_mag
-from mlmoc_core.analysis.quantities.quantity import Quantity, on_topic
 from mlmoc_core.models.population import (
     IS_COUNTED_RATIO,
-    LEAST_MASS_RATIO,
     MASS_RATIOS,
     mass_ratio_shares,
     stars_at_points,
 )
 from mlmoc_core.models.stages import N_DWARF_POINTS
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 # Binaries are sought from this far below the turn-off, above which the two sequences cross.
 _BELOW_TURN_OFF_MAG = 1.0
@@ -218,42 +212,3 @@ class _Sequence:
         log_densities = np.log(self.densities(values)[1])
         slopes = np.array([np.log(self.densities(values + step)[1]) - log_densities for step in steps]) / _STEP
         return log_densities, np.vstack([slopes[:3], slopes[3] * self._knot_shares])
-
-
-def _how(study: "Study") -> str:
-    binaries = study.binaries
-    if binaries is None or study.result.settings.binary_fraction is not None:
-        return ""
-    return (
-        f"The binary fraction is of systems with a mass ratio above {LEAST_MASS_RATIO:g}, among the"
-        f" {len(binaries.rows):,} members from G = {binaries.brightest_mag:.1f} to {binaries.faintest_mag:.1f}, for an"
-        " even spread of mass ratios and a single-star ridge fitted to those members."
-    )
-
-
-def _aside(key: str, label: str, unit: str, name: str) -> Quantity:
-    return Quantity(key, label, unit, lambda study: getattr(study.binaries, name, None), in_tables=False)
-
-
-QUANTITIES = on_topic(
-    "population",
-    Quantity(
-        "binary_fraction",
-        f"Binaries, q above {LEAST_MASS_RATIO:g}",
-        "%",
-        lambda study: study.binaries.fraction if study.binaries else None,
-        "range",
-        decimals=0,
-        methods_text=_how,
-        reason=lambda study: study.binaries.reason if study.binaries else study.why_no("binaries"),
-    ),
-    Quantity(
-        "binary_least_mass_ratio",
-        "Their least mass ratio",
-        "",
-        lambda study: LEAST_MASS_RATIO if study.binaries else None,
-        in_tables=False,
-    ),
-    _aside("binary_brightest_g_mag", "Binaries sought from G", "mag", "brightest_mag"),
-    _aside("binary_faintest_g_mag", "Binaries sought to G", "mag", "faintest_mag"),
-)

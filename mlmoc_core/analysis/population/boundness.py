@@ -1,22 +1,16 @@
 """Whether a cluster is bound: its mass against the Galaxy's tide, and against its members' own motion."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mlmoc_core.analysis.estimate import LIMIT_SIGMAS, Estimate, joined_reasons
 from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.population.census import TotalMass
-from mlmoc_core.analysis.quantities.quantity import Quantity, on_topic, why_no
 from mlmoc_core.analysis.structure.profile import Rings
 from mlmoc_core.analysis.structure.radii import Radii
 from mlmoc_core.analysis.structure.sizes import length_pc
-from mlmoc_core.io.catalogues.catalogue import HUNT_REFFERT
 from mlmoc_core.sky.galaxy import GRAVITY_PC_KM2_S2_MSUN, jacobi_radius_pc
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 # A cluster is bound if at least this mass lies within the Jacobi radius of that same mass (Hunt & Reffert 2024).
 LEAST_BOUND_MSUN = 40.0
@@ -25,7 +19,7 @@ _TOO_LIGHT = f"under {LEAST_BOUND_MSUN:g} solar masses lie within their own Jaco
 _MOST_INCOMPLETENESS = 3.0
 # A cluster in equilibrium has a mass of this many times σ² r / G, for the dispersion along one axis and the projected
 # half-mass radius. It is the value for a Plummer sphere.
-_VIRIAL_FACTOR = 9.75
+VIRIAL_FACTOR = 9.75
 # Binaries and errors that were not allowed for can add this much to a measured dispersion, in quadrature.
 _BINARY_KM_S = 0.5
 # Without those, no bound cluster has a virial ratio above this; and no open cluster has a dispersion above this.
@@ -127,7 +121,7 @@ def _half_mass_radius_arcmin(apart_arcmin: np.ndarray, shares: np.ndarray, radii
 
 
 def _virial_mass_msun(dispersion_km_s: float, radius_pc: float) -> float:
-    return _VIRIAL_FACTOR * dispersion_km_s**2 * radius_pc / GRAVITY_PC_KM2_S2_MSUN
+    return VIRIAL_FACTOR * dispersion_km_s**2 * radius_pc / GRAVITY_PC_KM2_S2_MSUN
 
 
 def _virial_ratio(dispersion_km_s: Estimate, radius_pc: Estimate, total: TotalMass) -> Estimate | None:
@@ -177,64 +171,3 @@ def notes_on_boundness(boundness: Boundness | None, dispersion_km_s: Estimate | 
     if is_too_warm is None and _least_dispersion_km_s(dispersion_km_s) > _WARMEST_KM_S:
         return [f"{speed} is more than an open cluster can have. Unless it is a globular one, the list may {doubt}."]
     return []
-
-
-def _why_unknown(study: "Study") -> str:
-    if study.total_mass is None:
-        return f"there is no mass to judge by, as {study.why_no('total_mass')}"
-    return study.boundness.reason if study.boundness else study.why_no("boundness")
-
-
-def _why_no_ratio(study: "Study") -> str:
-    if not (study.boundness and study.total_mass):
-        return study.why_no("boundness")
-    if study.dispersion is None:
-        return f"there is no velocity dispersion, as {study.why_no('dispersion')}"
-    limits = joined_reasons(study.dispersion, study.boundness.half_mass_radius_pc, study.total_mass.mass_msun)
-    return f"it rests on limits that point both ways, as {limits}"
-
-
-QUANTITIES = on_topic(
-    "population",
-    Quantity(
-        "is_bound",
-        "Bound",
-        "",
-        lambda study: study.boundness.is_bound if study.boundness else None,
-        in_headline=True,
-        methods_text=(
-            f"We call a cluster bound if at least {LEAST_BOUND_MSUN:g} solar masses lie within the Jacobi radius of"
-            f" that same mass, on the sky ({HUNT_REFFERT})."
-        ),
-        citations=(HUNT_REFFERT,),
-        reason=_why_unknown,
-    ),
-    Quantity(
-        "bound_mass_msun",
-        "Bound mass",
-        "Msun",
-        lambda study: study.boundness.bound_mass_msun if study.boundness else None,
-        "range",
-        reason=why_no("boundness"),
-    ),
-    Quantity(
-        "half_mass_radius_pc",
-        "Half-mass radius",
-        "pc",
-        lambda study: study.boundness.half_mass_radius_pc if study.boundness else None,
-        "range",
-        reason=why_no("boundness"),
-    ),
-    Quantity(
-        "virial_ratio",
-        "Virial ratio",
-        "",
-        lambda study: study.boundness.virial_ratio if study.boundness else None,
-        "range",
-        methods_text=(
-            f"The virial ratio is {_VIRIAL_FACTOR:g} σ² r / (G M), for the projected half-mass radius. It is 1 in"
-            " equilibrium, and binaries raise it."
-        ),
-        reason=_why_no_ratio,
-    ),
-)

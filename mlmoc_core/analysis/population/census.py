@@ -1,7 +1,6 @@
 """A count of the cluster's stars, which gives the slope of its mass function and its whole mass."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,22 +10,17 @@ from mlmoc_core.analysis.population.ages.fit import IsochroneFit
 from mlmoc_core.analysis.population.ages.solution import Solution
 from mlmoc_core.analysis.population.binaries import Binaries
 from mlmoc_core.analysis.population.masses import star_masses
-from mlmoc_core.analysis.population.shortfall import Shortfall, dropping
-from mlmoc_core.analysis.quantities.quantity import Quantity, on_topic, why_no
+from mlmoc_core.analysis.population.shortfall import Shortfall
 from mlmoc_core.analysis.structure.radii import EMPTIED_CORE, Radii
+from mlmoc_core.analysis.threshold import dropping
 from mlmoc_core.models.population import (
     BREAK_MSUN,
-    KROUPA,
     KROUPA_SLOPE,
-    LIGHTEST_MSUN,
     companion_share,
     mass_ratio_shares,
     stars_at_points,
     systems_below,
 )
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 # Down to this G, Gaia has nearly every star, and its astrometry tells members from the field.
 COMPLETE_G_MAG = 17.0
@@ -280,58 +274,3 @@ class Census:
             float((counts.sum() + n_below) / n_seen),
             float(seen @ 10**log_mass / primaries_msun),
         )
-
-
-def _how_total(study: "Study") -> str:
-    total = study.total_mass
-    if total is None:
-        return ""
-    return (
-        f"The mass is from the members that the file holds down to G = {total.complete_mag:.1f}, which have"
-        f" {total.seen_share:.0%} of it. The rest follows a mass function with the break of {KROUPA} down to"
-        f" {LIGHTEST_MSUN:g} solar masses, with a slope between that one's and the measured one. Companions are"
-        " included, and stellar remnants are not."
-    )
-
-
-def _how_slope(study: "Study") -> str:
-    found = study.mass_function
-    if found is None:
-        return ""
-    return (
-        f"The slope of the mass function, for which Salpeter's is 2.35, is that of primaries from"
-        f" {found.lightest_msun:.2f} to {found.heaviest_msun:.2f} solar masses."
-    )
-
-
-def _end_of_slope(name: str, label: str) -> Quantity:
-    def measure(study: "Study") -> float | None:
-        return getattr(study.mass_function, name) if study.mass_function and study.mass_function.slope else None
-
-    return Quantity(f"mass_function_{name}", label, "Msun", measure, in_tables=False)
-
-
-QUANTITIES = on_topic(
-    "population",
-    Quantity(
-        "mass_msun",
-        "Total mass",
-        "Msun",
-        lambda study: study.total_mass.mass_msun if study.total_mass else None,
-        "range",
-        methods_text=_how_total,
-        reason=why_no("total_mass"),
-        citations=(KROUPA,),
-    ),
-    Quantity(
-        "mass_function_slope",
-        "Mass function slope",
-        "",
-        lambda study: study.mass_function.slope if study.mass_function else None,
-        "error",
-        methods_text=_how_slope,
-        reason=lambda study: study.mass_function.reason if study.mass_function else study.why_no("mass_function"),
-    ),
-    _end_of_slope("lightest_msun", "Slope from"),
-    _end_of_slope("heaviest_msun", "Slope to"),
-)

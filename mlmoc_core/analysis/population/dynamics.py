@@ -8,9 +8,7 @@ from mlmoc_core.analysis.estimate import Estimate, joined_reasons
 from mlmoc_core.analysis.kinematics.relative import Relative
 from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.population.census import TotalMass
-from mlmoc_core.analysis.quantities.quantity import Quantity, on_topic, why_no
 from mlmoc_core.sky.galaxy import GRAVITY_PC_KM2_S2_MSUN, jacobi_radius_pc
-from mlmoc_core.support.citations import Citation
 
 # The time that it takes to go 1 pc at 1 km/s.
 _MYR_PER_PC_KM_S = 0.97779
@@ -65,29 +63,3 @@ def _carried(rising: Callable[[float, float], float], one: Estimate, other: Esti
         for first, second in ((one.low, other.low), (one.high, other.high))
     ]
     return Estimate(value, value / float(np.exp(steps[0])), value * float(np.exp(steps[1])))
-
-
-_SPITZER = Citation("Spitzer & Hart 1971", "ApJ, 164, 399 (relaxation time)")
-_COULOMB = Citation("Giersz & Heggie 1994", "MNRAS, 268, 257 (the Coulomb logarithm)")
-QUANTITIES = on_topic(
-    "population",
-    Quantity(
-        "jacobi_radius_pc",
-        "Jacobi radius",
-        "pc",
-        lambda study: study.jacobi_radius_pc,
-        "range",
-        methods_text="The Jacobi radius is for that mass on a circular orbit.",
-        reason=why_no("jacobi_radius_pc"),
-    ),
-    Quantity(
-        "relaxation_time_myr",
-        "Relaxation time",
-        "Myr",
-        lambda study: study.relaxation_time_myr,
-        "range",
-        methods_text=f"The half-mass relaxation time follows {_SPITZER}, with the Coulomb logarithm of {_COULOMB}.",
-        citations=(_SPITZER, _COULOMB),
-        reason=why_no("relaxation_time_myr"),
-    ),
-)

@@ -1,20 +1,15 @@
 """Members whose photometry is odd. They are flagged and kept."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 
 from mlmoc_core.analysis.left_out import LeftOut
-from mlmoc_core.analysis.quantities.quantity import Quantity, why_no
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import FAINTEST_RELIABLE_BP_MAG, typical_bp_mag
 from mlmoc_core.methods.cuts import PHOTOMETRY
 from mlmoc_core.support.robust import SIGMA_PER_MAD
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 # Vega zero points of G, BP and RP, and the usual flux excess (BP + RP) / G for three ranges of colour: polynomials
 # in BP - RP, whose scatter grows with G (Riello et al. 2021, tables 2 and 3, and equation 18).
@@ -156,15 +151,3 @@ def _is_off_sequence(g_mag: np.ndarray, colour: np.ndarray) -> np.ndarray:
     # Beyond the last run the sequence goes on reddening by an unknown amount.
     too_red &= off_mag > tolerance_mag + _STEEPEST_SEQUENCE * np.maximum(g_mag - run_mag[-1], 0)
     return too_blue | (too_red & (g_mag > run_mag[0] + _GIANTS_BELOW_TURN_OFF_MAG))
-
-
-def _count(name: str) -> Quantity:
-    def measure(study: "Study") -> int | None:
-        return len(getattr(study.photometric_flags, name)) if study.photometric_flags else None
-
-    return Quantity(
-        f"n_{name}", f"Flagged: {FLAG_LABELS[name]}", "", measure, in_tables=False, reason=why_no("photometric_flags")
-    )
-
-
-QUANTITIES = tuple(map(_count, FLAG_LABELS))

@@ -1,18 +1,13 @@
 """Blue stragglers: members that are bluer than the turn-off, and too far from it for dust or errors to explain."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.population.ages.fit import IsochroneFit
-from mlmoc_core.analysis.quantities.quantity import Quantity, on_topic
 from mlmoc_core.models.extinction import dereddened
 from mlmoc_core.models.population import STRAGGLER_RANGE_MAG, stragglers_per_bright_star, zero_age_colour
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 # In a younger cluster the main sequence is upright, and a straggler is no bluer than the turn-off.
 _YOUNGEST_LOG_AGE = 8.5
@@ -74,21 +69,3 @@ def find_stragglers(fit: IsochroneFit, unreliable_rows: np.ndarray) -> Straggler
         )
     is_whole = fit.window.brightest_mag <= turn_off_mag + STRAGGLER_RANGE_MAG[1] and np.isinf(fit.window.bluest_mag)
     return Stragglers(photometry.rows[assessed], photometry.rows[assessed & is_candidate], bool(is_whole))
-
-
-def _why_not_counted(study: "Study") -> str:
-    if not (study.stragglers and study.good_fit):
-        return study.why_no("stragglers")
-    return f"they would be among {study.good_fit.window.hidden_stars}, which the fit takes to be cut off"
-
-
-QUANTITIES = on_topic(
-    "population",
-    Quantity(
-        "n_blue_stragglers",
-        "Blue straggler candidates",
-        "",
-        lambda study: len(study.stragglers.candidates) if study.stragglers and study.stragglers.is_whole else None,
-        reason=_why_not_counted,
-    ),
-)

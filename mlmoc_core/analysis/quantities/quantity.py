@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
 from mlmoc_core.analysis.estimate import Estimate
+from mlmoc_core.analysis.left_out import LeftOut
+from mlmoc_core.analysis.study import Study
 from mlmoc_core.support.citations import Citation
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 Topic = Literal["membership", "population", "galaxy"]
 TOPICS: tuple[Topic, ...] = get_args(Topic)
@@ -26,6 +25,7 @@ class Quantity:
         In tables. A fraction has the unit ``"%"``, and tables show it times 100.
     measure : callable
         Takes a `Study` that has members. Gives an `Estimate`, a plain value, or None if it cannot be measured.
+        If it asks for a measurement that is missing, as in ``study.need(Study.king)``, it is left out for that reason.
     interval : {"", "error", "range"}
         Whether the summary also has ``KEY_error``, or ``KEY_low`` and ``KEY_high``. One that can be a limit needs
         ``"range"``: ``KEY`` is then None, and the limit is ``KEY_high`` if upper and ``KEY_low`` if lower, unless
@@ -49,14 +49,14 @@ class Quantity:
     larger_unit : tuple, optional
         A unit that tables change to, and its size in ``unit``, for a value that is at least that.
     reason : callable, optional
-        Takes a `Study`, and says in part of a sentence why this is left out, or is a limit whose `Estimate` gives no
-        reason. It is asked only then.
+        Takes a `Study`, and says in part of a sentence why ``measure`` gave None, or a limit whose `Estimate` has
+        no reason. It is asked only then.
     """
 
     key: str
     label: str
     unit: str
-    measure: Callable[["Study"], Estimate | float | None]
+    measure: Callable[[Study], Estimate | float | None]
     interval: Literal["", "error", "range"] = ""
     decimals: int | None = None
     systematic_key: str = ""
@@ -64,22 +64,31 @@ class Quantity:
     limit_flag_key: str = ""
     in_tables: bool = True
     in_headline: bool = False
-    methods_text: str | Callable[["Study"], str] = ""
+    methods_text: str | Callable[[Study], str] = ""
     citations: tuple[Citation, ...] = ()
     topic: Topic = "membership"
     larger_unit: tuple[str, float] | None = None
-    reason: Callable[["Study"], str] | None = None
+    reason: Callable[[Study], str] | None = None
 
-    def estimate(self, study: "Study") -> Estimate | None:
+    def estimate(self, study: Study) -> Estimate | None:
         """Its value for a `Study`; None if that has no members, or it cannot be measured."""
-        found = self.measure(study) if study.result.n_members else None
+        try:
+            found = self.measure(study) if study.result.n_members else None
+        except LeftOut:
+            return None
         return found if found is None or isinstance(found, Estimate) else Estimate(found)
 
-    def reason_for(self, study: "Study", estimate: Estimate | None) -> str:
+    def reason_for(self, study: Study, estimate: Estimate | None) -> str:
         """Say why this estimate of it is a limit or None. The text is empty for a value, and where none is known."""
         if estimate and (estimate.reason or not estimate.is_limit):
             return estimate.reason
-        return self.reason(study) if self.reason and study.result.n_members else ""
+        if not study.result.n_members:
+            return ""
+        try:
+            self.measure(study)
+        except LeftOut as left_out:
+            return str(left_out)
+        return self.reason(study) if self.reason else ""
 
     def summary_items(self, estimate: Estimate | None) -> dict[str, float | None]:
         """Its keys in the summary, which are always the same, and their values for this estimate."""
@@ -106,16 +115,14 @@ class Quantity:
         has_own_key = self.limit_key or self.limit_flag_key
         return "low" if estimate.is_lower_limit and self.interval == "range" and not has_own_key else ""
 
-    def sentence(self, study: "Study") -> str:
+    def sentence(self, study: Study) -> str:
         """How it was measured, for the methods paragraph; empty if there is nothing to say."""
         if text := self.methods_text:
-            return text if isinstance(text, str) else text(study)
+            try:
+                return text if isinstance(text, str) else text(study)
+            except LeftOut:
+                return ""
         return f"{self.label} follows {'; '.join(map(str, self.citations))}." if self.citations else ""
-
-
-def why_no(*names: str) -> Callable[["Study"], str]:
-    """Make the ``reason`` of a `Quantity` that needs these measurements of a `Study`: why the first is missing."""
-    return lambda study: next(filter(None, map(study.why_no, names)), "")
 
 
 def on_topic(topic: Topic, *quantities: Quantity) -> tuple[Quantity, ...]:

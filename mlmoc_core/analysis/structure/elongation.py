@@ -7,7 +7,6 @@ import numpy as np
 
 from mlmoc_core.analysis.estimate import Estimate
 from mlmoc_core.analysis.left_out import LeftOut
-from mlmoc_core.analysis.quantities.quantity import Quantity, on_topic, why_no
 from mlmoc_core.analysis.structure.profile import Rings
 from mlmoc_core.analysis.structure.radii import Radii
 from mlmoc_core.pipeline.result import Result
@@ -171,40 +170,3 @@ def _quadrupole(points: np.ndarray, core: float) -> _Quadrupole:
     slopes = 2 * weights * (1 - outside_core) - 2 * outside_core * radius2  # against the logarithm of the radius
     moment = weights @ np.exp(2j * np.angle(points))
     return _Quadrupole(moment, weights.sum(), weights @ weights / 2, (weights / 2 + slopes / 4).sum())
-
-
-QUANTITIES = on_topic(
-    "galaxy",
-    Quantity(
-        "axis_ratio",
-        "Axis ratio (minor/major)",
-        "",
-        lambda study: study.elongation.axis_ratio if study.elongation else None,
-        "range",
-        decimals=2,
-        methods_text=(
-            "The axis ratio is from the members' weighted quadrupole moment, in an elliptical aperture that the field"
-            " wholly covers; a round cluster is excluded at 3σ."
-        ),
-        reason=why_no("elongation"),
-    ),
-    Quantity(
-        "major_axis_position_angle_deg",
-        "Major axis, position angle",
-        "deg",
-        lambda study: study.elongation.position_angle_deg if study.elongation else None,
-        "error",
-        decimals=0,
-        in_tables=False,
-        reason=why_no("elongation"),
-    ),
-    Quantity(
-        "major_axis_to_orbit_deg",
-        "Major axis, angle to orbit",
-        "deg",
-        lambda study: study.elongation.angle_to_orbit_deg if study.elongation else None,
-        "error",
-        decimals=0,
-        reason=why_no("elongation", "orbit_direction_deg"),
-    ),
-)

@@ -1,18 +1,12 @@
 """King's (1962) profile over a flat background, fitted to the counts in rings."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mlmoc_core.analysis.estimate import Estimate
 from mlmoc_core.analysis.left_out import LeftOut
-from mlmoc_core.analysis.quantities.quantity import Quantity, why_no
 from mlmoc_core.analysis.structure.profile import Rings
-from mlmoc_core.support.citations import Citation
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 _FEWEST_STARS = 25
 # Each radius has this many steps. Each of the passes narrows the grid to the steps within this factor of the best.
@@ -85,35 +79,3 @@ def _posterior(rings: Rings, cores: np.ndarray, tidals: np.ndarray) -> tuple[np.
 def _likely_range(grid: np.ndarray, chances: np.ndarray) -> tuple[float, float]:
     likely = np.flatnonzero(chances > _NEGLIGIBLE * chances.max())
     return grid[max(likely[0] - 1, 0)], grid[min(likely[-1] + 1, len(grid) - 1)]
-
-
-def tidal_radius(study: "Study") -> Estimate | None:
-    """In arcmin, or its lower limit."""
-    if study.king and study.rings and study.king.tidal_limit_arcmin is not None:
-        reason = f"the density profile shows no clear end within {study.rings.boundary}"
-        return Estimate(study.king.tidal_limit_arcmin, is_lower_limit=True, reason=reason)
-    return study.king.tidal_radius_arcmin if study.king else None
-
-
-_KING = Citation("King 1962", "AJ, 67, 471 (density profile)")
-QUANTITIES = (
-    Quantity(
-        "core_radius_arcmin",
-        "King core radius",
-        "arcmin",
-        lambda study: study.king.core_radius_arcmin if study.king else None,
-        "range",
-        methods_text=f"Core and tidal radii are from a Poisson fit of the profile of {_KING}, over a flat background.",
-        citations=(_KING,),
-        reason=why_no("king"),
-    ),
-    Quantity(
-        "tidal_radius_arcmin",
-        "King tidal radius",
-        "arcmin",
-        tidal_radius,
-        "range",
-        limit_key="tidal_radius_lower_limit_arcmin",
-        reason=why_no("king"),
-    ),
-)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlmoc_core.analysis.estimate import Estimate
-from mlmoc_core.analysis.population.shortfall import dropping
-from mlmoc_core.analysis.quantities.quantity import Quantity
 from mlmoc_core.analysis.structure.profile import Rings
+from mlmoc_core.analysis.threshold import dropping
 from mlmoc_core.pipeline.means import HOLLOW_EVIDENCE, is_hollow
 from mlmoc_core.search.evidence import binomial_excess
 
@@ -148,27 +147,3 @@ def _lacks_faint_stars(apart_arcmin: np.ndarray, g_mag: np.ndarray) -> bool:
     if len(core) < _CROWDED_PER_ARCMIN2 * np.pi * core_arcmin**2 or not faint.any():
         return False
     return bool(binomial_excess((~core).sum(), len(core), _MOST_BRIGHT_SHARE) > HOLLOW_EVIDENCE)
-
-
-QUANTITIES = (
-    Quantity(
-        "half_number_radius_arcmin",
-        "Half-number radius",
-        "arcmin",
-        lambda study: study.radii.half_number_estimate if study.radii else None,
-        decimals=1,
-        limit_flag_key="half_number_radius_is_lower_limit",
-    ),
-    Quantity(
-        "cluster_radius_arcmin",
-        "Cluster radius (95%)",
-        "arcmin",
-        lambda study: study.radii.cluster_estimate if study.radii else None,
-        decimals=1,
-        limit_key="cluster_radius_lower_limit_arcmin",
-        methods_text="The half-number and cluster radii hold 50% and 95% of the members.",
-    ),
-    Quantity(
-        "core_is_emptied", "Emptied core", "", lambda s: s.radii.core_is_emptied if s.radii else None, in_tables=False
-    ),
-)

@@ -1,20 +1,14 @@
 """How bright and faint members are spread over the sky, measured without the prior that favours the centre."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.optimize import isotonic_regression
 
 from mlmoc_core.analysis.left_out import LeftOut
-from mlmoc_core.analysis.quantities.quantity import Quantity
-from mlmoc_core.analysis.structure.radii import EMPTIED_CORE
 from mlmoc_core.methods.limits import Limits
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.sky.geometry import SkyPoint
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 _FEWEST_MEMBERS = 20
 # The curves reach this many times as far as the list does, as its faint outskirts are not listed.
@@ -142,22 +136,3 @@ def _rank_sigma(bright: _Half, faint: _Half) -> float:
         means.append(half.weight @ rank)
         variance += np.sum((half.weight * rank - half.pull * rank.sum()) ** 2)
     return float((means[1] - means[0]) / np.sqrt(variance))
-
-
-def _sigma(study: "Study") -> float | None:
-    """Crowding hides the faint stars of a core, which would pass for segregation."""
-    is_crowded = study.radii is not None and study.radii.core_is_emptied
-    return study.segregation.sigma if study.segregation and not is_crowded else None
-
-
-QUANTITIES = (
-    Quantity(
-        "mass_segregation_sigma",
-        "Mass segregation",
-        "σ",
-        _sigma,
-        decimals=1,
-        methods_text="Mass segregation is a rank test of the radii of the brighter and the fainter members.",
-        reason=lambda study: study.why_no("segregation") or EMPTIED_CORE,
-    ),
-)

@@ -2,18 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mlmoc_core.analysis.estimate import Estimate, joined_reasons
 from mlmoc_core.analysis.left_out import LeftOut
-from mlmoc_core.analysis.quantities.quantity import Quantity, why_no
-from mlmoc_core.analysis.structure.king import tidal_radius
 from mlmoc_core.analysis.structure.radii import CLUSTER_SHARE, Radii
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 _RAD_PER_ARCMIN = math.radians(1 / 60)
 # With fewer members, the centre follows the stars so closely that their radii say little.
@@ -59,47 +53,3 @@ def _holding(share: float, radius_arcmin: Estimate, apart_arcmin: np.ndarray) ->
     if share + error > 1:
         return Estimate(low, is_lower_limit=True, reason="with so few members, it may lie beyond the outermost one")
     return Estimate(radius_arcmin.value, min(low, radius_arcmin.value), max(high, radius_arcmin.value))
-
-
-def _in_pc(study: "Study", angle_arcmin: Estimate | None) -> Estimate | None:
-    return length_pc(angle_arcmin, study.best_distance_pc) if angle_arcmin and study.best_distance_pc else None
-
-
-QUANTITIES = (
-    Quantity(
-        "half_number_radius_pc",
-        "Half-number radius",
-        "pc",
-        lambda study: study.sizes.half_number_pc if study.sizes else None,
-        "range",
-        methods_text="Radii in parsecs are projected, and their intervals include that of the distance.",
-        reason=why_no("sizes"),
-    ),
-    Quantity(
-        "cluster_radius_pc",
-        "Cluster radius (95%)",
-        "pc",
-        lambda study: study.sizes.cluster_pc if study.sizes else None,
-        "range",
-        in_tables=False,
-        reason=why_no("sizes"),
-    ),
-    Quantity(
-        "core_radius_pc",
-        "King core radius",
-        "pc",
-        lambda study: _in_pc(study, study.king.core_radius_arcmin if study.king else None),
-        "range",
-        in_tables=False,
-        reason=why_no("king", "best_distance_pc"),
-    ),
-    Quantity(
-        "tidal_radius_pc",
-        "King tidal radius",
-        "pc",
-        lambda study: _in_pc(study, tidal_radius(study)),
-        "range",
-        in_tables=False,
-        reason=why_no("king", "best_distance_pc"),
-    ),
-)

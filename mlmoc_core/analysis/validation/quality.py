@@ -1,22 +1,17 @@
 """How pure and how complete a member list is."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mlmoc_core.analysis.estimate import Estimate
 from mlmoc_core.analysis.left_out import LeftOut
-from mlmoc_core.analysis.quantities.quantity import Quantity, why_no
 from mlmoc_core.analysis.structure.king import King
 from mlmoc_core.analysis.structure.profile import Rings
 from mlmoc_core.models.simulate import TRUTH_COLUMN
 from mlmoc_core.models.synthetic import AGE_COLUMN, TOTAL_MASS_COLUMN
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.pipeline.tiers import Tier
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 # On simulated clusters among real field stars, the probabilities misjudge the number of field stars by this share.
 _SYSTEMATIC_SHARE = 0.3
@@ -118,31 +113,3 @@ def annulus_contamination(rings: Rings, king: King) -> Estimate | None:
         return None
     scale = inner_area / (outer_area - inner_area) / max(inside, 1)
     return Estimate(float(min(scale * (to_outer - inside), 1)), error=float(scale * np.sqrt(max(to_outer - inside, 1))))
-
-
-def _purity(study: "Study") -> float | None:
-    return study.quality.purity if study.quality else None
-
-
-def _completeness(study: "Study") -> float | None:
-    return study.quality.completeness if study.quality else None
-
-
-_HOW = "Contamination and completeness are sums of membership probabilities from a mixture that allows for errors."
-QUANTITIES = (
-    Quantity(
-        "contamination",
-        "Contamination",
-        "%",
-        lambda s: s.contamination,
-        "error",
-        decimals=1,
-        methods_text=_HOW,
-        reason=why_no("contamination"),
-    ),
-    Quantity("contamination_annulus", "Annulus check", "%", lambda s: s.annulus_contamination, in_tables=False),
-    Quantity("expected_purity", "Purity", "%", _purity, in_tables=False, reason=why_no("quality")),
-    Quantity(
-        "expected_completeness", "Completeness in the file", "%", _completeness, decimals=0, reason=why_no("quality")
-    ),
-)

@@ -15,7 +15,7 @@ from mlmoc_core import (
     save_analysis,
     stored_in,
 )
-from mlmoc_core.analysis.population.ages.quantities import notes_on_fit
+from mlmoc_core.analysis.population.ages.notes import notes_on_fit
 from mlmoc_core.export.prose import citations, methods_paragraph
 from mlmoc_core.models.isochrone_files import isochrones_from_bytes
 from mlmoc_core.models.isochrones import Isochrones

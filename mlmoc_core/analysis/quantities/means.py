@@ -1,20 +1,17 @@
 """The size of the list, and its mean position, motion and parallax, as quantities."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from mlmoc_core.analysis.estimate import Estimate
 from mlmoc_core.analysis.quantities.quantity import Quantity
+from mlmoc_core.analysis.study import Study
 from mlmoc_core.gaia.stars import KINEMATICS, UNITS
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 # Gaia's systematic errors leave no meaning in a fourth decimal.
 _DECIMALS = 3
 
 
-def _how(study: "Study") -> str:
+def _how(study: Study) -> str:
     text = (
         f"The centre is from mean shift, and mean values are weighted averages over the {len(study.means.rows):,} most"
         " reliable members."
@@ -25,7 +22,7 @@ def _how(study: "Study") -> str:
     return text
 
 
-def _n_edited(study: "Study", which: int) -> int | None:
+def _n_edited(study: Study, which: int) -> int | None:
     edited = study.result.edited_rows
     return len(edited[which]) if any(map(len, edited)) else None
 
@@ -33,7 +30,7 @@ def _n_edited(study: "Study", which: int) -> int | None:
 def _mean(axis: int, name: str) -> Quantity:
     is_parallax = name == "parallax"
 
-    def measure(study: "Study") -> Estimate:
+    def measure(study: Study) -> Estimate:
         release = study.result.release
         floor = release.parallax_floor_mas if is_parallax else release.pm_floor_mas_yr
         return Estimate(study.means.mean[axis], error=study.means.error[axis], systematic=floor)
@@ -50,12 +47,12 @@ def _median_and_spread(axis: int, name: str) -> Iterator[Quantity]:
 
 
 QUANTITIES = (
-    Quantity("n_members", "Members", "", lambda study: study.result.n_members),
-    Quantity("n_added", "Added by hand", "", lambda study: _n_edited(study, 0)),
-    Quantity("n_removed", "Removed by hand", "", lambda study: _n_edited(study, 1)),
+    Quantity("n_members", "Members", "", lambda s: s.result.n_members),
+    Quantity("n_added", "Added by hand", "", lambda s: _n_edited(s, 0)),
+    Quantity("n_removed", "Removed by hand", "", lambda s: _n_edited(s, 1)),
     Quantity("ra", "Centre, RA", "deg", lambda s: s.means.centre.ra_deg, decimals=_DECIMALS, methods_text=_how),
-    Quantity("dec", "Centre, Dec", "deg", lambda study: study.means.centre.dec_deg, decimals=_DECIMALS),
+    Quantity("dec", "Centre, Dec", "deg", lambda s: s.means.centre.dec_deg, decimals=_DECIMALS),
     *(_mean(axis, name) for axis, name in enumerate(KINEMATICS)),
     *(each for axis, name in enumerate(KINEMATICS) for each in _median_and_spread(axis, name)),
-    Quantity("n_reliable", "Members in the means", "", lambda study: len(study.means.rows), in_tables=False),
+    Quantity("n_reliable", "Members in the means", "", lambda s: len(s.means.rows), in_tables=False),
 )
