@@ -4,14 +4,11 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from mlmoc_core.analysis.quantities.quantity import Topic
+from mlmoc_core.analysis.quantities.row import Row
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.export import remarks
-
-if TYPE_CHECKING:
-    from mlmoc_core.export.parameters import Row
 
 LATEX_SYMBOLS = {
     "pmra": r"$\mu_{\alpha*}$",
@@ -31,7 +28,7 @@ _PLAIN_LETTER = re.compile(
 _UNKNOWN_LETTER = r"{\bfseries ?}"
 
 
-def tables_of(study: Study, rows: Mapping[Topic, Sequence["Row"]], known_by: str) -> str:
+def tables_of(study: Study, rows: Mapping[Topic, Sequence[Row]], known_by: str) -> str:
     """Write a table for each topic that has rows. The first is always written, as its caption has the verdict.
 
     ``known_by`` says whose the ``known`` values of the rows are.
@@ -61,7 +58,7 @@ def _captions(study: Study) -> dict[Topic, str]:
     }
 
 
-def _table(caption: str, rows: Sequence["Row"], ranges: Mapping[str, str], known_by: str) -> str:
+def _table(caption: str, rows: Sequence[Row], ranges: Mapping[str, str], known_by: str) -> str:
     """Write one ``table``, with notes on the range that a value is for and on why one is only a limit."""
     letters: dict[str, str] = {}
     # On two lines, the heading of the known values is no wider than they are.
@@ -86,7 +83,7 @@ def _words(text: str) -> str:
     return re.sub(r"^\[", "{[}", with_symbols(_escaped(text)))
 
 
-def _number(row: "Row") -> str:
+def _number(row: Row) -> str:
     text = rf"\mathrm{{{row.value}}}" if row.value.isalpha() else row.value.replace(",", "{,}")
     if row.plus:
         text += rf" \pm {row.plus}" if row.plus == row.minus else f"^{{+{row.plus}}}_{{-{row.minus}}}"

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Integral
 
 from mlmoc_core.analysis.estimate import Estimate
 from mlmoc_core.analysis.quantities.quantity import TOPICS, Quantity, Topic
 from mlmoc_core.analysis.quantities.registry import QUANTITIES
+from mlmoc_core.analysis.quantities.row import Row
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.analysis.validation.quality import true_values
 from mlmoc_core.export.latex import tables_of
@@ -17,36 +18,6 @@ LEFT_OUT = "–"
 _MOST_DECIMALS = 3
 # An error that starts with this digit or a higher one is shown to one figure, and any other to two.
 _ONE_FIGURE_FROM = 3
-
-
-@dataclass(frozen=True)
-class Row:
-    """A quantity as text. ``plus`` and ``minus`` are the errors, and ``systematic`` stands apart from them.
-
-    ``known`` is the same quantity as a catalogue gives it, or as it was simulated. ``reason`` says why it is only a
-    limit, or why its value is `LEFT_OUT`.
-    """
-
-    label: str
-    unit: str
-    value: str
-    plus: str = ""
-    minus: str = ""
-    systematic: str = ""
-    known: str = ""
-    reason: str = ""
-
-    @property
-    def statistical_text(self) -> str:
-        """The value with its statistical errors."""
-        if not self.plus:
-            return self.value
-        return f"{self.value} ± {self.plus}" if self.plus == self.minus else f"{self.value} +{self.plus} −{self.minus}"
-
-    @property
-    def text(self) -> str:
-        """The value with all its errors."""
-        return f"{self.statistical_text} ± {self.systematic} sys" if self.systematic else self.statistical_text
 
 
 def parameter_rows(study: Study, headline: bool = False, topics: Collection[Topic] = TOPICS) -> list[Row]:

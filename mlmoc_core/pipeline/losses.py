@@ -6,20 +6,32 @@ that the windows are the first step to come out empty. So the cluster's own star
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.methods.cuts import apply_cuts, contradiction_in, cuts_in_use
-from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, Step
+from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, Fit, Step
 from mlmoc_core.methods.limits import Limits
+from mlmoc_core.methods.method import Levels
 from mlmoc_core.methods.settings import Cuts, LimitSettings
-
-if TYPE_CHECKING:
-    from mlmoc_core.pipeline.result import Result
+from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.search.locate import Location
 
 # A step is named as a cause if it keeps less than this share of the stars that reach it.
 _LEAST_KEPT_SHARE = 0.5
+
+
+class ResultParts(NamedTuple):
+    """The attributes of a `Result` that tell where its stars were lost."""
+
+    stars: Stars
+    settings: Settings
+    location: Location
+    fit: Fit
+    levels: Levels
+    score: np.ndarray
 
 
 class _Count(NamedTuple):
@@ -29,7 +41,7 @@ class _Count(NamedTuple):
     n_stars: int
 
 
-def why_none_chosen(result: "Result") -> str:
+def why_none_chosen(result: ResultParts) -> str:
     """Say in part of a sentence why a method that follows the search has given no members."""
     fit, target = result.fit, result.location.target
     if contradiction := contradiction_in(_cuts(result)):
@@ -50,7 +62,7 @@ def why_none_chosen(result: "Result") -> str:
     return f"{loss}, and {outcome.partition('. ')[0]}"
 
 
-def why_few_listed(result: "Result", n_chosen: int) -> str:
+def why_few_listed(result: ResultParts, n_chosen: int) -> str:
     """Say in part of a sentence why only this many stars of a list pass its cuts, limits and thresholds."""
     if contradiction := contradiction_in(_cuts(result)):
         return contradiction
@@ -64,11 +76,11 @@ def why_few_listed(result: "Result", n_chosen: int) -> str:
     return f"{_causes(counts)} {n_chosen or 'none'} of the {n_usable:,}"
 
 
-def _cuts(result: "Result") -> Cuts:
-    return cuts_in_use(result.settings.group(Cuts), result.method_class.default_cuts)
+def _cuts(result: ResultParts) -> Cuts:
+    return cuts_in_use(result.settings.group(Cuts), result.settings.method_class.default_cuts)
 
 
-def _counts_of(result: "Result", rows: np.ndarray) -> list[_Count]:
+def _counts_of(result: ResultParts, rows: np.ndarray) -> list[_Count]:
     """Count these rows at the start, and after each cut, limit and window of the run."""
     stars, fit, target = result.stars, result.fit, result.location.target
     # A method that gave up early has recorded no limits.
@@ -95,11 +107,11 @@ def _causes(counts: Sequence[_Count]) -> str:
     return f"{' and '.join(names)}{others} {'leave' if names[1:] else 'leaves'}"
 
 
-def _threshold(result: "Result") -> str:
-    return f"the threshold {result.method_class.score_symbol} ≥ {result.levels.member:g}"
+def _threshold(result: ResultParts) -> str:
+    return f"the threshold {result.settings.method_class.score_symbol} ≥ {result.levels.member:g}"
 
 
-def _below_threshold(result: "Result") -> str:
+def _below_threshold(result: ResultParts) -> str:
     if result.fit.probability is None or not len(result.fit.rows):
         return "the method gives no star a score"
     # Rounded down, or a score just under the threshold would seem to reach it.

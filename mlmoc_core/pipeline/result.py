@@ -14,7 +14,7 @@ from mlmoc_core.methods.fit import Fit, Step
 from mlmoc_core.methods.method import Levels, Method
 from mlmoc_core.pipeline.coherence import objection_to
 from mlmoc_core.pipeline.edits import rows_of, with_edit
-from mlmoc_core.pipeline.losses import why_few_listed, why_none_chosen
+from mlmoc_core.pipeline.losses import ResultParts, why_few_listed, why_none_chosen
 from mlmoc_core.pipeline.means import Means, cluster_means, densest_point
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.pipeline.tiers import Tier, assign_tiers
@@ -128,7 +128,11 @@ class Result:
         if self.method_class.searches:
             return ""
         rows = self._candidate_rows[self._tiers_by_score >= Tier.MODERATE]
-        return objection_to(self.stars, rows, partial(why_few_listed, self))
+        return objection_to(self.stars, rows, partial(why_few_listed, self._parts))
+
+    @property
+    def _parts(self) -> ResultParts:
+        return ResultParts(self.stars, self.settings, self.location, self.fit, self.levels, self.score)
 
     @cached_property
     def _judged_tiers(self) -> np.ndarray:
@@ -325,7 +329,7 @@ class Result:
     @cached_property
     def _why_none(self) -> str:
         """Why a search is left with no members of the method's own, as part of a sentence."""
-        return "every member was removed by hand" if self.n_before_edits else why_none_chosen(self)
+        return "every member was removed by hand" if self.n_before_edits else why_none_chosen(self._parts)
 
     @property
     def notes(self) -> tuple[str, ...]:

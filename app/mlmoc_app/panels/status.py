@@ -15,7 +15,8 @@ from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import Text, frame, show, widget
 from mlmoc_core import Study
 from mlmoc_core.analysis.quantities.quantity import TOPICS
-from mlmoc_core.export.parameters import Row, parameter_rows
+from mlmoc_core.analysis.quantities.row import Row
+from mlmoc_core.export.parameters import parameter_rows
 
 _QUICK_TOPICS = [topic for topic in TOPICS if topic != "population"]
 

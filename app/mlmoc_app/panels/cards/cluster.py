@@ -10,7 +10,8 @@ from mlmoc_app.widgets.markup import hint, joined, tag
 from mlmoc_app.widgets.stock import Text, show
 from mlmoc_core import Result, Study
 from mlmoc_core.analysis.quantities.quantity import Topic
-from mlmoc_core.export.parameters import Row, known_by, parameter_rows
+from mlmoc_core.analysis.quantities.row import Row
+from mlmoc_core.export.parameters import known_by, parameter_rows
 
 _LONGEST_NAME = 40
 
