@@ -34,8 +34,8 @@ def parsec_text(log_ages, metallicities=(0.0,)):
     """Some of the built-in isochrones, in PARSEC's columns."""
     lines, labels = ["# Zini MH logAge Mini label Gmag G_BPmag G_RPmag"], np.array([1, 2, 3, 4, 7])[STAGE_OF_POINT]
     for metallicity, log_age in product(metallicities, log_ages):
-        track = built_in_isochrones().at(log_age, metallicity)
-        for mass, label, (g, bp, rp) in zip(10**track.log_mass, labels, track.magnitudes.T, strict=True):
+        isochrone = built_in_isochrones().at(log_age, metallicity)
+        for mass, label, (g, bp, rp) in zip(10**isochrone.log_mass, labels, isochrone.magnitudes.T, strict=True):
             lines.append(f"0.0152 {metallicity} {log_age} {mass:.9f} {label} {g:.3f} {bp:.3f} {rp:.3f}")
     return "\n".join(lines) + "\n"
 

@@ -410,7 +410,7 @@ class Study(Measurements):
         solution, no_rows = fit.solution, np.array([], int)
         candidates = (found.candidates if found else no_rows for found in (self.stragglers, self.binaries))
         return Overlay(
-            solution.track,
+            solution.isochrone,
             solution.log_age if fit.fault or (fit.log_age and not fit.log_age.is_limit) else None,
             solution.extinction_av_mag,
             solution.distance_pc,

@@ -92,9 +92,9 @@ def zero_age_colour(absolute_g_mag: ArrayLike, metallicity: float) -> np.ndarray
 
 @cache
 def _zero_age_sequence(metallicity: float) -> tuple[np.ndarray, np.ndarray]:
-    track = built_in_isochrones().at(_ZERO_AGE_LOG_AGE, metallicity)
-    dwarfs = slice(track.turn_off_point, None, -1)
-    return np.maximum.accumulate(track.magnitudes[0, dwarfs]), track.colour[dwarfs]
+    isochrone = built_in_isochrones().at(_ZERO_AGE_LOG_AGE, metallicity)
+    dwarfs = slice(isochrone.turn_off_point, None, -1)
+    return np.maximum.accumulate(isochrone.magnitudes[0, dwarfs]), isochrone.colour[dwarfs]
 
 
 def stragglers_per_bright_star(log_age: np.ndarray | float) -> np.ndarray:

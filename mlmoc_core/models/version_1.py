@@ -24,8 +24,8 @@ def _sequence(rng: np.random.Generator, _: SimulatedPopulation, count: int, fain
     absolute_mag = np.where(kind < _STRAGGLER_SHARE, rng.uniform(*_STRAGGLER_RANGE_MAG, count), absolute_mag)
     colour = np.interp(absolute_mag, *DWARFS.T)
     step, evolved = (len(_GIANTS) - 1) * rng.random(count) ** _GIANT_BRANCH_POWER, kind > _UNEVOLVED_SHARE
-    for column, track in zip((absolute_mag, colour), _GIANTS.T, strict=True):
-        column[evolved] = np.interp(step[evolved], np.arange(len(_GIANTS)), track)
+    for column, branch in zip((absolute_mag, colour), _GIANTS.T, strict=True):
+        column[evolved] = np.interp(step[evolved], np.arange(len(_GIANTS)), branch)
     companion_light = np.where(rng.random(count) < _BINARY_SHARE, rng.random(count) ** 2, 0)
     colour += rng.normal(0, _COLOUR_SIGMA_MAG, count)
     return pd.DataFrame({"g_mag": absolute_mag - 2.5 * np.log10(1 + companion_light), "bp_rp": colour + REDDENING_MAG})

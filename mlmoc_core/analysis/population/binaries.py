@@ -127,7 +127,7 @@ def _could_show_binaries(fit: IsochroneFit) -> np.ndarray:
     g_mag = photometry.g_mag
     in_range = photometry.is_fitted & (g_mag > solution.turn_off[1] + _BELOW_TURN_OFF_MAG) & (g_mag < _FAINTEST_G_MAG)
     in_range &= (g_mag >= fit.whole_range_mag[0]) & (g_mag <= fit.whole_range_mag[1])
-    is_warm = solution.along_dwarfs(g_mag, solution.track.colour) < _REDDEST_MAG
+    is_warm = solution.along_dwarfs(g_mag, solution.isochrone.colour) < _REDDEST_MAG
     return in_range & is_warm & (separation_mag > _LEAST_SEPARATION * scatter_mag)
 
 
@@ -148,12 +148,12 @@ class _Sequence:
             return list(np.stack([solution.along_dwarfs(places, values[ratio], ratio) for ratio in ratios], axis=1))
 
         bluer, self.colours, redder = around(solution.systems[0])
-        stars_below = np.cumsum(stars_at_points(solution.track.log_mass, solution.slope))
+        stars_below = np.cumsum(stars_at_points(solution.isochrone.log_mass, solution.slope))
         more, _, fewer = around(np.broadcast_to(stars_below[:N_DWARF_POINTS], (len(ratios), N_DWARF_POINTS)))
         # At one G, a pair has a lighter primary than a single star has, and those are more common.
         self._commonness = more - fewer + 1e-12
 
-        own_colour = solution.along_dwarfs(g_mag, solution.track.colour)
+        own_colour = solution.along_dwarfs(g_mag, solution.isochrone.colour)
         reddening, dimming = solution.reddening_vector(own_colour)
         # Dust moves a star partly along the sequence, which does not widen it.
         across = reddening - dimming * (redder - bluer) / _SLOPE_SPAN_MAG

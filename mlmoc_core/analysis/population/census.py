@@ -142,7 +142,7 @@ class Census:
     def mass_function(self) -> MassFunction:
         """Measure it above Kroupa's break, where one slope serves."""
         solution = self._fit.solution
-        break_mag = np.interp(np.log10(BREAK_MSUN), solution.track.log_mass, solution.magnitudes[0])
+        break_mag = np.interp(np.log10(BREAK_MSUN), solution.isochrone.log_mass, solution.magnitudes[0])
         faintest_mag = min(self.complete_mag, self._shortfall.complete_to_mag, float(break_mag))
         slope, error = self._slope(faintest_mag)
         heaviest_msun, lightest_msun = self._ends_msun(faintest_mag)
@@ -244,7 +244,7 @@ class Census:
         """The mean and the standard deviation of its posterior, from the stars down to this G."""
         solution, counts = self._fit.solution, self._counts(faintest_mag)
         in_bins = np.diff(self._shares_brighter(solution, self._edges_mag(faintest_mag)), axis=0)
-        expected = stars_at_points(solution.track.log_mass, _SLOPES[:, None]) @ in_bins.T + 1e-12
+        expected = stars_at_points(solution.isochrone.log_mass, _SLOPES[:, None]) @ in_bins.T + 1e-12
         counts *= self._n_counted(faintest_mag) / max(self._counts(faintest_mag).sum(), 1e-12)
         log_chances = np.log(expected / expected.sum(axis=1, keepdims=True)) @ counts
         chances = np.exp(log_chances - log_chances.max())
@@ -262,7 +262,7 @@ class Census:
 
     def _for_each_seen(self, solution: Solution, slope: float) -> tuple[float, float, float]:
         """The mass and the number of systems that go with one counted system; and the share of that mass in those."""
-        log_mass = solution.track.log_mass
+        log_mass = solution.isochrone.log_mass
         counts = stars_at_points(log_mass, slope)
         too_bright, brighter = self._shares_brighter(solution, self._edges_mag(self.complete_mag)[[0, -1]])
         seen = counts * (brighter - too_bright)

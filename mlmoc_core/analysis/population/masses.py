@@ -45,7 +45,7 @@ def star_masses(fit: IsochroneFit, rows: np.ndarray, g_mag: np.ndarray, binaries
         as_pair = np.where(IS_COUNTED_RATIO[:, None], binaries.probability[own], 1 - binaries.probability[own])
         shares[:, assessed] *= as_pair
     error_dex = np.sqrt(np.nansum(shares * (by_ratio - log_mass) ** 2, axis=0) / (shares.sum(axis=0) + 1e-300))
-    by_fit = np.array([other.along_dwarfs(g_mag, other.track.log_mass) for other in others])
+    by_fit = np.array([other.along_dwarfs(g_mag, other.isochrone.log_mass) for other in others])
 
     is_bright = (origins.on_isochrone > 0.5) & (fit.photometry.g_mag <= solution.turn_off[1])
     _, bright, own = np.intersect1d(rows, fit.photometry.rows[is_bright], return_indices=True)
@@ -61,4 +61,4 @@ def star_masses(fit: IsochroneFit, rows: np.ndarray, g_mag: np.ndarray, binaries
 
 def _log_heaviest_dwarf(solution: Solution) -> float:
     """Give the log of the mass that is just leaving the main sequence, which every giant's mass follows."""
-    return float(solution.track.log_mass[N_DWARF_POINTS - 1])
+    return float(solution.isochrone.log_mass[N_DWARF_POINTS - 1])

@@ -68,12 +68,12 @@ def test_real_files_agree_with_the_built_in_grid_between_its_nodes(data, name, f
     grid = read_isochrones(data / "reference" / name)
     assert grid.family == family
     at = grid.log_ages[len(grid.log_ages) // 2], grid.metallicities[-1]
-    tracks = grid.at(*at), built_in_isochrones().at(*at)
+    pair = grid.at(*at), built_in_isochrones().at(*at)
     theirs, ours = (
         np.interp(
             [5.0, 6.0, 7.0], each.magnitudes[0, each.turn_off_point :: -1], each.colour[each.turn_off_point :: -1]
         )
-        for each in tracks
+        for each in pair
     )
     np.testing.assert_allclose(theirs, ours, atol=tolerance_mag)
-    assert tracks[0].log_mass[-1] == pytest.approx(tracks[1].log_mass[-1], abs=0.05)
+    assert pair[0].log_mass[-1] == pytest.approx(pair[1].log_mass[-1], abs=0.05)

@@ -14,9 +14,9 @@ def test_the_built_in_table_is_small():
 
 
 def test_the_sun_is_on_its_isochrone():
-    track = built_in_isochrones().at(np.log10(4.57e9), 0.05)
-    assert np.interp(0, track.log_mass, track.magnitudes[0]) == pytest.approx(4.67, abs=0.12)
-    assert np.interp(0, track.log_mass, track.colour) == pytest.approx(0.82, abs=0.03)
+    isochrone = built_in_isochrones().at(np.log10(4.57e9), 0.05)
+    assert np.interp(0, isochrone.log_mass, isochrone.magnitudes[0]) == pytest.approx(4.67, abs=0.12)
+    assert np.interp(0, isochrone.log_mass, isochrone.colour) == pytest.approx(0.82, abs=0.03)
 
 
 @pytest.mark.parametrize("log_age", [8.04, 9.0, 9.6])

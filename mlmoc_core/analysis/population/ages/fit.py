@@ -98,8 +98,10 @@ class IsochroneFit(Measurements):
         """Whether such a cut has taken the stars which would tell the age."""
         if self.n_cut_off < 1 or self.priors.fixed.log_age is not None:
             return False
-        track = self.solution.track
-        is_telling = track.colour - zero_age_colour(track.magnitudes[0], track.metallicity) > _TELLING_COLOUR_MAG
+        isochrone = self.solution.isochrone
+        is_telling = (
+            isochrone.colour - zero_age_colour(isochrone.magnitudes[0], isochrone.metallicity) > _TELLING_COLOUR_MAG
+        )
         return bool(self._stars_at_points[0][is_telling].sum() < _FEWEST_TELLING)
 
     @property
@@ -116,7 +118,7 @@ class IsochroneFit(Measurements):
         """
         solution, window = self.solution, self.window
         colour, g_mag = (each[:, :N_DWARF_POINTS] for each in solution.systems)
-        own_colour = solution.track.colour[:N_DWARF_POINTS]
+        own_colour = solution.isochrone.colour[:N_DWARF_POINTS]
         by_dust_mag = solution.differential_av_mag * solution.reddening_vector(own_colour)[0]
         margin_mag = _COLOUR_MARGIN_SIGMAS * np.hypot(model_colour_error_mag(own_colour), by_dust_mag)
         too_blue = colour[0] - margin_mag < window.bluest_mag

@@ -60,7 +60,7 @@ def origins_of(photometry: Photometry, solution: Solution) -> Origins:
     counts = solution.counts / max(
         (solution.counts * photometry.weight_in_window(model_colour, model_mag)).sum(), 1e-30
     )
-    is_dwarf, log_mass = np.arange(counts.shape[1]) < N_DWARF_POINTS, solution.track.log_mass
+    is_dwarf, log_mass = np.arange(counts.shape[1]) < N_DWARF_POINTS, solution.isochrone.log_mass
     summands = counts[..., None] * np.column_stack([is_dwarf, ~is_dwarf, log_mass, log_mass**2])
     fitted, sums = np.flatnonzero(photometry.is_fitted), np.zeros((len(photometry.rows), summands.shape[-1]))
     reach_mag = _REACH_MAG + _REACH_SPREADS * solution.differential_av_mag

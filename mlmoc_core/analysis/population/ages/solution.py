@@ -43,31 +43,31 @@ class Solution:
         return float(distance_from_modulus_pc(self.modulus_mag))
 
     @cached_property
-    def track(self) -> Isochrone:
+    def isochrone(self) -> Isochrone:
         """The isochrone, in absolute magnitudes and without dust."""
         return self.isochrones.at(self.log_age, self.metallicity)
 
     @cached_property
     def magnitudes(self) -> np.ndarray:
-        """Rows of G, BP and RP of single stars along the track, as they are seen."""
-        return dimmed(self.track.magnitudes, self.extinction_av_mag) + self.modulus_mag
+        """Rows of G, BP and RP of single stars along the isochrone, as they are seen."""
+        return dimmed(self.isochrone.magnitudes, self.extinction_av_mag) + self.modulus_mag
 
     @cached_property
     def systems(self) -> tuple[np.ndarray, np.ndarray]:
         """BP - RP and G as they are seen, with a row for each of the `MASS_RATIOS` and a column for each point."""
-        points = np.vstack([self.track.log_mass, self.track.magnitudes])
+        points = np.vstack([self.isochrone.log_mass, self.isochrone.magnitudes])
         g_mag, bp_mag, rp_mag = dimmed(system_magnitudes(points), self.extinction_av_mag)
         return bp_mag - rp_mag, g_mag + self.modulus_mag
 
     @cached_property
     def counts(self) -> np.ndarray:
         """How many of each of the `systems` there are, relative to the others."""
-        return mass_ratio_shares(self.binary_fraction)[:, None] * stars_at_points(self.track.log_mass, self.slope)
+        return mass_ratio_shares(self.binary_fraction)[:, None] * stars_at_points(self.isochrone.log_mass, self.slope)
 
     @cached_property
     def turn_off(self) -> tuple[float, float]:
         """Its BP - RP and G, as they are seen."""
-        colour = self.track.colour[:N_DWARF_POINTS]
+        colour = self.isochrone.colour[:N_DWARF_POINTS]
         bluest = np.flatnonzero(colour <= colour.min() + _TURN_OFF_COLOUR_MAG)
         g_mag, bp_mag, rp_mag = self.magnitudes[:, bluest]
         return float((bp_mag - rp_mag).min()), float(g_mag.max())
@@ -79,7 +79,7 @@ class Solution:
 
     def dwarf_mass_msun(self, g_mag: np.ndarray | float, ratio: int = 0) -> np.ndarray:
         """The mass of a dwarf, or of the primary in a pair of this one of the `MASS_RATIOS`; NaN if it is too faint."""
-        return 10 ** self.along_dwarfs(g_mag, self.track.log_mass, ratio, beyond=np.nan)
+        return 10 ** self.along_dwarfs(g_mag, self.isochrone.log_mass, ratio, beyond=np.nan)
 
     def along_dwarfs(
         self, g_mag: np.ndarray | float, values: np.ndarray, ratio: int = 0, beyond: float | None = None
