@@ -21,20 +21,20 @@ _FARTHEST_MOVE_RAD = 30 * _MATCH_RAD
 # Two lists are of one release if ids and positions give the same match for this share of the stars.
 _SAME_RELEASE_SHARE = 0.9
 _RAD_PER_MAS = np.radians(1 / 3.6e6)
-# From one Gaia release to another, and from either to the year 2000.
+# The gaps in epoch from one Gaia release to another, and from either to the year 2000.
 _EPOCH_GAPS_YR = (0.0, -0.5, 0.5, -1.5, 1.5, -2.0, 2.0, -15.5, -16.0, -17.5)
 
 
 @dataclass(frozen=True, eq=False)
 class ReferenceList:
-    """Another verdict on the stars of a field, as rows of it.
+    """Another list of a field's members to compare a result with, as rows of that field's star table.
 
     Attributes
     ----------
     non_member_rows
-        Stars that it names as non-members, as a spectroscopic survey does.
+        The stars that the list names as non-members, as a spectroscopic survey does.
     n_absent
-        Its members that are not in the field.
+        How many of the list's members are not in the field.
     grades, graded_rows
         Where the list gives probabilities: those, and the field's row for each, or -1.
     """
@@ -62,7 +62,7 @@ class ReferenceList:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """A result held against another list of members. `compare` makes it.
+    """A result's members compared with another list of members. `compare` makes it.
 
     Attributes
     ----------
@@ -77,7 +77,7 @@ class Comparison:
 
     @property
     def result(self) -> Result:
-        """The `Result` whose members are held against the other list."""
+        """The `Result` whose members are compared with the other list."""
         return self.study.result
 
     @cached_property
@@ -97,11 +97,11 @@ class Comparison:
 
     @property
     def n_mislabelled(self) -> int:
-        """Our members that the other names as non-members (section 4.1 of the ML-MOC paper)."""
+        """The number of our members that the other list names as non-members (section 4.1 of the ML-MOC paper)."""
         return int(self.result.member[self.other.non_member_rows].sum())
 
     def describe(self) -> str:
-        """The counts, in a few sentences."""
+        """Say in a few sentences how many stars are on both lists, and how many on only one."""
         other = self.other
         text = (
             f"In both: {len(self.both):,}. Only ours: {len(self.only_ours):,}. Only theirs: {len(self.only_theirs):,}."
@@ -117,7 +117,7 @@ class Comparison:
 
 
 def compare(result: Result | Study, other: Result | MemberList | ReferenceList) -> Comparison:
-    """Hold a member list against another.
+    """Compare a result's members with another list of members.
 
     Parameters
     ----------
@@ -140,12 +140,15 @@ def compare(result: Result | Study, other: Result | MemberList | ReferenceList) 
 
 
 def verdict_on(result: Result, name: str = "") -> ReferenceList:
-    """A result as a list to compare another with."""
+    """Turn a result into a `ReferenceList`, to compare another result with."""
     return ReferenceList(name or result.method_class.label, result.stars, result.member_rows, result.member_rows[:0])
 
 
 def matched(stars: Stars, listed: MemberList) -> ReferenceList:
-    """By id within a release, and by position at a common epoch across releases, whose ids can differ."""
+    """Find a list's stars in a field: by id within a release, and else by position at a common epoch.
+
+    The same star can have different ids in different releases.
+    """
     rows, how = _match(stars, listed)
     grades = listed.grades
     verdicts = _sorted_out(rows, listed.member, grades.decided if grades else np.ones(len(rows), bool))
@@ -160,7 +163,7 @@ def _sorted_out(rows: np.ndarray, member: np.ndarray, decided: np.ndarray) -> tu
 
 
 def _match(stars: Stars, listed: MemberList) -> tuple[np.ndarray, str]:
-    """The field's row for each listed star, or -1."""
+    """Give the field's row for each listed star, or -1, and a sentence on how they were matched."""
     by_id = None
     if stars.source_id is not None and listed.source_id is not None:
         ids = stars.source_id[~stars.repeated].dropna().drop_duplicates()
@@ -181,7 +184,7 @@ def _match(stars: Stars, listed: MemberList) -> tuple[np.ndarray, str]:
 
 
 def _by_position(stars: Stars, positions_deg: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, float]:
-    """Lists seldom state their epoch, so take the usual gap that brings the stars closest."""
+    """Match by position at whichever usual gap in epoch brings the stars closest, as lists seldom state theirs."""
     rows = np.flatnonzero(np.isfinite(stars["ra"] + stars["dec"]) & ~stars.repeated)
     ours, theirs = unit_vectors(*stars.positions_deg(rows)), np.nan_to_num(unit_vectors(*positions_deg))
     east, north = east_north(*stars.positions_deg(rows))

@@ -46,13 +46,13 @@ class Estimate:
         return self.is_lower_limit or self.is_upper_limit
 
     def converted(self, rising: Callable[[float], float]) -> "Estimate":
-        """With its value and its interval put through a function that rises, as from a logarithm to a number."""
+        """Put the value and its interval through a function that rises, as from a logarithm to a number."""
         low, high = (None if end is None else rising(end) for end in (self.low, self.high))
         return replace(self, value=rising(self.value), low=low, high=high)
 
     @property
     def relative_errors(self) -> tuple[float, float]:
-        """How far ``low`` is below the value, and ``high`` above it, as shares of it. 0 for one that is missing."""
+        """The errors below and above the value, as shares of it. An end that is missing gives 0."""
         ends = self.low, self.high
         below, above = (abs(end / self.value - 1) if end is not None and self.value else 0.0 for end in ends)
         return below, above

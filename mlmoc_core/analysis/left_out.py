@@ -24,7 +24,7 @@ class Measurements:
         Parameters
         ----------
         name : str
-            That of the attribute, such as ``"orbit"``. A dot goes on into its value: ``"good_fit.log_age"``.
+            The attribute's name, such as ``"orbit"``. A dot goes on into its value: ``"good_fit.log_age"``.
 
         Returns
         -------

@@ -23,7 +23,7 @@ class _Frame(NamedTuple):
     margin: float
 
 
-# All were chosen by eye.
+# All these shares were chosen by eye.
 _FIELD_FRAME = _Frame(0.02, 0.15)
 _MEMBER_FRAMES = {
     **dict.fromkeys(_SKY, _Frame(0.005, 0.4)),
@@ -38,31 +38,31 @@ _FEWEST_FRAMED, _MOST_FRAMED = 5, 20_000
 
 
 class AxisRange(NamedTuple):
-    """A range on one axis."""
+    """A range of values on one axis of a plot."""
 
     low: float
     high: float
 
     def padded(self, share: float) -> "AxisRange":
-        """With this share of its length added at each end."""
+        """Widen the range by this share of its length at each end."""
         margin = share * max(self.high - self.low, 1e-3)
         return AxisRange(self.low - margin, self.high + margin)
 
     def joined(self, other: "AxisRange") -> "AxisRange":
-        """The shortest range that holds both."""
+        """Give the shortest range that holds both this range and the other."""
         return AxisRange(min(self.low, other.low), max(self.high, other.high))
 
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """One value for each row of the star table. A flipped axis rises to the left, or downward."""
+    """A plot's axis, with a value for each row of the star table. A flipped one rises to the left, or downward."""
 
     label: str
     values: np.ndarray
     flipped: bool = False
 
     def span(self, rows: np.ndarray, tail: float = 0.0) -> AxisRange:
-        """The range of these rows, without this share at each end."""
+        """Give the range of these rows' values, leaving out the share ``tail`` at each end."""
         values = self.values[rows]
         values = values[np.isfinite(values)]
         if not len(values):
@@ -73,26 +73,26 @@ class Axis:
 
 @dataclass(frozen=True)
 class DiagramAxes:
-    """What the colour-magnitude diagram shows. ``modulus_mag`` is 0 for apparent magnitudes."""
+    """The colour and the magnitude that a colour-magnitude diagram shows. ``modulus_mag`` is 0 for apparent G."""
 
     colour: str
     modulus_mag: float
 
     @classmethod
     def of(cls, study: Study) -> "DiagramAxes":
-        """As the settings ask, where the file and the result allow."""
+        """Choose the axes that the settings ask for, as far as the file and the result allow."""
         stars, settings = study.result.stars, study.result.settings
         colour = settings.colour if all(map(stars.has, _BANDS)) else Diagram().colour
         modulus_mag = study.distance.modulus_mag if settings.absolute_magnitude and study.distance else None
         return cls(colour, round(modulus_mag or 0.0, 2))
 
     def place(self, magnitudes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Where rows of G, BP and RP lie on the diagram."""
+        """Turn rows of G, BP and RP into the diagram's colour and magnitude."""
         terms = [weight * band for weight, band in zip(COLOURS[self.colour][1], magnitudes, strict=True) if weight]
         return terms[0] + terms[1], magnitudes[0] - self.modulus_mag
 
     def axes(self, stars: Stars) -> dict[str, Axis]:
-        """The colour and the magnitude of every star."""
+        """Make the colour axis and the magnitude axis, with the values of every star."""
         colour, magnitude = self.place(np.array([stars[band] for band in _BANDS]))
         label = f"Absolute G = G − {self.modulus_mag:.2f} (mag)" if self.modulus_mag else "G (mag)"
         return {
@@ -102,7 +102,7 @@ class DiagramAxes:
 
 
 def astrometric_axes(stars: Stars) -> dict[str, Axis]:
-    """The sky as offsets from the middle of the field, proper motion and parallax."""
+    """Make the axes of proper motion, of parallax, and of the sky as offsets from the middle of the field."""
     centre = stars.centre
     east_deg, north_deg = centre.offsets_deg(stars["ra"], stars["dec"]).T
     return {
@@ -115,7 +115,7 @@ def astrometric_axes(stars: Stars) -> dict[str, Axis]:
 
 
 def field_spans(stars: Stars, axes: dict[str, Axis]) -> dict[str, AxisRange]:
-    """The range of each axis that shows most of the field, and all of its sky."""
+    """Give the range of each axis that shows most of the field's stars, and all of its sky."""
     usable = stars.usable_rows
     some = usable[:: 1 + len(usable) // _MOST_FRAMED]
     spans = {name: axis.span(some, _FIELD_FRAME.tail).padded(_FIELD_FRAME.margin) for name, axis in axes.items()}
@@ -125,8 +125,7 @@ def field_spans(stars: Stars, axes: dict[str, Axis]) -> dict[str, AxisRange]:
 def framing(result: Result, axes: dict[str, Axis], field: dict[str, AxisRange] | None = None) -> dict[str, AxisRange]:
     """Give the range of each axis that shows every member with some field around them, or else the field.
 
-    That of the parallax is for a histogram, and shows the members' peak. ``field`` saves working out the `field_spans`
-    again.
+    The parallax's range is for a histogram, and shows the members' peak. ``field`` is the `field_spans`, if known.
     """
     field, members, box = field or field_spans(result.stars, axes), result.member_rows, result.fit.box
     spans, can_frame = dict(field), len(members) >= _FEWEST_FRAMED

@@ -56,7 +56,7 @@ from mlmoc_core.support.watch import Watch
 
 @dataclass(frozen=True, eq=False)
 class Study(Measurements):
-    """A result, and the cluster's parameters. Each is None where it cannot be measured, and `why_no` says why.
+    """The parameters of a result's cluster. Each is None where it cannot be measured, and `why_no` says why.
 
     Parameters
     ----------
@@ -73,7 +73,7 @@ class Study(Measurements):
 
     @classmethod
     def of(cls, subject: "Result | Study") -> "Study":
-        """A `Study` as it is, or a new one of a `Result`."""
+        """Give a `Study` as it is, or make a new one of a `Result`."""
         return subject if isinstance(subject, Study) else cls(subject)
 
     @cached_property
@@ -124,7 +124,7 @@ class Study(Measurements):
 
     @property
     def quick_notes(self) -> tuple[str, ...]:
-        """All the `notes` but the isochrone's, which is slow to fit."""
+        """The `notes` that do not wait for the isochrone fit, which is slow."""
         result, stars = self.result, self.result.stars
         notes = [*result.notes, *(self.radii.notes if self.radii else ())]
         if self.distance and not (stars.simulated or stars.release or result.settings.gaia_release):
@@ -163,13 +163,13 @@ class Study(Measurements):
 
     @measurement
     def distance(self) -> Distance | None:
-        """From the mean parallax. Its ``distance_pc`` is an `Estimate` in parsecs."""
+        """The distance from the mean parallax. Its ``distance_pc`` is an `Estimate` in parsecs."""
         self.need(Study.member_rows)
         return cluster_distance(self.result.stars, self.means, self.result.release)
 
     @measurement
     def best_distance(self) -> Distance | None:
-        """That of the isochrone fit, which includes the parallax; else `distance`. Sizes, place and orbit use it."""
+        """The distance that sizes, place and orbit use: from the isochrone and parallax together, or `distance`."""
         distance = self.need(Study.distance)
         fitted_pc = self.isochrone_fit.distance_pc if self.isochrone_fit else None
         return distance.moved_to(fitted_pc) if fitted_pc else distance
@@ -208,7 +208,7 @@ class Study(Measurements):
 
     @measurement
     def king(self) -> King | None:
-        """King's core and tidal radii in arcmin. None also where crowding has emptied the core."""
+        """King's core and tidal radii in arcmin. It is None with too few stars, or if crowding emptied the core."""
         if self.need(Study.radii).core_is_emptied:
             raise LeftOut(EMPTIED_CORE)
         return fit_king(self.need(Study.rings))
@@ -221,13 +221,13 @@ class Study(Measurements):
 
     @measurement
     def place(self) -> GalacticPosition | None:
-        """Galactocentric X, Y, Z and radius in parsecs. None also where the distance has no upper bound."""
+        """The Galactocentric X, Y, Z and radius in parsecs. They need a distance that has an upper bound."""
         distance_pc = self.need(Study.best_distance_pc)
         return galactic_place(self.means.centre, distance_pc)
 
     @measurement
     def galactic_motion(self) -> GalacticMotion | None:
-        """The velocity through the Galaxy, with ``uvw_km_s``. None also where the distance is poorly known."""
+        """The velocity through the Galaxy, with ``uvw_km_s``. It is None where the distance is poorly known."""
         distance = self.need(Study.best_distance)
         return galactic_motion(self.means, distance, self.velocities, self.result.release)
 
@@ -259,7 +259,7 @@ class Study(Measurements):
 
     @measurement
     def elongation(self) -> Elongation | None:
-        """A detected cluster's axis ratio and direction. None unless it is significantly stretched."""
+        """A detected cluster's axis ratio and direction. It is None unless the stretch is significant."""
         self._need_a_cluster()
         radii, rings = self.need(Study.radii), self.need(Study.rings)
         return cluster_elongation(self.result, radii, rings, self.orbit_direction_deg)
@@ -287,7 +287,7 @@ class Study(Measurements):
 
     @cached_property
     def annulus_contamination(self) -> Estimate | None:
-        """The ML-MOC paper's own check of that fraction, which holds only for a method that is blind to position."""
+        """The contamination by the ML-MOC paper's annulus check, which needs a method that is blind to position."""
         if self.result.method_class.uses_position or self.rings is None or self.king is None:
             return None
         return annulus_contamination(self.rings, self.king)
@@ -300,7 +300,7 @@ class Study(Measurements):
 
     @measurement
     def segregation(self) -> Segregation | None:
-        """How the bright and the faint members are spread in radius."""
+        """A detected cluster's mass segregation: how its bright and its faint members are spread in radius."""
         self._need_a_cluster()
         return mass_segregation(self.result)
 
@@ -346,7 +346,7 @@ class Study(Measurements):
 
     @measurement
     def stragglers(self) -> Stragglers | None:
-        """The candidates for blue stragglers. None also for a cluster that is too young to show any."""
+        """The candidates for blue stragglers. It is None for a cluster that is too young to show any."""
         return find_stragglers(self.need(Study.good_fit), self.need(Study.photometric_flags).unreliable_colour)
 
     @measurement
@@ -367,12 +367,12 @@ class Study(Measurements):
 
     @measurement
     def mass_function(self) -> MassFunction | None:
-        """Its slope, and the range of masses that this holds for."""
+        """The slope of the mass function, and the range of masses that it holds for."""
         return self.need(Study._census).mass_function()
 
     @measurement
     def total_mass(self) -> TotalMass | None:
-        """Its ``mass_msun`` is an `Estimate` that includes the unseen stars and companions."""
+        """The cluster's whole mass. Its ``mass_msun`` is an `Estimate` that includes unseen stars and companions."""
         return self.need(Study._census).total_mass(self.radii)
 
     @measurement

@@ -29,19 +29,19 @@ _COLOURS_MAG = np.linspace(-3, 8, 221)
 
 
 def extinction_mag(colour: ArrayLike, av_mag: ArrayLike) -> np.ndarray:
-    """Rows of the extinction in G, BP and RP, for stars whose BP - RP without dust is ``colour``."""
+    """Give rows of the extinction in G, BP and RP, for stars whose BP - RP without dust is ``colour``."""
     x, a = np.broadcast_arrays(np.clip(colour, *_COLOUR_RANGE_MAG), np.asarray(av_mag, float))
     powers = np.array([np.ones_like(x), x, x * x, x * x * x, a, a * a, a * a * a, x * a, x * x * a, x * a * a])
     return a * np.tensordot(_TERMS, powers, 1)
 
 
 def dimmed(magnitudes: np.ndarray, av_mag: ArrayLike) -> np.ndarray:
-    """Rows of G, BP and RP as they are seen through dust."""
+    """Give these rows of G, BP and RP as they are seen through this much dust."""
     return magnitudes + extinction_mag(magnitudes[1] - magnitudes[2], av_mag)
 
 
 def dereddened(colour: np.ndarray, g_mag: np.ndarray, av_mag: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """BP - RP and G without this much dust; and how much that stretches a range of colour, which scales a density."""
+    """Give BP - RP and G without this much dust, and how much that stretches a range of colour, to scale a density."""
     in_g, in_bp, in_rp = extinction_mag(_COLOURS_MAG, av_mag)
     seen = _COLOURS_MAG + in_bp - in_rp
     stretch = np.gradient(_COLOURS_MAG) / np.gradient(seen)
@@ -50,12 +50,12 @@ def dereddened(colour: np.ndarray, g_mag: np.ndarray, av_mag: float) -> tuple[np
 
 
 def dust_offsets(normals: np.ndarray) -> np.ndarray:
-    """How many spreads a star's A(V) lies from the commonest, for draws from a standard normal distribution."""
+    """Turn standard normal draws into how many spreads each star's A(V) lies from the commonest."""
     return (np.exp(_DUST_SKEW * normals) - _MODE) / _DUST_SKEW
 
 
 def dust_density(offsets: np.ndarray) -> np.ndarray:
-    """How frequent each of the `dust_offsets` is, relative to the others. The far tails are cut off."""
+    """Give how frequent each of the `dust_offsets` is, relative to the others. The far tails are cut off."""
     growth = np.maximum(_MODE + _DUST_SKEW * offsets, 1e-3)
     normals = np.log(growth) / _DUST_SKEW
     return np.where(np.abs(normals) < 5, np.exp(-0.5 * normals**2) / growth, 0)

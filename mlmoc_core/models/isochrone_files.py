@@ -36,7 +36,7 @@ _LONGEST_HEADING = 100_000
 
 @dataclass(frozen=True)
 class _Layout:
-    """One family's files.
+    """The layout of the files of one family of isochrones.
 
     Attributes
     ----------
@@ -63,7 +63,7 @@ class _Block:
 
 
 def _with_log_ages(table: pd.DataFrame, heading: str) -> pd.DataFrame:
-    """MIST gives ages in years, and not their logarithms, where they were asked for on a linear scale."""
+    """Take the logarithm of any ages in years, which MIST gives where they were asked for on a linear scale."""
     is_in_years = table["log_age"] > _OLDEST_LOG_AGE
     return table.assign(log_age=np.log10(table["log_age"].where(is_in_years)).fillna(table["log_age"]))
 
@@ -133,7 +133,7 @@ def read_isochrones(path: str | Path) -> Isochrones:
 
 
 def isochrones_from_bytes(data: bytes, name: str) -> Isochrones:
-    """As `read_isochrones`, for a file that is already in memory."""
+    """Read a grid of isochrones from a file that is already in memory, as `read_isochrones` does."""
     with naming(name):
         if len(data := unpacked(data)) > MAX_BYTES:
             raise MlmocError(f"It is larger than {MAX_BYTES / 1e6:g} MB, the limit for isochrones.")
@@ -156,7 +156,7 @@ def isochrones_from_bytes(data: bytes, name: str) -> Isochrones:
 
 
 def isochrones_from_rows(name: str, family: str, table: pd.DataFrame, passbands: str | None = None) -> Isochrones:
-    """From a row for each model star, with the columns of a `_Layout`."""
+    """Make a grid of isochrones from a table with a row for each model star and the columns of a `_Layout`."""
     table = table.assign(stage=np.searchsorted(_LAYOUTS[family].last_of_stage, table["progress"]))
     table = table[table["stage"] <= max(Stage)].round({"metallicity": 3, "log_age": 3}).drop_duplicates()
     if (table["mass_msun"] <= 0).any():
@@ -173,7 +173,7 @@ def isochrones_from_rows(name: str, family: str, table: pd.DataFrame, passbands:
 
 
 def _with_spaces(text: str) -> str:
-    """With spaces between the cells. Where something else parts them, a comma is a decimal point."""
+    """Put spaces between the cells. Where something other than commas parts them, a comma is a decimal point."""
     text = re.sub(r"\r\n?", "\n", text).replace("−", "-")
     if re.search(r"\d\"?[;\t|]\"?-?\d+,\d", text):
         text = re.sub(r"(?<=\d),(?=\d)", ".", text)
@@ -199,7 +199,7 @@ def _blocks(text: str) -> Iterator[_Block]:
 
 
 def _passbands(heading: str, bp_column: str) -> str | None:
-    """The release whose passbands a table is in, from the name of its BP column or else from the text above it."""
+    """Find the release whose passbands a table is in, from the name of its BP column or else the text above it."""
     if bp_column == "g_bpbrmag":  # only DR2 has one blue passband for bright stars and another for faint ones
         return "DR2"
     stated = re.search(r"_(e?dr\d)", bp_column) or _STATED_RELEASE.search(heading)
@@ -210,7 +210,7 @@ def _passbands(heading: str, bp_column: str) -> str | None:
 
 
 def _header_in(heading: str) -> tuple[str, list[str], dict[str, int]] | None:
-    """The family whose column names are on a line of this text, those names, and the place of each one needed."""
+    """Find a line of column names in this text, and give their family, the names, and each needed one's place."""
     lines = heading.splitlines()
     for number, line in reversed(list(enumerate(lines))):
         names = line.replace("#", " ").split()

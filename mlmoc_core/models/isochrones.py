@@ -50,7 +50,7 @@ class Isochrone:
     log_age, metallicity : float
         Log of years, and [M/H] in dex.
     log_mass : numpy.ndarray
-        Of each point's initial mass in solar masses.
+        The log of each point's initial mass in solar masses.
     magnitudes : numpy.ndarray
         Rows of absolute G, BP and RP.
     """
@@ -62,12 +62,12 @@ class Isochrone:
 
     @property
     def colour(self) -> np.ndarray:
-        """BP - RP, without dust."""
+        """The BP - RP of each point, without dust."""
         return self.magnitudes[1] - self.magnitudes[2]
 
     @property
     def turn_off_point(self) -> int:
-        """That of the bluest dwarf."""
+        """The index of the turn-off, which is the point of the bluest dwarf."""
         return int(self.colour[:N_DWARF_POINTS].argmin())
 
 
@@ -78,11 +78,11 @@ class Isochrones:
     Attributes
     ----------
     name : str
-        That of its file.
+        The name of its file.
     family : str
         ``"PARSEC"``, ``"MIST"`` or ``"BaSTI"``.
     metallicities, log_ages : numpy.ndarray
-        The distinct ones, in order.
+        The grid's values of [M/H] and of log age, in rising order.
     points : numpy.ndarray
         For each metallicity and age, rows of log mass and absolute G, BP and RP, at like stages of evolution.
     passbands : str or None
@@ -101,7 +101,7 @@ class Isochrones:
     def of(
         cls, name: str, family: str, points: Mapping[tuple[float, float], np.ndarray], passbands: str | None = None
     ) -> "Isochrones":
-        """From the points for each metallicity and log age. It spans the ages that every metallicity does."""
+        """Make a grid from the points for each metallicity and log age. It spans the ages that all of them share."""
         metallicities = np.unique([metallicity for metallicity, _ in points])
         own_ages = [np.sort([age for other, age in points if other == metallicity]) for metallicity in metallicities]
         log_ages = np.unique(np.concatenate(own_ages))
@@ -116,7 +116,7 @@ class Isochrones:
         return cls(name, family, metallicities, log_ages, np.array(rows), passbands)
 
     def points_at(self, log_ages: ArrayLike, metallicities: ArrayLike) -> np.ndarray:
-        """The ``points`` of several isochrones, each blended from the four around it."""
+        """Give the ``points`` of several isochrones, each interpolated between the four around it."""
         younger, older, to_older = _bracket(self.log_ages, log_ages)
         poorer, richer, to_richer = _bracket(self.metallicities, metallicities)
         poor, rich = (
@@ -125,12 +125,12 @@ class Isochrones:
         return (1 - to_richer) * poor + to_richer * rich
 
     def at(self, log_age: float, metallicity: float) -> Isochrone:
-        """The isochrone of this log age and [M/H]. Beyond the grid, it is that on the edge."""
+        """Give the isochrone of this log age and [M/H]. Beyond the grid, it is the one on the edge."""
         points = self.points_at([log_age], [metallicity])[0]
         return Isochrone(log_age, metallicity, points[0], points[1:])
 
     def as_table(self) -> pd.DataFrame:
-        """A row for each point of each isochrone, as `from_table` reads it."""
+        """Make a table with a row for each point of each isochrone, which `from_table` reads."""
         index = pd.MultiIndex.from_product(
             [[self.family], self.metallicities, self.log_ages, range(N_POINTS)],
             names=["family", "metallicity", "log_age", "point"],
@@ -140,7 +140,7 @@ class Isochrones:
 
     @classmethod
     def from_table(cls, name: str, table: pd.DataFrame) -> "Isochrones":
-        """The inverse of `as_table`."""
+        """Make a grid of isochrones from the table that `as_table` gives."""
         parts = table.groupby(["metallicity", "log_age"])
         points = {key: part[[*POINT_COLUMNS]].to_numpy().T for key, part in parts}
         first = table.iloc[0]
@@ -150,7 +150,7 @@ class Isochrones:
 
 
 def _bracket(nodes: np.ndarray, values: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The nodes on either side of each value, and how far along from the first it is, shaped to weigh points."""
+    """Give the nodes on either side of each value, and how far along from the first it is, shaped to weigh points."""
     place = np.interp(values, nodes, np.arange(len(nodes)))  # type: ignore[arg-type]
     below = np.floor(place).astype(int)
     return below, np.ceil(place).astype(int), (place - below)[:, None, None]
@@ -158,7 +158,7 @@ def _bracket(nodes: np.ndarray, values: ArrayLike) -> tuple[np.ndarray, np.ndarr
 
 @cache
 def built_in_isochrones() -> Isochrones:
-    """The PARSEC grid that comes with mlmoc, in Gaia's EDR3 bands.
+    """Load the PARSEC grid that comes with mlmoc, in Gaia's EDR3 bands.
 
     Returns
     -------

@@ -33,27 +33,27 @@ _ZERO_AGE_LOG_AGE = 7.6
 
 
 def stars_per_dex(log_mass: ArrayLike, slope: ArrayLike = KROUPA_SLOPE) -> np.ndarray:
-    """The mass function, which is 1 at the break. Another ``slope`` tilts both of its parts alike."""
+    """Give the mass function in stars per dex, with 1 at the break. Another ``slope`` tilts both its parts alike."""
     above_break_dex = np.asarray(log_mass) - np.log10(BREAK_MSUN)
     return 10 ** ((1 - np.asarray(slope) + (above_break_dex < 0)) * above_break_dex)
 
 
 def stars_at_points(log_mass: np.ndarray, slope: ArrayLike = KROUPA_SLOPE) -> np.ndarray:
-    """How many stars each point of an isochrone stands for, on the scale of `stars_per_dex`."""
+    """Give how many stars each point of an isochrone stands for, on the scale of `stars_per_dex`."""
     steps_dex = np.diff(log_mass, prepend=log_mass[..., :1], append=log_mass[..., -1:])
     steps_dex[..., GIANT_TIP_POINT + 1] = 0
     return stars_per_dex(log_mass, slope) * (steps_dex[..., :-1] + steps_dex[..., 1:]) / 2
 
 
 def systems_below(log_mass: float, slope: float) -> tuple[float, float]:
-    """The number and the mass of the primaries that are lighter than this, where an isochrone starts."""
+    """Give the number and the mass of the primaries that are lighter than this, where an isochrone starts."""
     log_masses = np.linspace(np.log10(LIGHTEST_MSUN), log_mass)
     per_dex = stars_per_dex(log_masses, slope)
     return float(np.trapezoid(per_dex, log_masses)), float(np.trapezoid(per_dex * 10**log_masses, log_masses))
 
 
 def mass_ratio_shares(binary_fraction: ArrayLike) -> np.ndarray:
-    """The share of the systems with each of the `MASS_RATIOS`, on a last axis."""
+    """Give the share of the systems that have each of the `MASS_RATIOS`, on a last axis."""
     fraction = np.asarray(binary_fraction, float)[..., None]
     even = fraction * np.diff(_RATIO_EDGES)[1:] / (1 - LEAST_MASS_RATIO)
     # Where nearly every star has a bright companion, few are left to have a faint one.
@@ -63,20 +63,20 @@ def mass_ratio_shares(binary_fraction: ArrayLike) -> np.ndarray:
 
 
 def companion_share(binary_fraction: float) -> float:
-    """The mass of all companions over that of all primaries, with those too light to be seen."""
+    """Give the mass of all companions over that of all primaries, including companions too light to be seen."""
     with_any = min(binary_fraction / (1 - LEAST_MASS_RATIO), 1)
     return binary_fraction * (1 + LEAST_MASS_RATIO) / 2 + (with_any - binary_fraction) * LEAST_MASS_RATIO / 2
 
 
 def with_companions(points: np.ndarray, log_companion_mass: np.ndarray, primary: np.ndarray) -> np.ndarray:
-    """Rows of G, BP and RP of primaries with these magnitudes, and dwarfs of one isochrone beside them."""
+    """Add the light of companions, which are dwarfs of one isochrone, to primaries' rows of G, BP and RP."""
     log_mass, *bands = points[:, :N_DWARF_POINTS]
     companion = np.array([np.interp(log_companion_mass, log_mass, _flux(band), left=0) for band in bands])
     return -2.5 * np.log10(_flux(primary) + companion)
 
 
 def system_magnitudes(points: np.ndarray) -> np.ndarray:
-    """For one isochrone, G, BP and RP of each of the `MASS_RATIOS` at each point."""
+    """Give G, BP and RP of a system with each of the `MASS_RATIOS` at each point of one isochrone."""
     log_ratios = np.log10(np.maximum(MASS_RATIOS, 1e-9))[:, None]
     return with_companions(points, points[0] + log_ratios, points[1:, None])
 
@@ -86,7 +86,7 @@ def _flux(magnitude: np.ndarray) -> np.ndarray:
 
 
 def zero_age_colour(absolute_g_mag: ArrayLike, metallicity: float) -> np.ndarray:
-    """BP - RP of the youngest dwarfs, which are the bluest that any dwarf of this magnitude can be."""
+    """Give BP - RP on the zero-age main sequence, which is the bluest that any dwarf of this magnitude can be."""
     return np.interp(absolute_g_mag, *_zero_age_sequence(round(metallicity, 1)))  # type: ignore[arg-type]
 
 
@@ -98,14 +98,14 @@ def _zero_age_sequence(metallicity: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 def stragglers_per_bright_star(log_age: np.ndarray | float) -> np.ndarray:
-    """How many blue stragglers there usually are for each star that is brighter than a magnitude below the turn-off."""
+    """Give the usual number of blue stragglers for each star that is brighter than a magnitude below the turn-off."""
     return np.asarray(np.interp(log_age, _STRAGGLER_LOG_AGES, _STRAGGLERS_PER_BRIGHT_STAR))
 
 
 def blue_stragglers(
     points: np.ndarray, counts: np.ndarray, log_ages: np.ndarray, metallicities: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Colour, absolute G and count of points that fill the blue stragglers' part of each isochrone's diagram.
+    """Give colour, absolute G and count of points that fill the blue stragglers' part of each isochrone's diagram.
 
     ``counts`` are those of `stars_at_points`.
     """

@@ -21,7 +21,7 @@ _TIDAL_CORE_RADII = 7
 
 
 def simulate_region() -> Stars:
-    """Seven clusters in a cone of the Galactic plane that is 2.2° in radius, down to G = 19."""
+    """Simulate seven clusters in a cone of the Galactic plane that is 2.2° in radius, down to G = 19."""
     clusters = [
         SimulatedCluster(
             n_stars,

@@ -18,7 +18,7 @@ from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR, SpaceMotion, sky_axes
 # The column of a simulated table that holds the truth: 0 for the field, else the number of the star's cluster.
 TRUTH_COLUMN = "simulated_cluster"
 
-# Above every real Gaia id, and too long for a float, so that any rounding shows.
+# The first id is above every real Gaia id, and too long for a float, so that any rounding shows.
 _FIRST_ID = 9_000_000_000_000_000_001
 
 # (absolute G, BP - RP) along the field's dwarf sequence, which ends at the turn-off of a 4 Gyr population.
@@ -61,15 +61,15 @@ class SimulatedCluster:
     Parameters
     ----------
     n_stars : int
-        Down to the field's faint limit.
+        The number of its stars down to the field's faint limit.
     pmra_mas_yr, pmdec_mas_yr, parallax_mas, radial_velocity_km_s : float
-        At the centre.
+        Its motion and parallax at the centre.
     dispersion_km_s : float
-        Of the internal motion, along each axis.
+        The dispersion of its internal motion, along each axis.
     core_radius_arcmin, tidal_radius_arcmin : float
         King's radii.
     offset_east_deg, offset_north_deg : float
-        From the middle of the field.
+        Its offsets from the middle of the field.
     population : SimulatedPopulation
         Its age, dust, binaries and mass function.
     """
@@ -98,7 +98,7 @@ def simulate_field(
     faint_limit_mag: float = 20.5,
     seed: int = 0,
 ) -> Stars:
-    """A cone of simulated stars with errors like Gaia DR3's. The defaults give the demo.
+    """Simulate a cone of stars with errors like Gaia DR3's. The defaults give the demo.
 
     Parameters
     ----------
@@ -136,7 +136,7 @@ def simulated_with(
     faint_limit_mag: float,
     seed: int,
 ) -> Stars:
-    """As `simulate_field`, with this way to draw the members' magnitudes and colours."""
+    """Simulate a field as `simulate_field` does, with ``draw`` to give the members' magnitudes and colours."""
     rng = np.random.default_rng(seed)
     centre = SkyPoint(ra_deg, dec_deg)
     parts = [_field_stars(rng, n_field_stars, centre, radius_deg, field_distance_pc, faint_limit_mag)]

@@ -9,7 +9,7 @@ import numpy as np
 
 
 class Stage(IntEnum):
-    """In the order in which a star passes through them. A dwarf may still be contracting to the main sequence."""
+    """A stage of evolution, in the order of a star's life. A dwarf may still be contracting to the main sequence."""
 
     DWARF = 0
     SUBGIANT = 1
@@ -18,7 +18,7 @@ class Stage(IntEnum):
     ASYMPTOTIC_GIANT = 4
 
 
-# Enough that neighbouring points are closer than the models' own errors.
+# Each stage has so many points that neighbouring ones are closer than the models' own errors.
 _POINTS_IN_STAGE = (200, 40, 50, 50, 20)
 STAGE_OF_POINT = np.repeat(list(Stage), _POINTS_IN_STAGE)
 N_POINTS, N_DWARF_POINTS = len(STAGE_OF_POINT), _POINTS_IN_STAGE[Stage.DWARF]
@@ -38,7 +38,7 @@ _SUPERGIANT_MAG, _REDDEST_MASSIVE_DWARF_MAG, _REDDEST_MASSIVE_SUBGIANT_MAG = -5.
 
 
 def at_like_stages(mass_msun: np.ndarray, magnitudes: np.ndarray, stage: np.ndarray) -> np.ndarray:
-    """Resample one isochrone.
+    """Resample one isochrone at equivalent evolutionary points, which are the same for every isochrone.
 
     Parameters
     ----------
@@ -63,7 +63,7 @@ def at_like_stages(mass_msun: np.ndarray, magnitudes: np.ndarray, stage: np.ndar
 
 
 def _in_order(stage: np.ndarray, g_mag: np.ndarray, colour: np.ndarray) -> np.ndarray:
-    """The stages, mended where a model's labels go back and forth or lag behind a supergiant."""
+    """Mend the stages where a model's labels go back and forth, or lag behind a supergiant."""
     stage = np.minimum.accumulate(stage[::-1])[::-1]
     if (stage == Stage.HELIUM_BURNING).any():
         return stage
@@ -76,7 +76,7 @@ def _in_order(stage: np.ndarray, g_mag: np.ndarray, colour: np.ndarray) -> np.nd
 
 
 def _progress(rows: np.ndarray, stage: Stage) -> np.ndarray:
-    """From 0 at the start of a stage to 1 at its end."""
+    """Measure how far through its stage each star is, from 0 at the start to 1 at the end."""
     log_mass, g_mag, bp_mag, rp_mag = rows
     path = np.r_[0, np.cumsum(np.hypot(np.diff(g_mag), _COLOUR_STRETCH * np.diff(bp_mag - rp_mag)))]
     if path[-1] == 0:

@@ -25,7 +25,7 @@ AGE_COLUMN, TOTAL_MASS_COLUMN = "simulated_log_age", "simulated_total_msun"
 _BRIGHTENING_MAG = 0.8
 # However bright the limit, stars are drawn from at least this much of the isochrone.
 _SHORTEST_SEQUENCE_MAG = 2.0
-# Rotation and spots, which the models lack.
+# Rotation and spots, which the models lack, scatter the colours by this much.
 _COLOUR_SIGMA_MAG = 0.008
 
 
@@ -42,7 +42,7 @@ class SimulatedPopulation:
     binary_fraction : float
         The share of the systems with a mass ratio above 0.6.
     slope : float
-        Of the mass function above half a solar mass. A young cluster's is 2.3.
+        The slope of the mass function above half a solar mass. A young cluster's is 2.3.
     """
 
     log_age: float = 9.6
@@ -56,7 +56,7 @@ class SimulatedPopulation:
 def draw_population(
     rng: np.random.Generator, population: SimulatedPopulation, count: int, faintest_absolute_mag: float
 ) -> pd.DataFrame:
-    """This many systems down to a limit in G less the distance modulus, with that as ``g_mag``, and ``bp_rp``."""
+    """Draw this many systems down to a limit in G less the distance modulus, as ``g_mag``, with their ``bp_rp``."""
     points = built_in_isochrones().points_at([population.log_age], [population.metallicity])[0]
     counts, g_mag = stars_at_points(points[0], population.slope), dimmed(points[1:], population.extinction_av_mag)[0]
     limit_mag = max(faintest_absolute_mag, g_mag[counts > 0].min() + _SHORTEST_SEQUENCE_MAG)
@@ -78,7 +78,7 @@ def draw_population(
 def _systems(
     rng: np.random.Generator, population: SimulatedPopulation, points: np.ndarray, first: int, count: int
 ) -> pd.DataFrame:
-    """From this point of the isochrone up."""
+    """Draw this many single stars, binaries and blue stragglers, from the isochrone's point ``first`` upwards."""
     counts = stars_at_points(points[0], population.slope)
     nearest = first + rng.choice(len(counts) - first, count, p=counts[first:] / counts[first:].sum())
     place = nearest + rng.uniform(-0.5, 0.5, count)

@@ -15,7 +15,7 @@ _BINARY_SHARE, _COLOUR_SIGMA_MAG = 0.3, 0.008
 
 
 def first_demo() -> Stars:
-    """Star for star as version 1 had it, so that stored hand edits and member lists still name the same ones."""
+    """Simulate version 1's demo star for star, so that stored hand edits and lists still name the same stars."""
     return simulated_with(_sequence, [SimulatedCluster()], 16_000, 132.85, 11.81, 1.0, 1400.0, 20.5, 0)
 
 

@@ -20,13 +20,13 @@ MOST_STARS = 30_000
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
-    """``xy`` has a row for each row of the star table, with NaN for stars that were left out."""
+    """A UMAP picture of a field. ``xy`` has a row for each row of the star table, with NaN for stars left out."""
 
     xy: np.ndarray
 
 
 def embed(pipeline: Pipeline, settings: Settings, watch: Watch | None = None) -> Embedding:
-    """A UMAP picture of the stars that HDBSCAN is given, or of the brightest 30,000. It runs in another process.
+    """Make a UMAP picture of the stars that HDBSCAN is given, or of the brightest 30,000, in another process.
 
     Parameters
     ----------

@@ -19,7 +19,9 @@ _LEAST_SIZE = 5
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """Attributes
+    """The outcome of running HDBSCAN over a grid of its two sizes. `scan` makes it.
+
+    Attributes
     ----------
     cells
         min_cluster_size, min_samples and n_members of each run.

@@ -25,7 +25,7 @@ from mlmoc_core.support.robust import SIGMA_PER_MAD
 
 # About the tidal radius of an open cluster. Stars beyond it are leaving, and are warmer.
 REACH_PC = 10.0
-# With more than the most, the errors of the errors outweigh chance.
+# The sample's least and greatest size. In a larger one, the uncertainty of the stated errors outweighs chance.
 _FEWEST_STARS, _MOST_STARS = 20, 600
 _CLIP_SIGMAS = 5.0
 # Binaries and field stars are a second Gaussian this many times as wide, with any of these shares of the stars.
@@ -42,12 +42,12 @@ _CLIPPED = "a cut or a window in proper motion clips the members"
 
 @dataclass(frozen=True)
 class _Noise:
-    """A view of how noisy the motions are.
+    """An assumption about how noisy the proper motions are.
 
     Attributes
     ----------
     stated_factor, typical_factor
-        Multiply the errors: those that a file states, or those estimated from G for a file that has none.
+        The factors on the errors: on those that a file states, or on those estimated from G for a file that has none.
     floors
         The scatter that systematic errors add from star to star, in units of the release's floor of proper motion.
     """
@@ -71,7 +71,7 @@ class _Sample:
 
 
 def velocity_dispersion(result: Result, means: Means, distance: Distance) -> Estimate:
-    """Measure it along one axis, in km/s: with a 68% interval, or else as a 95% upper limit.
+    """Measure the velocity dispersion along one axis, in km/s: with a 68% interval, or else as a 95% upper limit.
 
     It is a lower limit where a cut in proper motion has clipped the members. It is left out where that cut hides an
     upper limit, where too few members are precise, and where the distance has no upper bound.
@@ -114,7 +114,7 @@ def _is_clipped(result: Result, means: Means, sample: _Sample) -> bool:
 
 
 def _sample(stars: Stars, rows: np.ndarray, means: Means, distance: Distance) -> _Sample:
-    """The members whose motions say most about the dispersion."""
+    """Choose the members whose motions say most about the dispersion."""
     apart_deg = means.centre.separation_deg(*stars.positions_deg(rows))
     inside = apart_deg <= angle_subtended_deg(REACH_PC, distance.parallax_mas)
     # With neither errors nor G, a star's error may be anything from a hundredth of a mas/yr to several.
@@ -147,7 +147,7 @@ def _sample(stars: Stars, rows: np.ndarray, means: Means, distance: Distance) ->
 
 
 def _log_likelihood(sample: _Sample, noise_mas_yr: np.ndarray, grid_mas_yr: np.ndarray) -> np.ndarray:
-    """Of each dispersion on the grid, summed over the shares of outliers."""
+    """Give the log likelihood of each dispersion on the grid, summed over the shares of outliers."""
     variance = np.outer(grid_mas_yr, sample.nearness) ** 2 + noise_mas_yr**2
     half_chi2 = sample.motion_mas_yr**2 / (2 * variance)
     usual, outlying = np.exp(-half_chi2), np.exp(-half_chi2 / _OUTLIER_WIDTH**2) / _OUTLIER_WIDTH
@@ -157,7 +157,7 @@ def _log_likelihood(sample: _Sample, noise_mas_yr: np.ndarray, grid_mas_yr: np.n
 
 
 def _quantiles(grid: np.ndarray, log_likelihood: np.ndarray, shares: tuple[float, ...]) -> list[float]:
-    """Of the posterior, for a prior that is flat in the dispersion."""
+    """Give these quantiles of the dispersion's posterior, for a prior that is flat in the dispersion."""
     chances = np.exp(log_likelihood - log_likelihood.max())
     below = np.r_[0, np.cumsum(chances[1:] + chances[:-1])]
     return np.interp(shares, below / below[-1], grid).tolist()

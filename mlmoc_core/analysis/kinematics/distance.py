@@ -21,14 +21,16 @@ _FIVE_PARAMETERS, _SIX_PARAMETERS = 31, 95
 
 @dataclass(frozen=True)
 class Distance:
-    """Attributes
+    """A cluster's distance, and the corrected mean parallax that it comes from.
+
+    Attributes
     ----------
     parallax_mas, parallax_error_mas
         The weighted mean after the zero-point correction, and its statistical error.
     zero_point_mas
-        The mean of what was subtracted; star by star if ``per_star``, and else one constant.
+        The mean zero point that was subtracted: star by star if ``per_star``, and else one constant.
     distance_pc
-        With the systematic floor in its interval. None if the parallax is not above zero.
+        The distance, with the systematic floor in its interval. None if the parallax is not above zero.
     bailer_jones_pc
         The mean of the file's own distances, where it has them.
     n_without_own : int
@@ -45,7 +47,7 @@ class Distance:
 
     @property
     def modulus_mag(self) -> float | None:
-        """Apparent less absolute magnitude, with no allowance for dust."""
+        """The distance modulus, which is apparent less absolute magnitude with no allowance for dust."""
         return None if self.distance_pc is None else float(distance_modulus_mag(self.distance_pc.value))
 
     def known_pc(self) -> Estimate:
@@ -55,14 +57,14 @@ class Distance:
         return self.distance_pc
 
     def moved_to(self, distance_pc: Estimate) -> "Distance":
-        """Give it with a better distance, and the parallax that goes with that. A fixed distance has no error."""
+        """Give a copy with a better distance, and the parallax that goes with that. A fixed distance has no error."""
         if distance_pc.is_fixed:
             distance_pc = replace(distance_pc, low=distance_pc.value, high=distance_pc.value)
         return replace(self, parallax_mas=1000 / distance_pc.value, distance_pc=distance_pc)
 
 
 def cluster_distance(stars: Stars, means: Means, release: Release) -> Distance:
-    """From the mean parallax, less the same stars' mean zero point."""
+    """Find a cluster's distance from its mean parallax, less the same stars' mean zero point."""
     rows = means.rows
     own_mas = _own_zero_points_mas(stars, rows, release)
     known = np.isfinite(own_mas)
@@ -91,7 +93,7 @@ def interval_pc(distance_pc: Estimate) -> tuple[float, float]:
 
 
 def calibration_notes(distance: Distance, release: Release, name: str) -> list[str]:
-    """What the release called ``name`` lacks for this distance, and what was done instead."""
+    """Say which calibrations the release called ``name`` lacks for this distance, and what was done instead."""
     notes, column = [], release.parallax_bias_column
     if column and not distance.per_star:
         notes.append(f"The members have no {column}, so no zero point is applied to their {name} parallaxes.")
@@ -106,14 +108,14 @@ def calibration_notes(distance: Distance, release: Release, name: str) -> list[s
 
 
 def _own_zero_points_mas(stars: Stars, rows: np.ndarray, release: Release) -> np.ndarray:
-    """NaN where a star has none."""
+    """Give each star's own parallax zero point, from the file or from the release's model, or NaN if it has none."""
     if release.parallax_bias_column:
         return stars[release.parallax_bias_column][rows]
     return _modelled_zero_points_mas(stars, rows) if release.has_zero_point_model else np.full(len(rows), np.nan)
 
 
 def _modelled_zero_points_mas(stars: Stars, rows: np.ndarray) -> np.ndarray:
-    """Lindegren et al. (2021). NaN where a star lacks the inputs or is outside the model's range."""
+    """Give the zero points of Lindegren et al. (2021), with NaN for a star that lacks inputs or is out of range."""
     names = ("phot_g_mean_mag", "nu_eff_used_in_astrometry", "pseudocolour", "astrometric_params_solved")
     g_mag, nu_eff, pseudocolour, solved = (stars[name][rows] for name in names)
     valid = ((solved == _FIVE_PARAMETERS) & np.isfinite(nu_eff)) | (

@@ -28,15 +28,16 @@ _LARGEST_DIRECTION_ERROR_DEG = 10.0
 
 @dataclass(frozen=True, eq=False)
 class GalacticMotion(Measurements):
-    """Values that the measurements allow. Each array has the measured value first, and then seeded draws.
+    """Distances and velocities that a cluster's errors allow. Each array has the measured value, then seeded draws.
 
     Attributes
     ----------
     distance_pc
+        The distance from the Sun.
     across_km_s
         The velocity across the sky relative to the Sun, to the east and to the north.
     radial_km_s
-        None where there is no radial velocity to be trusted.
+        The radial velocity, or None where there is none to be trusted.
     """
 
     centre: SkyPoint
@@ -54,7 +55,7 @@ class GalacticMotion(Measurements):
 
     @property
     def uvw_km_s(self) -> tuple[Estimate, ...] | None:
-        """U (towards the Galactic centre), V and W, relative to the Sun."""
+        """The velocities U (towards the Galactic centre), V and W, relative to the Sun."""
         if (velocity_km_s := self.velocity_km_s) is None:
             return None
         return tuple(Estimate(float(each[0]), error=float(each[1:].std())) for each in uvw_km_s(velocity_km_s).T)
@@ -113,7 +114,7 @@ def why_untrusted(velocities: Velocities) -> str:
 
 @cache
 def _normal_deviates() -> np.ndarray:
-    """A row of zeros, then a Latin hypercube: each of four columns has evenly spaced quantiles, in its own order."""
+    """Make a row of zeros, then a Latin hypercube: four columns of evenly spaced normal quantiles, each shuffled."""
     quantiles = ndtri((np.arange(_DRAWS) + 0.5) / _DRAWS)
     shuffled = np.random.default_rng(_SEED).permuted(np.tile(quantiles, (4, 1)), axis=1)
     return np.vstack([np.zeros(4), shuffled.T])

@@ -19,7 +19,7 @@ _LARGEST_DRIFT_KM2_S2, _LEAST_SOUND_SHARE = 250.0, 0.95
 
 @dataclass(frozen=True, eq=False)
 class Orbit:
-    """Over the past `DURATION_MYR`. Each estimate is the median of the draws, with a 68% interval.
+    """A cluster's orbit over the past `DURATION_MYR`. Each estimate is the draws' median, with a 68% interval.
 
     Attributes
     ----------

@@ -15,14 +15,14 @@ _DISTANCES = 33
 
 @dataclass(frozen=True)
 class GalacticPosition:
-    """Galactocentric coordinates, each with the interval that the distance's gives it.
+    """A cluster's Galactocentric coordinates, each with the interval that follows from that of the distance.
 
     Attributes
     ----------
     x_pc, y_pc, z_pc
         The Sun is at negative X and moves towards positive Y. Z is the height above the plane.
     radius_pc
-        From the Galaxy's axis, in the plane.
+        The distance from the Galaxy's axis, in the plane.
     """
 
     x_pc: Estimate
@@ -32,7 +32,7 @@ class GalacticPosition:
 
 
 def galactic_place(centre: SkyPoint, distance_pc: Estimate) -> GalacticPosition:
-    """GalacticPosition a cluster in the Galaxy. It is left out unless the distance is bounded on both sides."""
+    """Place a cluster in the Galaxy. It is left out unless the distance is bounded on both sides."""
     distances_pc = np.r_[distance_pc.value, np.linspace(*interval_pc(distance_pc), _DISTANCES)]
     x, y, z = galactocentric_position_pc(centre, distances_pc).T
     return GalacticPosition(

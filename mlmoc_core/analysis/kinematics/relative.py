@@ -21,17 +21,17 @@ _LEAST_NEARNESS = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Relative:
-    """Arrays have a row for each of the ``rows`` of the input.
+    """The members' places and motions relative to their cluster, with a row for each of the input's ``rows``.
 
     Attributes
     ----------
     offsets_pc
-        To the east and north of the centre, on the sky at the cluster's distance.
+        The offsets east and north of the centre, on the sky at the cluster's distance.
     orbit_offsets_pc
-        The same, along the orbit (ahead is positive) and across it (positive at a position angle 90° greater). None
+        The offsets along the orbit (ahead is positive) and across it (positive at a position angle 90° greater). None
         where the orbit's direction is unknown.
     velocities_km_s
-        To the east and north, less what the cluster's own motion gives at the star's place and likely distance.
+        The velocities east and north, less what the cluster's own motion gives at the star's place and likely distance.
     """
 
     rows: np.ndarray
@@ -48,7 +48,7 @@ def relative_to_cluster(
     motion: GalacticMotion,
     direction_deg: Estimate | None,
 ) -> Relative:
-    """Of these members. ``direction_deg`` is the position angle of the orbit."""
+    """Find these members' places and motions in the cluster. ``direction_deg`` is the orbit's position angle."""
     centre, positions_deg = means.centre, stars.positions_deg(rows)
     offsets_pc = np.radians(centre.offsets_deg(*positions_deg)) * 1000 / distance.parallax_mas
     orbit_offsets_pc = None
@@ -68,7 +68,7 @@ def relative_to_cluster(
 
 
 def likely_nearness(stars: Stars, rows: np.ndarray, means: Means, distance: Distance) -> np.ndarray:
-    """The cluster's distance over each member's. A parallax counts as far as it can resolve the cluster's depth."""
+    """Estimate the cluster's distance over each member's, trusting a parallax as far as it resolves the depth."""
     apart_rad = np.radians(means.centre.separation_deg(*stars.positions_deg(rows)))
     depth_mas = _DEPTH_PER_RADIUS * np.hypot(apart_rad, np.median(apart_rad)) * distance.parallax_mas
     error_mas = np.hypot(stated_or_typical_errors(stars, rows)[:, 2], CALIBRATION_FLOOR[2])

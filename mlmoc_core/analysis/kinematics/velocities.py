@@ -29,20 +29,20 @@ _FEWEST_STARS = 3
 # A star agrees within this many sigmas of its error and of a cluster's own spread.
 _AGREEING_SIGMAS, _CLUSTER_SPREAD_KM_S = 3.0, 1.0
 _CLIP_ROUNDS = 3
-# That of a usual star with a radial velocity.
+# A star with no G is given that of a usual star with a radial velocity.
 _G_IF_UNKNOWN_MAG = 13.0
 
 
 @dataclass(frozen=True, eq=False)
 class Velocities:
-    """Of the members that have one.
+    """The radial velocities of the members that have one, and their mean.
 
     Attributes
     ----------
     at_centre_km_s
-        Each star's, as it would be at the cluster's centre.
+        Each star's radial velocity, as it would be at the cluster's centre.
     agrees
-        Within three sigmas of the mean, counting the star's error and 1 km/s. The others are often binaries.
+        Whether each is within three sigmas of the mean, counting its error and 1 km/s. The others are often binaries.
     n_corrected
         How many are hot stars, whose velocities were corrected by `hot_star_bias_km_s`.
     """
@@ -56,7 +56,7 @@ class Velocities:
 
     @property
     def agreeing_share(self) -> float:
-        """Of the members that have a radial velocity."""
+        """The share of the members with a radial velocity that agree with the mean."""
         return float(self.agrees.mean())
 
 
@@ -76,7 +76,7 @@ def hot_star_bias_km_s(stars: Stars, rows: np.ndarray) -> np.ndarray:
 
 
 def radial_velocities(stars: Stars, rows: np.ndarray, means: Means) -> Velocities:
-    """Take a weighted mean over these members, with outliers clipped. It is left out if fewer than three have one."""
+    """Average these members' radial velocities with weights, clipping outliers. It needs at least three."""
     if not stars.has("radial_velocity"):
         raise LeftOut("the file has no radial velocities")
     rows = rows[np.isfinite(stars["radial_velocity"][rows])]

@@ -50,7 +50,7 @@ _STEP = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class Binaries:
-    """Of the members in a range of G. Arrays have a value for each of ``rows``.
+    """The photometric binaries among the members in a range of G. Arrays have a value for each of ``rows``.
 
     Attributes
     ----------
@@ -59,9 +59,9 @@ class Binaries:
     reason
         Why that is None, as part of a sentence.
     rows
-        Those of the star table that were assessed.
+        The rows of the star table that were assessed.
     probability
-        That the star is such a pair.
+        The probability that the star is such a pair.
     mass_ratio, primary_mass_msun
         The likely values: as a pair if that probability is above a half, and else with NaN for the ratio.
     """
@@ -143,7 +143,7 @@ class _Sequence:
         self._colour, self._fixed = photometry.colour[stars], fit.priors.fixed
 
         def around(values: np.ndarray) -> list[np.ndarray]:
-            """The values a little brighter than each star, at it, and as much fainter."""
+            """Give these values a little brighter than each star, at it, and as much fainter."""
             places = g_mag + np.array([[-0.5], [0], [0.5]]) * _SLOPE_SPAN_MAG
             return list(np.stack([solution.along_dwarfs(places, values[ratio], ratio) for ratio in ratios], axis=1))
 
@@ -178,7 +178,7 @@ class _Sequence:
         )
 
     def densities(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Of each star's colour: as a member with each mass ratio, and in all."""
+        """Give the probability density of each star's colour: as a member with each mass ratio, and in all."""
         fraction = expit(values[0]) if self._fixed.binary_fraction is None else self._fixed.binary_fraction
         shares = mass_ratio_shares(fraction)[:, None] * self._commonness
         shares *= (1 - self._stray_share) / shares.sum(axis=0)
@@ -188,7 +188,7 @@ class _Sequence:
         return by_ratio, by_ratio.sum(axis=0) + self._strays
 
     def best_values(self) -> tuple[np.ndarray, float]:
-        """The likeliest values, and the error of the first with all the others free."""
+        """Find the likeliest values, and the error of the fraction's log odds with all the others free."""
 
         def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
             log_densities, slopes = self._log_densities_and_slopes(values)
@@ -207,7 +207,7 @@ class _Sequence:
         return best, float(np.sqrt(np.linalg.inv(information)[0, 0]))
 
     def _log_densities_and_slopes(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each star's, and a row of its derivatives for each value. One step of all the knots serves for each."""
+        """Give each star's log density, and its derivative by each value. One step of all knots serves for each."""
         steps = _STEP * np.vstack([np.eye(len(values))[:3], np.arange(len(values)) >= 3])
         log_densities = np.log(self.densities(values)[1])
         slopes = np.array([np.log(self.densities(values + step)[1]) - log_densities for step in steps]) / _STEP

@@ -28,7 +28,7 @@ _MOST_VIRIAL_RATIO, _WARMEST_KM_S = 10.0, 2.5
 
 @dataclass(frozen=True)
 class Boundness:
-    """How a cluster's mass holds it together.
+    """Whether a cluster's mass holds it together, and the masses and the radius that say so.
 
     Attributes
     ----------
@@ -64,7 +64,7 @@ def boundness_of(
     galactocentric_radius_pc: float,
     dispersion_km_s: Estimate | None,
 ) -> Boundness:
-    """Judge a cluster. ``apart_arcmin`` is the distance from the centre of each of the total mass's ``rows``."""
+    """Judge whether a cluster is bound. ``apart_arcmin`` is how far each of ``total.rows`` lies from the centre."""
     if not total.shares.any():
         raise LeftOut("the isochrone gives none of the counted stars a mass")
     order = np.argsort(apart_arcmin, kind="stable")
@@ -125,7 +125,7 @@ def _virial_mass_msun(dispersion_km_s: float, radius_pc: float) -> float:
 
 
 def _virial_ratio(dispersion_km_s: Estimate, radius_pc: Estimate, total: TotalMass) -> Estimate | None:
-    """Give a limit where the limits of the three all point one way, and None where they do not."""
+    """Give the virial ratio. It is a limit if its inputs' limits all point one way, and None if they conflict."""
     too_low = dispersion_km_s.is_lower_limit or radius_pc.is_lower_limit
     too_high = dispersion_km_s.is_upper_limit or total.mass_msun.is_lower_limit
     if too_low and too_high:

@@ -35,7 +35,7 @@ _BIN_MAG = 0.5
 _TILT_SYSTEMATIC_DEX, _SLOPE_SYSTEMATIC, _WORST_SLOPE_ERROR = 0.06, 0.12, 0.7
 # The slope among the unseen stars departs from that among the seen by this much.
 _UNSEEN_SLOPE_SIGMA = 0.3
-# It is Kroupa's to within these errors at these log ages. An old cluster has lost its light stars.
+# The slope's prior is Kroupa's to within these errors at these log ages. An old cluster has lost its light stars.
 _PRIOR_LOG_AGES, _PRIOR_SLOPE_SIGMAS = (8.0, 9.5), (0.2, 0.7)
 # Companions too faint to show, and the models' masses, add this error to the total.
 _MASS_SYSTEMATIC_DEX = 0.05
@@ -49,7 +49,7 @@ _N_SOLUTIONS = 12
 
 @dataclass(frozen=True, eq=False)
 class MassFunction:
-    """The primaries between two masses, where the census is complete.
+    """The mass function of the primaries between two masses, where the census is complete.
 
     Attributes
     ----------
@@ -71,7 +71,7 @@ class MassFunction:
 
 @dataclass(frozen=True, eq=False)
 class TotalMass:
-    """Of the stars that still shine, from 0.08 solar masses up, with their companions.
+    """The whole mass of the stars that still shine, from 0.08 solar masses up, with their companions.
 
     Attributes
     ----------
@@ -99,14 +99,14 @@ class TotalMass:
 
 
 class Census:
-    """The cluster's stars by G, held against what the isochrone gives for each slope of the mass function.
+    """A count of the cluster's stars by G, compared with the isochrone's for each slope of the mass function.
 
     Both are taken only over the range of G in which the file is complete.
 
     Parameters
     ----------
     g_mag
-        Of the ``rows`` of the `Shortfall`, as it would be at the cluster's mean distance.
+        The G of the ``rows`` of the `Shortfall`, as it would be at the cluster's mean distance.
     """
 
     def __init__(self, fit: IsochroneFit, binaries: Binaries | None, shortfall: Shortfall, g_mag: np.ndarray) -> None:
@@ -140,7 +140,7 @@ class Census:
         return heaviest_msun, lightest_msun
 
     def mass_function(self) -> MassFunction:
-        """Measure it above Kroupa's break, where one slope serves."""
+        """Measure the mass function above Kroupa's break, where one slope serves."""
         solution = self._fit.solution
         break_mag = np.interp(np.log10(BREAK_MSUN), solution.isochrone.log_mass, solution.magnitudes[0])
         faintest_mag = min(self.complete_mag, self._shortfall.complete_to_mag, float(break_mag))
@@ -159,7 +159,7 @@ class Census:
         return MassFunction(estimate, lightest_msun, heaviest_msun, reason, mass_msun[inside], n_stars[inside])
 
     def total_mass(self, radii: Radii | None) -> TotalMass:
-        """Multiply the count by the whole mass that goes with each counted system. It is left out with too few."""
+        """Find the total mass as the count times the mass that goes with each counted system. It needs enough stars."""
         fit, n_counted = self._fit, self._n_counted(self.complete_mag)
         if n_counted < _FEWEST_STARS / 2:
             raise LeftOut(f"too few members are in the complete part of the count, down to G = {self.complete_mag:.1f}")
@@ -218,7 +218,7 @@ class Census:
         return rows, seen_share * seen / seen.sum() + (1 - seen_share) * light / light.sum()
 
     def _edges_mag(self, faintest_mag: float) -> np.ndarray:
-        """The first bin holds all the giants and the turn-off, whose numbers say more of the models than of masses."""
+        """Choose the bins of G. The first holds the giants and the turn-off, whose numbers mostly test the models."""
         brightest_mag = min(self._brightest_mag, faintest_mag - 2e-3)
         first_mag = min(max(self._fit.solution.last_dwarf_mag + 1, brightest_mag + _BIN_MAG), faintest_mag - 1e-3)
         n_bins = 1 + int((faintest_mag - first_mag) / _BIN_MAG)
@@ -229,7 +229,7 @@ class Census:
         return np.histogram(self._g_mag, self._edges_mag(faintest_mag), weights=self._n_stars)[0]
 
     def _n_counted(self, faintest_mag: float) -> float:
-        """Give the number of the file's own stars that are behind those counts, which sets their noise."""
+        """Count the file's own stars down to this G, whose number sets the noise of the corrected counts."""
         in_file = self._n_stars * self._shortfall.survival * self._share_held
         return float(in_file[(self._g_mag >= self._brightest_mag) & (self._g_mag <= faintest_mag)].sum())
 
@@ -241,7 +241,7 @@ class Census:
         return mass_ratio_shares(self._binary_fraction) @ brighter
 
     def _slope(self, faintest_mag: float) -> tuple[float, float]:
-        """The mean and the standard deviation of its posterior, from the stars down to this G."""
+        """Give the posterior mean and standard deviation of the slope, from the stars down to this G."""
         solution, counts = self._fit.solution, self._counts(faintest_mag)
         in_bins = np.diff(self._shares_brighter(solution, self._edges_mag(faintest_mag)), axis=0)
         expected = stars_at_points(solution.isochrone.log_mass, _SLOPES[:, None]) @ in_bins.T + 1e-12
@@ -252,7 +252,7 @@ class Census:
         return mean, float(np.sqrt(np.average((_SLOPES - mean) ** 2, weights=chances)))
 
     def _unseen_slope(self) -> tuple[float, float]:
-        """The measured slope, drawn towards Kroupa's."""
+        """Estimate the slope among the unseen stars, and its error, by drawing the measured one towards Kroupa's."""
         slope, error = self._slope(self.complete_mag)
         # A cluster loses light stars and never gains them, so a steeper slope comes from faint field stars.
         slope = min(slope, KROUPA_SLOPE)
@@ -261,7 +261,7 @@ class Census:
         return float(np.average([slope, KROUPA_SLOPE], weights=weights)), float(weights.sum() ** -0.5)
 
     def _for_each_seen(self, solution: Solution, slope: float) -> tuple[float, float, float]:
-        """The mass and the number of systems that go with one counted system; and the share of that mass in those."""
+        """Give the mass and the number of systems for each counted system, and the share of the mass that is seen."""
         log_mass = solution.isochrone.log_mass
         counts = stars_at_points(log_mass, slope)
         too_bright, brighter = self._shares_brighter(solution, self._edges_mag(self.complete_mag)[[0, -1]])

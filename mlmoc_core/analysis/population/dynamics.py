@@ -21,21 +21,21 @@ _FEWEST_SYSTEMS = 30
 
 
 def jacobi_radius(total: TotalMass, galactocentric_radius_pc: Estimate) -> Estimate:
-    """In parsecs, for a circular orbit at the cluster's present radius."""
+    """Give the Jacobi radius in parsecs, for a circular orbit at the cluster's present Galactocentric radius."""
     return _carried(
         lambda mass, radius: float(jacobi_radius_pc(mass, radius)), total.mass_msun, galactocentric_radius_pc
     )
 
 
 def inside_jacobi_radius(relative: Relative, radius_pc: Estimate) -> tuple[np.ndarray, np.ndarray]:
-    """Rows, and whether each is inside it on the sky. Beyond a radius that is a lower limit, a star is left out."""
+    """Give rows, and whether each is inside the Jacobi radius on the sky. Stars beyond a lower limit are left out."""
     is_inside = np.hypot(*relative.offsets_pc.T) <= radius_pc.value
     known = is_inside | (not radius_pc.is_lower_limit)
     return relative.rows[known], is_inside[known]
 
 
 def relaxation_time(total: TotalMass, half_mass_radius_pc: Estimate) -> Estimate:
-    """Give it in Myr, at the half-mass radius, for this projected one."""
+    """Give the half-mass relaxation time in Myr, for this projected half-mass radius."""
     if total.n_systems < _FEWEST_SYSTEMS:
         raise LeftOut(f"the theory fails for fewer than {_FEWEST_SYSTEMS} stars")
 
@@ -50,7 +50,7 @@ def relaxation_time(total: TotalMass, half_mass_radius_pc: Estimate) -> Estimate
 
 
 def _carried(rising: Callable[[float, float], float], one: Estimate, other: Estimate) -> Estimate:
-    """A function that rises with both of two estimates. Their errors are added in the logarithm."""
+    """Propagate two estimates through a function that rises with both, adding their errors in the logarithm."""
     value = rising(one.value, other.value)
     if one.is_lower_limit or other.is_lower_limit:
         least = rising(one.low or one.value, other.low or other.value)

@@ -21,10 +21,10 @@ _SEED = 0
 
 
 def population_sigma(result: Result) -> float | None:
-    """By how many standard deviations the members' colours agree better than those of mock clusters do.
+    """Measure by how many standard deviations the members' colours agree better than those of mock clusters do.
 
     A mock cluster is made of field stars with the members' magnitudes and parallax, so a chance clump scores about 0.
-    None where too few members or field stars have colours.
+    It gives None where too few members or field stars have colours.
     """
     fit, stars, rng = result.reference, result.stars, np.random.default_rng(_SEED)
     if fit.probability is None or fit.reasons is None or result.means is None:
@@ -52,7 +52,7 @@ def population_sigma(result: Result) -> float | None:
         return float(np.log(ratio[chosen] + _LEAST_RATIO).mean())
 
     def mock() -> np.ndarray:
-        """A mask of as many of each band's field stars as it has members."""
+        """Choose at random, as a mask, as many of each band's field stars as it has members."""
         return np.concatenate([rng.permutation((~each).sum()) < each.sum() for each in is_chosen])
 
     mocks = [agreement(used[~is_own], mock()) for _ in range(_N_MOCK_CLUSTERS)]

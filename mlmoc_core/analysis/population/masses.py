@@ -18,7 +18,7 @@ _N_SOLUTIONS = 12
 
 @dataclass(frozen=True, eq=False)
 class MemberMasses:
-    """Rows of the star table, with the initial mass of each star or, in a likely pair, of its primary.
+    """The initial mass of the star in each of these rows of the star table or, in a likely pair, of its primary.
 
     ``error_msun`` is one standard deviation. It includes a hidden companion, and the errors of the fit and the models.
     """
@@ -29,7 +29,7 @@ class MemberMasses:
 
 
 def star_masses(fit: IsochroneFit, rows: np.ndarray, g_mag: np.ndarray, binaries: Binaries | None) -> MemberMasses:
-    """Weigh these rows, which rise and have these G at the cluster's mean distance. Any that has no mass is left out.
+    """Find the masses of these sorted rows from their G at the cluster's mean distance, dropping any with none.
 
     Below the turn-off a mass is from G alone, as faint colours are poor. Above it, one G can mean several stages of
     evolution, so the mass is the mean over the parts of the isochrone that could have put the star where it is. A star

@@ -30,7 +30,7 @@ _REDDEST_WHITE_DWARF_MAG = 1.3
 _RUN_RANGE = (9, 41)
 _MEMBERS_PER_RUN_STAR = 15
 _TALLEST_RUN_MAG = 2.0
-# Far from it is this many of its standard deviations, and at least this much in colour.
+# A star is off the ridge beyond this many of its standard deviations, and at least this much in colour.
 _OFF_SIGMAS, _LEAST_OFF_MAG = 4.0, 0.25
 # Bad colours widen the ridge at the faint end. No real sequence is wider than this there, unless it is so throughout.
 _MOST_OFF_MAG, _MOST_WIDENING = 0.35, 1.25
@@ -49,16 +49,16 @@ _GIANTS_BELOW_TURN_OFF_MAG = 1.0
 
 @dataclass(frozen=True, eq=False)
 class PhotometricFlags:
-    """Rows of the star table, all of them members.
+    """The members whose photometry is odd, as rows of the star table.
 
     Attributes
     ----------
     off_sequence
-        Far in colour from the members' own main sequence. Stars above its turn-off, and white dwarfs, are not tested.
+        Those far in colour from the members' own main sequence. White dwarfs and stars above the turn-off are exempt.
     unreliable_colour
-        Too faint in BP, or with light in BP and RP that G lacks, as from a neighbour.
+        Those too faint in BP, or with light in BP and RP that G lacks, as from a neighbour.
     white_dwarf_candidate
-        Where white dwarfs lie at the cluster's distance, by a colour that is reliable.
+        Those that lie where white dwarfs do at the cluster's distance, by a colour that is reliable.
     """
 
     off_sequence: np.ndarray
@@ -73,7 +73,7 @@ class PhotometricFlags:
         return vars(self) | {"off_sequence": np.setdiff1d(self.off_sequence, self.unreliable_colour)}
 
     def labels_of(self, row: int) -> list[str]:
-        """What one star is flagged as."""
+        """List the labels of the flags that one star has."""
         return [label for name, label in FLAG_LABELS.items() if row in getattr(self, name)]
 
 
@@ -118,7 +118,7 @@ def _is_unreliable(stars: Stars, rows: np.ndarray) -> np.ndarray:
 
 
 def _turn_off(run_mag: np.ndarray, run_colour: np.ndarray) -> int:
-    """The run where the sequence turns red, above its bluest. One with a jump below it is a horizontal branch."""
+    """Find the run where the sequence turns red, above its bluest. One with a jump below it is a horizontal branch."""
     jump_mag = np.interp(run_mag + 1, run_mag, run_colour) - run_colour
     colour = np.where((run_mag < _FAINTEST_TURN_OFF_MAG) & (jump_mag < _STEEPEST_TURN_OFF), run_colour, np.inf)
     top = bluest = int(colour.argmin())

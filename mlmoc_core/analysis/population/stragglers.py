@@ -27,7 +27,7 @@ _HORIZONTAL_BRANCH_COLOURS_MAG, _HORIZONTAL_BRANCH_MAG = (-0.3, -0.1, 0.15), (4.
 
 @dataclass(frozen=True, eq=False)
 class Stragglers:
-    """Rows of the star table: the members that could be judged, and those of them that are candidates.
+    """The members that could be judged, and the blue straggler candidates among them, as rows of the star table.
 
     ``is_whole`` is false where a cut in G or in colour has taken a part of the diagram in which stragglers lie.
     """
@@ -38,7 +38,7 @@ class Stragglers:
 
 
 def find_stragglers(fit: IsochroneFit, unreliable_rows: np.ndarray) -> Stragglers:
-    """Find them, unless the cluster is young or its turn-off is out of sight. Unreliable colours are not judged."""
+    """Find blue stragglers, unless the cluster is young or its turn-off is unseen. Unreliable colours are skipped."""
     photometry, solution, origins = fit.photometry, fit.solution, fit.origins
     turn_off_colour, turn_off_mag = solution.turn_off
     if fit.age_is_hidden:

@@ -20,9 +20,9 @@ class Quantity:
     Attributes
     ----------
     key : str
-        In the summary and in a batch's catalogue.
+        Its name in the summary and in a batch's catalogue.
     label, unit : str
-        In tables. A fraction has the unit ``"%"``, and tables show it times 100.
+        Its name and its unit in tables. A fraction has the unit ``"%"``, and tables show it times 100.
     measure : callable
         Takes a `Study` that has members. Gives an `Estimate`, a plain value, or None if it cannot be measured.
         If it asks for a measurement that is missing, as in ``study.need(Study.king)``, it is left out for that reason.
@@ -31,7 +31,7 @@ class Quantity:
         ``"range"``: ``KEY`` is then None, and the limit is ``KEY_high`` if upper and ``KEY_low`` if lower, unless
         ``limit_key`` or ``limit_flag_key`` gives a lower limit another place.
     decimals : int, optional
-        In tables. By default as many as the error calls for.
+        How many decimals tables show. By default they show as many as the error calls for.
     systematic_key : str
         Where the summary keeps the systematic error.
     limit_key : str
@@ -71,7 +71,7 @@ class Quantity:
     reason: Callable[[Study], str] | None = None
 
     def estimate(self, study: Study) -> Estimate | None:
-        """Its value for a `Study`; None if that has no members, or it cannot be measured."""
+        """Measure the quantity for a `Study`, or give None if that has no members or it cannot be measured."""
         try:
             found = self.measure(study) if study.result.n_members else None
         except LeftOut:
@@ -79,7 +79,7 @@ class Quantity:
         return found if found is None or isinstance(found, Estimate) else Estimate(found)
 
     def reason_for(self, study: Study, estimate: Estimate | None) -> str:
-        """Say why this estimate of it is a limit or None. The text is empty for a value, and where none is known."""
+        """Say why this estimate is a limit or None. The text is empty for a value, and where no reason is known."""
         if estimate and (estimate.reason or not estimate.is_limit):
             return estimate.reason
         if not study.result.n_members:
@@ -91,7 +91,7 @@ class Quantity:
         return self.reason(study) if self.reason else ""
 
     def summary_items(self, estimate: Estimate | None) -> dict[str, float | None]:
-        """Its keys in the summary, which are always the same, and their values for this estimate."""
+        """Give the quantity's keys in the summary, which are always the same, with their values for this estimate."""
         parts = {self.key: "value", self.systematic_key: "systematic", self.limit_flag_key: "is_lower_limit"}
         if self.interval == "error":
             parts[f"{self.key}_error"] = "error"
@@ -109,14 +109,14 @@ class Quantity:
         return items
 
     def _end_for_limit(self, estimate: Estimate) -> str:
-        """The end of the interval that a limit stands at; empty if it is no limit, or has a key of its own."""
+        """Name the end of the interval that holds a limit. It is empty for a value, or a limit with its own key."""
         if estimate.is_upper_limit:
             return "high"
         has_own_key = self.limit_key or self.limit_flag_key
         return "low" if estimate.is_lower_limit and self.interval == "range" and not has_own_key else ""
 
     def sentence(self, study: Study) -> str:
-        """How it was measured, for the methods paragraph; empty if there is nothing to say."""
+        """Say how the quantity was measured, for the methods paragraph. The text is empty if there is none."""
         if text := self.methods_text:
             try:
                 return text if isinstance(text, str) else text(study)
@@ -126,10 +126,10 @@ class Quantity:
 
 
 def on_topic(topic: Topic, *quantities: Quantity) -> tuple[Quantity, ...]:
-    """These quantities, all with one ``topic``."""
+    """Give copies of these quantities that all have this ``topic``."""
     return tuple(replace(quantity, topic=topic) for quantity in quantities)
 
 
 def _plain(value: float | None) -> float | None:
-    """JSON has no place for NumPy's scalars."""
+    """Turn a NumPy scalar into a Python number, which JSON can hold."""
     return value.item() if hasattr(value, "item") else value  # type: ignore[union-attr]

@@ -18,7 +18,7 @@ def register_quantity(quantity: Quantity) -> Quantity:
     Returns
     -------
     Quantity
-        The same one.
+        The quantity that was given.
     """
     QUANTITIES[quantity.key] = quantity
     return quantity

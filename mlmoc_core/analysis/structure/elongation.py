@@ -37,9 +37,9 @@ class Elongation:
     axis_ratio
         The minor axis over the major, with a 68% interval.
     position_angle_deg
-        Of the major axis, from north through east, between 0 and 180.
+        The direction of the major axis, from north through east, between 0 and 180.
     angle_to_orbit_deg
-        Between that axis and the orbit as seen on the sky, from 0 to 90. None where the orbit's direction is unknown.
+        The angle from that axis to the orbit on the sky, from 0 to 90. None where the orbit's direction is unknown.
     """
 
     axis_ratio: Estimate
@@ -49,14 +49,14 @@ class Elongation:
 
 @dataclass(frozen=True)
 class _Quadrupole:
-    """Of points at position angles θ.
+    """The weighted quadrupole moment of points at position angles θ.
 
     Attributes
     ----------
     moment, weight
         The weighted sum of exp(2iθ), and the sum of the weights.
     variance
-        Of the moment's real or imaginary part, for round points.
+        The variance of the moment's real or imaginary part, for round points.
     response
         How much the moment grows with the logarithm of the axis ratio.
     """
@@ -68,9 +68,9 @@ class _Quadrupole:
 
 
 def cluster_elongation(result: Result, radii: Radii, rings: Rings, orbit_deg: Estimate | None) -> Elongation:
-    """Measure the stretch, unless chance, the field's outline or a gap in it could have made it.
+    """Measure a cluster's elongation, unless chance, the field's outline or a gap in it could have made it.
 
-    ``orbit_deg`` is a position angle.
+    ``orbit_deg`` is the position angle of the orbit.
     """
     half_arcmin, stars, centre = radii.half_number_arcmin, result.stars, result.centre
     n_whole_rings = int(np.cumprod(np.isclose(rings.covered, 1)).sum())
@@ -81,7 +81,7 @@ def cluster_elongation(result: Result, radii: Radii, rings: Rings, orbit_deg: Es
         raise LeftOut(f"no circle that is wide enough to show the shape lies wholly within {rings.boundary}")
 
     def in_aperture(rows: np.ndarray) -> np.ndarray:
-        """As complex numbers whose arguments are position angles, in units of the aperture."""
+        """Give these rows inside the aperture, in its units, as complex numbers whose arguments are position angles."""
         rows = rows[60 * centre.separation_deg(*stars.positions_deg(rows)) < aperture_arcmin]
         east, north = 60 * centre.offsets_deg(*stars.positions_deg(rows)).T / aperture_arcmin
         return north + 1j * east
@@ -104,13 +104,16 @@ def cluster_elongation(result: Result, radii: Radii, rings: Rings, orbit_deg: Es
 
 
 def _chance_if_round(points: np.ndarray, core: float, expected: complex = 0j) -> float:
-    """Rayleigh's test, which holds for any round profile. ``expected`` is the mean exp(2iθ) that needs no stretch."""
+    """Give the p-value of Rayleigh's test, which holds for any round profile.
+
+    ``expected`` is the mean exp(2iθ) that needs no stretch.
+    """
     quadrupole = _quadrupole(points, core)
     return math.exp(-(abs(quadrupole.moment - expected * quadrupole.weight) ** 2) / (2 * quadrupole.variance))
 
 
 def _field_explains(members: np.ndarray, field: np.ndarray, core: float) -> bool:
-    """Whether dust or Gaia's scanning has shaped the field's stars alike, leaving too little that is the cluster's."""
+    """Say whether dust or Gaia's scanning has stretched the field alike, so that too little is the cluster's own."""
     if len(field) < _FEWEST_STARS or _chance_if_round(field, core) > _UNEVEN_FIELD_CHANCE:
         return False
     control = _quadrupole(field, core)
@@ -118,7 +121,7 @@ def _field_explains(members: np.ndarray, field: np.ndarray, core: float) -> bool
 
 
 def _has_seam(points: np.ndarray) -> bool:
-    """Whether a straight strip across the aperture has no star of any kind."""
+    """Say whether a straight strip across the aperture has no star of any kind."""
     points, side = points[:: 1 + len(points) // _SEAM_STARS], _SEAM_NEIGHBOURS
     turns = np.exp(1j * np.linspace(0, np.pi, _SEAM_DIRECTIONS, endpoint=False))
     across = np.sort(np.outer(turns, points).real, axis=1)
@@ -141,7 +144,7 @@ def _as_ellipse(stretch: complex, error: float, orbit_deg: Estimate | None) -> E
 
 
 def _fit_stretch(points: np.ndarray, core: float) -> tuple[complex, float] | None:
-    """The stretch that, when undone, leaves the points round; and its error. None if the points do not fix one.
+    """Find the stretch that leaves the points round when undone, and its error, or None if they fix none.
 
     Its size is the logarithm of the axis ratio, and its argument is twice the position angle. It is undone by widening
     the minor axis, so the stars that count lie in an ellipse that never leaves the aperture.
@@ -162,7 +165,7 @@ def _fit_stretch(points: np.ndarray, core: float) -> tuple[complex, float] | Non
 
 
 def _quadrupole(points: np.ndarray, core: float) -> _Quadrupole:
-    """With weights that fall to zero at the centre and at the aperture's edge."""
+    """Measure the points' quadrupole moment, with weights that fall to zero at the centre and the aperture's edge."""
     points = points[np.abs(points) < 1]
     radius2 = np.abs(points) ** 2
     outside_core = radius2 / (radius2 + core**2)

@@ -24,8 +24,9 @@ _QUANTILES = {"limit": 0.05, "low": 0.16, "value": 0.5, "high": 0.84, "farthest"
 
 @dataclass(frozen=True, eq=False)
 class King:
-    """Where the field is too small to fix the tidal radius, it is None and ``tidal_limit_arcmin`` is a lower limit.
+    """King's profile as fitted to a cluster, with its core and tidal radii.
 
+    Where the field is too small to fix the tidal radius, that is None and ``tidal_limit_arcmin`` is a lower limit.
     ``density_per_arcmin2`` is the best model in each of the rings.
     """
 
@@ -36,7 +37,7 @@ class King:
 
 
 def fit_king(rings: Rings) -> King:
-    """Poisson likelihood on a grid, with priors flat in the logarithm of each radius."""
+    """Fit King's profile to the counts by a Poisson likelihood on a grid, with priors flat in each log radius."""
     if rings.counts.sum() < _FEWEST_STARS:
         raise LeftOut(f"a King profile needs {_FEWEST_STARS} stars, and there are {rings.counts.sum()}")
     edge_arcmin = rings.edges_arcmin[-1]
@@ -64,7 +65,7 @@ def _quantiles_arcmin(log_radii: np.ndarray, chances: np.ndarray) -> dict[str, f
 
 
 def _posterior(rings: Rings, cores: np.ndarray, tidals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The chance of each core, tidal radius and background; and the share of each profile's stars in each ring."""
+    """Give the posterior of core radius, tidal radius and background, and each profile's share in each ring."""
     core, tidal = cores[:, None, None], tidals[:, None]
     heights = np.maximum(1 / np.hypot(1, rings.radii_arcmin / core) - 1 / np.hypot(1, tidal / core), 0) ** 2
     shares = heights * rings.areas_arcmin2

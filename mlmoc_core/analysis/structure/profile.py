@@ -19,7 +19,7 @@ _LEAST_COVERED = 0.15
 # The outline of a whole list with this many stars covers this share of the circle that holds half of them.
 _FEWEST_FOR_OUTLINE, _LEAST_COVERED_BY_WHOLE_LIST = 40, 0.72
 _THIN_PER_RING = 4
-# So that rings around a single star have an area.
+# Rings reach at least this far, so that those around a single star have an area.
 _LEAST_REACH_DEG = 1e-4
 # What hides a cluster is judged in rings that each hold an equal share of a Plummer sphere. These are their edges, in
 # half-number radii.
@@ -29,7 +29,7 @@ _PLUMMER_EDGES = np.sqrt(_PLUMMER_SHARES / (1 - _PLUMMER_SHARES))
 
 @dataclass(frozen=True, eq=False)
 class Rings:
-    """``areas_arcmin2`` counts only the sky that was searched.
+    """Counts of stars in rings around a cluster's centre. ``areas_arcmin2`` counts only the sky that was searched.
 
     A list does not say what sky that was. Its rings are taken to be whole, and ``end_with_list`` is true, unless the
     user's radius or the list's own outline cuts it shorter. ``boundary`` names what hides most of the cluster that was
@@ -54,16 +54,16 @@ class Rings:
 
     @property
     def density_per_arcmin2(self) -> np.ndarray:
-        """Stars per unit of searched area."""
+        """The number of stars in each ring for a square arcminute of searched sky."""
         return self.counts / self.areas_arcmin2
 
     @property
     def error_per_arcmin2(self) -> np.ndarray:
-        """One-sigma Poisson error of each ring's density."""
+        """The one-sigma Poisson error of each ring's density."""
         return np.sqrt(np.maximum(self.counts, 1)) / self.areas_arcmin2
 
     def widened(self) -> "Rings":
-        """Rings for the eye. The fit uses the thin ones."""
+        """Merge the thin rings, which the fit uses, into wider ones for a plot."""
         starts = np.arange(0, max(len(self.counts) - _THIN_PER_RING // 2, 1), _THIN_PER_RING)
         counts, areas_arcmin2 = (np.add.reduceat(values, starts) for values in (self.counts, self.areas_arcmin2))
         return replace(self, edges_arcmin=self.edges_arcmin[[*starts, -1]], counts=counts, areas_arcmin2=areas_arcmin2)
@@ -87,7 +87,7 @@ def member_rings(result: Result, centre: SkyPoint) -> Rings:
 def _count_in_rings(
     stars: Stars, rows: np.ndarray, centre: SkyPoint, circle: tuple[SkyPoint, float], cluster: Clump | None
 ) -> Rings:
-    """These rows, on the part of the footprint inside ``circle`` (a radius in degrees) and on the cluster's side."""
+    """Count these rows in rings, on the footprint inside ``circle`` (its radius in degrees) and the cluster's side."""
     to_field_edge_deg = centre.apart_deg(stars.centre) + stars.radius_deg
     outermost_deg = max(min(to_field_edge_deg, centre.apart_deg(circle[0]) + circle[1]), _LEAST_REACH_DEG)
     apart_deg = centre.separation_deg(*stars.positions_deg(cluster.own_side(stars, rows) if cluster else rows))
@@ -114,8 +114,9 @@ def _radius_limit(radius_deg: float) -> str:
 
 
 def _count_list_in_rings(result: Result, centre: SkyPoint, circle: tuple[SkyPoint, float]) -> Rings:
-    """Count out to the farthest member. A list's footprint is drawn by its own outermost stars, so it is no guide
-    unless it cuts through the body of the cluster.
+    """Count a list's members in rings, out to the farthest.
+
+    A list's footprint is drawn by its own outermost stars, so it is used only if it cuts through the cluster's body.
     """
     stars = result.stars
     apart_deg = centre.separation_deg(*stars.positions_deg(result.member_rows))
@@ -137,7 +138,7 @@ def _ring_edges_deg(apart_deg: np.ndarray, outermost_deg: float) -> np.ndarray:
 
 
 def _rings(apart_deg: np.ndarray, edges_deg: np.ndarray, searched: np.ndarray, boundary: str) -> Rings:
-    """``searched`` says which of the `ring_probes_deg` lie on sky that was searched."""
+    """Count stars in these rings. ``searched`` says which of the `ring_probes_deg` lie on sky that was searched."""
     covered = searched.mean(axis=1)
     n_rings = max(np.flatnonzero(covered >= _LEAST_COVERED), default=0) + 1
     edges_arcmin = 60 * edges_deg[: n_rings + 1]

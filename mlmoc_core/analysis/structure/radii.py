@@ -28,14 +28,14 @@ EMPTIED_CORE = "the core lacks stars, as when crowding hides them from Gaia"
 
 @dataclass(frozen=True)
 class Radii:
-    """Of the listed members, around their centre.
+    """The radii of the listed members around their centre, and what may have cut them short.
 
     Attributes
     ----------
     half_number_arcmin, cluster_arcmin
-        They hold half of the members, and 95%.
+        The radii that hold half of the members, and 95%.
     missing_share
-        Of the cluster, a low estimate of the part that lies outside the sky that was searched.
+        A low estimate of the share of the cluster that lies outside the sky that was searched.
     core_is_emptied
         Whether the centre lacks stars, as where Gaia could not tell them apart.
     boundary
@@ -56,7 +56,7 @@ class Radii:
 
     @property
     def list_is_cut_short(self) -> bool:
-        """Whether they are those of a list that stops well inside its cluster."""
+        """Whether the radii are those of a list that stops well inside its cluster."""
         return self.ends_with_list and self.missing_share > _MOST_MISSING_FROM_LIST
 
     @property
@@ -76,7 +76,7 @@ class Radii:
 
     @property
     def limit_reason(self) -> str:
-        """Why a radius is a lower limit, as part of a sentence; empty if neither is."""
+        """The reason why a radius is a lower limit, as part of a sentence. It is empty if neither radius is one."""
         if not self.cluster_is_lower_limit:
             return ""
         if reason := dropping(self.dropped_share):
@@ -100,7 +100,7 @@ class Radii:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What the user should know of them."""
+        """The notes that warn the user of radii that are limits, or are too small or too large."""
         notes = []
         if reason := self.limit_reason:
             which = "its radii are lower limits" if self.half_number_is_lower_limit else "its radius is a lower limit"
@@ -118,7 +118,7 @@ class Radii:
 def cluster_radii(
     apart_arcmin: np.ndarray, g_mag: np.ndarray, probability: np.ndarray, rings: Rings, dropped_share: float
 ) -> Radii:
-    """From each member's distance from the centre, G and probability. ``rings`` say what sky was searched."""
+    """Measure the radii from each member's distance from the centre, G and probability, and the sky searched."""
     half_arcmin = float(np.median(apart_arcmin))
     cluster_arcmin = float(np.quantile(apart_arcmin, CLUSTER_SHARE, method="inverted_cdf"))
     emptied = is_hollow(apart_arcmin) or _lacks_faint_stars(apart_arcmin, g_mag)
@@ -130,7 +130,10 @@ def cluster_radii(
 
 
 def _missing_share(apart_arcmin: np.ndarray, probability: np.ndarray, rings: Rings) -> float:
-    """Fill the gaps in each ring at its own density, and go on beyond the last as steeply as a Plummer sphere does."""
+    """Estimate the share of the cluster that lies outside the sky that was searched.
+
+    The gaps in each ring are filled at its own density. Beyond the last, the density falls as a Plummer sphere's does.
+    """
     edge_arcmin = rings.edges_arcmin[-1]
     counts = np.histogram(np.minimum(apart_arcmin, edge_arcmin), rings.edges_arcmin, weights=probability)[0]
     outer = rings.edges_arcmin[1:] > _EDGE_SHARE * edge_arcmin
@@ -141,7 +144,7 @@ def _missing_share(apart_arcmin: np.ndarray, probability: np.ndarray, rings: Rin
 
 
 def _lacks_faint_stars(apart_arcmin: np.ndarray, g_mag: np.ndarray) -> bool:
-    """Crowding takes the faint stars first. In a core too thin for that, their lack is mass segregation."""
+    """Say whether crowding has taken the core's faint stars. In a sparse core, their lack is mass segregation."""
     faint, core_arcmin = g_mag > np.median(np.nan_to_num(g_mag)), np.quantile(apart_arcmin, _CORE_SHARE)
     core = faint[apart_arcmin <= core_arcmin]
     if len(core) < _CROWDED_PER_ARCMIN2 * np.pi * core_arcmin**2 or not faint.any():

@@ -21,7 +21,7 @@ _FIELD_BEYOND_SHARE = 0.9
 
 @dataclass(frozen=True, eq=False)
 class Segregation:
-    """For the members brighter than ``split_mag`` and for the fainter: the radii that hold each of ``shares``.
+    """The radii that hold each of ``shares`` of the members brighter than ``split_mag``, and of the fainter.
 
     ``sigma`` is the significance, in Gaussian sigmas, with which the bright ones are the more central.
     """

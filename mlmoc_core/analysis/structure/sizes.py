@@ -23,7 +23,7 @@ class Sizes:
 
 
 def cluster_sizes(radii: Radii, apart_arcmin: np.ndarray, distance_pc: Estimate) -> Sizes:
-    """``apart_arcmin`` is each member's distance from the centre, which says how well the radii are known."""
+    """Turn the radii into parsecs, with intervals from each member's distance from the centre, ``apart_arcmin``."""
     if len(apart_arcmin) < _FEWEST_STARS:
         raise LeftOut(f"a size needs {_FEWEST_STARS} members")
     half = _holding(0.5, radii.half_number_estimate, apart_arcmin)
@@ -32,7 +32,7 @@ def cluster_sizes(radii: Radii, apart_arcmin: np.ndarray, distance_pc: Estimate)
 
 
 def length_pc(angle_arcmin: Estimate, distance_pc: Estimate) -> Estimate:
-    """The arc of this angle. It is a lower limit if the angle is one, or if the distance has no upper bound."""
+    """Turn an angle into a length, which is a lower limit if the angle is one or the distance has no upper bound."""
     value_pc = _RAD_PER_ARCMIN * angle_arcmin.value * distance_pc.value
     if angle_arcmin.is_lower_limit or distance_pc.high is None:
         least_arcmin, nearest_pc = angle_arcmin.low or angle_arcmin.value, distance_pc.low or distance_pc.value
@@ -45,7 +45,7 @@ def length_pc(angle_arcmin: Estimate, distance_pc: Estimate) -> Estimate:
 
 
 def _holding(share: float, radius_arcmin: Estimate, apart_arcmin: np.ndarray) -> Estimate:
-    """The share of a sample that lies inside the true radius is binomial, and that gives the interval."""
+    """Give the radius that holds this share of the members an interval, as the count inside it is binomial."""
     if radius_arcmin.is_lower_limit:
         return radius_arcmin
     error = math.sqrt(share * (1 - share) / len(apart_arcmin))

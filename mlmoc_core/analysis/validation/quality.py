@@ -28,14 +28,14 @@ class Quality:
 
 
 def member_probability(result: Result) -> np.ndarray | None:
-    """For each of ``member_rows``, its error-aware probability, whatever the method. None if none was fitted."""
+    """Give each of ``member_rows`` its error-aware probability, whatever the method, or None if none was fitted."""
     if not result.detected or result.reference.probability is None:
         return None
     return np.nan_to_num(result.reference.for_every_row(result.stars, "probability")[result.member_rows])
 
 
 def member_weights(result: Result) -> np.ndarray:
-    """For each of ``member_rows``, the probability from 0 to 1 that it is a true member.
+    """Give each of ``member_rows`` the probability, from 0 to 1, that it is a true member.
 
     That is its `member_probability`, and 1 for a star that has none or was added by hand. A list's own column of
     scores is never used, as it may be anything: HDBSCAN's falls outwards among certain members.
@@ -56,14 +56,14 @@ def _needed_probability(result: Result) -> np.ndarray:
 
 
 def expected_quality(result: Result) -> Quality:
-    """By `member_probability`. Completeness counts every star in the file, also those that a limit left out."""
+    """Estimate purity and completeness from `member_probability`, counting also the stars that a limit left out."""
     probability = _needed_probability(result)
     held = float(probability.sum())
     return Quality(held / result.n_members, held / max(float(np.asarray(result.reference.probability).sum()), 1e-9))
 
 
 def _simulated_cluster(result: Result) -> np.ndarray | None:
-    """In a simulated field, a mask of the stars of the cluster that most of the members came from."""
+    """Mark the stars of the simulated cluster that most members came from, or give None if there is none."""
     table = result.stars.table
     if not result.stars.simulated or TRUTH_COLUMN not in table:
         return None
@@ -73,7 +73,7 @@ def _simulated_cluster(result: Result) -> np.ndarray | None:
 
 
 def true_quality(result: Result) -> Quality | None:
-    """Of a simulated field, against the cluster that most of the members came from."""
+    """Measure a simulated field's purity and completeness against the cluster that most members came from."""
     if (is_true_member := _simulated_cluster(result)) is None:
         return None
     held = int(is_true_member[result.member_rows].sum())
@@ -81,7 +81,7 @@ def true_quality(result: Result) -> Quality | None:
 
 
 def true_values(result: Result) -> dict[str, float]:
-    """That cluster's log_age, age_myr and mass_msun. Empty for any other field."""
+    """Give the true log_age, age_myr and mass_msun of a simulated cluster. It is empty for any other field."""
     table, is_true_member = result.stars.table, _simulated_cluster(result)
     if is_true_member is None or not {AGE_COLUMN, TOTAL_MASS_COLUMN} <= set(table):
         return {}
@@ -90,7 +90,7 @@ def true_values(result: Result) -> dict[str, float]:
 
 
 def contamination(result: Result) -> Estimate:
-    """The share of field stars. Its error adds the model's own to the chance of which stars those are."""
+    """Estimate the share of field stars. Its error adds the model's own to the chance of which stars those are."""
     probability = _needed_probability(result)
     share = 1 - float(probability.mean())
     by_chance = np.sqrt(probability @ (1 - probability)) / len(probability)
@@ -98,9 +98,10 @@ def contamination(result: Result) -> Estimate:
 
 
 def annulus_contamination(rings: Rings, king: King) -> Estimate | None:
-    """Section 4.3 of the ML-MOC paper: stars in an equal area just beyond the tidal radius, over those inside it.
+    """Estimate the contamination as in section 4.3 of the ML-MOC paper.
 
-    None where the tidal radius is not fixed, or the field holds too little of that area.
+    That is the count in an equal area just beyond the tidal radius, over the count inside it. It is None where the
+    tidal radius is not fixed, or the field holds too little of that area.
     """
     if king.tidal_radius_arcmin is None:
         return None

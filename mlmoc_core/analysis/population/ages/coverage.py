@@ -40,7 +40,7 @@ _LEAK = 0.02
 
 @dataclass(frozen=True)
 class Window:
-    """A range of G and of BP - RP, as they are seen."""
+    """A part of the colour-magnitude diagram: a range of apparent G and of observed BP - RP."""
 
     brightest_mag: float = BRIGHTEST_G_MAG
     faintest_mag: float = np.inf
@@ -54,12 +54,12 @@ class Window:
 
     @property
     def hides_bright_stars(self) -> bool:
-        """Whether it is cut on the side of the heavy stars, which are bright and blue."""
+        """Whether the window is cut on the side of the heavy stars, which are bright and blue."""
         return self.brightest_mag > BRIGHTEST_G_MAG or self.bluest_mag > -np.inf
 
     @property
     def hidden_stars(self) -> str:
-        """The stars that lie beyond its bright and its blue end, as part of a sentence."""
+        """The words for the stars that lie beyond the window's bright and blue ends, as part of a sentence."""
         ends = [f"bluer than BP − RP = {self.bluest_mag:.2f}"] * (self.bluest_mag > -np.inf)
         if self.brightest_mag > BRIGHTEST_G_MAG or not ends:
             ends.insert(0, f"brighter than G = {self.brightest_mag:.1f}")
@@ -104,7 +104,7 @@ class HiddenCuts:
 
     @classmethod
     def of(cls, selection: SelectionFunction, window: Window, member_rows: np.ndarray) -> "HiddenCuts":
-        """Make those that a file with this selection, and these members, could have."""
+        """List the hidden cuts that a file with this selection, and these members, could have."""
         deepest_mag = float(selection.brightest_mag(_DEEPEST_RANK)[-1])
         field_mag = selection.brightest_mag(_FIELD_STARS, without=member_rows)
         if has_field := len(field_mag) == _FIELD_STARS and not is_piled_up(field_mag):

@@ -79,7 +79,7 @@ class IsochroneFit(Measurements):
 
     @cached_property
     def _stars_at_points(self) -> tuple[np.ndarray, np.ndarray]:
-        """How many stars the `solution` has at each point down to the faint limit: inside the `window`, and in all."""
+        """The `solution`'s count of stars at each point down to the faint limit: inside the `window`, and in all."""
         colour, g_mag = (each[0] for each in self.solution.systems)
         counts = self.solution.counts[0] * Window(faintest_mag=self.window.faintest_mag).share_in_g(g_mag)
         inside = counts * self.window.share(colour, g_mag)
@@ -89,13 +89,13 @@ class IsochroneFit(Measurements):
 
     @cached_property
     def n_cut_off(self) -> float:
-        """How many of the cluster's stars a cut at the file's bright or blue end has taken, by the `solution`."""
+        """The number of the cluster's stars that a cut at the file's bright or blue end took, by the `solution`."""
         inside, in_all = self._stars_at_points
         return float(in_all.sum() - inside.sum()) if self.window.hides_bright_stars else 0.0
 
     @cached_property
     def age_is_hidden(self) -> bool:
-        """Whether such a cut has taken the stars which would tell the age."""
+        """Whether a cut at the file's bright or blue end has taken the stars which would tell the age."""
         if self.n_cut_off < 1 or self.priors.fixed.log_age is not None:
             return False
         isochrone = self.solution.isochrone
@@ -106,7 +106,7 @@ class IsochroneFit(Measurements):
 
     @property
     def why_age_is_hidden(self) -> str:
-        """Which stars that cut has taken, as part of a sentence. It holds only if `age_is_hidden`."""
+        """The reason why the age is hidden, as part of a sentence. It holds only if `age_is_hidden`."""
         return f"a cut has taken {self.window.hidden_stars}, which would show the turn-off"
 
     @cached_property
@@ -136,13 +136,13 @@ class IsochroneFit(Measurements):
 
     @cached_property
     def origins(self) -> Origins:
-        """Which part of the `solution` each star of the ``photometry`` comes from."""
+        """The part of the `solution` that each star of the ``photometry`` comes from."""
         with one_thread():  # or the last digit of a mass would depend on the number of cores
             return origins_of(self.photometry, self.solution)
 
     @cached_property
     def fault(self) -> str:
-        """Why the fit is poor, as part of a sentence; empty if it is not."""
+        """The reason why the fit is poor, as part of a sentence. It is empty if the fit is good."""
         return fault_of(self.photometry, self.priors, self.posterior, self.solution, self.origins)
 
     @cached_property
@@ -167,7 +167,7 @@ class IsochroneFit(Measurements):
 
     @cached_property
     def at_edge(self) -> tuple[str, ...]:
-        """Which of age, metallicity and extinction press against the edge of what was tried."""
+        """The names of those of age, metallicity and extinction that press against the edge of what was tried."""
         most_av_mag = self.priors.dust(self.photometry.cells).av_mag.max()
         ends = {
             "age": self._end_reached("log_age", *self.priors.log_age_range),
@@ -178,7 +178,7 @@ class IsochroneFit(Measurements):
 
     @measurement
     def log_age(self) -> Estimate | None:
-        """Log of years."""
+        """The logarithm of the age in years."""
         estimate, end = self._estimate("log_age"), self._end_reached("log_age", *self.priors.log_age_range)
         if estimate.low is None or estimate.high is None:
             return estimate
@@ -218,7 +218,7 @@ class IsochroneFit(Measurements):
 
     @measurement
     def metallicity(self) -> Estimate | None:
-        """[M/H]. None also where it is no more than its prior, the usual value in that part of the disc."""
+        """The [M/H]. It is None where the members add little to its prior, the usual value in that part of the disc."""
         estimate, priors, drawn = self._estimate("metallicity"), self.priors, self.posterior.draws["metallicity"]
         if estimate.low is None:
             return estimate
@@ -234,7 +234,7 @@ class IsochroneFit(Measurements):
 
     @measurement
     def distance_pc(self) -> Estimate | None:
-        """From the parallax and the isochrone together."""
+        """The distance from the parallax and the isochrone together."""
         modulus = self._estimate("modulus_mag")
         return modulus.converted(lambda end: round(float(distance_from_modulus_pc(end)), 6))
 
@@ -282,6 +282,6 @@ class IsochroneFit(Measurements):
 
 
 def _regained(model_error: float, draws: pd.Series, prior_error: float) -> float:
-    """The part of a model's error that counts, as a posterior is hardly wider than its prior."""
+    """Give the part of a model's error that counts, as a posterior can hardly be wider than its prior."""
     least_error = _LEAST_SCATTER_SHARE * draws.std()
     return float(min(model_error, np.sqrt(max(prior_error**2 - draws.var(), least_error**2))))

@@ -10,7 +10,7 @@ from mlmoc_core.models.population import blue_stragglers, mass_ratio_shares, sta
 
 # Models miss real sequences by about this much in colour at these colours. Cool stars are the hardest to get right.
 _ERROR_AT_COLOURS_MAG, _COLOUR_ERRORS_MAG = (0.8, 1.6, 2.6), (0.03, 0.055, 0.12)
-# The same in G, with what rotation and variability do.
+# They miss by about this much in G, which includes rotation and variability.
 MAGNITUDE_ERROR_MAG = 0.14
 # This share of the stars misses by this many times as much in colour.
 TAIL_SHARE, TAIL_WIDTH = 0.2, 3.0
@@ -21,12 +21,12 @@ _SHARING_VARIANCE = 1 / 6
 
 @dataclass(frozen=True, eq=False)
 class Models:
-    """The values of several models, but for their dust.
+    """The parameters of several models of a cluster, all but those of their dust.
 
     Attributes
     ----------
     slope
-        That of the mass function.
+        The slope of the mass function.
     field_share
         Of the members' weight, the part in field stars beyond those that their probabilities allow for.
     """
@@ -40,12 +40,12 @@ class Models:
 
 
 def model_colour_error_mag(colour: np.ndarray) -> np.ndarray:
-    """How far real stars lie from a right isochrone, at this BP - RP without dust."""
+    """Give how far in colour real stars lie from the right isochrone, at this BP - RP without dust."""
     return np.interp(colour, _ERROR_AT_COLOURS_MAG, _COLOUR_ERRORS_MAG)
 
 
 class HessGrid:
-    """The cells of the images. Each is one model error wide and tall, so that one blur serves everywhere.
+    """The cells of the Hess diagrams. Each is one model error wide and tall, so that one blur serves everywhere.
 
     Parameters
     ----------
@@ -64,7 +64,7 @@ class HessGrid:
         self._blur_across = (1 - TAIL_SHARE) * _blur(len(colours), 1) + TAIL_SHARE * _blur(len(colours), TAIL_WIDTH)
 
     def images(self, isochrones: Isochrones, models: Models) -> np.ndarray:
-        """The stars in each cell, with a row for each model."""
+        """Make each model's Hess diagram, as a row with the number of stars in each cell."""
         points = isochrones.points_at(models.log_age, models.metallicity)
         counts = stars_at_points(points[:, 0], models.slope[:, None])
         g_mag, bp_mag, rp_mag = np.stack([system_magnitudes(each) for each in points], axis=1)
@@ -83,9 +83,9 @@ class HessGrid:
         return (self._blur_down @ images @ self._blur_across).reshape(len(points), -1)
 
     def reader(self, colour: np.ndarray, g_mag: np.ndarray, factor: np.ndarray) -> csr_array:
-        """A matrix that turns an image into sums of ``factor`` times the stars per square magnitude at these places.
+        """Make a matrix that turns an image into sums of ``factor`` times the stars per mag² at these places.
 
-        It has a row for each row of the arguments.
+        Each row of the arguments holds the places of one sum, and gives one row of the matrix.
         """
         cells, shares = self._corners(colour, g_mag)
         shares = shares * (factor * self._holds(colour, g_mag) / model_colour_error_mag(colour) / MAGNITUDE_ERROR_MAG)
@@ -101,7 +101,7 @@ class HessGrid:
         return across & (g_mag > self.g_mag[0]) & (g_mag < self.g_mag[-1])
 
     def _corners(self, colour: np.ndarray, g_mag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The four cells around each place, on a first axis, and the share of each."""
+        """Give the four cells around each place, on a first axis, and the share of each."""
         width = len(self.colours)
         across = np.interp(colour, self.colours, np.arange(width)).astype(np.float32)
         down = ((g_mag - self.g_mag[0]) / MAGNITUDE_ERROR_MAG).astype(np.float32)

@@ -37,7 +37,7 @@ class DustGrid:
 
 
 class Likelihood:
-    """Stars are moved back along their reddening paths, so an image is made once for all amounts of dust."""
+    """The likelihood of the members' photometry. It dereddens the stars, so one image serves all amounts of dust."""
 
     def __init__(self, photometry: Photometry, dust: DustGrid) -> None:
         self.dust, cells = dust, photometry.cells
@@ -121,7 +121,7 @@ class Likelihood:
 
 
 def _shares_of(own_av_mag: np.ndarray, dust: DustGrid) -> np.ndarray:
-    """The share of the stars that have each A(V), with a column for each pair."""
+    """Give the share of the stars that have each A(V), with a column for each pair of the `DustGrid`."""
     spreads = (own_av_mag[:, None] - dust.av_mag) / np.maximum(dust.spread_mag, AV_STEP_MAG / 2)
     shares = dust_density(spreads)
     return (shares / shares.sum(axis=0)).astype(np.float32)

@@ -35,7 +35,10 @@ _LEAST_PARALLAX_ERROR_SHARE = 0.002
 def fit_members(
     result: Result, means: Means, distance: Distance, isochrones: Isochrones, watch: Watch | None = None
 ) -> IsochroneFit:
-    """Fit them, unless too few have G and BP - RP. The last few fits are kept, as most settings do not change them."""
+    """Fit isochrones to the members, unless too few have G and BP - RP.
+
+    The last few fits are kept, as most settings do not change them.
+    """
     require_photometry(result.stars)
     rows, rough_pc = result.member_rows, 1000 / max(distance.parallax_mas, _LEAST_PARALLAX_MAS)
     colour, g_mag = result.stars["bp_rp"][rows], at_mean_distance_mag(result, rows, means, distance)
@@ -60,12 +63,12 @@ def fit_members(
 
 @lru_cache(8)
 def _kept_fits(inputs: Hashable) -> list[IsochroneFit]:
-    """A place for the fit of these inputs, which stays empty if that is cancelled."""
+    """Give the list in which the fit of these inputs is cached. It stays empty if that fit is cancelled."""
     return []
 
 
 def at_mean_distance_mag(result: Result, rows: np.ndarray, means: Means, distance: Distance) -> np.ndarray:
-    """G of these rows, with the depth of a near cluster taken out."""
+    """Give the G that these rows would have at the cluster's mean distance, which takes out a near one's depth."""
     g_mag = result.stars["phot_g_mean_mag"][rows]
     if distance.parallax_mas < _LEAST_PARALLAX_MAS:
         return g_mag
@@ -100,7 +103,7 @@ def _priors(
 
 
 def _on_grid(given: float | None, nodes: np.ndarray) -> float | None:
-    """A value beyond the grid is held at its edge. A grid with one value leaves no choice."""
+    """Clip a fixed value to the grid, or give None if it is free. A grid with only one value fixes it at that."""
     if len(nodes) == 1:
         return float(nodes[0])
     return None if given is None else float(np.clip(given, nodes[0], nodes[-1]))

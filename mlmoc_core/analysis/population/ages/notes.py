@@ -17,7 +17,7 @@ VALUE_NAMES = {
 
 
 def notes_on_fit(fit: IsochroneFit, result: Result) -> list[str]:
-    """What the user should know of it."""
+    """List what the user should know of an isochrone fit: its fault, its limits, and what it had to assume."""
     notes, given, grid = [], result.settings.group(Population), fit.priors.isochrones
     if fit.fault:
         notes.append(f"The isochrone fit is poor, so there is no age or mass: {fit.fault}.")

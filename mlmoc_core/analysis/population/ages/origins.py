@@ -16,14 +16,14 @@ _STARS_AT_ONCE, _REACH_MAG, _REACH_SPREADS = 200, 0.6, 4
 
 @dataclass(frozen=True, eq=False)
 class Origins:
-    """Densities at each star of a `Photometry`, as shares of the fit's weight in a square magnitude.
+    """The density of each kind of star at each star of a `Photometry`, as a share of the fit's weight per mag².
 
     Attributes
     ----------
     dwarfs, evolved
-        Those that the isochrone gives, with its binaries and the spread of the dust.
+        The densities that the isochrone gives, with its binaries and the spread of the dust.
     odd, field
-        Those of the stars that are off it: the ones that their probabilities allow for, and further field stars.
+        The densities of stars that are off it: the ones that their probabilities allow for, and further field stars.
     stray_share
         The chance that the star is one of those two kinds, before its colour is seen.
     log_mass, log_mass_error
@@ -40,7 +40,7 @@ class Origins:
 
     @property
     def density(self) -> np.ndarray:
-        """That of all of them together."""
+        """The density of all the kinds of star together."""
         return (1 - self.stray_share) * (self.dwarfs + self.evolved) + self.odd + self.field
 
     @property
@@ -55,7 +55,7 @@ class Origins:
 
 
 def origins_of(photometry: Photometry, solution: Solution) -> Origins:
-    """Stars outside the fit's range of G get no density."""
+    """Work out which part of a solution each star comes from. Stars outside the fit's range of G get no density."""
     model_colour, model_mag = solution.systems
     counts = solution.counts / max(
         (solution.counts * photometry.weight_in_window(model_colour, model_mag)).sum(), 1e-30
@@ -84,7 +84,7 @@ def origins_of(photometry: Photometry, solution: Solution) -> Origins:
 def _scatter(
     photometry: Photometry, stars: np.ndarray, solution: Solution, model_colour: np.ndarray, model_mag: np.ndarray
 ) -> np.ndarray:
-    """The density at each star, in a row, of the scatter around each model point: the Hess diagram's blur, and dust."""
+    """Give in a row for each star the density of each model point's scatter: the Hess diagram's blur, and dust."""
     colour, g_mag = photometry.colour[stars, None], photometry.g_mag[stars, None]
     own_colour = dereddened(colour, g_mag, solution.extinction_av_mag)[0]
     reddening, dimming = (solution.differential_av_mag * each for each in solution.reddening_vector(own_colour))

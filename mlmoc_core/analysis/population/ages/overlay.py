@@ -11,14 +11,16 @@ from mlmoc_core.models.stages import GIANT_TIP_POINT
 
 @dataclass(frozen=True, eq=False)
 class Overlay:
-    """One isochrone, as it would be seen.
+    """A fitted isochrone as it is drawn on the colour-magnitude diagram, with the stars to mark beside it.
 
     Attributes
     ----------
+    track
+        The isochrone itself, in absolute magnitudes and without dust.
     magnitudes
-        Rows of G, BP and RP along the track, with NaN where it leaps from the tip of the giant branch.
+        Rows of G, BP and RP along it as they are seen, with NaN where it leaps from the tip of the giant branch.
     log_age
-        That of the track, if the age is measured or was fixed. None where the track is only one of many that fit.
+        Its log age, if the age is measured or was fixed. None where the isochrone is only one of many that fit.
     at_edge
         The quantities whose best fit lies on the edge of what was tried, so that the truth may lie beyond.
     blue_stragglers, binaries
@@ -36,5 +38,5 @@ class Overlay:
 
 
 def line_of(solution: Solution) -> np.ndarray:
-    """The `Overlay`'s ``magnitudes``."""
+    """Give a solution's G, BP and RP as a line to draw, broken by NaN after the tip of the giant branch."""
     return np.insert(solution.magnitudes, GIANT_TIP_POINT + 1, np.nan, axis=1)

@@ -41,11 +41,11 @@ class Photometry:
     Attributes
     ----------
     rows
-        Of the star table.
+        Their rows of the star table.
     g_mag
-        As each would be at the cluster's mean distance.
+        The G that each would have at the cluster's mean distance.
     probability
-        That it is a member.
+        The probability that each is a member.
     window
         The part of the diagram that the fit uses.
     hidden_cuts
@@ -99,7 +99,7 @@ class Photometry:
 
     @cached_property
     def colour_error_mag(self) -> np.ndarray:
-        """Typical of each star."""
+        """The typical error of BP - RP for each star's G and colour."""
         return typical_colour_error_mag(self.g_mag, self.colour)
 
     @cached_property
@@ -108,7 +108,7 @@ class Photometry:
         return 1 - (1 - _ODD_SHARE) * self.probability
 
     def weight_at(self, g_mag: np.ndarray) -> np.ndarray:
-        """How much a star of this G counts, within the fit's range."""
+        """Give the weight that a star of this G has in the fit, within the fit's range."""
         rank = np.interp(g_mag, self.g_mag, np.arange(len(self.g_mag)))
         return _HALF_WEIGHT_RANK / (_HALF_WEIGHT_RANK + rank)
 
@@ -148,7 +148,7 @@ class Cells:
 
     @cached_property
     def field_density(self) -> np.ndarray:
-        """The same for the field stars that the probabilities do not own up to."""
+        """The share of the further field stars' weight in a square magnitude at each cell."""
         return self._blurred(self.weight * np.interp(self.g_mag, _FIELD_G_MAG, _FIELD_FREQUENCY), *_FIELD_BLUR_MAG)
 
     def _blurred(self, weight: np.ndarray, across_mag: float, down_mag: float) -> np.ndarray:

@@ -19,7 +19,7 @@ _SEED = 0
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """If the models were right. Their own errors are not in it.
+    """The posterior of an isochrone fit, which assumes that the models are right and so lacks their own errors.
 
     Attributes
     ----------

@@ -62,21 +62,23 @@ class Fixed:
 
 
 def usual_spread_mag(av_mag: ArrayLike) -> np.ndarray:
-    """Of A(V) between the members of a cluster with this much dust."""
+    """Give the usual spread of A(V) between the members of a cluster with this much dust."""
     return _SPREAD_FLOOR_MAG + _SPREAD_SHARE * np.asarray(av_mag)
 
 
 def disc_metallicity(galactocentric_radius_pc: float) -> float:
-    """The usual [M/H] of open clusters there."""
+    """Give the usual [M/H] of open clusters at this distance from the Galaxy's centre."""
     return float(np.interp(galactocentric_radius_pc, _GRADIENT_RADII_PC, _GRADIENT_DEX))
 
 
 @dataclass(frozen=True)
 class IsochronePriors:
-    """Attributes
+    """The priors of an isochrone fit, with its grid of isochrones and the values that are fixed.
+
+    Attributes
     ----------
     parallax_mas, parallax_error_mas
-        The cluster's, with the zero point and the systematic floor.
+        The cluster's parallax less the zero point, and its error with the systematic floor.
     metallicity, metallicity_error
         The disc's [M/H] there and its scatter or, if ``metallicity_is_known``, a measurement and its error.
     """
@@ -91,12 +93,12 @@ class IsochronePriors:
 
     @property
     def log_age_range(self) -> tuple[float, float]:
-        """The ages that are tried."""
+        """The youngest and the oldest log age that are tried."""
         youngest, oldest = np.clip(LOG_AGE_RANGE, *self.isochrones.log_ages[[0, -1]]).tolist()
         return youngest, oldest
 
     def models(self, normals: np.ndarray) -> Models:
-        """Draws from the priors, for rows of `N_SAMPLED` draws from a standard normal distribution."""
+        """Turn rows of `N_SAMPLED` draws from a standard normal distribution into draws from the priors."""
         shares = ndtr(normals.T)
         log_age = self._or_fixed("log_age", np.interp(shares[0], (0, 1), self.log_age_range))
         binary_fraction = np.minimum(_BINARY_FRACTION * np.exp(_BINARY_LOG_SIGMA * normals[:, 3]), _MOST_BINARIES)
@@ -110,7 +112,7 @@ class IsochronePriors:
         )
 
     def dust(self, cells: Cells) -> DustGrid:
-        """Every A(V) that the members' colours leave possible is as likely as any other."""
+        """Make the grid of A(V) and its spread, with a flat prior on every A(V) that the members' colours allow."""
         blue = np.quantile(cells.colour, _BLUE_QUANTILE, weights=cells.weight, method="inverted_cdf")
         most_mag, least_mag = np.clip((blue - np.array(_BLUE_COLOURS_MAG)) / _REDDENING_PER_AV, 0, _MOST_AV_MAG)
         tried_mag = AV_STEP_MAG * np.arange(least_mag // AV_STEP_MAG, most_mag // AV_STEP_MAG + 1)

@@ -34,12 +34,12 @@ class Solution:
 
     @classmethod
     def of(cls, isochrones: Isochrones, draw: Mapping[str, float]) -> "Solution":
-        """From a row of the posterior."""
+        """Make the solution that one draw from the posterior stands for."""
         return cls(isochrones, *(float(draw[each.name]) for each in fields(cls)[1:]))
 
     @property
     def distance_pc(self) -> float:
-        """That of its modulus."""
+        """The distance that the solution's modulus stands for."""
         return float(distance_from_modulus_pc(self.modulus_mag))
 
     @cached_property
@@ -54,19 +54,19 @@ class Solution:
 
     @cached_property
     def systems(self) -> tuple[np.ndarray, np.ndarray]:
-        """BP - RP and G as they are seen, with a row for each of the `MASS_RATIOS` and a column for each point."""
+        """The observed BP - RP and G, with a row for each of the `MASS_RATIOS` and a column for each point."""
         points = np.vstack([self.isochrone.log_mass, self.isochrone.magnitudes])
         g_mag, bp_mag, rp_mag = dimmed(system_magnitudes(points), self.extinction_av_mag)
         return bp_mag - rp_mag, g_mag + self.modulus_mag
 
     @cached_property
     def counts(self) -> np.ndarray:
-        """How many of each of the `systems` there are, relative to the others."""
+        """The number of each of the `systems`, relative to the others."""
         return mass_ratio_shares(self.binary_fraction)[:, None] * stars_at_points(self.isochrone.log_mass, self.slope)
 
     @cached_property
     def turn_off(self) -> tuple[float, float]:
-        """Its BP - RP and G, as they are seen."""
+        """The observed BP - RP and G of the main-sequence turn-off."""
         colour = self.isochrone.colour[:N_DWARF_POINTS]
         bluest = np.flatnonzero(colour <= colour.min() + _TURN_OFF_COLOUR_MAG)
         g_mag, bp_mag, rp_mag = self.magnitudes[:, bluest]
@@ -74,22 +74,25 @@ class Solution:
 
     @property
     def last_dwarf_mag(self) -> float:
-        """G of the brightest single dwarf."""
+        """The apparent G of the brightest single dwarf."""
         return float(self.magnitudes[0, :N_DWARF_POINTS].min())
 
     def dwarf_mass_msun(self, g_mag: np.ndarray | float, ratio: int = 0) -> np.ndarray:
-        """The mass of a dwarf, or of the primary in a pair of this one of the `MASS_RATIOS`; NaN if it is too faint."""
+        """Give the mass of a dwarf of this G, or of the primary of a pair, or NaN if it is too faint.
+
+        ``ratio`` is the index of the pair's mass ratio in `MASS_RATIOS`.
+        """
         return 10 ** self.along_dwarfs(g_mag, self.isochrone.log_mass, ratio, beyond=np.nan)
 
     def along_dwarfs(
         self, g_mag: np.ndarray | float, values: np.ndarray, ratio: int = 0, beyond: float | None = None
     ) -> np.ndarray:
-        """Values that are given at each point, for the dwarf of this G. ``beyond`` is for one below the faintest."""
+        """Interpolate the points' ``values`` to the dwarf of this G. One below the faintest gets ``beyond``."""
         brightening = np.maximum.accumulate(-self.systems[1][ratio, :N_DWARF_POINTS])
         return np.interp(-np.asarray(g_mag), brightening, values[:N_DWARF_POINTS], left=beyond)
 
     def reddening_vector(self, own_colour: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """How much one more magnitude of A(V) adds to BP - RP and to G, for stars of this colour without dust."""
+        """Give what one more magnitude of A(V) adds to BP - RP and to G, for stars of this intrinsic colour."""
         more, less = (extinction_mag(own_colour, self.extinction_av_mag + step) for step in (_AV_STEP_MAG, 0))
         in_g, in_bp, in_rp = (more - less) / _AV_STEP_MAG
         return in_bp - in_rp, in_g

@@ -103,7 +103,7 @@ def _is_too_broad(solution: Solution, priors: IsochronePriors) -> bool:
 
 
 def _n_unmatched(photometry: Photometry, window: Window, solution: Solution) -> float:
-    """How many stars the isochrone puts far from every member; 0 if they are a small share of its weight."""
+    """Count the stars that the isochrone puts far from every member, or give 0 if they carry little weight."""
     cells, (model_colour, model_mag) = photometry.cells, solution.systems
     shares = (solution.counts * photometry.weight_at(model_mag) * window.share(model_colour, model_mag)).sum(axis=0)
     shares /= max(shares.sum(), 1e-30)
