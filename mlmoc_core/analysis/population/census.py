@@ -1,7 +1,6 @@
 """A count of the cluster's stars, which gives the slope of its mass function and its whole mass."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,22 +10,17 @@ from mlmoc_core.analysis.population.ages.fit import IsochroneFit
 from mlmoc_core.analysis.population.ages.solution import Solution
 from mlmoc_core.analysis.population.binaries import Binaries
 from mlmoc_core.analysis.population.masses import star_masses
-from mlmoc_core.analysis.population.shortfall import Shortfall, dropping
-from mlmoc_core.analysis.quantities.quantity import Quantity, on_topic, why_no
+from mlmoc_core.analysis.population.shortfall import Shortfall
 from mlmoc_core.analysis.structure.radii import EMPTIED_CORE, Radii
+from mlmoc_core.analysis.threshold import dropping
 from mlmoc_core.models.population import (
     BREAK_MSUN,
-    KROUPA,
     KROUPA_SLOPE,
-    LIGHTEST_MSUN,
     companion_share,
     mass_ratio_shares,
     stars_at_points,
     systems_below,
 )
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 # Down to this G, Gaia has nearly every star, and its astrometry tells members from the field.
 COMPLETE_G_MAG = 17.0
@@ -41,7 +35,7 @@ _BIN_MAG = 0.5
 _TILT_SYSTEMATIC_DEX, _SLOPE_SYSTEMATIC, _WORST_SLOPE_ERROR = 0.06, 0.12, 0.7
 # The slope among the unseen stars departs from that among the seen by this much.
 _UNSEEN_SLOPE_SIGMA = 0.3
-# It is Kroupa's to within these errors at these log ages. An old cluster has lost its light stars.
+# The slope's prior is Kroupa's to within these errors at these log ages. An old cluster has lost its light stars.
 _PRIOR_LOG_AGES, _PRIOR_SLOPE_SIGMAS = (8.0, 9.5), (0.2, 0.7)
 # Companions too faint to show, and the models' masses, add this error to the total.
 _MASS_SYSTEMATIC_DEX = 0.05
@@ -55,7 +49,7 @@ _N_SOLUTIONS = 12
 
 @dataclass(frozen=True, eq=False)
 class MassFunction:
-    """The primaries between two masses, where the census is complete.
+    """The mass function of the primaries between two masses, where the census is complete.
 
     Attributes
     ----------
@@ -77,7 +71,7 @@ class MassFunction:
 
 @dataclass(frozen=True, eq=False)
 class TotalMass:
-    """Of the stars that still shine, from 0.08 solar masses up, with their companions.
+    """The whole mass of the stars that still shine, from 0.08 solar masses up, with their companions.
 
     Attributes
     ----------
@@ -105,14 +99,14 @@ class TotalMass:
 
 
 class Census:
-    """The cluster's stars by G, held against what the isochrone gives for each slope of the mass function.
+    """A count of the cluster's stars by G, compared with the isochrone's for each slope of the mass function.
 
     Both are taken only over the range of G in which the file is complete.
 
     Parameters
     ----------
     g_mag
-        Of the ``rows`` of the `Shortfall`, as it would be at the cluster's mean distance.
+        The G of the ``rows`` of the `Shortfall`, as it would be at the cluster's mean distance.
     """
 
     def __init__(self, fit: IsochroneFit, binaries: Binaries | None, shortfall: Shortfall, g_mag: np.ndarray) -> None:
@@ -146,9 +140,9 @@ class Census:
         return heaviest_msun, lightest_msun
 
     def mass_function(self) -> MassFunction:
-        """Measure it above Kroupa's break, where one slope serves."""
+        """Measure the mass function above Kroupa's break, where one slope serves."""
         solution = self._fit.solution
-        break_mag = np.interp(np.log10(BREAK_MSUN), solution.track.log_mass, solution.magnitudes[0])
+        break_mag = np.interp(np.log10(BREAK_MSUN), solution.isochrone.log_mass, solution.magnitudes[0])
         faintest_mag = min(self.complete_mag, self._shortfall.complete_to_mag, float(break_mag))
         slope, error = self._slope(faintest_mag)
         heaviest_msun, lightest_msun = self._ends_msun(faintest_mag)
@@ -165,7 +159,7 @@ class Census:
         return MassFunction(estimate, lightest_msun, heaviest_msun, reason, mass_msun[inside], n_stars[inside])
 
     def total_mass(self, radii: Radii | None) -> TotalMass:
-        """Multiply the count by the whole mass that goes with each counted system. It is left out with too few."""
+        """Find the total mass as the count times the mass that goes with each counted system. It needs enough stars."""
         fit, n_counted = self._fit, self._n_counted(self.complete_mag)
         if n_counted < _FEWEST_STARS / 2:
             raise LeftOut(f"too few members are in the complete part of the count, down to G = {self.complete_mag:.1f}")
@@ -224,7 +218,7 @@ class Census:
         return rows, seen_share * seen / seen.sum() + (1 - seen_share) * light / light.sum()
 
     def _edges_mag(self, faintest_mag: float) -> np.ndarray:
-        """The first bin holds all the giants and the turn-off, whose numbers say more of the models than of masses."""
+        """Choose the bins of G. The first holds the giants and the turn-off, whose numbers mostly test the models."""
         brightest_mag = min(self._brightest_mag, faintest_mag - 2e-3)
         first_mag = min(max(self._fit.solution.last_dwarf_mag + 1, brightest_mag + _BIN_MAG), faintest_mag - 1e-3)
         n_bins = 1 + int((faintest_mag - first_mag) / _BIN_MAG)
@@ -235,7 +229,7 @@ class Census:
         return np.histogram(self._g_mag, self._edges_mag(faintest_mag), weights=self._n_stars)[0]
 
     def _n_counted(self, faintest_mag: float) -> float:
-        """Give the number of the file's own stars that are behind those counts, which sets their noise."""
+        """Count the file's own stars down to this G, whose number sets the noise of the corrected counts."""
         in_file = self._n_stars * self._shortfall.survival * self._share_held
         return float(in_file[(self._g_mag >= self._brightest_mag) & (self._g_mag <= faintest_mag)].sum())
 
@@ -247,10 +241,10 @@ class Census:
         return mass_ratio_shares(self._binary_fraction) @ brighter
 
     def _slope(self, faintest_mag: float) -> tuple[float, float]:
-        """The mean and the standard deviation of its posterior, from the stars down to this G."""
+        """Give the posterior mean and standard deviation of the slope, from the stars down to this G."""
         solution, counts = self._fit.solution, self._counts(faintest_mag)
         in_bins = np.diff(self._shares_brighter(solution, self._edges_mag(faintest_mag)), axis=0)
-        expected = stars_at_points(solution.track.log_mass, _SLOPES[:, None]) @ in_bins.T + 1e-12
+        expected = stars_at_points(solution.isochrone.log_mass, _SLOPES[:, None]) @ in_bins.T + 1e-12
         counts *= self._n_counted(faintest_mag) / max(self._counts(faintest_mag).sum(), 1e-12)
         log_chances = np.log(expected / expected.sum(axis=1, keepdims=True)) @ counts
         chances = np.exp(log_chances - log_chances.max())
@@ -258,7 +252,7 @@ class Census:
         return mean, float(np.sqrt(np.average((_SLOPES - mean) ** 2, weights=chances)))
 
     def _unseen_slope(self) -> tuple[float, float]:
-        """The measured slope, drawn towards Kroupa's."""
+        """Estimate the slope among the unseen stars, and its error, by drawing the measured one towards Kroupa's."""
         slope, error = self._slope(self.complete_mag)
         # A cluster loses light stars and never gains them, so a steeper slope comes from faint field stars.
         slope = min(slope, KROUPA_SLOPE)
@@ -267,8 +261,8 @@ class Census:
         return float(np.average([slope, KROUPA_SLOPE], weights=weights)), float(weights.sum() ** -0.5)
 
     def _for_each_seen(self, solution: Solution, slope: float) -> tuple[float, float, float]:
-        """The mass and the number of systems that go with one counted system; and the share of that mass in those."""
-        log_mass = solution.track.log_mass
+        """Give the mass and the number of systems for each counted system, and the share of the mass that is seen."""
+        log_mass = solution.isochrone.log_mass
         counts = stars_at_points(log_mass, slope)
         too_bright, brighter = self._shares_brighter(solution, self._edges_mag(self.complete_mag)[[0, -1]])
         seen = counts * (brighter - too_bright)
@@ -280,58 +274,3 @@ class Census:
             float((counts.sum() + n_below) / n_seen),
             float(seen @ 10**log_mass / primaries_msun),
         )
-
-
-def _how_total(study: "Study") -> str:
-    total = study.total_mass
-    if total is None:
-        return ""
-    return (
-        f"The mass is from the members that the file holds down to G = {total.complete_mag:.1f}, which have"
-        f" {total.seen_share:.0%} of it. The rest follows a mass function with the break of {KROUPA} down to"
-        f" {LIGHTEST_MSUN:g} solar masses, with a slope between that one's and the measured one. Companions are"
-        " included, and stellar remnants are not."
-    )
-
-
-def _how_slope(study: "Study") -> str:
-    found = study.mass_function
-    if found is None:
-        return ""
-    return (
-        f"The slope of the mass function, for which Salpeter's is 2.35, is that of primaries from"
-        f" {found.lightest_msun:.2f} to {found.heaviest_msun:.2f} solar masses."
-    )
-
-
-def _end_of_slope(name: str, label: str) -> Quantity:
-    def measure(study: "Study") -> float | None:
-        return getattr(study.mass_function, name) if study.mass_function and study.mass_function.slope else None
-
-    return Quantity(f"mass_function_{name}", label, "Msun", measure, in_tables=False)
-
-
-QUANTITIES = on_topic(
-    "population",
-    Quantity(
-        "mass_msun",
-        "Total mass",
-        "Msun",
-        lambda study: study.total_mass.mass_msun if study.total_mass else None,
-        "range",
-        methods_text=_how_total,
-        reason=why_no("total_mass"),
-        citations=(KROUPA,),
-    ),
-    Quantity(
-        "mass_function_slope",
-        "Mass function slope",
-        "",
-        lambda study: study.mass_function.slope if study.mass_function else None,
-        "error",
-        methods_text=_how_slope,
-        reason=lambda study: study.mass_function.reason if study.mass_function else study.why_no("mass_function"),
-    ),
-    _end_of_slope("lightest_msun", "Slope from"),
-    _end_of_slope("heaviest_msun", "Slope to"),
-)

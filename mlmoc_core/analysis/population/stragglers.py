@@ -1,18 +1,13 @@
 """Blue stragglers: members that are bluer than the turn-off, and too far from it for dust or errors to explain."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.population.ages.fit import IsochroneFit
-from mlmoc_core.analysis.quantities.quantity import Quantity, on_topic
 from mlmoc_core.models.extinction import dereddened
 from mlmoc_core.models.population import STRAGGLER_RANGE_MAG, stragglers_per_bright_star, zero_age_colour
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 # In a younger cluster the main sequence is upright, and a straggler is no bluer than the turn-off.
 _YOUNGEST_LOG_AGE = 8.5
@@ -32,7 +27,7 @@ _HORIZONTAL_BRANCH_COLOURS_MAG, _HORIZONTAL_BRANCH_MAG = (-0.3, -0.1, 0.15), (4.
 
 @dataclass(frozen=True, eq=False)
 class Stragglers:
-    """Rows of the star table: the members that could be judged, and those of them that are candidates.
+    """The members that could be judged, and the blue straggler candidates among them, as rows of the star table.
 
     ``is_whole`` is false where a cut in G or in colour has taken a part of the diagram in which stragglers lie.
     """
@@ -43,7 +38,7 @@ class Stragglers:
 
 
 def find_stragglers(fit: IsochroneFit, unreliable_rows: np.ndarray) -> Stragglers:
-    """Find them, unless the cluster is young or its turn-off is out of sight. Unreliable colours are not judged."""
+    """Find blue stragglers, unless the cluster is young or its turn-off is unseen. Unreliable colours are skipped."""
     photometry, solution, origins = fit.photometry, fit.solution, fit.origins
     turn_off_colour, turn_off_mag = solution.turn_off
     if fit.age_is_hidden:
@@ -74,21 +69,3 @@ def find_stragglers(fit: IsochroneFit, unreliable_rows: np.ndarray) -> Straggler
         )
     is_whole = fit.window.brightest_mag <= turn_off_mag + STRAGGLER_RANGE_MAG[1] and np.isinf(fit.window.bluest_mag)
     return Stragglers(photometry.rows[assessed], photometry.rows[assessed & is_candidate], bool(is_whole))
-
-
-def _why_not_counted(study: "Study") -> str:
-    if not (study.stragglers and study.good_fit):
-        return study.why_no("stragglers")
-    return f"they would be among {study.good_fit.window.hidden_stars}, which the fit takes to be cut off"
-
-
-QUANTITIES = on_topic(
-    "population",
-    Quantity(
-        "n_blue_stragglers",
-        "Blue straggler candidates",
-        "",
-        lambda study: len(study.stragglers.candidates) if study.stragglers and study.stragglers.is_whole else None,
-        reason=_why_not_counted,
-    ),
-)

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
 from mlmoc_core.analysis.estimate import Estimate
+from mlmoc_core.analysis.left_out import LeftOut
+from mlmoc_core.analysis.study import Study
 from mlmoc_core.support.citations import Citation
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 Topic = Literal["membership", "population", "galaxy"]
 TOPICS: tuple[Topic, ...] = get_args(Topic)
@@ -21,17 +20,18 @@ class Quantity:
     Attributes
     ----------
     key : str
-        In the summary and in a batch's catalogue.
+        Its name in the summary and in a batch's catalogue.
     label, unit : str
-        In tables. A fraction has the unit ``"%"``, and tables show it times 100.
+        Its name and its unit in tables. A fraction has the unit ``"%"``, and tables show it times 100.
     measure : callable
         Takes a `Study` that has members. Gives an `Estimate`, a plain value, or None if it cannot be measured.
+        If it asks for a measurement that is missing, as in ``study.need(Study.king)``, it is left out for that reason.
     interval : {"", "error", "range"}
         Whether the summary also has ``KEY_error``, or ``KEY_low`` and ``KEY_high``. One that can be a limit needs
         ``"range"``: ``KEY`` is then None, and the limit is ``KEY_high`` if upper and ``KEY_low`` if lower, unless
         ``limit_key`` or ``limit_flag_key`` gives a lower limit another place.
     decimals : int, optional
-        In tables. By default as many as the error calls for.
+        How many decimals tables show. By default they show as many as the error calls for.
     systematic_key : str
         Where the summary keeps the systematic error.
     limit_key : str
@@ -49,14 +49,14 @@ class Quantity:
     larger_unit : tuple, optional
         A unit that tables change to, and its size in ``unit``, for a value that is at least that.
     reason : callable, optional
-        Takes a `Study`, and says in part of a sentence why this is left out, or is a limit whose `Estimate` gives no
-        reason. It is asked only then.
+        Takes a `Study`, and says in part of a sentence why ``measure`` gave None, or a limit whose `Estimate` has
+        no reason. It is asked only then.
     """
 
     key: str
     label: str
     unit: str
-    measure: Callable[["Study"], Estimate | float | None]
+    measure: Callable[[Study], Estimate | float | None]
     interval: Literal["", "error", "range"] = ""
     decimals: int | None = None
     systematic_key: str = ""
@@ -64,25 +64,34 @@ class Quantity:
     limit_flag_key: str = ""
     in_tables: bool = True
     in_headline: bool = False
-    methods_text: str | Callable[["Study"], str] = ""
+    methods_text: str | Callable[[Study], str] = ""
     citations: tuple[Citation, ...] = ()
     topic: Topic = "membership"
     larger_unit: tuple[str, float] | None = None
-    reason: Callable[["Study"], str] | None = None
+    reason: Callable[[Study], str] | None = None
 
-    def estimate(self, study: "Study") -> Estimate | None:
-        """Its value for a `Study`; None if that has no members, or it cannot be measured."""
-        found = self.measure(study) if study.result.n_members else None
+    def estimate(self, study: Study) -> Estimate | None:
+        """Measure the quantity for a `Study`, or give None if that has no members or it cannot be measured."""
+        try:
+            found = self.measure(study) if study.result.n_members else None
+        except LeftOut:
+            return None
         return found if found is None or isinstance(found, Estimate) else Estimate(found)
 
-    def reason_for(self, study: "Study", estimate: Estimate | None) -> str:
-        """Say why this estimate of it is a limit or None. The text is empty for a value, and where none is known."""
+    def reason_for(self, study: Study, estimate: Estimate | None) -> str:
+        """Say why this estimate is a limit or None. The text is empty for a value, and where no reason is known."""
         if estimate and (estimate.reason or not estimate.is_limit):
             return estimate.reason
-        return self.reason(study) if self.reason and study.result.n_members else ""
+        if not study.result.n_members:
+            return ""
+        try:
+            self.measure(study)
+        except LeftOut as left_out:
+            return str(left_out)
+        return self.reason(study) if self.reason else ""
 
     def summary_items(self, estimate: Estimate | None) -> dict[str, float | None]:
-        """Its keys in the summary, which are always the same, and their values for this estimate."""
+        """Give the quantity's keys in the summary, which are always the same, with their values for this estimate."""
         parts = {self.key: "value", self.systematic_key: "systematic", self.limit_flag_key: "is_lower_limit"}
         if self.interval == "error":
             parts[f"{self.key}_error"] = "error"
@@ -100,29 +109,27 @@ class Quantity:
         return items
 
     def _end_for_limit(self, estimate: Estimate) -> str:
-        """The end of the interval that a limit stands at; empty if it is no limit, or has a key of its own."""
+        """Name the end of the interval that holds a limit. It is empty for a value, or a limit with its own key."""
         if estimate.is_upper_limit:
             return "high"
         has_own_key = self.limit_key or self.limit_flag_key
         return "low" if estimate.is_lower_limit and self.interval == "range" and not has_own_key else ""
 
-    def sentence(self, study: "Study") -> str:
-        """How it was measured, for the methods paragraph; empty if there is nothing to say."""
+    def sentence(self, study: Study) -> str:
+        """Say how the quantity was measured, for the methods paragraph. The text is empty if there is none."""
         if text := self.methods_text:
-            return text if isinstance(text, str) else text(study)
+            try:
+                return text if isinstance(text, str) else text(study)
+            except LeftOut:
+                return ""
         return f"{self.label} follows {'; '.join(map(str, self.citations))}." if self.citations else ""
 
 
-def why_no(*names: str) -> Callable[["Study"], str]:
-    """Make the ``reason`` of a `Quantity` that needs these measurements of a `Study`: why the first is missing."""
-    return lambda study: next(filter(None, map(study.why_no, names)), "")
-
-
 def on_topic(topic: Topic, *quantities: Quantity) -> tuple[Quantity, ...]:
-    """These quantities, all with one ``topic``."""
+    """Give copies of these quantities that all have this ``topic``."""
     return tuple(replace(quantity, topic=topic) for quantity in quantities)
 
 
 def _plain(value: float | None) -> float | None:
-    """JSON has no place for NumPy's scalars."""
+    """Turn a NumPy scalar into a Python number, which JSON can hold."""
     return value.item() if hasattr(value, "item") else value  # type: ignore[union-attr]

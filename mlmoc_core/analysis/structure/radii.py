@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlmoc_core.analysis.estimate import Estimate
-from mlmoc_core.analysis.population.shortfall import dropping
-from mlmoc_core.analysis.quantities.quantity import Quantity
 from mlmoc_core.analysis.structure.profile import Rings
+from mlmoc_core.analysis.threshold import dropping
 from mlmoc_core.pipeline.means import HOLLOW_EVIDENCE, is_hollow
 from mlmoc_core.search.evidence import binomial_excess
 
@@ -29,14 +28,14 @@ EMPTIED_CORE = "the core lacks stars, as when crowding hides them from Gaia"
 
 @dataclass(frozen=True)
 class Radii:
-    """Of the listed members, around their centre.
+    """The radii of the listed members around their centre, and what may have cut them short.
 
     Attributes
     ----------
     half_number_arcmin, cluster_arcmin
-        They hold half of the members, and 95%.
+        The radii that hold half of the members, and 95%.
     missing_share
-        Of the cluster, a low estimate of the part that lies outside the sky that was searched.
+        A low estimate of the share of the cluster that lies outside the sky that was searched.
     core_is_emptied
         Whether the centre lacks stars, as where Gaia could not tell them apart.
     boundary
@@ -57,7 +56,7 @@ class Radii:
 
     @property
     def list_is_cut_short(self) -> bool:
-        """Whether they are those of a list that stops well inside its cluster."""
+        """Whether the radii are those of a list that stops well inside its cluster."""
         return self.ends_with_list and self.missing_share > _MOST_MISSING_FROM_LIST
 
     @property
@@ -77,7 +76,7 @@ class Radii:
 
     @property
     def limit_reason(self) -> str:
-        """Why a radius is a lower limit, as part of a sentence; empty if neither is."""
+        """The reason why a radius is a lower limit, as part of a sentence. It is empty if neither radius is one."""
         if not self.cluster_is_lower_limit:
             return ""
         if reason := dropping(self.dropped_share):
@@ -101,7 +100,7 @@ class Radii:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What the user should know of them."""
+        """The notes that warn the user of radii that are limits, or are too small or too large."""
         notes = []
         if reason := self.limit_reason:
             which = "its radii are lower limits" if self.half_number_is_lower_limit else "its radius is a lower limit"
@@ -119,7 +118,7 @@ class Radii:
 def cluster_radii(
     apart_arcmin: np.ndarray, g_mag: np.ndarray, probability: np.ndarray, rings: Rings, dropped_share: float
 ) -> Radii:
-    """From each member's distance from the centre, G and probability. ``rings`` say what sky was searched."""
+    """Measure the radii from each member's distance from the centre, G and probability, and the sky searched."""
     half_arcmin = float(np.median(apart_arcmin))
     cluster_arcmin = float(np.quantile(apart_arcmin, CLUSTER_SHARE, method="inverted_cdf"))
     emptied = is_hollow(apart_arcmin) or _lacks_faint_stars(apart_arcmin, g_mag)
@@ -131,7 +130,10 @@ def cluster_radii(
 
 
 def _missing_share(apart_arcmin: np.ndarray, probability: np.ndarray, rings: Rings) -> float:
-    """Fill the gaps in each ring at its own density, and go on beyond the last as steeply as a Plummer sphere does."""
+    """Estimate the share of the cluster that lies outside the sky that was searched.
+
+    The gaps in each ring are filled at its own density. Beyond the last, the density falls as a Plummer sphere's does.
+    """
     edge_arcmin = rings.edges_arcmin[-1]
     counts = np.histogram(np.minimum(apart_arcmin, edge_arcmin), rings.edges_arcmin, weights=probability)[0]
     outer = rings.edges_arcmin[1:] > _EDGE_SHARE * edge_arcmin
@@ -142,33 +144,9 @@ def _missing_share(apart_arcmin: np.ndarray, probability: np.ndarray, rings: Rin
 
 
 def _lacks_faint_stars(apart_arcmin: np.ndarray, g_mag: np.ndarray) -> bool:
-    """Crowding takes the faint stars first. In a core too thin for that, their lack is mass segregation."""
+    """Say whether crowding has taken the core's faint stars. In a sparse core, their lack is mass segregation."""
     faint, core_arcmin = g_mag > np.median(np.nan_to_num(g_mag)), np.quantile(apart_arcmin, _CORE_SHARE)
     core = faint[apart_arcmin <= core_arcmin]
     if len(core) < _CROWDED_PER_ARCMIN2 * np.pi * core_arcmin**2 or not faint.any():
         return False
     return bool(binomial_excess((~core).sum(), len(core), _MOST_BRIGHT_SHARE) > HOLLOW_EVIDENCE)
-
-
-QUANTITIES = (
-    Quantity(
-        "half_number_radius_arcmin",
-        "Half-number radius",
-        "arcmin",
-        lambda study: study.radii.half_number_estimate if study.radii else None,
-        decimals=1,
-        limit_flag_key="half_number_radius_is_lower_limit",
-    ),
-    Quantity(
-        "cluster_radius_arcmin",
-        "Cluster radius (95%)",
-        "arcmin",
-        lambda study: study.radii.cluster_estimate if study.radii else None,
-        decimals=1,
-        limit_key="cluster_radius_lower_limit_arcmin",
-        methods_text="The half-number and cluster radii hold 50% and 95% of the members.",
-    ),
-    Quantity(
-        "core_is_emptied", "Emptied core", "", lambda s: s.radii.core_is_emptied if s.radii else None, in_tables=False
-    ),
-)
