@@ -23,6 +23,7 @@ from mlmoc_core import (
     SimulatedCluster,
     Study,
     find_members,
+    mark_cluster,
     read_isochrones,
     read_stars,
     run_batch,
@@ -33,6 +34,7 @@ from mlmoc_core import (
 from mlmoc_core.runs import isochrones
 from mlmoc_core.runs.opening import open_run
 from tests.scripted import scripted
+from tests.simulated import catalogue as known_clusters
 from tests.simulated import parsec_text
 
 VERSION_1 = Path(__file__).parents[3] / "version_1" / "batch"
@@ -105,6 +107,30 @@ def test_a_file_by_another_path_is_the_same_target(batch, ran):
     assert len(batch([A, "b/../a/field.csv"], OUT)) == 2
     batch([Path(A).resolve(), "soft.csv", "hard.csv"], OUT)
     assert (len(ran), len(catalogue())) == (1, 1)
+
+
+def test_a_file_that_has_moved_keeps_its_row(batch, ran):
+    batch([A, B], OUT)
+    Path("a").rename("c")
+    assert batch(["c/field.csv", B], OUT)["members_file"].tolist() == ["field_members.csv", "field-2_members.csv"]
+    assert (ran, catalogue()["target"].tolist()) == ([A, B], ["c/field.csv", B])
+
+
+def test_a_catalogue_names_the_rows_with_no_new_fit_and_marks_are_listed(batch, ran):
+    batch([A, B], OUT)
+    known_clusters(read_stars(A)).to_csv("known.csv", index=False)
+    mark_cluster(OUT, "field-2", "real")
+    assert main(["batch", A, "--out", str(OUT), "--catalogue", "known.csv"]) == 0
+    batch([A, B], OUT)
+    rows = catalogue()[["cluster", "name", "named_by", "mark"]].fillna("")
+    assert rows.to_numpy().tolist() == [["field", "Mock 1", "known.csv", ""], ["field-2", "", "", "real"]]
+    assert batch([B], OUT, catalogues=["known.csv"])["name"].tolist() == ["Mock 1"]
+    assert (ran, open_run(OUT).table["status"].tolist()) == ([A, B], ["known", "known"])
+
+
+def test_the_flags_for_a_paper_point_to_the_report(capsys):
+    assert main(["batch", A, "--out", str(OUT), "--latex", "table.tex"]) == 1
+    assert "mlmoc report r --out" in capsys.readouterr().err
 
 
 def test_names_that_differ_only_in_case_get_files_that_differ_on_any_disk(batch):
