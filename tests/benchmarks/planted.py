@@ -7,7 +7,7 @@ import pandas as pd
 
 from mlmoc_core import Pipeline, Settings, read_stars
 from tests.conftest import DATA
-from tests.science.fields import background, f1_score, planted
+from tests.science.fields import background, calibration, f1_score, planted
 from tests.searching import SEARCHING_METHODS
 
 # None of these is a background of the scorecard's planted cases.
@@ -16,13 +16,6 @@ _FIELDS = (
     "pleiades.fits", "tombaugh2.dat",
 )  # fmt: skip
 _CASES = 180
-
-
-def calibration(probability, member):
-    """The summed gap between expected and true members in five bands, per star with P of at least 0.1."""
-    likely = probability >= 0.1
-    bands = np.minimum(5 * probability[likely], 4).astype(int)
-    return np.abs(np.bincount(bands, (probability - member)[likely])).sum() / likely.sum()
 
 
 def _scores(stars, member, rng):

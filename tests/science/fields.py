@@ -98,6 +98,13 @@ def f1_score(chosen, truth):
     return 2 * (chosen & truth).sum() / max(chosen.sum() + truth.sum(), 1)
 
 
+def calibration(probability, member):
+    """The summed gap between expected and true members in five bands, per star with P of at least 0.1."""
+    likely = probability >= 0.1
+    bands = np.minimum(5 * probability[likely], 4).astype(int)
+    return np.abs(np.bincount(bands, (probability - member)[likely])).sum() / likely.sum()
+
+
 def listed_in(stars, others):
     """Which of the stars are at the position of a row of this table."""
     tree = KDTree(unit_vectors(others["ra"], others["dec"]))

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from mlmoc_core import Pipeline, Settings, SimulatedCluster, Study, find_members, member_table, simulate_field
-from tests.benchmarks.planted import calibration
-from tests.science.fields import f1_score, plain
+from tests.science.fields import calibration, f1_score, plain
 
 PHOTOMETRY = Settings().updated({"use_photometry": True})
 
