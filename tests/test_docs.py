@@ -108,6 +108,7 @@ def test_the_example_of_a_settings_file_means_what_it_says():
     assert (settings.max_ruwe, switched.max_ruwe, switched.min_cluster_size) == (1.4, 1.4, 50)
 
 
+@pytest.mark.slow
 def test_the_examples_of_a_method_and_a_measurement_work(tmp_path, monkeypatch, capsys, registries):
     monkeypatch.chdir(tmp_path)
     run_examples("extending.md", capsys)
@@ -118,6 +119,7 @@ def test_the_examples_of_a_method_and_a_measurement_work(tmp_path, monkeypatch, 
     assert (summary["detected"], summary["tangential_velocity_km_s"]) == (False, None)
 
 
+@pytest.mark.slow
 def test_the_example_notebook_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))

@@ -43,6 +43,7 @@ def test_the_tables_of_real_fields_compile_and_fit_a_page(data, tmp_path):
     assert_each_fits_a_page([real_study(data, kind) for kind in REAL], tmp_path)
 
 
+@pytest.mark.slow
 def test_a_name_in_any_alphabet_compiles(small, tmp_path):
     letters = "".join(map(chr, [*range(0x20, 0x460), *range(0x1E00, 0x2300)]))
     result = find_members(small, Settings(fit_isochrone=False))

@@ -47,6 +47,7 @@ FOOTPRINTS = {
 
 
 @pytest.mark.parametrize("footprint", FOOTPRINTS)
+@pytest.mark.slow
 def test_no_footprint_stretches_a_round_cluster(footprint):
     studies = [squeezed(seed, keep=FOOTPRINTS[footprint]) for seed in range(3)]
     assert [(study.result.detected, study.elongation) for study in studies] == [(True, None)] * 3

@@ -298,6 +298,7 @@ def grid():
     return file
 
 
+@pytest.mark.slow
 def test_other_isochrones_give_the_ages_of_single_runs_and_are_part_of_the_job(ran, grid):
     built_in = run_batch([A], OUT)["log_age"].item()
     for _ in range(2):
