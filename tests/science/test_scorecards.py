@@ -82,6 +82,7 @@ def test_ages():
         "Mean miss, in dex": np.mean(misses_dex),
         "Intervals that hold the truth": n_held,
         "Mean width of an interval, in dex": np.mean(widths_dex),
+        "Narrowest interval, in dex": min(widths_dex, default=0),
     }
     assert_within_floors("Ages", scores)
 
