@@ -24,7 +24,7 @@ def old(tmp_path, monkeypatch):
 def test_an_analysis_keeps_its_settings_edits_catalogue_and_comparison():
     stars, then = read_stars(HERE / "analysis.mlmoc"), json.loads((HERE / "summary.json").read_text())
     stored, result = stored_in(stars), find_members(stars)
-    assert {name: result.settings.as_dict()[name] for name in then["settings"]} == then["settings"]
+    assert then["settings"].items() <= json.loads(json.dumps(result.settings.as_dict())).items()
     assert len(result.edited_rows[1]) == 1
     assert result.n_members == pytest.approx(then["n_members"], abs=2)
     assert Study(result, catalogue=stored.catalogue).name == "Mock 1"
