@@ -21,6 +21,7 @@ from .export.summary import summarise as summarise
 from .export.summary import write_summary as write_summary
 from .gaia.stars import Stars as Stars
 from .io.archive.catalogues import hunt_reffert as hunt_reffert
+from .io.archive.catalogues import read_catalogue as read_catalogue
 from .io.archive.fetch import fetch_stars as fetch_stars
 from .io.catalogues.member_lists import read_member_list as read_member_list
 from .io.files import read_stars as read_stars

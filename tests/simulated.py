@@ -30,6 +30,18 @@ def catalogue(stars):
     return pd.DataFrame(rows, columns=["Name", "RA_ICRS", "DE_ICRS", "rt", "pmRA", "pmDE", "Plx"])
 
 
+def as_unified(table):
+    """A table in Hunt & Reffert's columns, in those of the Unified Cluster Catalogue."""
+    values = {"Age_[Myr]": 2000.0, "Av_[mag]": 0.25, "Mass_[Msun]": 900.0, "P_dup": 0.0, "bad_oc": "n"}
+    return table.rename(columns={"Name": "Name(s)"}).assign(r_50=table["rt"] * 60 / 3.5, **values).drop(columns="rt")
+
+
+def as_globulars(table):
+    """A table in Hunt & Reffert's columns, in those of Vasiliev & Baumgardt's."""
+    renamed = table.rename(columns={"RA_ICRS": "RAJ2000", "DE_ICRS": "DEJ2000"})
+    return renamed.assign(Rscale=table["rt"] * 60 / 3.5).drop(columns="rt")
+
+
 def parsec_text(log_ages, metallicities=(0.0,)):
     """Some of the built-in isochrones, in PARSEC's columns."""
     lines, labels = ["# Zini MH logAge Mini label Gmag G_BPmag G_RPmag"], np.array([1, 2, 3, 4, 7])[STAGE_OF_POINT]

@@ -45,6 +45,7 @@ from mlmoc_core.analysis.validation.quality import (
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE
 from mlmoc_core.gaia.stars import safe_stem
 from mlmoc_core.io.catalogues.catalogue import Catalogue
+from mlmoc_core.io.catalogues.credit import Credit
 from mlmoc_core.models.isochrones import Isochrones, built_in_isochrones
 from mlmoc_core.pipeline.groups import Population
 from mlmoc_core.pipeline.means import Means
@@ -63,7 +64,7 @@ class Study(Measurements):
     isochrones : Isochrones, optional
         From `read_isochrones`, to fit in place of the built-in ones.
     catalogue : Catalogue, optional
-        From `hunt_reffert`, to name what was found.
+        From `read_catalogue`, to name what was found.
     """
 
     result: Result
@@ -84,6 +85,11 @@ class Study(Measurements):
     def published(self) -> Mapping[str, float]:
         """The published log_age, extinction_av_mag and mass_msun of the `match`. A simulated cluster has none."""
         return self.match.published.properties if self.match and not self.result.stars.simulated else {}
+
+    @property
+    def published_by(self) -> Credit | None:
+        """The catalogue that the `published` values are from, which need not be the one that gave the name."""
+        return self.match.published.published_by if self.match and self.published else None
 
     @property
     def name(self) -> str:

@@ -15,9 +15,9 @@ SIZED_BY_HUNT_REFFERT = ("Blanco 1", "IC 4651", "NGC 752")
 
 
 def uses_hunt_reffert(study: Study, comparison: Comparison | None = None) -> bool:
-    """Say whether Hunt & Reffert named the clusters, placed or sized the field, or gave the list to compare with."""
+    """Say whether Hunt & Reffert placed or sized the field, or gave the list to compare with."""
     compared = comparison is not None and comparison.other.name.startswith(PUBLISHED_LIST_PREFIX)
-    return study.catalogue is not None or compared or _chose_the_field(study.result.stars)
+    return compared or _chose_the_field(study.result.stars)
 
 
 def _chose_the_field(stars: Stars) -> bool:

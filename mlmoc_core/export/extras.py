@@ -86,7 +86,7 @@ def all_clusters_export(pipeline: Pipeline, result: Result | Study, catalogue: C
     result : Result or Study
         A run of that pipeline, whose settings are used. A `Study` lends its isochrones and catalogue to every cluster.
     catalogue : Catalogue, optional
-        From `hunt_reffert`, in place of the study's. Either adds ``cluster_name`` and ``cluster_type``, which are
+        From `read_catalogue`, in place of the study's. Either adds ``cluster_name`` and ``cluster_type``, which are
         empty where no entry matches.
 
     Returns

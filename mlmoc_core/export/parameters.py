@@ -73,7 +73,9 @@ def parameter_rows(study: Study, headline: bool = False, topics: Collection[Topi
 
 def known_by(study: Study) -> str:
     """Say where the ``known`` values of the parameters' rows come from, for a heading."""
-    return "Truth" if study.result.stars.simulated else "Hunt & Reffert"
+    if study.result.stars.simulated:
+        return "Truth"
+    return study.published_by.heading if study.published_by else ""
 
 
 def _row(quantity: Quantity, estimate: Estimate, known: float | None = None) -> Row:

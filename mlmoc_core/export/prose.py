@@ -6,7 +6,7 @@ from mlmoc_core.analysis.study import Study
 from mlmoc_core.export import remarks
 from mlmoc_core.export.credits import uses_hunt_reffert
 from mlmoc_core.gaia.releases import MISSION, RELEASES
-from mlmoc_core.io.catalogues.catalogue import HUNT_REFFERT
+from mlmoc_core.io.catalogues.credit import HUNT_REFFERT
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.support.citations import Citation
 from mlmoc_core.support.version import VERSION
@@ -25,7 +25,8 @@ def citations(study: Study, comparison: Comparison | None = None) -> list[Citati
     known = [MISSION, *(release.citation for release in RELEASES.values() if release.citation), *method.citations]
     known += [each for quantity in QUANTITIES.values() for each in quantity.citations]
     cited = [each for each in dict.fromkeys(known) if each.name in paragraph or each in method.citations]
-    return list(dict.fromkeys([*cited, HUNT_REFFERT])) if uses_hunt_reffert(study, comparison) else cited
+    cited += [credit.citation for credit in (study.catalogue.credits if study.catalogue else ()) if credit.citation]
+    return list(dict.fromkeys([*cited, HUNT_REFFERT] if uses_hunt_reffert(study, comparison) else cited))
 
 
 def _identity(study: Study) -> str:
@@ -33,7 +34,7 @@ def _identity(study: Study) -> str:
         return ""
     return (
         f"In position, proper motion, parallax and size the members match {study.match.published.label_and_kind} in"
-        f" the catalogue of {HUNT_REFFERT}."
+        f" {study.match.published.named_by.phrase}."
     )
 
 

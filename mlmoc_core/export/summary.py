@@ -47,6 +47,7 @@ def summarise(subject: Result | Study) -> dict[str, Any]:
         "verdict": result.verdict,
         "significance_sigma": result.significance_sigma,
         **_quantities(study),
+        "published_by": study.published_by and study.published_by.label,
         "n_members": result.n_members,
         "selection": selection_as_dict(result.selection),
         "isochrone": _isochrone(study),
@@ -125,7 +126,8 @@ def _match(match: Match | None) -> dict[str, Any] | None:
     published = match.published
     values = {"measured": match.measured.tolist(), "published": published.mean, "residual": match.residual.tolist()}
     named = {kind: dict(zip(KINEMATICS, numbers, strict=True)) for kind, numbers in values.items()}
-    return {"name": published.label, "type": published.kind or None, "separation_deg": match.separation_deg, **named}
+    entry = {"name": published.label, "type": published.kind or None, "catalogue": published.named_by.label}
+    return {**entry, "separation_deg": match.separation_deg, **named}
 
 
 def summary_bytes(subject: Result | Study) -> bytes:

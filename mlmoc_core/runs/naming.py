@@ -1,6 +1,6 @@
 """Name the clusters of a run from catalogues, and list the catalogued ones that it did not find."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,28 +8,25 @@ import numpy as np
 import pandas as pd
 
 from mlmoc_core.analysis.validation.crossmatch import Shape as Shape
-from mlmoc_core.analysis.validation.crossmatch import entries_like
+from mlmoc_core.analysis.validation.crossmatch import agreeing_entries, entries_like
 from mlmoc_core.gaia.stars import KINEMATICS
-from mlmoc_core.io.archive.catalogues import cached_hunt_reffert, hunt_reffert
-from mlmoc_core.io.catalogues.catalogue import PUBLISHED_KEYS, Catalogue
-from mlmoc_core.io.catalogues.layouts import read_catalogue
-from mlmoc_core.io.request import VIZIER
-from mlmoc_core.regions.store import BIN_LEVEL, StarStore
-from mlmoc_core.sky.geometry import SkyPoint
-from mlmoc_core.sky.healpix import pixels_at
+from mlmoc_core.io.archive.catalogues import cached_hunt_reffert, hunt_reffert, read_catalogue
+from mlmoc_core.io.catalogues.catalogue import PUBLISHED_KEYS, Catalogue, plain_name
+from mlmoc_core.io.catalogues.credit import credit_for
+from mlmoc_core.regions.coverage import could_hold
+from mlmoc_core.regions.store import StarStore
+from mlmoc_core.support.citations import Citation
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Progress, Stopped, Watch
 
 KNOWN, CANDIDATE, UNCHECKED = "known", "candidate", "unchecked"
-# A catalogued cluster is in the region if stars lie on all four sides of it, within this radius.
-_COVERED_DEG = 0.12
-_NOT_FOUND_COLUMNS = ["name", "catalogue", "type", "ra", "dec", *KINEMATICS, "near_miss"]
+_NOT_FOUND_COLUMNS = ["name", "other_names", "catalogue", "type", "ra", "dec", *KINEMATICS, "near_miss"]
 
 
 def cluster_lists(given: Sequence[str | Path] | None, may_fetch: bool, watch: Watch) -> list[Catalogue]:
     """Read the given catalogues. With None, take Hunt & Reffert's from the cache or, if it ``may_fetch``, VizieR."""
     if given is not None:
-        return [hunt_reffert(watch=watch) if each == VIZIER else read_catalogue(each) for each in given]
+        return [read_catalogue(each, watch=watch) for each in given]
     if may_fetch:
         try:
             return [hunt_reffert(watch=watch)]
@@ -40,62 +37,91 @@ def cluster_lists(given: Sequence[str | Path] | None, may_fetch: bool, watch: Wa
     return [cached] if (cached := cached_hunt_reffert()) else []
 
 
+def citation_for(named_by: str) -> Citation | None:
+    """Give the paper to cite for a row's ``named_by`` or ``published_by``, or None for a user's own table."""
+    return credit_for(named_by).citation
+
+
 class Names:
-    """The catalogues' names for a run's clusters. An entry names only the cluster that fits it best."""
+    """The catalogues' names for a run's clusters. An entry names only the cluster that fits it best.
+
+    Attributes
+    ----------
+    owners : dict
+        For each row of the `Catalogue.joined` catalogues that names one of the shapes, the number of that shape.
+    """
 
     def __init__(self, shapes: Sequence[Shape], lists: Sequence[Catalogue]) -> None:
-        self._lists = lists
-        self._agreeing: list[list[tuple[Catalogue, int]]] = [[] for _ in shapes]
-        self._near: list[list[tuple[Catalogue, int]]] = [[] for _ in shapes]
-        for each in lists:
-            like = [entries_like(each, shape) for shape in shapes]
-            pairs = [(misfit, number, row) for number, (rows, _) in enumerate(like) for row, misfit in rows.items()]
-            owners = {row: number for _, number, row in sorted(pairs, reverse=True)}
-            for number, (agreeing, near) in enumerate(like):
-                own = [row for row in agreeing if owners[row] == number]
-                own.sort(key=lambda row: each[row].name in each.duplicates)
-                self._agreeing[number] += [(each, row) for row in own]
-                self._near[number] += [(each, row) for row in near]
+        self._catalogue = Catalogue.joined(lists) if lists else None
+        self._like = [entries_like(self._catalogue, shape) if self._catalogue else ({}, {}) for shape in shapes]
+        fits = [(misfit, number, row) for number, (rows, _) in enumerate(self._like) for row, misfit in rows.items()]
+        self.owners = {row: number for _, number, row in sorted(fits, reverse=True)}
 
     def columns(self, number: int) -> dict[str, Any]:
         """Give the name and the published values of one of the shapes. The first catalogue that knows it names it."""
-        entries = [each[row] for each, row in self._agreeing[number]]
-        names, near = list(dict.fromkeys(entry.label for entry in entries)), self._near[number]
-        properties = next((entry.properties for entry in entries if entry.properties), {})
+        catalogue, (agreeing, near) = self._catalogue, self._like[number]
+        rows = [row for row in agreeing if self.owners[row] == number]
+        entry = catalogue.merged(rows) if catalogue and rows else None
         return {
-            "name": names[0] if names else None,
-            "status": KNOWN if names else CANDIDATE if self._lists else UNCHECKED,
-            "type": next((entry.kind for entry in entries if entry.kind), None),
-            "named_by": self._agreeing[number][0][0].label if names else None,
-            "other_names": "; ".join(names[1:]) or None,
-            "near": near[0][0][near[0][1]].label if near and not names else None,
-            "catalogues_checked": "; ".join(each.label for each in self._lists) or None,
-            **{f"published_{key}": properties.get(key) for key in PUBLISHED_KEYS},
+            "name": entry and entry.label,
+            "status": KNOWN if entry else CANDIDATE if catalogue else UNCHECKED,
+            "type": (entry and entry.kind) or None,
+            "named_by": entry and entry.named_by.label,
+            "other_names": catalogue and _other_names(catalogue, rows),
+            "near": catalogue[next(iter(near))].label if catalogue and near and not entry else None,
+            "catalogues_checked": catalogue and catalogue.label,
+            **{f"published_{key}": entry and entry.properties.get(key) for key in PUBLISHED_KEYS},
+            "published_by": entry and entry.published_by and entry.published_by.label,
         }
 
-    def entries(self) -> dict[tuple[Catalogue, int], int]:
-        """Map each entry that names one of the shapes to the number of that shape."""
-        return {entry: number for number, entries in enumerate(self._agreeing) for entry in entries}
+
+def _other_names(catalogue: Catalogue, rows: Sequence[int]) -> str | None:
+    """List the names of all these entries but the first. Two spellings of one name count as one."""
+    labels: dict[str, str] = {}
+    for row in rows:
+        labels.setdefault(plain_name(label := catalogue[row].label), label)
+    return "; ".join(list(labels.values())[1:]) or None
 
 
 def not_found(
-    lists: Iterable[Catalogue], found: Names, near_misses: Names, miss_labels: Sequence[str], store: StarStore
+    lists: Sequence[Catalogue], found: Names, near_misses: Names, miss_labels: Sequence[str], store: StarStore
 ) -> pd.DataFrame:
-    """List the entries that are centred in the region and name no cluster, each with any near-miss that it is."""
-    named, nearly, rows = found.entries(), near_misses.entries(), []
-    for each in lists:
-        ra_deg, dec_deg = each.values[:, :2].T
-        is_in_a_bin = np.isin(pixels_at(ra_deg, np.clip(dec_deg, -90, 90), BIN_LEVEL), store.pixels)
-        for row in np.flatnonzero(is_in_a_bin).tolist():
-            entry = each[row]
-            if (each, row) not in named and entry.name not in each.duplicates and _is_covered(entry.centre, store):
-                near_miss = miss_labels[nearly[each, row]] if (each, row) in nearly else None
-                place = entry.centre.ra_deg, entry.centre.dec_deg
-                rows.append([entry.label, each.label, entry.kind or None, *place, *entry.mean, near_miss])
-    return pd.DataFrame(rows, columns=_NOT_FOUND_COLUMNS)
+    """List the catalogued clusters that the stars could have held but that were not found, each in one row."""
+    if not lists:
+        return pd.DataFrame(columns=_NOT_FOUND_COLUMNS)
+    catalogue, table = Catalogue.joined(lists), []
+    originals = np.flatnonzero(~catalogue.is_duplicate)
+    held = originals[could_hold(store, catalogue, originals)].tolist()
+    for rows in _clusters_among(catalogue, lists, sorted(found.owners), held):
+        entry, labels = catalogue.merged(rows), dict.fromkeys(catalogue[row].named_by.label for row in rows)
+        names = entry.label, _other_names(catalogue, rows), "; ".join(labels), entry.kind or None
+        near_miss = next((miss_labels[near_misses.owners[row]] for row in rows if row in near_misses.owners), None)
+        table.append([*names, entry.centre.ra_deg, entry.centre.dec_deg, *entry.mean, near_miss])
+    return pd.DataFrame(table, columns=_NOT_FOUND_COLUMNS)
 
 
-def _is_covered(point: SkyPoint, store: StarStore) -> bool:
-    positions = store.patch(point, _COVERED_DEG, -np.inf, with_faint=True).positions_deg()
-    offsets_deg = point.offsets_deg(*positions)
-    return bool((offsets_deg > 0).any(axis=0).all() and (offsets_deg < 0).any(axis=0).all())
+def _clusters_among(
+    catalogue: Catalogue, lists: Sequence[Catalogue], found: Sequence[int], wanted: Sequence[int]
+) -> Iterator[list[int]]:
+    """Group the ``wanted`` rows by cluster, with each one's other entries, and leave out the clusters ``found``.
+
+    An entry claims those that agree with it, and its namesake in each other catalogue. A claimed entry claims no more,
+    or a chain of neighbours and aliases would join distinct clusters.
+    """
+    agreeing, starts = agreeing_entries(catalogue), np.cumsum([0, *(len(each.table) for each in lists[:-1])]).tolist()
+
+    def same_cluster(row: int) -> set[int]:
+        entry, names, rows = catalogue[row], catalogue.plain_names(row), {row, *agreeing[row]}
+        for start, each in zip(starts, lists, strict=True):
+            if not 0 <= row - start < len(each.table) and (namesake := each.row_named(names)) is not None:
+                other = each[namesake]
+                if entry.centre.apart_deg(other.centre) <= entry.tidal_radius_deg + other.tidal_radius_deg:
+                    rows.add(start + namesake)
+        return rows
+
+    claimed = set(found).union(*map(same_cluster, found))
+    for row in wanted:
+        if row not in claimed:
+            others = same_cluster(row) - claimed - {row}
+            claimed |= {row, *others}
+            yield [row, *sorted(others, key=lambda other: (catalogue.numbers[other], catalogue.is_duplicate[other]))]

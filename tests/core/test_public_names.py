@@ -24,6 +24,7 @@ CALLS = {
     "Study": "result isochrones catalogue",
     "read_isochrones": "path",
     "hunt_reffert": "path",
+    "read_catalogue": "path",
     "compare": "result other",
     "read_member_list": "path",
     "published_members": "result",

@@ -95,8 +95,9 @@ def _as_lines(study: Study, comparison: Comparison | None) -> list[str]:
         reason = f"   ({row.reason})" if row.reason else ""
         lines.append(f"  {row.label:<30}{row.text} {row.unit}".rstrip() + known + reason)
     if match := study.match:
-        lines.append(f"It is {match.published.label_and_kind} of Hunt & Reffert, {match.separation_deg:.3f} deg away:")
-        values = zip(KINEMATICS, match.measured, match.published.mean, match.residual, strict=True)
+        entry = match.published
+        lines.append(f"It is {entry.label_and_kind} in {entry.named_by.phrase}, {match.separation_deg:.3f} deg away:")
+        values = zip(KINEMATICS, match.measured, entry.mean, match.residual, strict=True)
         lines += ["  {:<10}median {:9.3f}   published {:9.3f}   residual {:+.3f}".format(*row) for row in values]
     listed = found_in(result, study.catalogue)[:_MOST_LISTED]
     if result.method_class.makes_groups or len(listed) > 1:

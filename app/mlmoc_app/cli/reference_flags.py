@@ -16,7 +16,7 @@ STORED, NONE = "stored", "none"
 
 
 class _IsochronesFlag(argparse.Action):
-    """Its word for no isochrones is another way to write --no-fit-isochrone."""
+    """The action of --isochrones, whose value none is another way to write --no-fit-isochrone."""
 
     def __call__(self, parser: object, args: argparse.Namespace, value: object, flag: str | None = None) -> None:
         if value == NONE:
@@ -34,15 +34,24 @@ def add_isochrones_flag(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_reference_flags(parser: argparse.ArgumentParser) -> None:
-    add_isochrones_flag(parser)
+def add_catalogue_flag(parser: argparse.ArgumentParser) -> None:
+    """Add ``--catalogue``, which gives a list of files, or None if it is not used."""
     parser.add_argument(
-        "--catalogue", metavar="FILE", help=f"Hunt & Reffert's clusters, to name what is found; {VIZIER} fetches them"
+        "--catalogue",
+        action="append",
+        metavar="FILE",
+        help="known clusters: Hunt & Reffert's, the Unified Cluster Catalogue or the globular clusters;"
+        f" {VIZIER} fetches the first; if repeated, the first that knows a cluster names it",
     )
 
 
+def add_reference_flags(parser: argparse.ArgumentParser) -> None:
+    add_isochrones_flag(parser)
+    add_catalogue_flag(parser)
+
+
 def isochrones_from(args: argparse.Namespace, stored: "Stored | None" = None) -> "Isochrones | None":
-    """As the flag says; else those of a saved analysis; else None, for the built-in ones."""
+    """Load the isochrones that the flag names; else those of a saved analysis; else None, for the built-in ones."""
     from mlmoc_core import read_isochrones
 
     if args.isochrones is None:
@@ -53,9 +62,9 @@ def isochrones_from(args: argparse.Namespace, stored: "Stored | None" = None) ->
 
 
 def catalogue_from(args: argparse.Namespace, stored: "Stored | None" = None) -> "Catalogue | None":
-    """As the flag says; else that of a saved analysis; else the cached one."""
-    from mlmoc_core.io.archive.catalogues import cached_hunt_reffert, hunt_reffert
+    """Load the catalogues that the flag names; else those of a saved analysis; else Hunt & Reffert's, if cached."""
+    from mlmoc_core.io.archive.catalogues import cached_hunt_reffert, read_catalogue
 
     if args.catalogue is None:
         return (stored and stored.catalogue) or cached_hunt_reffert()
-    return hunt_reffert(None if args.catalogue == VIZIER else args.catalogue, watch_from(args))
+    return read_catalogue(*args.catalogue, watch=watch_from(args))

@@ -57,7 +57,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> None:
     for path in filter(None, (getattr(args, name) for name in _TABLES)):
         format_of(path)
-    inputs = [args.target, args.settings, args.compare, args.isochrones, args.catalogue]
+    inputs = [args.target, args.settings, args.compare, args.isochrones, *(args.catalogue or ())]
     check_outputs([getattr(args, name) for name in (*_TABLES, *_DOCUMENTS)], inputs)
     target, also_for = target_from(args), [Hdbscan.name] if args.scan or args.umap else []
     _refuse_idle_flags(args, target)
@@ -89,6 +89,5 @@ def _refuse_idle_flags(args: argparse.Namespace, target: Target) -> None:
     if not (args.figures or args.report or args.save):
         refuse_given(args, DRAWING_SETTINGS, "with --figures, --report or --save")
     if not target.is_remote:
-        refuse_given(
-            args, ["tap_url"] if VIZIER in (args.compare, args.catalogue) else ["tap_url", "deadline_s"], FOR_DOWNLOADS
-        )
+        asks_vizier = VIZIER in (args.compare, *(args.catalogue or ()))
+        refuse_given(args, ["tap_url"] if asks_vizier else ["tap_url", "deadline_s"], FOR_DOWNLOADS)

@@ -12,7 +12,7 @@ from mlmoc_core.analysis.quantities.quantity import Quantity, on_topic, why_no
 from mlmoc_core.analysis.structure.profile import Rings
 from mlmoc_core.analysis.structure.radii import Radii
 from mlmoc_core.analysis.structure.sizes import length_pc
-from mlmoc_core.io.catalogues.catalogue import HUNT_REFFERT
+from mlmoc_core.io.catalogues.credit import HUNT_REFFERT
 from mlmoc_core.sky.galaxy import GRAVITY_PC_KM2_S2_MSUN, jacobi_radius_pc
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from mlmoc_core.io.catalogues.catalogue import PUBLISHED_KEYS
 
 
 def _published(key: str) -> Quantity:
-    label = f"Hunt & Reffert's {key}"
+    label = f"The catalogue's {key}"
     return Quantity(f"published_{key}", label, "", lambda study: study.published.get(key), in_tables=False)
 
 

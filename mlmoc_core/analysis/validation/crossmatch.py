@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.archive.catalogues import hunt_reffert, hunt_reffert_members
-from mlmoc_core.io.catalogues.catalogue import Catalogue, Published
+from mlmoc_core.io.catalogues.catalogue import TIDAL_PER_HALF_RADIUS, Catalogue, Published
 from mlmoc_core.io.catalogues.member_lists import MemberList, member_list
 from mlmoc_core.pipeline.means import Means
 from mlmoc_core.pipeline.result import Result
-from mlmoc_core.sky.geometry import SkyPoint
+from mlmoc_core.sky.geometry import SkyPoint, unit_vectors
 from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
@@ -65,39 +66,69 @@ def identify(catalogue: Catalogue, stars: Stars, rows: np.ndarray, means: Means)
         catalogue, Shape(means.centre, tuple(means.median), half_radius_deg, stars.radius_deg)
     )
     if agreeing:
-        published = catalogue[next(iter(agreeing))]
+        published = catalogue.merged(list(agreeing))
         return Match(published, means.centre.apart_deg(published.centre), means.median), published.label
     return None, f"near {catalogue[next(iter(near))].label}" if near else "candidate"
 
 
 def entries_like(catalogue: Catalogue, shape: Shape) -> tuple[dict[int, float], dict[int, float]]:
-    """Find the rows that agree with a cluster, and those near it. Each has its misfit, the least first."""
-    tidal_deg, published = catalogue.values[:, 2], catalogue.values[:, 3:]
-    separation_deg, parallax_mas = (
-        shape.centre.separation_deg(*catalogue.values[:, :2].T),
-        np.maximum(published[:, 2], 0),
-    )
-    perspective_mas_yr = np.hypot(*published[:, :2].T) + _USUAL_RADIAL_KM_S * parallax_mas / KM_S_PER_AU_YR
-    pm_tolerance_mas_yr = _PM_TOLERANCE_MAS_YR + _SPEED_TOLERANCE_KM_S * parallax_mas / KM_S_PER_AU_YR
-    pm_tolerance_mas_yr += perspective_mas_yr * np.radians(separation_deg)
-    residual = np.array(shape.median) - published
-    misses = np.array(
-        [
-            np.hypot(*residual[:, :2].T) / pm_tolerance_mas_yr,
-            np.abs(residual[:, 2]) / (_PARALLAX_TOLERANCE_MAS + _PARALLAX_TOLERANCE_SHARE * parallax_mas),
-            separation_deg / np.maximum(_PLACE_TOLERANCE_SHARE * tidal_deg, _PLACE_TOLERANCE_DEG),
-        ]
-    )
-    smallest, largest = _SIZE_RANGE_TIDAL_RADII
-    size_agrees = shape.half_radius_deg >= smallest * np.minimum(tidal_deg, shape.field_radius_deg)
-    size_agrees &= shape.half_radius_deg <= largest * tidal_deg
+    """Find the rows that agree with a cluster, and those near it, each with its misfit.
 
+    They are in order of preference: by catalogue, with each one's duplicates last, and then by misfit.
+    """
+    separation_deg = shape.centre.separation_deg(*catalogue.values[:, :2].T)
+    misses = _misses(catalogue.values, np.array(shape.median), separation_deg)
     worst, misfit = np.max(misses, axis=0), np.sum(misses**2, axis=0)
 
     def best_first(is_like: np.ndarray) -> dict[int, float]:
-        return {row: float(misfit[row]) for row in sorted(np.flatnonzero(is_like).tolist(), key=misfit.__getitem__)}
+        rows = np.flatnonzero(is_like)
+        rows = rows[np.lexsort([misfit[rows], catalogue.is_duplicate[rows], catalogue.numbers[rows]])]
+        return {row: float(misfit[row]) for row in rows.tolist()}
 
+    size_agrees = _size_agrees(catalogue.values[:, 2], shape.half_radius_deg, shape.field_radius_deg)
     return best_first((worst <= 1) & size_agrees), best_first(worst <= _NEAR_TOLERANCES)
+
+
+def agreeing_entries(catalogue: Catalogue) -> dict[int, list[int]]:
+    """Find for each row the rows that would name a cluster which was just as that row describes it."""
+    values = catalogue.values
+    directions = unit_vectors(values[:, 0], values[:, 1])
+    # Distances in the tree are chords of the unit sphere, which are nearly angles in radians.
+    within = KDTree(directions).query_ball_point(directions, np.radians(_place_tolerance_deg(values[:, 2])))
+    rows, entries = np.concatenate(within), np.repeat(np.arange(len(values)), list(map(len, within)))
+    separation_deg = np.degrees(np.linalg.norm(directions[rows] - directions[entries], axis=1))
+    agrees = _misses(values[entries], values[rows, 3:], separation_deg).max(axis=0) <= 1
+    agrees &= _size_agrees(values[entries, 2], values[rows, 2] / TIDAL_PER_HALF_RADIUS, np.inf)
+    agreeing: dict[int, list[int]] = {row: [] for row in range(len(values))}
+    for row, entry in zip(rows[agrees].tolist(), entries[agrees].tolist(), strict=True):
+        agreeing[row].append(entry)
+    return agreeing
+
+
+def _misses(entries: np.ndarray, median: np.ndarray, separation_deg: np.ndarray) -> np.ndarray:
+    """Measure by how many tolerances rows of `Catalogue.values` miss a cluster in motion, parallax and place."""
+    published = entries[:, 3:]
+    residual, parallax_mas = median - published, np.maximum(published[:, 2], 0)
+    perspective_mas_yr = np.hypot(*published[:, :2].T) + _USUAL_RADIAL_KM_S * parallax_mas / KM_S_PER_AU_YR
+    pm_tolerance_mas_yr = _PM_TOLERANCE_MAS_YR + _SPEED_TOLERANCE_KM_S * parallax_mas / KM_S_PER_AU_YR
+    pm_tolerance_mas_yr += perspective_mas_yr * np.radians(separation_deg)
+    return np.array(
+        [
+            np.hypot(*residual[:, :2].T) / pm_tolerance_mas_yr,
+            np.abs(residual[:, 2]) / (_PARALLAX_TOLERANCE_MAS + _PARALLAX_TOLERANCE_SHARE * parallax_mas),
+            separation_deg / _place_tolerance_deg(entries[:, 2]),
+        ]
+    )
+
+
+def _place_tolerance_deg(tidal_deg: np.ndarray) -> np.ndarray:
+    return np.maximum(_PLACE_TOLERANCE_SHARE * tidal_deg, _PLACE_TOLERANCE_DEG)
+
+
+def _size_agrees(tidal_deg: np.ndarray, half_radius_deg: np.ndarray | float, field_radius_deg: float) -> np.ndarray:
+    smallest, largest = _SIZE_RANGE_TIDAL_RADII
+    is_large_enough = half_radius_deg >= smallest * np.minimum(tidal_deg, field_radius_deg)
+    return is_large_enough & (half_radius_deg <= largest * tidal_deg)
 
 
 def identify_members(catalogue: Catalogue, result: Result) -> Match | None:

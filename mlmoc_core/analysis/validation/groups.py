@@ -81,7 +81,7 @@ def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:
     ----------
     result : Result
     catalogue : Catalogue, optional
-        From `hunt_reffert`, to name them.
+        From `read_catalogue`, to name them.
 
     Returns
     -------

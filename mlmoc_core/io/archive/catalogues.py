@@ -1,4 +1,4 @@
-"""Hunt & Reffert's (2024) clusters and their members, from VizieR or the cache."""
+"""Load catalogues of clusters: any from a file, and Hunt & Reffert's (2024) from VizieR or the cache too."""
 
 from functools import partial
 from pathlib import Path
@@ -6,13 +6,38 @@ from pathlib import Path
 from mlmoc_core.io.archive.cache import cached, kept
 from mlmoc_core.io.archive.cds import vizier_table
 from mlmoc_core.io.catalogues.catalogue import NUMBER_COLUMNS, OPTIONAL_COLUMNS, Catalogue, Published
+from mlmoc_core.io.catalogues.credit import HUNT_REFFERT_CREDIT
 from mlmoc_core.io.catalogues.layouts import catalogue_from_bytes
 from mlmoc_core.io.files import read_file
 from mlmoc_core.io.raw import RawTable
+from mlmoc_core.io.request import VIZIER
 from mlmoc_core.support.watch import Watch
 
 _CLUSTERS, _MEMBERS = "J/A+A/686/A42/clusters", "J/A+A/686/A42/members"
 _MEMBER_COLUMNS = ("GaiaDR3", "RA_ICRS", "DE_ICRS", "pmRA", "pmDE", "Prob")
+
+
+def read_catalogue(path: str | Path, *more: str | Path, watch: Watch | None = None) -> Catalogue:
+    """Read one or more catalogues of clusters, to name what is found.
+
+    Parameters
+    ----------
+    path, *more : str or pathlib.Path
+        Each is Hunt & Reffert's (2024) table, the Unified Cluster Catalogue, or Vasiliev & Baumgardt's (2021) globular
+        clusters; the columns tell which. ``"vizier"`` fetches the first. The first that knows a cluster names it.
+    watch : Watch, optional
+        For the download.
+
+    Returns
+    -------
+    Catalogue
+        For `Study` and `found_in`.
+    """
+    catalogues = [
+        hunt_reffert(watch=watch) if each == VIZIER else catalogue_from_bytes(read_file(Path(each)), Path(each).name)
+        for each in (path, *more)
+    ]
+    return Catalogue.joined(catalogues) if more else catalogues[0]
 
 
 def hunt_reffert(path: str | Path | None = None, watch: Watch | None = None) -> Catalogue:
@@ -30,7 +55,7 @@ def hunt_reffert(path: str | Path | None = None, watch: Watch | None = None) -> 
     Catalogue
     """
     if path is not None:
-        return catalogue_from_bytes(read_file(Path(path)), Path(path).name)
+        return catalogue_from_bytes(read_file(Path(path)), Path(path).name, HUNT_REFFERT_CREDIT.label)
     fetch = partial(vizier_table, _CLUSTERS, ("Name", "AllNames", *NUMBER_COLUMNS), watch or Watch(), OPTIONAL_COLUMNS)
     return Catalogue(cached("catalogues", _CLUSTERS, fetch).frame)
 

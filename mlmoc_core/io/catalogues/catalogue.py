@@ -1,24 +1,26 @@
 """A published catalogue of clusters, and its entries."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from mlmoc_core.io.catalogues.credit import HUNT_REFFERT_CREDIT, Credit, credit_for
 from mlmoc_core.sky.geometry import SkyPoint
-from mlmoc_core.support.citations import Citation
 from mlmoc_core.support.errors import MlmocError
 
-HUNT_REFFERT = Citation("Hunt & Reffert 2024", "A&A, 686, A42 (the catalogue of clusters)")
-
 NUMBER_COLUMNS = ("RA_ICRS", "DE_ICRS", "rt", "pmRA", "pmDE", "Plx")
+# In Hunt & Reffert's catalogue a tidal radius is typically this many half-number radii.
+TIDAL_PER_HALF_RADIUS = 3.5
 # The columns for the quantities that the isochrone fit gives too, by mlmoc's key. A table need not have them.
 _PROPERTIES = {"log_age": "logAge50", "extinction_av_mag": "AV50", "mass_msun": "MassTot"}
 PUBLISHED_KEYS = tuple(_PROPERTIES)
 OPTIONAL_COLUMNS = ("Type", *_PROPERTIES.values())
+# These columns say which catalogue a row is from. Their values here are for a table that was saved without them.
+_ORIGIN = {"catalogue_label": HUNT_REFFERT_CREDIT.label, "catalogue_number": 0, "is_duplicate": False}
 # The letters of Hunt & Reffert's column Type.
 _KINDS = {
     "o": "open cluster",
@@ -42,6 +44,7 @@ class Published:
     """One entry of a catalogue of clusters. Its ``mean`` is pmra and pmdec in mas/yr, and parallax in mas.
 
     ``kind`` is its type in words, or empty. ``properties`` has any published log_age, extinction_av_mag and mass_msun.
+    ``named_by`` credits the catalogue of the entry, and ``published_by`` that of the properties, if there are any.
     """
 
     name: str
@@ -50,6 +53,8 @@ class Published:
     mean: tuple[float, float, float]
     kind: str = ""
     properties: Mapping[str, float] = field(default_factory=dict, compare=False)
+    named_by: Credit = HUNT_REFFERT_CREDIT
+    published_by: Credit | None = None
 
     @property
     def label(self) -> str:
@@ -74,57 +79,125 @@ def plain_name(name: str) -> str:
     return " ".join(str(int(word)) if word.isdecimal() else _SHORT_FORMS.get(word, word) for word in words)
 
 
-class Catalogue:
-    """A catalogue of clusters, whose ``label`` says which it is. Its ``duplicates`` are names that repeat an entry.
+def numbers_in(frame: pd.DataFrame, column: str) -> pd.Series:
+    """Read a column as numbers, with NaN for an empty cell or an absent column. Any other text is refused."""
+    cells = frame.reindex(columns=[column])[column]
+    numbers = pd.to_numeric(cells, errors="coerce").astype(float)
+    # Dropping such a row would turn a known cluster into a candidate.
+    if len(odd := cells[numbers.isna()].dropna()):
+        raise MlmocError(f"Its column {column} holds {str(odd.iloc[0])[:40]!r}, which is not a number.")
+    return numbers
 
-    The table needs Hunt & Reffert's columns Name, RA_ICRS, DE_ICRS, rt (degrees), pmRA, pmDE and Plx. AllNames, Type,
-    logAge50, AV50 and MassTot are optional.
+
+class Catalogue:
+    """A catalogue of clusters, or several that are `joined` in order of preference.
+
+    Parameters
+    ----------
+    frame : pandas.DataFrame
+        It needs Hunt & Reffert's columns Name, RA_ICRS, DE_ICRS, rt (degrees), pmRA, pmDE and Plx. AllNames, Type,
+        logAge50, AV50 and MassTot are optional.
+    label : str, optional
+        Says which catalogue it is. By default it is the one that a saved `table` records, or else Hunt & Reffert's.
+    is_duplicate : pandas.Series or bool
+        With a label, the rows that only repeat another entry under a second name.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        The rows and columns that are in use, from which the catalogue can be made again.
+    values : numpy.ndarray
+        For each row, RA, Dec and the tidal radius in degrees, pmra and pmdec in mas/yr, and the parallax in mas.
+    properties : pandas.DataFrame
+        For each row, log_age, extinction_av_mag and mass_msun.
+    numbers, is_duplicate : numpy.ndarray
+        For each row, the number of its catalogue among those joined, and whether that calls it a duplicate.
     """
 
-    def __init__(self, frame: pd.DataFrame, label: str = HUNT_REFFERT.name, duplicates: Iterable[str] = ()) -> None:
-        self.label, self.duplicates = label, frozenset(duplicates)
-        self.citation = HUNT_REFFERT if label == HUNT_REFFERT.name else None
+    def __init__(self, frame: pd.DataFrame, label: str | None = None, is_duplicate: pd.Series | bool = False) -> None:
         frame = frame.rename(columns=str.lower)
         if missing := [name for name in ("Name", *NUMBER_COLUMNS) if name.lower() not in frame]:
-            raise MlmocError(f"It is not a table of clusters like Hunt & Reffert's: it has no {', '.join(missing)}.")
-        numbers = frame[[name.lower() for name in NUMBER_COLUMNS]].apply(pd.to_numeric, errors="coerce")
-        # Dropping such a row would turn a known cluster into a candidate.
-        if len(odd := frame[numbers.columns].where(numbers.isna()).stack().dropna()):
-            raise MlmocError(f"Its column {odd.index[0][1]} holds {str(odd.iloc[0])[:40]!r}, which is not a number.")
-        whole = np.isfinite(numbers.to_numpy(float, na_value=np.nan)).all(axis=1) & frame["name"].notna()
+            raise MlmocError(f"It is not a whole table of clusters: it has no {', '.join(missing)}.")
+        if label is not None:
+            frame = frame.assign(catalogue_label=_one_line(label), catalogue_number=0, is_duplicate=is_duplicate)
+        numbers = pd.DataFrame({name.lower(): numbers_in(frame, name.lower()) for name in NUMBER_COLUMNS})
+        whole = np.isfinite(numbers).all(axis=1) & (numbers["de_icrs"].abs() <= 90) & frame["name"].notna()
         if not whole.any():
             raise MlmocError("It lists no cluster with a name, a position, a radius, a motion and a parallax.")
-        self._frame, self.values = frame[whole], numbers[whole].to_numpy(float)
+        texts = frame.reindex(columns=["name", "allnames", "type"]).astype("str")
+        properties = frame.reindex(columns=[name.lower() for name in _PROPERTIES.values()])
+        properties = properties.apply(pd.to_numeric, errors="coerce").astype(float).where(np.isfinite)
+        origin = {column: frame.get(column, default) for column, default in _ORIGIN.items()}
+        self.table = pd.concat([texts, properties, numbers], axis=1).assign(**origin)[whole].reset_index(drop=True)
+        self.values = numbers[whole].to_numpy()
+        self.properties = self.table[properties.columns].set_axis(PUBLISHED_KEYS, axis=1)
+        self.numbers = self.table["catalogue_number"].to_numpy(int)
+        self.is_duplicate = self.table["is_duplicate"].to_numpy(bool)
+
+    @classmethod
+    def joined(cls, catalogues: Sequence["Catalogue"]) -> "Catalogue":
+        """Join catalogues into one, in which the first that knows a cluster names it."""
+        firsts = np.cumsum([0, *(each.numbers.max() + 1 for each in catalogues)])
+        tables = [each.table.assign(catalogue_number=each.numbers + firsts[i]) for i, each in enumerate(catalogues)]
+        return cls(pd.concat(tables, ignore_index=True))
+
+    @cached_property
+    def credits(self) -> list[Credit]:
+        """The credit for each of the catalogues that this one is made of, in their order."""
+        return [credit_for(label) for label in self.table["catalogue_label"].unique()]
+
+    @property
+    def label(self) -> str:
+        """The text that says which catalogue this is. For a user's own table it is the name of the file."""
+        return "; ".join(credit.label for credit in self.credits)
+
+    @cached_property
+    def _records(self) -> list[dict]:
+        return self.table.to_dict("records")
 
     def __getitem__(self, row: int) -> Published:
         ra_deg, dec_deg, tidal_deg, pmra, pmdec, parallax = self.values[row].tolist()
-        entry = self._frame.iloc[row]
-        stated = "" if pd.isna(entry.get("type")) else _one_line(str(entry["type"]))
-        kind = _KINDS.get(stated.lower(), stated)
-        numbers = {
-            key: pd.to_numeric(entry.get(name.lower(), np.nan), errors="coerce") for key, name in _PROPERTIES.items()
-        }
-        properties = {key: float(number) for key, number in numbers.items() if pd.notna(number) and np.isfinite(number)}
+        entry = self._records[row]
+        stated = "" if pd.isna(entry["type"]) else _one_line(entry["type"])
+        kind, credit = _KINDS.get(stated.lower(), stated), credit_for(entry["catalogue_label"])
+        properties = {key: entry[name.lower()] for key, name in _PROPERTIES.items() if pd.notna(entry[name.lower()])}
         centre, mean = SkyPoint(ra_deg, dec_deg), (pmra, pmdec, parallax)
-        return Published(str(entry["name"]), centre, tidal_deg, mean, kind, properties)
+        return Published(
+            entry["name"], centre, tidal_deg, mean, kind, properties, credit, credit if properties else None
+        )
 
-    @property
-    def table(self) -> pd.DataFrame:
-        """The rows and columns that are in use, from which the catalogue can be made again."""
-        return self._frame.filter([name.lower() for name in ("Name", "AllNames", *OPTIONAL_COLUMNS, *NUMBER_COLUMNS)])
+    def merged(self, rows: Sequence[int]) -> Published:
+        """Give the first of several entries for one cluster. Later catalogues supply a type or values that it lacks.
+
+        Only each catalogue's first entry counts, as its others may be parts of the cluster, or artefacts.
+        """
+        _, firsts = np.unique(self.numbers[list(rows)], return_index=True)
+        entries = [self[rows[first]] for first in sorted(firsts)]
+        valued = next((entry for entry in entries if entry.properties), entries[0])
+        kind = next((entry.kind for entry in entries if entry.kind), "")
+        return replace(entries[0], kind=kind, properties=valued.properties, published_by=valued.published_by)
+
+    def plain_names(self, row: int) -> list[str]:
+        """List the `plain_name` of an entry, and then those of its aliases."""
+        entry = self._records[row]
+        aliases = [] if pd.isna(entry["allnames"]) else entry["allnames"].split(",")
+        return [name for name in dict.fromkeys(map(plain_name, [entry["name"], *aliases])) if name]
 
     @cached_property
     def _rows_by_name(self) -> dict[str, list[int]]:
         """The rows that bear each `plain_name`. A cluster's own name outranks another's alias."""
         rows: dict[str, list[int]] = {}
-        for row, names in enumerate(self._frame.get("allnames", self._frame["name"])):
-            for name in {plain_name(name) for name in str(names).split(",")}:
+        for row in range(len(self.table)):
+            for name in self.plain_names(row):
                 rows.setdefault(name, []).append(row)
-        return rows | {plain_name(str(name)): [row] for row, name in enumerate(self._frame["name"])}
+        return rows | {plain_name(name): [row] for row, name in enumerate(self.table["name"])}
+
+    def row_named(self, names: Iterable[str]) -> int | None:
+        """Find the row that bears the first known of these plain names. An alias of several gives the largest."""
+        rows = next(filter(None, map(self._rows_by_name.get, names)), [])
+        return max(rows, key=lambda row: self.values[row, 2], default=None)
 
     def named(self, names: Iterable[str]) -> Published | None:
-        """Find the cluster with the first of these names that is known. An alias of several gives the largest."""
-        for name in names:
-            if rows := self._rows_by_name.get(plain_name(name)):
-                return self[max(rows, key=lambda row: self.values[row, 2])]
-        return None
+        """Find the cluster with the first of these names that is known, however it is spelt."""
+        row = self.row_named(map(plain_name, names))
+        return None if row is None else self[row]

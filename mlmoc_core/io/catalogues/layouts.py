@@ -1,58 +1,67 @@
 """Read a catalogue of clusters in any of three layouts, and give it Hunt & Reffert's columns."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.io.catalogues.catalogue import Catalogue
-from mlmoc_core.io.files import read_file
+from mlmoc_core.io.catalogues.catalogue import TIDAL_PER_HALF_RADIUS, Catalogue, numbers_in
+from mlmoc_core.io.catalogues.credit import GLOBULARS_CREDIT, HUNT_REFFERT_CREDIT, UCC_CREDIT
 from mlmoc_core.io.formats.reading import read_tables
 from mlmoc_core.support.errors import MlmocError, naming
 
-# In Hunt & Reffert's catalogue a tidal radius is typically this many half-number radii, which the others give.
-_TIDAL_PER_HALF_RADIUS = 3.5
-# The Unified Cluster Catalogue takes an entry with a greater P_dup for a second name of another.
+# These columns tell Hunt & Reffert's own table from one that a user has made in its layout.
+_HUNT_REFFERT_COLUMNS = {"allnames", "cst"}
+# The Unified Cluster Catalogue (UCC) takes an entry with a greater P_dup for a second name of another.
 _MOST_DUPLICATE_PROBABILITY = 0.5
+# Its flag bad_oc marks a likely asterism, moving group or artefact.
+_TYPE_BY_BAD_OC = {"y": "likely not an open cluster", "n": "open cluster"}
 
 
-def read_catalogue(path: str | Path) -> Catalogue:
-    """Read Hunt & Reffert's clusters, the Unified Cluster Catalogue or Vasiliev & Baumgardt's, as the columns tell."""
-    path = Path(path)
-    data = read_file(path)
-    with naming(path.name):
-        frame = _first_table(data)
+def catalogue_from_bytes(data: bytes, name: str, own_label: str | None = None) -> Catalogue:
+    """Read a catalogue of clusters from a file's content. The columns tell which catalogue it is.
+
+    A table that only borrows Hunt & Reffert's layout gets ``own_label``, which is by default the file's ``name``.
+    """
+    with naming(name):
+        frame = next((table.frame for table in read_tables(data)), pd.DataFrame()).rename(columns=str.lower)
+        frame = frame.loc[:, ~frame.columns.duplicated()]
         if "rt" in frame:
-            return Catalogue(frame, path.name)
+            is_theirs = _HUNT_REFFERT_COLUMNS & set(frame)
+            return Catalogue(frame, HUNT_REFFERT_CREDIT.label if is_theirs else own_label or name)
         if {"name(s)", "r_50"} <= set(frame):
-            names = frame["name(s)"].astype("str").str.replace(r"\s*;.*", "", regex=True)
-            is_duplicate = _numbers(frame.get("p_dup", np.zeros(len(frame)))) > _MOST_DUPLICATE_PROBABILITY
-            frame = frame.assign(name=names, rt=_tidal_radius_deg(frame["r_50"]))
-            return Catalogue(frame, path.name, names[is_duplicate])
+            return _unified(frame)
         if {"name", "rscale"} <= set(frame):
-            frame = frame.rename(columns={"raj2000": "ra_icrs", "dej2000": "de_icrs"})
-            return Catalogue(frame.assign(rt=_tidal_radius_deg(frame["rscale"]), type="g"), path.name)
+            return _globulars(frame)
         raise MlmocError(
             "It has no radius of a known catalogue of clusters: Hunt & Reffert's rt, the Unified Cluster Catalogue's"
             " r_50 with Name(s), or the globular clusters' Rscale."
         )
 
 
-def catalogue_from_bytes(data: bytes, name: str) -> Catalogue:
-    """Read Hunt & Reffert's clusters from a file that is already in memory."""
-    with naming(name):
-        return Catalogue(_first_table(data))
+def _unified(frame: pd.DataFrame) -> Catalogue:
+    """Convert the Unified Cluster Catalogue, whose ages are in Myr and whose first name for a cluster is its own."""
+    names = frame["name(s)"].astype("str")
+    is_duplicate = numbers_in(frame, "p_dup") > _MOST_DUPLICATE_PROBABILITY
+    flags = frame.reindex(columns=["bad_oc"])["bad_oc"].astype("str").str.strip().str.lower()
+    # It rounds both to whole numbers, so 0 is no measurement.
+    age_myr, mass_msun = (numbers_in(frame, name).where(lambda each: each > 0) for name in ("age_[myr]", "mass_[msun]"))
+    converted = frame.assign(
+        name=names.str.replace(r"\s*;.*", "", regex=True),
+        allnames=names.str.replace(";", ","),
+        rt=_tidal_radius_deg(frame, "r_50"),
+        type=flags.map(_TYPE_BY_BAD_OC).mask(is_duplicate & (flags == "n")),  # it does not judge a duplicate
+        logage50=np.log10(1e6 * age_myr).round(3),
+        av50=numbers_in(frame, "av_[mag]"),
+        masstot=mass_msun,
+    )
+    return Catalogue(converted, UCC_CREDIT.label, is_duplicate)
 
 
-def _first_table(data: bytes) -> pd.DataFrame:
-    return next((table.frame for table in read_tables(data)), pd.DataFrame()).rename(columns=str.lower)
+def _globulars(frame: pd.DataFrame) -> Catalogue:
+    """Convert Vasiliev & Baumgardt's table of globular clusters."""
+    frame = frame.rename(columns={"raj2000": "ra_icrs", "dej2000": "de_icrs", "oname": "allnames"})
+    return Catalogue(frame.assign(rt=_tidal_radius_deg(frame, "rscale"), type="g"), GLOBULARS_CREDIT.label)
 
 
-def _numbers(cells: object) -> np.ndarray:
-    return np.asarray(pd.to_numeric(cells, errors="coerce"), float)
-
-
-def _tidal_radius_deg(half_radius_arcmin: pd.Series) -> pd.Series:
-    """Estimate tidal radii from half-number radii. A cell that is no number is left for `Catalogue` to refuse."""
-    numbers = _numbers(half_radius_arcmin)
-    return half_radius_arcmin.astype(object).mask(np.isfinite(numbers), _TIDAL_PER_HALF_RADIUS * numbers / 60)
+def _tidal_radius_deg(frame: pd.DataFrame, half_radius_column: str) -> pd.Series:
+    """Estimate tidal radii from a column of half-number radii in arcmin."""
+    return TIDAL_PER_HALF_RADIUS * numbers_in(frame, half_radius_column) / 60

@@ -12,7 +12,7 @@ from mlmoc_core import Settings, find_members, save_analysis, stars_from_table
 from mlmoc_core.trials.embedding import Embedding
 from mlmoc_core.trials.scan import Scan
 from tests.app.rig import Rig, csv_bytes
-from tests.simulated import catalogue, young_isochrones
+from tests.simulated import as_unified, catalogue, young_isochrones
 
 
 def remove_a_member(rig):
@@ -149,6 +149,11 @@ def test_a_slow_upload_does_not_replace_a_later_search(rig, other_file):
     rig.rest()
     rig.end_upload(slow, other_file)
     assert rig.state.field.origin == {"target": "demo"}
+
+
+def test_an_uploaded_unified_cluster_catalogue_is_still_that_after_a_reload(rig, small):
+    rig.upload("ucc.csv", csv_bytes(as_unified(catalogue(small))), "catalogue")
+    assert Rig(small, *rig.address).state.study.match.published.named_by.label == "Unified Cluster Catalogue"
 
 
 def test_a_catalogue_that_is_on_its_way_outlasts_the_opening_of_another_field(rig, small, other_file):

@@ -37,7 +37,8 @@ from mlmoc_core.export.parameters import latex_table
 from mlmoc_core.export.prose import citations
 from mlmoc_core.export.report import report_bytes
 from mlmoc_core.io.archive.names import BUILT_IN
-from mlmoc_core.io.catalogues.catalogue import HUNT_REFFERT, Catalogue
+from mlmoc_core.io.catalogues.catalogue import Catalogue
+from mlmoc_core.io.catalogues.credit import HUNT_REFFERT
 
 COLUMNS = ["Name", "Type", "RA_ICRS", "DE_ICRS", "rt", "pmRA", "pmDE", "Plx"]
 AWKWARD_NAME = '../<b>"x"</b> $\\bad{$ 5%\r\n-------\x1b[2J é'

@@ -11,16 +11,13 @@ from mlmoc_app.state.lanes import CATALOGUE
 from mlmoc_app.views.theme import group_colour
 from mlmoc_app.widgets.markup import hint, joined, sign, table, tag
 from mlmoc_app.widgets.stock import Text, file_button, frame, row, show, stack
-from mlmoc_core import Found, Result, Study, found_in
+from mlmoc_core import Found, Study, found_in
 from mlmoc_core.analysis.validation.groups import noise_share
 from mlmoc_core.export.extras import all_clusters_export
 
 _MOST_LISTED = 40
 _QUANTITIES = ("pmra (mas/yr)", "pmdec (mas/yr)", "Parallax (mas)")
-_ON_NAMES = (
-    'Names and types are from Hunt & Reffert (2024). One that agrees only roughly is "near" an entry, and one with no'
-    " match is a candidate."
-)
+_ON_MATCHES = 'One that agrees only roughly is "near" an entry, and one with no match is a candidate.'
 
 
 class FoundInField(MeasuredCard):
@@ -36,11 +33,12 @@ class FoundInField(MeasuredCard):
         )
         return [buttons, self.entries, self._rest, TaskBar(self.state, CATALOGUE)]
 
-    def measure(self, study: Study) -> tuple[Result, list[Found]]:
-        return study.result, found_in(study.result, study.catalogue)
+    def measure(self, study: Study) -> tuple[Study, list[Found]]:
+        return study, found_in(study.result, study.catalogue)
 
-    def present(self, found: tuple[Result, list[Found]]) -> None:
-        result, everything = found
+    def present(self, found: tuple[Study, list[Found]]) -> None:
+        study, everything = found
+        result = study.result
         self._found = everything[:_MOST_LISTED]
         if len(self._found) != len(self.entries):
             self.entries.objects = self._entries = [self._new_entry(rank) for rank in range(len(self._found))]
@@ -54,7 +52,7 @@ class FoundInField(MeasuredCard):
             remarks.append(f"{n_more} smaller groups are in the summary.")
         if (noise := noise_share(result)) is not None:
             remarks.append(f"Noise: {noise:.0%} of the stars.")
-        self._rest.write(hint(*remarks, _ON_NAMES))
+        self._rest.write(hint(*remarks, _on_names(study)))
         show(self.fetch, disabled=self.state.catalogue is not None)
 
     def _new_entry(self, rank: int) -> Any:
@@ -69,8 +67,15 @@ class FoundInField(MeasuredCard):
         self.state.make_download("clusters.csv", lambda study: all_clusters_export(pipeline, study).to_bytes("csv"))
 
 
+def _on_names(study: Study) -> str:
+    """Say which catalogues the names come from, or which could be loaded."""
+    if study.catalogue is None:
+        return "To name them, load Hunt & Reffert's catalogue, the Unified Cluster Catalogue or the globular clusters."
+    return f"Names and types are from {' and '.join(each.phrase for each in study.catalogue.credits)}. {_ON_MATCHES}"
+
+
 def _described(found: Found, colour: str) -> Markup:
-    """Only a group has a colour."""
+    """Describe a cluster or a group, with its entry in the catalogue. Only a group has a colour."""
     name = f"{found.label}: {found.identity}" if found.identity else str(found.label)
     facts = [f"{found.n_stars:,} stars"] if found.n_stars else []
     facts += [f"about {found.distance_pc:.0f} pc"] if found.distance_pc else []
@@ -80,7 +85,7 @@ def _described(found: Found, colour: str) -> Markup:
         remarks.append(tag("span", "Diffuse, and not validated.", kind="warn"))
     columns = {"Median": [f"{x:.3f}" for x in found.median], "Spread": [f"{x:.3f}" for x in found.dispersion]}
     if match := found.match:
-        remarks.append(f"The catalogue's centre is {match.separation_deg:.3f}° away.")
+        remarks.append(f"The centre in {match.published.named_by.phrase} is {match.separation_deg:.3f}° away.")
         remarks.append(tag("b", f"Type: {match.published.kind or 'not given'}."))
         columns["Published"] = [f"{x:.3f}" for x in match.published.mean]
         columns["Residual"] = [f"{x:+.3f}" for x in match.residual]
