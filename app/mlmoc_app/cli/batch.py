@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import mlmoc_core
-from mlmoc_app.cli.reference_flags import add_isochrones_flag
+from mlmoc_app.cli.reference_flags import add_catalogue_flag, add_isochrones_flag
 from mlmoc_app.cli.setting_flags import add_setting_flags, checked_settings_from, settings_from
 from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, REQUEST_FLAGS, add_target_flags, request_from
 from mlmoc_app.cli.terminal import refuse_given, report, say
@@ -24,7 +24,7 @@ _FOR_A_PAPER = ("latex", "figures", "report", "mrt")
 def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="DIR", required=True, help="run again to resume")
     parser.add_argument("--format", choices=FORMATS, default="csv", help="of the member tables [csv]")
-    parser.add_argument("--catalogue", action="append", metavar="FILE")
+    add_catalogue_flag(parser)
     add_isochrones_flag(parser)
     for flag in _FOR_A_PAPER:
         parser.add_argument(f"--{flag}", help=argparse.SUPPRESS)

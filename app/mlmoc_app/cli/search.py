@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 
 import mlmoc_core
 from mlmoc_app.cli.batch import add_worker_flags
-from mlmoc_app.cli.reference_flags import add_isochrones_flag
+from mlmoc_app.cli.reference_flags import add_catalogue_flag, add_isochrones_flag
 from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, add_source_flags, request_from
 from mlmoc_app.cli.terminal import refuse_given, report, say
 from mlmoc_core import MlmocError, Progress, Watch
-from mlmoc_core.io.request import VIZIER
 from mlmoc_core.runs.targets import DEMO
 
 if TYPE_CHECKING:
@@ -32,13 +31,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         " l=116:120 b=-2:1, or a cone such as l=120 b=-1 r=2 or M67 r=2",
     )
     parser.add_argument("--out", type=Path, metavar="DIR", required=True, help="run again to resume")
-    parser.add_argument(
-        "--catalogue",
-        action="append",
-        metavar="FILE",
-        help="known clusters: Hunt & Reffert's, the Unified Cluster Catalogue or the globular clusters; may be"
-        f" repeated; {VIZIER} fetches the first",
-    )
+    add_catalogue_flag(parser)
     parser.add_argument("--false-clusters", type=float, metavar="N", help="to allow in the whole region [0.05]")
     parser.add_argument(
         "--no-ages", dest="fit_isochrone", action="store_false", help="fit no isochrones, which saves time"

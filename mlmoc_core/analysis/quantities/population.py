@@ -5,7 +5,7 @@ from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.population.boundness import LEAST_BOUND_MSUN, VIRIAL_FACTOR
 from mlmoc_core.analysis.quantities.quantity import Quantity, on_topic
 from mlmoc_core.analysis.study import Study
-from mlmoc_core.io.catalogues.catalogue import HUNT_REFFERT
+from mlmoc_core.io.catalogues.credit import HUNT_REFFERT
 from mlmoc_core.models.population import KROUPA, LEAST_MASS_RATIO, LIGHTEST_MSUN
 from mlmoc_core.support.citations import Citation
 
