@@ -8,7 +8,7 @@ from pathlib import Path
 from mlmoc_core.gaia.stars import REQUIRED, Stars
 from mlmoc_core.io.columns.matching import gaia_names
 from mlmoc_core.io.formats.reading import read_tables
-from mlmoc_core.io.raw import RawTable, check_size
+from mlmoc_core.io.raw import OVERFLOWED, RawTable, check_size
 from mlmoc_core.io.tables import stars_from_raw
 from mlmoc_core.support.errors import MlmocError, naming
 
@@ -77,7 +77,7 @@ def _star_table(tables: list[RawTable], columns: Mapping[str, str]) -> RawTable:
 
 def _truncation_notes(table: RawTable) -> list[str]:
     if table.overflow:
-        return ["The file is cut off: the server marked it OVERFLOW. Stars are missing, perhaps in patches of sky."]
+        return [OVERFLOWED]
     if (len(table.frame) in _ROW_LIMITS or _ROUND_NUMBER.fullmatch(str(len(table.frame)))) and not table.simulated:
         return [
             f"The file looks cut off: it has exactly {len(table.frame):,} rows, a usual download limit. Stars may be"

@@ -18,10 +18,22 @@ if TYPE_CHECKING:
 Units = Mapping[str, str]
 Metadata = Mapping[str, str | int | bool]
 
+# The notes on a file that has certainly lost stars.
+LAST_ROW_CUT = "The file looks cut off: its last row is incomplete, and is left out."
+OVERFLOWED = "The file is cut off: the server marked it OVERFLOW. Stars are missing, perhaps in patches of sky."
+
 MAX_ROWS = 10_000_000
 MAX_BYTES = 2_000_000_000
 _ANY_SIZE = "mlmoc search takes Parquet or CSV of any size, or a folder of files."
 _CURE = f"Use a smaller radius or a magnitude cut. {_ANY_SIZE}"
+
+
+class NoStarTable(MlmocError):
+    """A file is sound, but holds no stars, so a search of its folder can go on. ``reason`` does not name the file."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from mlmoc_core.gaia.stars import REQUIRED, UNITS, Stars
+from mlmoc_core.gaia.stars import KINEMATICS, REQUIRED, UNITS, Stars
 from mlmoc_core.io.columns.galactic import with_equatorial_positions
 from mlmoc_core.io.columns.ids import read_ids
 from mlmoc_core.io.columns.lookalikes import LOOKALIKE_NOTE_START, lookalike_note, lookalikes
@@ -14,7 +14,7 @@ from mlmoc_core.io.columns.matching import gaia_names, match_columns, units_in_n
 from mlmoc_core.io.columns.release_clues import read_release
 from mlmoc_core.io.columns.repeats import repeats
 from mlmoc_core.io.columns.values import read_values
-from mlmoc_core.io.raw import RawTable, check_size, distinct_names, from_astropy
+from mlmoc_core.io.raw import NoStarTable, RawTable, check_size, distinct_names, from_astropy
 from mlmoc_core.io.saved import saved_from_json
 from mlmoc_core.support.errors import MlmocError
 
@@ -59,11 +59,13 @@ def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None =
     raw = with_equatorial_positions(raw, given)
     frame, matched = raw.frame, match_columns(raw.frame, given)
     if frame.empty:
-        raise MlmocError("It has column names but no rows.")
+        raise NoStarTable("It has column names but no rows.")
     units = units_in_names(matched.values()) | raw.units
     values, value_notes = read_values(frame, matched, units)
     if empty := [matched[quantity] for quantity in REQUIRED if quantity not in values]:
-        raise MlmocError(f"It has no values in the column {' or '.join(empty)}.")
+        # A small piece of sky may have only stars for which Gaia gives a position alone.
+        error = NoStarTable if values.keys().isdisjoint(KINEMATICS) else MlmocError
+        raise error(f"It has no values in the column {' or '.join(empty)}.")
 
     clues = read_release(frame, matched, raw.release)
     if clues.id_column and "source_id" not in given:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import zipfile
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,6 +28,9 @@ _SHELL_STARTS_MAS = np.unique([layer.least_star_parallax_mas for layer in LAYERS
 SAMPLE_STEP = 64
 _TRUTH_PREFIX = "simulated_"
 
+# Some rows of a part: its file, the first row, and the count of rows.
+Slice = tuple[str, int, int]
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -38,9 +42,9 @@ class Origin:
 
 @dataclass(frozen=True)
 class Patch:
-    """The stars in a cone, yet to be read. Each of ``slices`` is a file, a first row and a count of rows."""
+    """The stars in a cone, yet to be read."""
 
-    slices: tuple[tuple[str, int, int], ...]
+    slices: tuple[Slice, ...]
     centre: SkyPoint
     radius_deg: float
     least_parallax_mas: float
@@ -68,23 +72,28 @@ class Patch:
         return table["ra"].to_numpy(), table["dec"].to_numpy()
 
     def _table(self, columns: Container[str] | None) -> pa.Table:
-        try:
-            files = {file: pa.ipc.open_file(pa.memory_map(file)).read_all() for file in {s[0] for s in self.slices}}
-        except (OSError, pa.ArrowInvalid) as error:
-            raise MlmocError("The search's copy of the stars cannot be read. Run the search again.") from error
-        if columns is not None:
-            files = {file: t.select([name for name in t.column_names if name in columns]) for file, t in files.items()}
-        parts = [files[file].slice(start, count) for file, start, count in self.slices]
-        table = pa.concat_tables(parts, promote_options="default")
+        table = read_slices(self.slices, columns)
         inside = self.centre.separation_deg(table["ra"].to_numpy(), table["dec"].to_numpy()) <= self.radius_deg
         return table.filter(inside & (table["parallax"].to_numpy() >= self.least_parallax_mas))
+
+
+def read_slices(slices: Sequence[Slice], columns: Container[str] | None) -> pa.Table:
+    """Join some rows of some parts, with all their columns or with whichever they have of ``columns``."""
+    try:
+        files = {file: pa.ipc.open_file(pa.memory_map(file)).read_all() for file in {each[0] for each in slices}}
+    except (OSError, pa.ArrowInvalid) as error:
+        raise MlmocError("The search's copy of the stars cannot be read. Run the search again.") from error
+    if columns is not None:
+        files = {file: t.select([name for name in t.column_names if name in columns]) for file, t in files.items()}
+    parts = [files[file].slice(start, count) for file, start, count in slices]
+    return pa.concat_tables(parts, promote_options="default")
 
 
 def _stars_of(frame: pd.DataFrame, name: str, origin: Origin) -> Stars:
     values = {column: frame[column].to_numpy(float) for column in frame if column in UNITS}
     values = {column: array for column, array in values.items() if column in REQUIRED or np.isfinite(array).any()}
     ids = frame.get("source_id")
-    # Files may overlap.
+    # Parts may overlap, unless they are from `distinct_parts`.
     repeated = np.zeros(len(frame), bool) if ids is not None and ids.is_unique else repeats(values, ids)
     units, columns = {column: UNITS[column] for column in values if UNITS[column]}, {each: each for each in values}
     columns |= {} if ids is None else {"source_id": "source_id"}
@@ -103,13 +112,35 @@ def write_part(stars: Stars, rows: np.ndarray, path: Path) -> None:
     ids = {} if stars.source_id is None else {"source_id": pa.array(stars.source_id.iloc[rows], pa.int64())}
     truth = stars.table.filter(like=_TRUTH_PREFIX).iloc[rows].to_dict("series") if stars.simulated else {}
     table = pa.table(ids | columns | truth).take(np.argsort(bins, kind="stable"))
+    _write(table, bins, {"release": stars.release, "simulated": stars.simulated, "notes": stars.notes}, path)
+
+
+def copy_part_without(part: Path, repeated_rows: np.ndarray, path: Path) -> None:
+    """Write a part again at ``path``, without the rows that repeat another part's stars."""
+    with np.load(index_path(part)) as index:
+        bins, about = np.repeat(*index["bins"]), json.loads(str(index["about"]))
+    kept = np.delete(np.arange(len(bins)), repeated_rows)
+    table = read_slices([(str(part.with_suffix(".arrow")), 0, len(bins))], None)
+    _write(table.take(kept), bins[kept], about | {"n_repeats": len(repeated_rows)}, path)
+
+
+def is_whole(part: Path) -> bool:
+    """Tell whether both files of a part are there, and neither is cut off."""
+    try:
+        pa.ipc.open_file(pa.memory_map(str(part.with_suffix(".arrow"))))
+    except (OSError, pa.ArrowInvalid):
+        return False
+    return zipfile.is_zipfile(index_path(part))
+
+
+def _write(table: pa.Table, bins: np.ndarray, about: dict[str, object], path: Path) -> None:
+    """Write a part's table, which is in the order of its stars' bins, and then its index."""
     with pa.ipc.new_file(file := pa.BufferOutputStream(), table.schema) as writer:
         writer.write_table(table)
     write_atomically(path.with_suffix(".arrow"), file.getvalue(), make_folder=True)
-    about = json.dumps({"release": stars.release, "simulated": stars.simulated, "notes": stars.notes})
     sample = np.array([table[name].to_numpy()[::SAMPLE_STEP] for name in ("ra", "dec")], "f4")
     in_bins = np.array(np.unique(bins, return_counts=True))
-    np.savez(index := io.BytesIO(), bins=in_bins, about=about, sample=sample)
+    np.savez(index := io.BytesIO(), bins=in_bins, about=json.dumps(about), sample=sample)
     write_atomically(index_path(path), index.getvalue())
 
 
@@ -128,7 +159,7 @@ class StarStore:
             with np.load(index_path(part)) as index:
                 (bins, counts), about = index["bins"], index["about"]
             tables.append(np.array([bins, np.full(len(bins), number), np.cumsum(counts) - counts, counts]))
-            self._about += [json.loads(str(about))] * bool(len(bins))
+            self._about.append(json.loads(str(about)))
         rows = np.hstack(tables)
         if not rows.size:
             raise MlmocError("The region holds no star with a position, a proper motion and a parallax.")
@@ -146,7 +177,10 @@ class StarStore:
     @property
     def notes(self) -> list[str]:
         """The notes that were made on reading the input, each once."""
-        return list(dict.fromkeys(note for about in self._about for note in about["notes"]))
+        notes = list(dict.fromkeys(note for about in self._about for note in about["notes"]))
+        if n_repeats := sum(about.get("n_repeats", 0) for about in self._about):
+            notes.insert(0, f"Rows that repeat a star from another piece of the input, left out: {n_repeats:,}.")
+        return notes
 
     @property
     def area_deg2(self) -> float:
@@ -171,10 +205,22 @@ class StarStore:
         wanted = np.isin(shell, _shells(least_parallax_mas, with_faint))
         return pd.Series(self._counts[wanted]).groupby(pixel[wanted]).sum()
 
+    def occupancy(self) -> pd.DataFrame:
+        """Tabulate by pixel the number of stars, and the first and the last of the parts that hold them."""
+        bins = pd.DataFrame({"count": self._counts, "part": self._parts}).groupby(self._bins % n_pixels(BIN_LEVEL))
+        return bins.agg(n_stars=("count", "sum"), first_part=("part", "min"), last_part=("part", "max"))
+
     def patch(self, centre: SkyPoint, radius_deg: float, least_parallax_mas: float, with_faint: bool) -> Patch:
         """Find where the stars within a cone, and above a parallax, are stored."""
         reach_rad = np.radians(radius_deg + pixel_radius_deg(BIN_LEVEL))
         pixels = self.pixels[self._directions @ unit_vectors(centre.ra_deg, centre.dec_deg) >= np.cos(reach_rad)]
+        slices = self.slices_in(pixels, least_parallax_mas, with_faint)
+        return Patch(slices, centre, radius_deg, least_parallax_mas, self.origin)
+
+    def slices_in(
+        self, pixels: np.ndarray, least_parallax_mas: float = -np.inf, with_faint: bool = True
+    ) -> tuple[Slice, ...]:
+        """Find where the stars of some pixels are stored, in the order of the parts and of their rows."""
         bins = (_shells(least_parallax_mas, with_faint)[:, None] * n_pixels(BIN_LEVEL) + pixels).ravel()
         first, last = (np.searchsorted(self._bins, bins, side) for side in ("left", "right"))
         rows = np.repeat(last - np.cumsum(last - first), last - first) + np.arange((last - first).sum())
@@ -183,8 +229,7 @@ class StarStore:
         # Bins that follow each other in a file are read as one.
         heads = np.flatnonzero(np.r_[len(rows) > 0, (np.diff(parts) != 0) | (np.diff(starts) != counts[:-1])])
         runs = zip(parts[heads], starts[heads].tolist(), np.add.reduceat(counts, heads).tolist(), strict=True)
-        slices = tuple((self._files[part], start, count) for part, start, count in runs) or ((self._files[0], 0, 0),)
-        return Patch(slices, centre, radius_deg, least_parallax_mas, self.origin)
+        return tuple((self._files[part], start, count) for part, start, count in runs) or ((self._files[0], 0, 0),)
 
 
 def _shells(least_parallax_mas: float, with_faint: bool) -> np.ndarray:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from mlmoc_core.io.cells import as_cells, as_series
 
-_SMALLEST_GAIA_ID = 2**32
+SMALLEST_GAIA_ID = 2**32
 _LARGEST_EXACT_FLOAT = {4: 2**24, 8: 2**53}
 # Digits alone or in a designation, perhaps wrapped as Python prints bytes or as spreadsheets protect text.
 _ID = r"""(?i)^(?:b?'|="|")?(?:Gaia[ _]?E?DR\d[ _]?)?(?P<id>\d{1,19})['"]?$"""
@@ -33,7 +33,7 @@ def read_ids(frame: pd.DataFrame, columns: Mapping[str, str]) -> Ids:
         ids, rounded = _exact_ids(frame[columns["source_id"]])
     if "designation" in columns:
         designated, _ = _exact_ids(frame[columns["designation"]])
-        ids = ids.fillna(designated.where(designated >= _SMALLEST_GAIA_ID))
+        ids = ids.fillna(designated.where(designated >= SMALLEST_GAIA_ID))
 
     notes = []
     if rounded.any():

@@ -7,9 +7,8 @@ from dataclasses import replace
 from astropy.io import fits
 from astropy.table import Table
 
-from mlmoc_core.io.raw import RawTable, check_size, from_astropy
+from mlmoc_core.io.raw import NoStarTable, RawTable, check_size, from_astropy
 from mlmoc_core.support.decoding import decoded
-from mlmoc_core.support.errors import MlmocError
 
 # Gaia's bulk files write a missing value as null, though ECSV asks for an empty cell.
 _ECSV_NULLS = ["", "null", "NULL"]
@@ -58,7 +57,7 @@ def read_machine_readable(data: bytes) -> list[RawTable]:
     """Read a CDS table from under its byte-by-byte description, which may name the release of its ids."""
     lines = _lines(data)
     if lines[-1].startswith(("(End)", "-----")):
-        raise MlmocError(
+        raise NoStarTable(
             "It describes a CDS table, as a ReadMe does, but holds no rows. Download the table as VOTable."
         )
     table = Table.read(lines, format="ascii.mrt", guess=False)

@@ -15,6 +15,7 @@ from mlmoc_core.support.errors import MlmocError
 
 ZIP_START = b"PK\x03\x04"
 GZIP_START = b"\x1f\x8b"
+WORKBOOK_ENTRY = "xl/workbook.xml"
 # What operating systems and authors put into an archive beside the table.
 _NOT_A_TABLE = re.compile(r"(?i)\..*|readme.*|thumbs\.db|desktop\.ini")
 _MOST_NAMED = 3
@@ -46,7 +47,7 @@ def _unzip(data: bytes) -> bytes:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             check_size(size_bytes=sum(entry.file_size for entry in archive.infolist()))
-            if "xl/workbook.xml" in (names := archive.namelist()):
+            if WORKBOOK_ENTRY in (names := archive.namelist()):
                 return data
             if "mimetype" in names:
                 raise MlmocError("It is an OpenDocument file. Save the sheet as .xlsx or CSV.")
@@ -78,7 +79,7 @@ def _as_stored(cell: object) -> object:
 def _check_sheets(data: bytes) -> None:
     """Refuse a workbook that is too large. One stray cell makes a sheet as large as if all before it were filled."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
+        if WORKBOOK_ENTRY not in archive.namelist():
             raise MlmocError("It is a zip archive inside another archive. Unpack it first.")
         check_size(size_bytes=sum(entry.file_size for entry in archive.infolist()))
         for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mlmoc_core.io.formats.packed import GZIP_START
-from mlmoc_core.io.formats.reading import reader_for
+from mlmoc_core.io.formats.reading import TEXT, reader_for
 from mlmoc_core.io.formats.text import read_heading
 from mlmoc_core.support.errors import MlmocError
 
@@ -23,7 +23,7 @@ def text_pieces(path: Path) -> Iterator[bytes] | None:
             head = file.read(_HEAD_BYTES)
             is_large = file.seek(_PIECE_BYTES) and file.read(1)
         # VizieR puts several tables in one file.
-        if not is_large or reader_for(head)[0] not in ("a text table", "ECSV") or b"\0" in head or b"\n#Table" in head:
+        if not is_large or reader_for(head)[0] not in (TEXT, "ECSV") or b"\0" in head or b"\n#Table" in head:
             return None
     except (OSError, EOFError, zlib.error, MlmocError):  # reading it whole will say what is wrong
         return None

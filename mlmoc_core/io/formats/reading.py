@@ -16,11 +16,13 @@ from mlmoc_core.io.cells import as_series
 from mlmoc_core.io.formats.packed import ZIP_START, read_workbook, unpacked
 from mlmoc_core.io.formats.parquet import read_parquet
 from mlmoc_core.io.formats.text import read_text
-from mlmoc_core.io.raw import RawTable, check_size, distinct_names
+from mlmoc_core.io.raw import NoStarTable, RawTable, check_size, distinct_names
 from mlmoc_core.support.errors import MlmocError
 
 Reader = Callable[[bytes], list[RawTable]]
 
+TEXT, JSON, VOTABLE = "a text table", "JSON", "a VOTable"
+PARQUET_START = b"PAR1"
 # Enough for the description that comes before the rows of a wide table.
 _HEAD_BYTES = 200_000
 # Keywords, then up to four lines of names, types, units and nulls between bars, and then rows without bars.
@@ -59,7 +61,7 @@ def reader_for(data: bytes) -> tuple[str, Reader]:
         raise MlmocError(f"It is {other}.")
     if head.startswith(ZIP_START):
         return "a workbook", read_workbook
-    if head.startswith(b"PAR1"):
+    if head.startswith(PARQUET_START):
         return "Parquet", read_parquet
     start = head.decode("utf-8-sig", errors="replace").lstrip()
     if start.startswith("SIMPLE  ="):
@@ -67,16 +69,16 @@ def reader_for(data: bytes) -> tuple[str, Reader]:
     if start.startswith("# %ECSV"):
         return "ECSV", import_module("mlmoc_core.io.formats.astropy_readers").read_ecsv
     if re.match(r"(\[\s*)?\{\s*\"", start):
-        return "JSON", _read_json
+        return JSON, _read_json
     if re.match(r"<(!doctype )?html", start, re.IGNORECASE):
         raise MlmocError("It is a web page, not a table. The download may have failed.")
     if re.match(r"<(\?xml|!|(\w+:)?VOTABLE)", start):
-        return "a VOTable", import_module("mlmoc_core.io.formats.votable").read_votable
+        return VOTABLE, import_module("mlmoc_core.io.formats.votable").read_votable
     if re.search(r"(?im)^Byte-by-byte Description", start):
         return "a CDS table", import_module("mlmoc_core.io.formats.astropy_readers").read_machine_readable
     if _IPAC.match(start):
         return "an IPAC table", import_module("mlmoc_core.io.formats.astropy_readers").read_ipac
-    return "a text table", read_text
+    return TEXT, read_text
 
 
 def _read_json(data: bytes) -> list[RawTable]:
@@ -86,7 +88,7 @@ def _read_json(data: bytes) -> list[RawTable]:
         names = list(dict.fromkeys(name for record in document for name in record))
         document = {"metadata": [{"name": n} for n in names], "data": [[r.get(n) for n in names] for r in document]}
     if not {"metadata", "data"} <= document.keys():
-        raise MlmocError('It is JSON, but has no "metadata" and "data" as a table from the Gaia archive has.')
+        raise NoStarTable('It is JSON, but has no "metadata" and "data" as a table from the Gaia archive has.')
     rows, columns = document["data"], document["metadata"]
     check_size(rows=len(rows))
     names = distinct_names(column["name"] for column in columns)

@@ -10,7 +10,7 @@ import pyarrow.csv
 from mlmoc_core.io.cells import NULL_WORDS, as_numbers, as_series, without_nulls
 from mlmoc_core.io.columns.matching import gaia_names
 from mlmoc_core.io.formats.sniffing import NUMBER, Header, count_words, find_header, is_comment, split_line
-from mlmoc_core.io.raw import RawTable, check_size, distinct_names
+from mlmoc_core.io.raw import LAST_ROW_CUT, RawTable, check_size, distinct_names
 from mlmoc_core.support.decoding import decoded
 from mlmoc_core.support.errors import MlmocError
 
@@ -144,7 +144,7 @@ def _read_cells(body: memoryview, header: Header, floats: list[str]) -> tuple[pa
         cut_off = bytes(body[-_HEAD_BYTES:]).rstrip().endswith(ragged[0].rstrip().encode()) and "\n" not in ragged[0]
         if not cut_off or len(split_line(ragged[0], header.separator)) > len(header.names):
             raise MlmocError(_ragged_message(ragged[0], header))
-        notes.append("The file looks cut off: its last row is incomplete, and is left out.")
+        notes.append(LAST_ROW_CUT)
     for number, name in enumerate(header.names):
         if name not in floats:
             cells = cells.set_column(number, name, without_nulls(cells[name]))

@@ -1,7 +1,7 @@
 """What a user names as a region: the demo, a file, a folder of files, or an area to fetch from the archive."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -27,12 +27,16 @@ _MOST_DOWNLOADED_STARS = 100_000_000
 
 @dataclass(frozen=True)
 class Region:
-    """A region to search. ``identity`` is equal however it was typed, and only a download has an ``area``."""
+    """A region to search. ``identity`` is equal however it was typed, and only a download has an ``area``.
+
+    ``passed_over`` gives, by relative path, the reason for each file of a folder that is not among the sources.
+    """
 
     label: str
     identity: object
     sources: Sequence[Source]
     area: Area | None = None
+    passed_over: Mapping[str, str] = field(default_factory=dict)
 
 
 def read_region(
@@ -50,7 +54,8 @@ def read_region(
     if is_local:
         if (path := path.resolve()) == output:
             raise MlmocError("The folder for the results must be another one than that of the stars.")
-        return Region(path.name, str(path), file_sources(path, columns, output))
+        files, passed_over = file_sources(path, columns, output, watch)
+        return Region(path.name, str(path), files, passed_over=passed_over)
 
     check_request(request, tap_url)
     text = text if request.radius_deg is None else f"{text} r={request.radius_deg!r}"

@@ -13,6 +13,7 @@ from mlmoc_core.io.catalogues.cluster_lists import ClusterList
 from mlmoc_core.io.request import Request
 from mlmoc_core.regions.detection import Detection, search_tile
 from mlmoc_core.regions.merging import distinct
+from mlmoc_core.regions.overlaps import distinct_parts
 from mlmoc_core.regions.significance import DEFAULT_FALSE_CLUSTERS, TrialsFactor
 from mlmoc_core.regions.store import StarStore
 from mlmoc_core.regions.tiles import tiles_of
@@ -22,6 +23,7 @@ from mlmoc_core.runs.search import workspace as work
 from mlmoc_core.runs.search.cutouts import Cutout, measure_cluster
 from mlmoc_core.runs.search.region import Region, announce_download, read_region
 from mlmoc_core.runs.search.results import SkySearch, check_outputs_are_free, open_search, write_results
+from mlmoc_core.runs.search.sources import no_table_in
 from mlmoc_core.runs.search.tables import Cluster, NearMiss, cluster_table, labels_of, near_miss_table
 from mlmoc_core.runs.tasks import Workers, WorkerTask
 from mlmoc_core.runs.workers import DEFAULT_DOWNLOADS, check_workers, connect
@@ -121,6 +123,7 @@ class _Search:
         self._failures: dict[str, MlmocError] = {}
         self._parts: list[Path] = []
         self._used: list[Path] = []
+        self._left_out: dict[str, str] = {}
 
     def store_stars(self, downloads: int, watch: Watch) -> None:
         """A region with a hole would give cut clusters, so any failure here ends the search."""
@@ -139,7 +142,17 @@ class _Search:
                 )
             raise error
         self._used += map(workspace.source_path, sources)
-        self._parts = [part for source in sources for part in workspace.parts_of(source) or ()]
+        # A large Parquet file is several sources, and is left out only if they all are.
+        read = {source.label for source in sources if not workspace.why_left_out(source)}
+        self._left_out = {each.label: workspace.why_left_out(each) for each in sources if each.label not in read}
+        self._left_out |= self._region.passed_over
+        if not read:
+            raise no_table_in(self._region.label, self._left_out)
+        # In the order of their names, which come from their content, so that renaming files changes no task's key.
+        parts = sorted(part for source in sources for part in workspace.parts_of(source) or ())
+        listing = workspace.stars / f"{work.digest([part.name for part in parts])}.json"
+        self._parts = distinct_parts(parts, listing, watch)
+        self._used += [listing, *self._parts]
         self.store = StarStore(self._parts)
 
     def finish(
@@ -188,6 +201,7 @@ class _Search:
             "n_stars": self.store.n_stars,
             "area_deg2": (self._region.area or self.store).area_deg2,
             "notes": self.store.notes,
+            "left_out": self._left_out,
         }
 
     def _detections(self) -> list[Detection]:

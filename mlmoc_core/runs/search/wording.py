@@ -12,7 +12,7 @@ _PRINTED = {
     "distance_pc": ("Distance (pc)", 0),
     "age_myr": ("Age (Myr)", 0),
 }
-_MOST_NOTES = 5
+_MOST_NOTES, _MOST_FILES_NAMED = 5, 3
 
 
 def _count(number: int, noun: str) -> str:
@@ -32,6 +32,9 @@ def notes_on(summary: Mapping[str, Any]) -> list[str]:
     notes = []
     if failures := summary["failures"]:
         notes.append(f"The search is not whole: {_count(len(failures), 'task')} failed, so clusters may be missing.")
+    if left_out := list(summary.get("left_out", ())):
+        named = ", ".join(left_out[:_MOST_FILES_NAMED]) + (", …" if left_out[_MOST_FILES_NAMED:] else "")
+        notes.append(f"Left out of the folder: {_count(len(left_out), 'item')} ({named}). search.json says why.")
     if checked := summary["catalogues_checked"]:
         notes.append(
             f"Against {' and '.join(checked)}: {_count(summary['n_candidates'], 'candidate')} in none, and"

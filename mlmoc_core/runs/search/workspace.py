@@ -21,7 +21,7 @@ from mlmoc_core.regions.store import write_part
 from mlmoc_core.runs.ledger import Ledger
 from mlmoc_core.runs.lock import holding
 from mlmoc_core.runs.search.region import Region
-from mlmoc_core.runs.search.sources import Source
+from mlmoc_core.runs.search.sources import FileLeftOut, Source
 from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.version import VERSION
@@ -85,8 +85,12 @@ class Workspace:
         """None if it has not been stored, or if some of it has been deleted."""
         if (names := read_json(self.source_path(source))) is None:
             return None
-        parts = [self.stars / name for name in names]
+        parts = [] if isinstance(names, str) else [self.stars / name for name in names]
         return parts if all(part.with_suffix(end).exists() for part in parts for end in (".arrow", ".npz")) else None
+
+    def why_left_out(self, source: Source) -> str:
+        """Give the reason why a source proved to be no table of stars, or else empty text."""
+        return stored if isinstance(stored := read_json(self.source_path(source)), str) else ""
 
     def keep_only(self, digests: Iterable[str]) -> None:
         """Delete the work on inputs that have since changed."""
@@ -113,11 +117,15 @@ def read_json(path: Path) -> Any:
 def store_source(source: Source, path: Path) -> None:
     """For a worker: copy a source's stars into the store. ``path`` is its `source_path`."""
     names: list[str] = []
-    for stars, rows in source.pieces():
-        if len(rows):
-            names.append(f"{path.stem}-{len(names)}")
-            write_part(stars, rows, path.with_name(names[-1]))
-    write_atomically(path, json.dumps(names).encode(), make_folder=True)
+    reason = ""
+    try:
+        for stars, rows in source.pieces():
+            if len(rows):
+                names.append(f"{path.stem}-{len(names)}")
+                write_part(stars, rows, path.with_name(names[-1]))
+    except FileLeftOut as error:
+        reason = str(error)
+    write_atomically(path, json.dumps(reason or names).encode(), make_folder=True)
 
 
 def write_detections(path: Path, detections: list[Detection]) -> None:
