@@ -5,7 +5,6 @@ Each file is named by a digest of all that went into it, so a changed input neve
 
 import hashlib
 import json
-import zipfile
 from collections.abc import Container
 from pathlib import Path
 from typing import Any
@@ -17,8 +16,8 @@ import pyarrow.parquet
 
 from mlmoc_core.gaia.sighting import Sighting
 from mlmoc_core.regions.detection import Detection
-from mlmoc_core.regions.store import write_part
-from mlmoc_core.runs.search.sources import Source
+from mlmoc_core.regions.store import is_whole, write_part
+from mlmoc_core.runs.search.sources import FileLeftOut, Source
 from mlmoc_core.runs.stamps import read_json
 from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.version import VERSION
@@ -36,15 +35,19 @@ class StoredWork:
         self.stars, self.tiles, self.clusters = (folder / name for name in ("stars", "tiles", "clusters"))
 
     def source_path(self, source: Source) -> Path:
-        """Name the file that lists the parts that a source was stored as, once that is done."""
+        """Name the file that lists the parts that a source was stored as, or says why it was left out."""
         return self.stars / f"{digest(source.key)}.json"
 
     def parts_of(self, source: Source) -> list[Path] | None:
         """List the parts that a source was stored as, or give None if any is missing or damaged."""
         if (names := read_json(self.source_path(source))) is None:
             return None
-        parts = [self.stars / name for name in names]
+        parts = [] if isinstance(names, str) else [self.stars / name for name in names]
         return parts if all(map(is_whole, parts)) else None
+
+    def why_left_out(self, source: Source) -> str:
+        """Give the reason why a source proved to be no table of stars, or else empty text."""
+        return stored if isinstance(stored := read_json(self.source_path(source)), str) else ""
 
     @property
     def digests(self) -> set[str]:
@@ -65,23 +68,18 @@ def _digest_in(file: Path) -> str:
     return file.stem.partition("-")[0]
 
 
-def is_whole(part: Path) -> bool:
-    """Tell whether both files of a part of the store are there and not cut short. Each format ends in its index."""
-    try:
-        pa.ipc.open_file(pa.memory_map(str(part.with_suffix(".arrow"))))
-    except (OSError, pa.ArrowException):
-        return False
-    return zipfile.is_zipfile(part.with_suffix(".npz"))
-
-
 def store_source(source: Source, path: Path) -> None:
     """Copy a source's stars into the store, on a worker. ``path`` is the source's `source_path`."""
     names: list[str] = []
-    for stars, rows in source.pieces():
-        if len(rows):
-            names.append(f"{path.stem}-{len(names)}")
-            write_part(stars, rows, path.with_name(names[-1]))
-    write_atomically(path, json.dumps(names).encode(), make_folder=True)
+    reason = ""
+    try:
+        for stars, rows in source.pieces():
+            if len(rows):
+                names.append(f"{path.stem}-{len(names)}")
+                write_part(stars, rows, path.with_name(names[-1]))
+    except FileLeftOut as error:
+        reason = str(error)
+    write_atomically(path, json.dumps(reason or names).encode(), make_folder=True)
 
 
 def write_detections(path: Path, detections: list[Detection]) -> None:
