@@ -65,16 +65,16 @@ def _table(caption: str, rows: Sequence["Row"], ranges: Mapping[str, str], known
     """Write one ``table``, with notes on the range that a value is for and on why one is only a limit."""
     letters: dict[str, str] = {}
     # On two lines, the heading of the known values is no wider than they are.
-    whose = r"\\".join(_escaped(known_by).rsplit(" ", 1))
+    whose = r"\\".join(escaped(known_by).rsplit(" ", 1))
     cells = [["Parameter", "Value", "Unit", rf"\shortstack[r]{{\strut {whose}}}"]]
     for row in rows:
         notes = filter(None, [ranges.get(row.label), row.reason and f"A limit, as {row.reason}."])
         marks = ",".join(letters.setdefault(note, chr(ord("a") + len(letters))) for note in notes)
         label = _words(row.label) + (rf"$^\mathrm{{{marks}}}$" if marks else "")
-        cells.append([label, f"${_number(row)}$", _words(row.unit), row.known and f"${row.known}$"])
+        cells.append([label, f"${as_mathematics(row)}$", _words(row.unit), row.known and f"${row.known}$"])
     columns = "lrlr" if any(row.known for row in rows) else "lrl"
     names, *body = (" & ".join(line[: len(columns)]) + r" \\" for line in cells)
-    lines = [r"\begin{table}", r"\centering", rf"\caption{{{_escaped(caption)}}}", r"\smallskip", _TYPE]
+    lines = [r"\begin{table}", r"\centering", rf"\caption{{{escaped(caption)}}}", r"\smallskip", _TYPE]
     lines += [rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}", r"\hline", names, r"\hline", *body, r"\hline"]
     lines.append(r"\end{tabular}\par\smallskip\raggedright")
     lines += [rf"$^\mathrm{{{letter}}}$ {_words(note)}\par" for note, letter in letters.items()]
@@ -83,17 +83,18 @@ def _table(caption: str, rows: Sequence["Row"], ranges: Mapping[str, str], known
 
 def _words(text: str) -> str:
     # After the \\ that ends a row, LaTeX would take a bracket for the start of an option.
-    return re.sub(r"^\[", "{[}", with_symbols(_escaped(text)))
+    return re.sub(r"^\[", "{[}", with_symbols(escaped(text)))
 
 
-def _number(row: "Row") -> str:
+def as_mathematics(row: "Row") -> str:
+    """Write a row's value and errors for LaTeX's math mode."""
     text = rf"\mathrm{{{row.value}}}" if row.value.isalpha() else row.value.replace(",", "{,}")
     if row.plus:
         text += rf" \pm {row.plus}" if row.plus == row.minus else f"^{{+{row.plus}}}_{{-{row.minus}}}"
     return rf"{text} \pm {row.systematic}" if row.systematic else text
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     """Write any text so that LaTeX prints it as it is, on lines that can be broken."""
     words = []
     for word in unicodedata.normalize("NFC", text).split():

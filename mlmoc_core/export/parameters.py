@@ -65,7 +65,7 @@ def parameter_rows(study: Study, headline: bool = False, topics: Collection[Topi
         estimate = quantity.estimate(study)
         reason = quantity.reason_for(study, estimate)
         if estimate:
-            rows.append(replace(_row(quantity, estimate, known.get(quantity.key)), reason=reason))
+            rows.append(replace(row_of(quantity, estimate, known.get(quantity.key)), reason=reason))
         elif reason and (quantity.in_headline or quantity.topic != "population" or study.good_fit):
             rows.append(Row(quantity.label, "", LEFT_OUT, reason=reason))
     return rows
@@ -76,7 +76,8 @@ def known_by(study: Study) -> str:
     return "Truth" if study.result.stars.simulated else "Hunt & Reffert"
 
 
-def _row(quantity: Quantity, estimate: Estimate, known: float | None = None) -> Row:
+def row_of(quantity: Quantity, estimate: Estimate, known: float | None = None) -> Row:
+    """Write an estimate as text, with as many decimals as its quantity or its error calls for."""
     value, label, unit = estimate.value, quantity.label + (", fixed" if estimate.is_fixed else ""), quantity.unit
     if isinstance(value, bool):
         return Row(label, unit, "yes" if value else "no")

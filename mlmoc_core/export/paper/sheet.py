@@ -85,6 +85,7 @@ class Sheet:
         self._figure = Figure((width_in, 1))
         self._renderer = FigureCanvasAgg(self._figure).get_renderer()
         self._panels: list[tuple[Axes, Scale, Scale]] = []
+        self._titles: dict[Axes, str] = {}
         self._colour_bar: Axes | None = None
         # Things are placed in inches from the top left corner, so they stay put when the figure gets its height.
         to_top = ScaledTranslation(0, 1, BboxTransformTo(self._figure.bbox))
@@ -97,9 +98,11 @@ class Sheet:
         with _drawing, matplotlib.style.context(["default", _STYLE]):
             yield cls(width_in)
 
-    def add_panel(self, x: Scale, y: Scale) -> Axes:
-        """Add a panel with these axes. Panels fill the rows from the left."""
+    def add_panel(self, x: Scale, y: Scale, title: str = "") -> Axes:
+        """Add a panel with these axes. Panels fill the rows from the left, and have letters unless any has a title."""
         panel = self._figure.add_axes((0, 0, 1, 1))
+        if title:
+            self._titles[panel] = title
         if x.logarithmic:
             panel.set_xscale("log")
         if y.logarithmic:
@@ -121,11 +124,11 @@ class Sheet:
         down_in = self._add_text(remark, down_in, _SMALL_FONT_PT)
         self._figure.set_size_inches(self._width_in, down_in)
 
-    def to_bytes(self, file_format: str) -> bytes:
-        """Save the figure in one of the `FIGURE_FORMATS`."""
+    def to_bytes(self, file_format: str, dpi: int | None = None) -> bytes:
+        """Save the figure in one of the `FIGURE_FORMATS`, by default with as many dots per inch as print needs."""
         if file_format not in FIGURE_FORMATS:
             raise MlmocError(f"A figure's format is {' or '.join(FIGURE_FORMATS)}.")
-        self._figure.savefig(file := io.BytesIO(), format=file_format)
+        self._figure.savefig(file := io.BytesIO(), format=file_format, dpi=dpi)
         return file.getvalue()
 
     def _add_text(self, text: str, down_in: float, size_pt: float) -> float:
@@ -147,8 +150,9 @@ class Sheet:
         width_in = cell_in - left_in - right_in
         height_in = shape * width_in
         # Above a panel is its letter or, if it is alone, the upper half of its highest tick label.
-        has_letters = len(self._panels) > 1
+        has_letters = len(self._panels) > 1 and not self._titles
         above_in = _FONT_PT / _POINTS_PER_IN * (1.4 if has_letters else 0.5)
+        above_in = max([above_in, *(self._add_title(*each, width_in + right_in) for each in self._titles.items())])
         row_in = above_in + height_in + below_in
 
         for number, (panel, _, _) in enumerate(self._panels):
@@ -166,6 +170,14 @@ class Sheet:
             top_in = down_in + (above_in + all_rows_in - below_in - bar_height_in) / 2
             self._put(self._colour_bar, self._width_in - bar_in, top_in, _COLOUR_BAR_IN, bar_height_in)
         return down_in + all_rows_in
+
+    def _add_title(self, panel: Axes, title: str, room_in: float) -> float:
+        """Put lines of text above a panel, and give the height that they take."""
+        lines = "\n".join(self._wrapped(line, room_in, _SMALL_FONT_PT) for line in title.splitlines())
+        above = self._figure.dpi_scale_trans + ScaledTranslation(0, 1, panel.transAxes)
+        added = panel.text(0, _GAP_IN, lines, transform=above, va="bottom", parse_math=False)
+        added.set(fontsize=_SMALL_FONT_PT, linespacing=_LINE_SPACING)
+        return self._box_in(added).height + 2 * _GAP_IN
 
     def _label(self, panel: Axes, x: Scale, y: Scale, width_in: float, shape: float) -> tuple[float, float, float]:
         """Label a panel of about this width, and give the room that this takes to its left, to its right and below."""
