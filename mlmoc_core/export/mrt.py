@@ -17,7 +17,7 @@ from mlmoc_core.support.errors import MlmocError
 
 # Each column's label, and its decimals. The last is a hundredth or less of the smallest errors in Gaia DR3, which are
 # near 0.01 mas (3e-9 deg), 0.01 mas/yr, 0.0001 mag and 0.1 km/s.
-_MEASURED = {
+MEASURED = {
     "ra": ("RAdeg", 11),
     "dec": ("DEdeg", 11),
     "parallax": ("Plx", 4),
@@ -43,7 +43,7 @@ _VERDICTS = {
     "mass_ratio": ("q", "Mass ratio, if Bin is 1"),
 }
 # For a probability, and for any other number that a method adds.
-_SCORE_DECIMALS = 4
+SCORE_DECIMALS = 4
 # Where a file's errors are unusually small, decimals are added until the smallest has this many figures.
 _ERROR_FIGURES = 2
 _MOST_DECIMALS = 11
@@ -69,11 +69,11 @@ def mrt_bytes(study: Study) -> bytes:
     if stars.source_id is not None and (ids := stars.source_id.iloc[rows]).notna().any():
         about = "Simulated identifier" if stars.simulated else f"Gaia {release or ''} source_id".replace("  ", " ")
         table["Source"] = MaskedColumn(ids.to_numpy("int64", na_value=0), mask=ids.isna(), description=about)
-    columns = {name: stars[name] for name in _MEASURED} | verdict_columns(study)
+    columns = {name: stars[name] for name in MEASURED} | verdict_columns(study)
     method = result.method_class
     score = "Prob" if method.gives_probabilities else method.score_name, method.score_description
     own = {column.name: (column.cds_label, column.description) for column in method.columns}
-    measured = {name: (label, GAIA_MEANINGS[name].description) for name, (label, _) in _MEASURED.items()}
+    measured = {name: (label, GAIA_MEANINGS[name].description) for name, (label, _) in MEASURED.items()}
     names = {**measured, "probability": score, **own, **_VERDICTS}
     for name, (label, about) in names.items():
         column = pd.Series(columns.get(name, np.nan), range(len(stars))).iloc[rows]
@@ -100,9 +100,9 @@ def mrt_bytes(study: Study) -> bytes:
 
 def _decimals_needed(name: str, stars: Stars, rows: np.ndarray) -> int:
     """Enough that rounding loses nothing that was measured. A value and its error get the same number."""
-    if name not in _MEASURED:
-        return _SCORE_DECIMALS
-    _, decimals = _MEASURED[name]
+    if name not in MEASURED:
+        return SCORE_DECIMALS
+    _, decimals = MEASURED[name]
     error_name = f"{name.removesuffix('_error')}_error"
     if stars.has(error_name) and (errors := stars[error_name][rows][stars[error_name][rows] > 0]).size:
         first_figure = math.ceil(-math.log10(errors.min()))
