@@ -13,7 +13,6 @@ from .analysis.validation.groups import found_in as found_in
 from .export.field import write_stars as write_stars
 from .export.members import member_table as member_table
 from .export.members import write_members as write_members
-from .export.report import write_report as write_report
 from .export.samp import send_members as send_members
 from .export.saving import save_analysis as save_analysis
 from .export.saving import write_stored_members as write_stored_members
@@ -46,6 +45,7 @@ from .pipeline.stages import find_members as find_members
 from .pipeline.tiers import Tier as Tier
 from .runs.batch.runner import run_batch as run_batch
 from .runs.opening import mark_cluster as mark_cluster
+from .runs.report.writing import write_report as write_report
 from .runs.search.results import SkySearch as SkySearch
 from .runs.search.results import open_search as open_search
 from .runs.search.runner import search_sky as search_sky

@@ -3,7 +3,6 @@
 import base64
 import platform
 from importlib.metadata import version
-from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -17,13 +16,12 @@ from mlmoc_core.export.prose import citations, methods_paragraph
 from mlmoc_core.export.summary import summarise
 from mlmoc_core.models.isochrones import built_in_isochrones
 from mlmoc_core.pipeline.result import Result
-from mlmoc_core.support.atomic import write_atomically
 
 _LIBRARIES = ("mlmoc", "numpy", "scipy", "pandas", "astropy", "scikit-learn", "hdbscan", "matplotlib")
 
 
 def report_bytes(subject: Result | Study, comparison: Comparison | None = None) -> bytes:
-    """What `write_report` writes."""
+    """Make the HTML page on one cluster, with its figures, parameters, settings, methods and what to cite."""
     from mlmoc_core.export.figures import figure_files  # Matplotlib is slow to load
     from mlmoc_core.export.paper.overview import has_diagram
 
@@ -57,17 +55,3 @@ def _isochrones_used(study: Study) -> str:
     grid = study.isochrone_fit.priors.isochrones
     origin = "built into mlmoc" if grid.name == built_in_isochrones().name else f"from the file {grid.name}"
     return f"{grid.family}, {origin}"
-
-
-def write_report(subject: Result | Study, path: str | Path, comparison: Comparison | None = None) -> None:
-    """Write one HTML page with the figures, parameters, settings, a methods paragraph and what to cite.
-
-    Parameters
-    ----------
-    subject : Result or Study
-        A `Study` adds what its isochrones and catalogue give.
-    path : str or pathlib.Path
-    comparison : Comparison, optional
-        From `compare`, to include.
-    """
-    write_atomically(Path(path), report_bytes(subject, comparison))

@@ -42,6 +42,10 @@ class RunEntry(Protocol):
         """Read the row's stored members, with source_id, probability and the `MEMBER_COLUMNS`. Nothing is refitted."""
 
     @property
+    def members_were_edited(self) -> bool:
+        """Whether the file of the row's stored members is known to have changed since mlmoc wrote it."""
+
+    @property
     def isochrone(self) -> Mapping[str, Any] | None:
         """The isochrone that the row's diagram shows, as a summary's ``isochrone`` has it; None if none was fitted."""
 
@@ -59,6 +63,8 @@ class RunCatalogue:
         By ``cluster``. Only the rows that were fitted with a file of the user's have one of the second.
     store
         The stars between the clusters, where the folder has them.
+    how_found
+        Sentences for a paper on how the run found its clusters; empty if the user chose the fields.
     """
 
     folder: Path
@@ -68,6 +74,7 @@ class RunCatalogue:
     entries: Mapping[str, RunEntry]
     isochrone_files: Mapping[str, IsochroneFile]
     store: StarStore | None = None
+    how_found: str = ""
 
     def entry(self, cluster: str) -> RunEntry:
         """Find the entry of the row with this ``cluster`` or ``name``."""

@@ -19,6 +19,7 @@ COMMANDS = {
     "batch": "Work through many targets, on several processes or a Dask cluster.",
     "search": "Find every cluster in a region of the sky.",
     "mark": "Note what you think of a cluster that a search or a batch found.",
+    "report": "Write the tables, figures and methods of a paper on the clusters of a search or a batch.",
 }
 # The garbage collector waits for this many new objects. A run is soon over, so it can wait longer than a server.
 _OBJECTS_PER_COLLECTION, _OBJECTS_PER_COLLECTION_IN_RUN = 100_000, 500_000

@@ -15,6 +15,7 @@ from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.runs.batch.jobs import BatchJob
 from mlmoc_core.runs.batch.records import Record
 from mlmoc_core.runs.catalogue import RunCatalogue, members_among
+from mlmoc_core.runs.stamps import digest_of
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
 
@@ -70,6 +71,11 @@ class _Entry:
         stars = read_stars(self.folder / job.members_name, job.target.columns)
         probability = pd.to_numeric(stars.table.get("probability", np.nan), errors="coerce")  # it may have been edited
         return members_among(stars, np.arange(len(stars)), probability)
+
+    @property
+    def members_were_edited(self) -> bool:
+        name = self.record.job.members_name
+        return self.record.tables.get(name) not in (None, digest_of(self.folder / name))
 
     @property
     def isochrone(self) -> Mapping[str, Any] | None:

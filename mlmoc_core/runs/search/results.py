@@ -30,7 +30,7 @@ from mlmoc_core.runs.search.folder import (
     SUMMARY,
     SearchFolder,
 )
-from mlmoc_core.runs.search.wording import headline, notes_on
+from mlmoc_core.runs.search.wording import headline, how_found, notes_on
 from mlmoc_core.runs.stamps import check_version
 from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.errors import MlmocError
@@ -68,6 +68,11 @@ class SkySearch:
     def members(self) -> pd.DataFrame:
         """A row for each member of each cluster."""
         return self._read(MEMBERS, pd.read_parquet)
+
+    @cached_property
+    def _members_were_edited(self) -> bool:
+        folder = SearchFolder(self.folder)
+        return folder.ledger.exists() and not folder.owns(MEMBERS)
 
     @property
     def near_misses(self) -> pd.DataFrame:
@@ -124,7 +129,8 @@ class SkySearch:
             store = self.store
         except MlmocError:  # the clusters can still be shown
             store = None
-        return RunCatalogue(self.folder, headline(self.summary), notes_on(self.summary), table, entries, files, store)
+        title, notes = headline(self.summary), notes_on(self.summary)
+        return RunCatalogue(self.folder, title, notes, table, entries, files, store, how_found(self.summary))
 
 
 @dataclass(frozen=True)
@@ -143,6 +149,10 @@ class _Entry:
     def members(self) -> pd.DataFrame:
         members = self.search.members
         return members[members["cluster"] == self.cluster].drop(columns="cluster").reset_index(drop=True)
+
+    @property
+    def members_were_edited(self) -> bool:
+        return self.search._members_were_edited
 
     @property
     def isochrone(self) -> Mapping[str, Any] | None:

@@ -27,6 +27,18 @@ def headline(summary: Mapping[str, Any]) -> str:
     )
 
 
+def how_found(summary: Mapping[str, Any]) -> str:
+    """Describe a search's steps, for the methods section of a paper."""
+    return (
+        f"The clusters come from a blind search of {summary['n_stars']:,} stars in {summary['area_deg2']:,.1f} square"
+        " degrees. In tiles of the sky and layers of parallax, overdensities in position, proper motion and parallax"
+        " were compared with their neighbourhoods, and those that shared their stars were merged. The significance"
+        " allows for the number of neighbourhoods in the region. The search listed"
+        f" {_count(summary['n_clusters'], 'cluster')}, with {summary['expected_false_clusters']:.2g} false ones"
+        " expected by chance. A field was then cut out around each, and its neighbours were rivals for its stars."
+    )
+
+
 def notes_on(summary: Mapping[str, Any]) -> list[str]:
     """Say what a search's names rest on and what is not in its catalogue, and add the notes on its input."""
     notes = []
