@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import ndtri
@@ -11,15 +10,11 @@ from mlmoc_core.analysis.estimate import Estimate
 from mlmoc_core.analysis.kinematics.distance import Distance, interval_pc
 from mlmoc_core.analysis.kinematics.velocities import LINE_SHIFT_KM_S, Velocities
 from mlmoc_core.analysis.left_out import LeftOut, Measurements, measurement
-from mlmoc_core.analysis.quantities.quantity import Quantity, on_topic, why_no
 from mlmoc_core.gaia.releases import Release
 from mlmoc_core.pipeline.means import Means
 from mlmoc_core.sky.galaxy import uvw_km_s, without_solar_reflex_km_s
 from mlmoc_core.sky.geometry import SkyPoint, unit_vectors
 from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR, sky_axes
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 _DRAWS, _SEED = 200, 0
 # Below this, the inverse of a parallax depends more on a prior than on the data.
@@ -33,15 +28,16 @@ _LARGEST_DIRECTION_ERROR_DEG = 10.0
 
 @dataclass(frozen=True, eq=False)
 class GalacticMotion(Measurements):
-    """Values that the measurements allow. Each array has the measured value first, and then seeded draws.
+    """Distances and velocities that a cluster's errors allow. Each array has the measured value, then seeded draws.
 
     Attributes
     ----------
     distance_pc
+        The distance from the Sun.
     across_km_s
         The velocity across the sky relative to the Sun, to the east and to the north.
     radial_km_s
-        None where there is no radial velocity to be trusted.
+        The radial velocity, or None where there is none to be trusted.
     """
 
     centre: SkyPoint
@@ -59,7 +55,7 @@ class GalacticMotion(Measurements):
 
     @property
     def uvw_km_s(self) -> tuple[Estimate, ...] | None:
-        """U (towards the Galactic centre), V and W, relative to the Sun."""
+        """The velocities U (towards the Galactic centre), V and W, relative to the Sun."""
         if (velocity_km_s := self.velocity_km_s) is None:
             return None
         return tuple(Estimate(float(each[0]), error=float(each[1:].std())) for each in uvw_km_s(velocity_km_s).T)
@@ -118,40 +114,7 @@ def why_untrusted(velocities: Velocities) -> str:
 
 @cache
 def _normal_deviates() -> np.ndarray:
-    """A row of zeros, then a Latin hypercube: each of four columns has evenly spaced quantiles, in its own order."""
+    """Make a row of zeros, then a Latin hypercube: four columns of evenly spaced normal quantiles, each shuffled."""
     quantiles = ndtri((np.arange(_DRAWS) + 0.5) / _DRAWS)
     shuffled = np.random.default_rng(_SEED).permuted(np.tile(quantiles, (4, 1)), axis=1)
     return np.vstack([np.zeros(4), shuffled.T])
-
-
-def _component(study: "Study", axis: int) -> Estimate | None:
-    return study.uvw_km_s[axis] if study.uvw_km_s else None
-
-
-QUANTITIES = on_topic(
-    "galaxy",
-    Quantity(
-        "u_km_s",
-        "Heliocentric U",
-        "km/s",
-        lambda study: _component(study, 0),
-        "error",
-        methods_text="U, V and W are relative to the Sun, with U towards the Galactic centre.",
-        reason=why_no("uvw_km_s"),
-    ),
-    Quantity(
-        "v_km_s", "Heliocentric V", "km/s", lambda study: _component(study, 1), "error", reason=why_no("uvw_km_s")
-    ),
-    Quantity(
-        "w_km_s", "Heliocentric W", "km/s", lambda study: _component(study, 2), "error", reason=why_no("uvw_km_s")
-    ),
-    Quantity(
-        "orbit_position_angle_deg",
-        "Position angle of the orbit",
-        "deg",
-        lambda study: study.orbit_direction_deg,
-        "error",
-        in_tables=False,
-        reason=why_no("orbit_direction_deg"),
-    ),
-)

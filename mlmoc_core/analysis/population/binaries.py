@@ -5,7 +5,6 @@ gives only how far a companion moves a star. Where the single stars lie, and how
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.optimize import minimize
@@ -15,18 +14,13 @@ from mlmoc_core.analysis.estimate import LIMIT_SIGMAS, Estimate
 from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.population.ages.fit import IsochroneFit
 from mlmoc_core.analysis.population.ages.hess import model_colour_error_mag
-from mlmoc_core.analysis.quantities.quantity import Quantity, on_topic
 from mlmoc_core.models.population import (
     IS_COUNTED_RATIO,
-    LEAST_MASS_RATIO,
     MASS_RATIOS,
     mass_ratio_shares,
     stars_at_points,
 )
 from mlmoc_core.models.stages import N_DWARF_POINTS
-
-if TYPE_CHECKING:
-    from mlmoc_core.analysis.study import Study
 
 # Binaries are sought from this far below the turn-off, above which the two sequences cross.
 _BELOW_TURN_OFF_MAG = 1.0
@@ -56,7 +50,7 @@ _STEP = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class Binaries:
-    """Of the members in a range of G. Arrays have a value for each of ``rows``.
+    """The photometric binaries among the members in a range of G. Arrays have a value for each of ``rows``.
 
     Attributes
     ----------
@@ -65,9 +59,9 @@ class Binaries:
     reason
         Why that is None, as part of a sentence.
     rows
-        Those of the star table that were assessed.
+        The rows of the star table that were assessed.
     probability
-        That the star is such a pair.
+        The probability that the star is such a pair.
     mass_ratio, primary_mass_msun
         The likely values: as a pair if that probability is above a half, and else with NaN for the ratio.
     """
@@ -133,7 +127,7 @@ def _could_show_binaries(fit: IsochroneFit) -> np.ndarray:
     g_mag = photometry.g_mag
     in_range = photometry.is_fitted & (g_mag > solution.turn_off[1] + _BELOW_TURN_OFF_MAG) & (g_mag < _FAINTEST_G_MAG)
     in_range &= (g_mag >= fit.whole_range_mag[0]) & (g_mag <= fit.whole_range_mag[1])
-    is_warm = solution.along_dwarfs(g_mag, solution.track.colour) < _REDDEST_MAG
+    is_warm = solution.along_dwarfs(g_mag, solution.isochrone.colour) < _REDDEST_MAG
     return in_range & is_warm & (separation_mag > _LEAST_SEPARATION * scatter_mag)
 
 
@@ -149,17 +143,17 @@ class _Sequence:
         self._colour, self._fixed = photometry.colour[stars], fit.priors.fixed
 
         def around(values: np.ndarray) -> list[np.ndarray]:
-            """The values a little brighter than each star, at it, and as much fainter."""
+            """Give these values a little brighter than each star, at it, and as much fainter."""
             places = g_mag + np.array([[-0.5], [0], [0.5]]) * _SLOPE_SPAN_MAG
             return list(np.stack([solution.along_dwarfs(places, values[ratio], ratio) for ratio in ratios], axis=1))
 
         bluer, self.colours, redder = around(solution.systems[0])
-        stars_below = np.cumsum(stars_at_points(solution.track.log_mass, solution.slope))
+        stars_below = np.cumsum(stars_at_points(solution.isochrone.log_mass, solution.slope))
         more, _, fewer = around(np.broadcast_to(stars_below[:N_DWARF_POINTS], (len(ratios), N_DWARF_POINTS)))
         # At one G, a pair has a lighter primary than a single star has, and those are more common.
         self._commonness = more - fewer + 1e-12
 
-        own_colour = solution.along_dwarfs(g_mag, solution.track.colour)
+        own_colour = solution.along_dwarfs(g_mag, solution.isochrone.colour)
         reddening, dimming = solution.reddening_vector(own_colour)
         # Dust moves a star partly along the sequence, which does not widen it.
         across = reddening - dimming * (redder - bluer) / _SLOPE_SPAN_MAG
@@ -184,7 +178,7 @@ class _Sequence:
         )
 
     def densities(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Of each star's colour: as a member with each mass ratio, and in all."""
+        """Give the probability density of each star's colour: as a member with each mass ratio, and in all."""
         fraction = expit(values[0]) if self._fixed.binary_fraction is None else self._fixed.binary_fraction
         shares = mass_ratio_shares(fraction)[:, None] * self._commonness
         shares *= (1 - self._stray_share) / shares.sum(axis=0)
@@ -194,7 +188,7 @@ class _Sequence:
         return by_ratio, by_ratio.sum(axis=0) + self._strays
 
     def best_values(self) -> tuple[np.ndarray, float]:
-        """The likeliest values, and the error of the first with all the others free."""
+        """Find the likeliest values, and the error of the fraction's log odds with all the others free."""
 
         def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
             log_densities, slopes = self._log_densities_and_slopes(values)
@@ -213,47 +207,8 @@ class _Sequence:
         return best, float(np.sqrt(np.linalg.inv(information)[0, 0]))
 
     def _log_densities_and_slopes(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each star's, and a row of its derivatives for each value. One step of all the knots serves for each."""
+        """Give each star's log density, and its derivative by each value. One step of all knots serves for each."""
         steps = _STEP * np.vstack([np.eye(len(values))[:3], np.arange(len(values)) >= 3])
         log_densities = np.log(self.densities(values)[1])
         slopes = np.array([np.log(self.densities(values + step)[1]) - log_densities for step in steps]) / _STEP
         return log_densities, np.vstack([slopes[:3], slopes[3] * self._knot_shares])
-
-
-def _how(study: "Study") -> str:
-    binaries = study.binaries
-    if binaries is None or study.result.settings.binary_fraction is not None:
-        return ""
-    return (
-        f"The binary fraction is of systems with a mass ratio above {LEAST_MASS_RATIO:g}, among the"
-        f" {len(binaries.rows):,} members from G = {binaries.brightest_mag:.1f} to {binaries.faintest_mag:.1f}, for an"
-        " even spread of mass ratios and a single-star ridge fitted to those members."
-    )
-
-
-def _aside(key: str, label: str, unit: str, name: str) -> Quantity:
-    return Quantity(key, label, unit, lambda study: getattr(study.binaries, name, None), in_tables=False)
-
-
-QUANTITIES = on_topic(
-    "population",
-    Quantity(
-        "binary_fraction",
-        f"Binaries, q above {LEAST_MASS_RATIO:g}",
-        "%",
-        lambda study: study.binaries.fraction if study.binaries else None,
-        "range",
-        decimals=0,
-        methods_text=_how,
-        reason=lambda study: study.binaries.reason if study.binaries else study.why_no("binaries"),
-    ),
-    Quantity(
-        "binary_least_mass_ratio",
-        "Their least mass ratio",
-        "",
-        lambda study: LEAST_MASS_RATIO if study.binaries else None,
-        in_tables=False,
-    ),
-    _aside("binary_brightest_g_mag", "Binaries sought from G", "mag", "brightest_mag"),
-    _aside("binary_faintest_g_mag", "Binaries sought to G", "mag", "faintest_mag"),
-)

@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from mlmoc_core.analysis.quantities.row import Row
 from mlmoc_core.export.credits import GAIA_CREDITS_URL
 from mlmoc_core.export.latex import as_mathematics, escaped, with_symbols
-from mlmoc_core.export.parameters import Row
 from mlmoc_core.runs.report.drawing import PlannedFigure
 from mlmoc_core.runs.report.paper import Paper
 from mlmoc_core.runs.report.tables import ClusterTable, TableLine

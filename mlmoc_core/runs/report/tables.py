@@ -6,7 +6,8 @@ from string import ascii_lowercase
 
 from mlmoc_core.analysis.estimate import Estimate
 from mlmoc_core.analysis.quantities.registry import QUANTITIES
-from mlmoc_core.export.parameters import Row, row_of
+from mlmoc_core.analysis.quantities.row import Row
+from mlmoc_core.export.parameters import row_of
 from mlmoc_core.runs.report.sample import ReportedCluster, Sample
 
 FIXED_SIGN = "*"
