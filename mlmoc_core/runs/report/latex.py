@@ -73,7 +73,6 @@ def _figure(figure: PlannedFigure) -> str:
 
 def _table(table: ClusterTable) -> str:
     """Write a ``longtable``, which repeats its heading on each page. It needs the packages array and longtable."""
-    n_columns = 2 + len(table.columns)
     units = (f"({with_symbols(escaped(column.unit))})" if column.unit else "" for column in table.columns)
     heading = [
         r"\hline\hline",
@@ -91,7 +90,8 @@ def _table(table: ClusterTable) -> str:
         *heading,
         r"\endhead",
         r"\hline",
-        rf"\multicolumn{{{n_columns}}}{{@{{}}p{{0.98\linewidth}}@{{}}}}{{{notes}}}" if notes else "",
+        # The notes take no width of their own, which would stretch a column.
+        rf"\multicolumn{{2}}{{@{{}}l}}{{\rlap{{\parbox[t]{{\linewidth}}{{{notes}}}}}}} \\" if notes else "",
         r"\endfoot",
         *map(_line, table.lines),
         r"\end{longtable}}",
