@@ -32,7 +32,7 @@ class TwoTabs(RuleBasedStateMachine):
 
     def __init__(self, site, truth, files):
         super().__init__()
-        (site.atlas.folder / "marks.csv").unlink(missing_ok=True)
+        (site.run.folder / "marks.csv").unlink(missing_ok=True)
         self.site, self.truth, self.files, self.marks = site, truth, files, {}
         self._spare = Page(site)
         self.window, self.other = Window(self._next_page), Window(self._next_page)
@@ -264,10 +264,10 @@ def check_stars(window, result):
 def two_tabs(searched, small, monkeypatch):
     for pause in ("state.state._FIT_QUIET_S", "panels.table._QUIET_S"):  # they wait for a drag, and there is none
         monkeypatch.setattr(f"mlmoc_app.{pause}", 0)
-    atlas = open_run(searched)
-    first = atlas.table["cluster"][0]
-    pipeline, origin = Pipeline(atlas.entry(first).open()), {"entry": first}
-    site = Site(pipeline, atlas.entry(first).settings, origin, True, MemoryLimit(), atlas=atlas)
+    run = open_run(searched)
+    first = run.table["cluster"][0]
+    pipeline, origin = Pipeline(run.entry(first).open()), {"entry": first}
+    site = Site(pipeline, run.entry(first).settings, origin, True, MemoryLimit(), run=run)
     tables = {"with ids.csv": small.table, "without ids.csv": small.table[5:].rename(columns={"source_id": "number"})}
     files = {name: csv_bytes(table) for name, table in tables.items()}
     truth = Truth(searched, files.values())

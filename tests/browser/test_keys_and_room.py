@@ -81,7 +81,7 @@ def test_every_page_fits_the_narrowest_window(open_page, searched):
         ui = open_page(url, width=1500, height=600)
         ui.page.set_viewport_size({"width": width, "height": 700})
         ui.settle()
-        assert (scale("sky map"), scale("galaxy map")) == pytest.approx((1, 1), abs=0.01)
+        assert (scale("sky map"), scale("column plot")) == pytest.approx((1, 1), abs=0.01)
         assert ui.model("sky map", "m.inner_height") > 200
         ui.page.locator(".clusters .tabulator-row").first.wait_for()
         ui.page.locator(".map").get_by_title("Box Select").first.click()

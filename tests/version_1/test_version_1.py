@@ -139,10 +139,10 @@ def test_a_batch_folder_is_served_with_the_settings_of_each_target(old_batch, mo
     monkeypatch.setattr("mlmoc_app.server.serve.serve", lambda site, *_, **__: sites.append(site))
     assert main(["serve", str(old_batch), "--no-browser"]) == 0
     (site,) = sites
-    entries = list(site.atlas.entries.values())
+    entries = list(site.run.entries.values())
     assert site.settings == entries[0].settings
     assert [(e.settings.method, e.settings.max_ruwe) for e in entries] == [("error-aware", None), ("hdbscan", 1.3)]
-    for entry, row in zip(entries, site.atlas.table.itertuples(), strict=True):
+    for entry, row in zip(entries, site.run.table.itertuples(), strict=True):
         then = set(pd.read_csv(old_batch / row.members_file)["source_id"])
         assert row.n_members == len(then)
         assert nearly_the_same(member_ids(find_members(entry.open(), entry.settings)), then)

@@ -44,20 +44,20 @@ def main(args: argparse.Namespace) -> None:
     from mlmoc_app.state.upload import content_of
     from mlmoc_core.runs.opening import holds_a_run, open_run
 
-    atlas, own_isochrones, warning = None, None, ""
+    run, own_isochrones, warning = None, None, ""
     if holds_a_run(Path(args.target)):  # any other folder may be named after its cluster
         its_own = "to one target: those of a batch or a search keep the settings that they were run with"
         refuse_given(args, [*declarations(), "preset", "settings", "column", *REQUEST_FLAGS], its_own)
-        atlas = open_run(Path(args.target))
+        run = open_run(Path(args.target))
         if args.isochrones:
-            atlas = replace(atlas, isochrone_files={})
-        if opened := _first_that_opens(atlas, args):
+            run = replace(run, isochrone_files={})
+        if opened := _first_that_opens(run, args):
             cluster, stars = opened
-            settings, origin = atlas.entry(cluster).settings, {"entry": cluster}
-            own_isochrones, warning = atlas.isochrones(cluster)
+            settings, origin = run.entry(cluster).settings, {"entry": cluster}
+            own_isochrones, warning = run.isochrones(cluster)
         else:  # the map is still worth seeing, and a page needs some stars
             stars, settings, origin = mlmoc_core.simulate_field(), Settings(), {"target": DEMO}
-            if len(atlas.table):
+            if len(run.table):
                 warning = "No target of this folder could be opened, so a simulated field is shown in their place."
     else:
         if (target := target_from(args)).is_remote:
@@ -77,7 +77,7 @@ def main(args: argparse.Namespace) -> None:
         args.tap_url,
         own_isochrones or isochrones_from(args, stored),
         catalogue_from(args, stored),
-        atlas,
+        run,
         args.deadline_s or DEADLINE_S,
         warning,
         asks_for_login=args.users is not None,
@@ -87,10 +87,10 @@ def main(args: argparse.Namespace) -> None:
     serve(site, listening, open_browser=not args.no_browser)
 
 
-def _first_that_opens(atlas: "RunCatalogue", args: argparse.Namespace) -> "tuple[str, Stars] | None":
+def _first_that_opens(run: "RunCatalogue", args: argparse.Namespace) -> "tuple[str, Stars] | None":
     """Files may have been moved since a batch ran, and downloads may have left the cache."""
     failed = {""}
-    for cluster, entry in atlas.entries.items():
+    for cluster, entry in run.entries.items():
         if entry.source in failed:  # each try of the archive could last until the deadline
             continue
         try:

@@ -7,7 +7,8 @@ import panel as pn
 import param
 
 from mlmoc_app.state.browsing import MARK_KEYS, Browsing
-from mlmoc_app.state.state import MAP_PAGE, State
+from mlmoc_app.state.map_state import MapState
+from mlmoc_app.state.state import MAP_PAGE
 from mlmoc_app.widgets.document import make_prompt
 from mlmoc_app.widgets.markup import tag
 from mlmoc_app.widgets.part import Part
@@ -19,10 +20,12 @@ _HOW = "Click a cluster to open it, or step with ↓ and ↑."
 
 
 class Review(Part):
-    """All that it says and does is of the state's `cluster_in_sight`."""
+    """The bar that steps through the clusters, and shows and changes the mark of the map's `cluster_in_sight`."""
 
-    def __init__(self, state: State, browsing: Browsing) -> None:
-        super().__init__(state)
+    map_state: param.Parameter[MapState] = param.Parameter()
+
+    def __init__(self, map_state: MapState, browsing: Browsing) -> None:
+        super().__init__(map_state.state, map_state=map_state)
         self._browsing, self._text = browsing, Text("", "reviewed")
         self.remark = widget(pn.widgets.TextInput, "remark", placeholder="Remark", max_length=LONGEST_REMARK)
         # Whose remark the box holds, and the one that it last showed or stored.
@@ -48,19 +51,22 @@ class Review(Part):
         self._last_remark = tidy_remark(text)
 
     @param.depends(
-        *(f"state.{name}" for name in ("page", "measured", "atlas", "cluster", "cluster_order", "marks")), watch=True
+        "state.page",
+        "state.measured",
+        *(f"map_state.{name}" for name in ("run", "cluster", "order", "marks")),
+        watch=True,
     )
     def show_inputs(self) -> None:
-        state = self.state
-        show(self.layout, visible=state.is_browsing)
-        if not (state.atlas and state.is_browsing):
+        map_state = self.map_state
+        show(self.layout, visible=map_state.is_browsing)
+        if not (map_state.run and map_state.is_browsing):
             return
-        cluster, is_on_map = state.cluster_in_sight, state.page == MAP_PAGE
-        self._text.write(tag("p", *_about(state.atlas, cluster, state.listed_clusters), kind="one-line"))
-        mark, remark = state.marks.loc[cluster] if cluster in state.marks.index else ("", "")
+        cluster, is_on_map = map_state.cluster_in_sight, self.state.page == MAP_PAGE
+        self._text.write(tag("p", *_about(map_state.run, cluster, map_state.listed_clusters), kind="one-line"))
+        mark, remark = map_state.marks.loc[cluster] if cluster in map_state.marks.index else ("", "")
         show(self.mark, value=mark if mark in MARK_KEYS.values() else None, disabled=not cluster)
         show(self.turn, label="Open (Enter)" if is_on_map else "Map (M)", disabled=not cluster)
-        show(self.untune, visible=not is_on_map and state.is_tuned)
+        show(self.untune, visible=not is_on_map and map_state.is_tuned)
         show(self.remark, disabled=not cluster)
         if not waiting_inputs(self.remark):
             if tidy_remark(self.remark.value_input or "") != remark:  # else the user may be in the middle of a word
@@ -68,11 +74,11 @@ class Review(Part):
             self._remarked, self._last_remark = cluster, remark
 
 
-def _about(atlas: RunCatalogue, cluster: str, order: tuple[str, ...]) -> list[object]:
-    if not len(rows := np.flatnonzero(atlas.table["cluster"] == cluster)):
+def _about(run: RunCatalogue, cluster: str, order: tuple[str, ...]) -> list[object]:
+    if not len(rows := np.flatnonzero(run.table["cluster"] == cluster)):
         return [_HOW]
     facts = [f"{order.index(cluster) + 1:,} of {len(order):,}"] if cluster in order else []
-    if np.isfinite(atlas.numbers("ra")[rows[0]]):
-        sigma = atlas.numbers("significance_sigma")[rows[0]]
-        facts += [atlas.table["status"].iloc[rows[0]], *[f"{sigma:.1f}σ"] * bool(np.isfinite(sigma))]
-    return [tag("b", atlas.labels[rows[0]]), tag("span", ", ".join(facts), kind="help")]
+    if np.isfinite(run.numbers("ra")[rows[0]]):
+        sigma = run.numbers("significance_sigma")[rows[0]]
+        facts += [run.table["status"].iloc[rows[0]], *[f"{sigma:.1f}σ"] * bool(np.isfinite(sigma))]
+    return [tag("b", run.labels[rows[0]]), tag("span", ", ".join(facts), kind="help")]

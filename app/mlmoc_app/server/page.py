@@ -11,9 +11,9 @@ import param
 from bokeh.document import Document
 
 from mlmoc_app.panels.activity import ErrorBar
-from mlmoc_app.panels.atlas import MapPage
 from mlmoc_app.panels.cards.card import Tools
 from mlmoc_app.panels.header import Header
+from mlmoc_app.panels.map import MapPage
 from mlmoc_app.panels.pages import NOTES_PAGE, Pages
 from mlmoc_app.panels.review import Review
 from mlmoc_app.panels.selection import StarPanel
@@ -46,7 +46,8 @@ class Dashboard(param.Parameterized):
         self.views, self.stars = LinkedViews(points), StarPanel(state)
         self.header, self.sidebar = Header(state, self.tab.opener), Sidebar(state)
         self.status, self.error = Status(state, self.pages.titles, NOTES_PAGE), ErrorBar(state)
-        self.map, self.review = MapPage(state, self.tab.browsing), Review(state, self.tab.browsing)
+        self.map = MapPage(self.tab.map_state, self.tab.browsing)
+        self.review = Review(self.tab.map_state, self.tab.browsing)
         self._places = {name: pn.Column(sizing_mode="stretch_both") for name in ("sidebar", "stars")}
 
     @param.depends("state.page", watch=True)

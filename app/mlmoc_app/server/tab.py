@@ -14,6 +14,7 @@ from mlmoc_app.state import saved_work
 from mlmoc_app.state.browsing import Browsing
 from mlmoc_app.state.lanes import CATALOGUE, COMPARE, ISOCHRONE, OPEN
 from mlmoc_app.state.link import entry_key, write_link
+from mlmoc_app.state.map_state import MapState
 from mlmoc_app.state.opener import Opener
 from mlmoc_app.state.references import References
 from mlmoc_app.state.state import MAP_PAGE, STARS_PAGE, State
@@ -27,10 +28,14 @@ _DISMISS_KEY = "Escape"
 
 
 class Tab(Part):
+    """The server's side of one browser tab, which answers its messages and tells it what the state wants."""
+
+    map_state: param.Parameter[MapState] = param.Parameter()
+
     def __init__(self, state: State) -> None:
-        super().__init__(state)
-        self.opener, self.references = Opener(state, self._ask_for), References(state)
-        self.browsing = Browsing(state, self.opener)
+        super().__init__(state, map_state=MapState(state))
+        self.opener, self.references = Opener(self.map_state, self._ask_for), References(state)
+        self.browsing = Browsing(self.map_state, self.opener)
         self.transfers = Transfers(state.site.memory)
         self.layout = Browser(upload_url=self.transfers.url, max_upload_bytes=MAX_UPLOAD_BYTES, margin=0)
         self.layout.on_msg(lambda event: self.heard(**event.data))
@@ -68,7 +73,7 @@ class Tab(Part):
 
     def tick(self) -> None:
         """Look for what others have changed. The server calls this every so often."""
-        if self.state.atlas:
+        if self.map_state.run:
             self.state.later(self.browsing.hear_marks)
 
     def close(self) -> None:
@@ -82,14 +87,14 @@ class Tab(Part):
     ) -> None:
         """Follow the page, which has loaded or gone back or forward.
 
-        ``kept`` is the ticket of that visit's saved work, and ``tunings`` are the opener's from before a reload.
+        ``kept`` is the ticket of that visit's saved work, and ``tunings`` are the map's from before a reload.
         """
         self._n_arrivals, self.state.dark = number, dark
-        self.opener.tunings |= tunings or {}
+        self.map_state.tunings |= tunings or {}
         self.browsing.hear_marks()
         searched = dict(parse_qsl(link, keep_blank_values=True)).get(MAP_PAGE)
-        if searched is not None or (not link and self.state.site.atlas):
-            self._map_visit = dict.fromkeys((self.state.searched, searched or ""), visit)
+        if searched is not None or (not link and self.state.site.run):
+            self._map_visit = dict.fromkeys((self.map_state.searched, searched or ""), visit)
             try:
                 self.opener.show_map(searched or "")
             finally:
@@ -101,15 +106,15 @@ class Tab(Part):
             self._has_saved_work.add(visit)
         self.opener.follow(link, visit, self.transfers.take(kept) if kept else None)
 
-    @param.depends("state.field", "state.measured", "state.page", "state.searched", watch=True)
+    @param.depends("state.field", "state.measured", "state.page", "map_state.searched", watch=True)
     def _show_address(self) -> None:
         state, field = self.state, self.state.field
         if self.opener.is_following:
             return
         self.layout.is_ready = True
         if state.page == MAP_PAGE:
-            link = urlencode({MAP_PAGE: state.searched})
-            visit = self._map_visit.setdefault(state.searched, secrets.token_hex())
+            link = urlencode({MAP_PAGE: self.map_state.searched})
+            visit = self._map_visit.setdefault(self.map_state.searched, secrets.token_hex())
             self.layout.address = {"link": link, "visit": visit, "after": self._n_arrivals}
             return
         self._map_visit = {}
@@ -122,10 +127,10 @@ class Tab(Part):
             "ticket": field.ticket,
             "content": field.origin.get("content", ""),
             "entry": entry_key(field.origin),
-            "tuning": self.opener.tunings.get(entry_key(field.origin), ""),
+            "tuning": self.map_state.tunings.get(entry_key(field.origin), ""),
         }
 
-    @param.depends("state.page", "state.field", "state.atlas", watch=True)
+    @param.depends("state.page", "state.field", "map_state.run", watch=True)
     def _show_map(self) -> None:
         self.layout.param.update(is_on_map=self.state.page == MAP_PAGE, keys=[_DISMISS_KEY, *self.browsing.keys])
 

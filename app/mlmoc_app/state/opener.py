@@ -1,11 +1,9 @@
 """Bring other stars into a page: from the archive, an upload, a map, or a link to one of these."""
 
-import hashlib
 import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from mlmoc_app.state import saved_work
@@ -22,9 +20,9 @@ from mlmoc_app.state.link import (
     with_columns_in,
     write_link,
 )
+from mlmoc_app.state.map_state import MapState
 from mlmoc_app.state.presets import carried_over
-from mlmoc_app.state.site import Site
-from mlmoc_app.state.state import MAP_PAGE, State, drawable_study, measured
+from mlmoc_app.state.state import MAP_PAGE, drawable_study, measured
 from mlmoc_app.state.upload import Upload
 from mlmoc_core import (
     ColumnError,
@@ -38,7 +36,6 @@ from mlmoc_core import (
     simulate_field,
     stored_in,
 )
-from mlmoc_core.io.archive.cache import cache_folder
 from mlmoc_core.io.columns.matching import gaia_names
 from mlmoc_core.io.files import stars_from_bytes
 from mlmoc_core.io.tables import with_columns
@@ -46,7 +43,6 @@ from mlmoc_core.models.version_1 import first_demo
 from mlmoc_core.pipeline.edits import renamed_edits
 from mlmoc_core.pipeline.groups import Edits
 from mlmoc_core.pipeline.settings import settings_from_bytes
-from mlmoc_core.runs.opening import open_run
 from mlmoc_core.runs.targets import DEMO
 
 # Reading a table takes about this many times its size, for a while.
@@ -80,11 +76,6 @@ class Unmapped:
     upload: Upload | None = None
 
 
-def search_folder(region: str, site: Site) -> Path:
-    """Where the results of a search from the page are kept."""
-    return cache_folder() / "searches" / hashlib.sha256(repr([region, site.tap_url]).encode()).hexdigest()[:24]
-
-
 class Opener:
     """The field that is open stays until another has been read and run. Its work is then held for a return.
 
@@ -92,29 +83,15 @@ class Opener:
     ----------
     ask_browser_for
         Asks for the copy of an upload with this key. The answer is a call of `upload` or of `lacking`.
-
-    Attributes
-    ----------
-    tunings
-        The link to each cluster of a map that the user has tuned, by its `entry_key`.
     """
 
-    def __init__(self, state: State, ask_browser_for: Callable[[str], None]) -> None:
-        self._state, self._ask_browser_for = state, ask_browser_for
+    def __init__(self, map_state: MapState, ask_browser_for: Callable[[str], None]) -> None:
+        self._state, self._map, self._ask_browser_for = map_state.state, map_state, ask_browser_for
         self._held: dict[str, dict[str, Any]] = {}
-        self.tunings: dict[str, str] = {}
         self._awaited: Arrival | None = None
         # While this is true, the address is that of a link and the page still shows something else.
         self.is_following = True
         self._has_arrived = False
-        state.param.watch(lambda *_: self._note_tuning(), ["settings", "field"])
-
-    def _note_tuning(self) -> None:
-        state, origin = self._state, self._state.field.origin
-        if state.entry and not state.field.is_stand_in:
-            self.tunings.pop(entry_key(origin), None)
-            if state.is_tuned or columns_in(origin):
-                self.tunings[entry_key(origin)] = write_link(origin, state.settings)
 
     def follow(self, link: str, visit: str, kept: bytes | None = None) -> None:
         """Open what the page's address names. Where that fails, the server's own field shows under the error."""
@@ -123,11 +100,11 @@ class Opener:
         is_first, self._has_arrived = not self._has_arrived, True
         if work := state.work if visit == state.field.visit else self._held.get(visit):
             self._switch_to(work)
-            self._use_atlas_of(work["field"].origin)
+            self._use_map_of(work["field"].origin)
             return
         try:
             origin, settings = read_link(link) if link else ({}, site.settings)
-            self._use_atlas_of(origin)
+            self._use_map_of(origin)
             if is_first and not kept and (origin or site.origin, settings) == (site.origin, site.settings):
                 self.is_following = False
                 state.param.update(field=replace(state.field, visit=visit), error=site.warning)  # it is shown already
@@ -136,9 +113,9 @@ class Opener:
         except MlmocError as error:
             self.fail(error)
 
-    def _use_atlas_of(self, origin: Mapping[str, str]) -> None:
-        if "entry" in origin and origin.get("search", "") != self._state.searched:
-            self.use_atlas(origin.get("search", ""))
+    def _use_map_of(self, origin: Mapping[str, str]) -> None:
+        if "entry" in origin and origin.get("search", "") != self._map.searched:
+            self._map.use(origin.get("search", ""))
 
     def _open_link(self, arrival: Arrival) -> None:
         origin, site = arrival.origin, self._state.site
@@ -188,40 +165,32 @@ class Opener:
             tap_url = self._state.site.tap_url
             self._read("Looking it up", lambda w: fetch_stars(request, tap_url, w), request_origin(request), arrival)
 
-    def use_atlas(self, searched: str) -> None:
-        """Give the map a region that was searched from the page or, with empty text, the server's own clusters."""
-        state, site = self._state, self._state.site
-        if searched and not (folder := search_folder(searched, site)).exists():
-            raise MlmocError(f"This server has no search of {searched[:60]}. Search it again on the map.")
-        atlas = open_run(folder) if searched else site.atlas
-        state.param.update(atlas=atlas, searched=searched, cluster="", cluster_order=None)
-
     def show_map(self, searched: str) -> None:
         """The address is that of a map."""
         state = self._state
         state.cancel(OPEN)
         self._awaited, self.is_following, self._has_arrived = None, False, True
         state.param.update(page=MAP_PAGE, error=state.site.warning)
-        if searched != state.searched:
-            self.use_atlas(searched)
+        if searched != self._map.searched:
+            self._map.use(searched)
 
     def entry(self, cluster: str, arrival: Arrival | None = None) -> None:
         """Open a cluster of the map: as a link has it, or as the user left it, or else with the settings of its row."""
-        state, atlas = self._state, self._state.atlas
-        if atlas is None:
+        state, run, searched = self._state, self._map.run, self._map.searched
+        if run is None:
             raise MlmocError(f"This server has no search or batch with a cluster {cluster}.")
-        origin = {"entry": cluster} | ({"search": state.searched} if state.searched else {})
+        origin = {"entry": cluster} | ({"search": searched} if searched else {})
         if arrival is None:
-            link = self.tunings.get(entry_key(origin))
-            left_as = link or write_link(origin, atlas.entry(cluster).settings)
+            link = self._map.tunings.get(entry_key(origin))
+            left_as = link or write_link(origin, run.entry(cluster).settings)
             for work in (state.work, *reversed(self._held.values())):
                 if write_link(work["field"].origin, work["settings"]) == left_as and not work["field"].is_stand_in:
                     # What the user has loaded since comes along, as to any field, but for a row's own isochrones.
-                    carried = ["catalogue"] if atlas.isochrone_files else _REFERENCES
+                    carried = ["catalogue"] if run.isochrone_files else _REFERENCES
                     self._switch_to(work | {name: getattr(state, name) for name in carried})
                     return
-            arrival = Arrival(*(read_link(link) if link else ({}, atlas.entry(cluster).settings)), secrets.token_hex())
-        self._read(f"Opening {cluster}", atlas.entry(cluster).open, origin, arrival)
+            arrival = Arrival(*(read_link(link) if link else ({}, run.entry(cluster).settings)), secrets.token_hex())
+        self._read(f"Opening {cluster}", run.entry(cluster).open, origin, arrival)
 
     def upload(self, upload: Upload, columns: Mapping[str, str] | None = None) -> None:
         """A table of stars, a saved analysis or a settings file."""
@@ -328,8 +297,8 @@ class Opener:
             work["reference"] = stored.comparison
             if not is_the_sites:  # for which the command line has chosen already
                 work |= {name: getattr(stored, name) or work[name] for name in _REFERENCES}
-        if (atlas := self._state.atlas) and atlas.isochrone_files and "entry" in opened.origin:
-            own, warning = atlas.isochrones(opened.origin["entry"])
+        if (run := self._map.run) and run.isochrone_files and "entry" in opened.origin:
+            own, warning = run.isochrones(opened.origin["entry"])
             work["isochrones"] = own or (stored and stored.isochrones)
         if arrival is None:
             settings = Settings.saved_with(stars) or carried_over(before["settings"])

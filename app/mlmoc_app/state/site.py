@@ -40,7 +40,7 @@ class Site:
     tap_url: str | None = None
     isochrones: Isochrones | None = None
     catalogue: Catalogue | None = None
-    atlas: RunCatalogue | None = None
+    run: RunCatalogue | None = None
     deadline_s: float = DEADLINE_S
     warning: str = ""
     asks_for_login: bool = False

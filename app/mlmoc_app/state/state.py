@@ -6,12 +6,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import param
 
 from mlmoc_app.state.field import Field
-from mlmoc_app.state.jobs import Job, Jobs
-from mlmoc_app.state.lanes import OPEN, OUTLAST_A_FIELD
+from mlmoc_app.state.lanes import OPEN, OUTLAST_A_FIELD, Job, Jobs
 from mlmoc_app.state.site import Site
 from mlmoc_app.state.wording import in_the_pages_words
 from mlmoc_core import MlmocError, Pipeline, Result, Settings, Study, Watch, stored_in
@@ -20,8 +18,6 @@ from mlmoc_core.export.parameters import parameter_rows
 from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.models.isochrones import Isochrones
 from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Edits, Population
-from mlmoc_core.runs.catalogue import RunCatalogue
-from mlmoc_core.runs.marks import read_marks
 from mlmoc_core.support.errors import as_sentence
 from mlmoc_core.support.watch import Progress
 
@@ -107,14 +103,6 @@ class State(param.Parameterized):
     hidden_marks: param.Parameter[frozenset[str]] = param.Parameter(
         _HIDDEN_AT_FIRST, doc="The kinds of mark that are switched off in the legend."
     )
-    atlas: param.Parameter[RunCatalogue | None] = param.Parameter(doc="The search or the batch that the map shows.")
-    searched = param.String(doc="Its region, if it was searched from the page. Empty for the server's own.")
-    marks: param.Parameter[pd.DataFrame] = param.Parameter(doc="Of its clusters, as their file last had them.")
-    marks_note = param.String(doc="What is amiss with that file.")
-    cluster = param.String(doc="The one that the user has stepped to. It need not be the `cluster_in_sight`.")
-    cluster_order: param.Parameter[tuple[str, ...] | None] = param.Parameter(
-        doc="As the map's table sorts and filters them; None until it does."
-    )
 
     def __init__(self, site: Site, on_page: Callable[[Callable[[], None]], object]) -> None:
         field, stored = Field(site.pipeline, site.origin), stored_in(site.pipeline.stars)
@@ -122,7 +110,7 @@ class State(param.Parameterized):
         isochrones = site.isochrones or (stored and stored.isochrones)
         catalogue = site.catalogue or (stored and stored.catalogue)
         super().__init__(field=field, settings=site.settings, isochrones=isochrones, catalogue=catalogue)
-        self.param.update(atlas=site.atlas, marks=read_marks(None), page=MAP_PAGE if site.atlas else STARS_PAGE)
+        self.page = MAP_PAGE if site.run else STARS_PAGE
         self.reference = stored and stored.comparison
         self.site, self._on_page, self.jobs = site, on_page, Jobs(self.later)
         self.study = self.measured = measured(self.study_to_come()())
@@ -238,43 +226,6 @@ class State(param.Parameterized):
         self._fit()
         if not self.is_current(self.study):
             self._rerun()
-
-    # The map
-
-    @property
-    def entry(self) -> str:
-        """The cluster of the map that the open field is of; empty if it is of none."""
-        origin = self.field.origin
-        return origin.get("entry", "") if self.atlas and origin.get("search", "") == self.searched else ""
-
-    @property
-    def is_browsing(self) -> bool:
-        """Whether the page shows the map, or one of its clusters."""
-        return self.atlas is not None and (self.page == MAP_PAGE or bool(self.entry))
-
-    @property
-    def listed_clusters(self) -> tuple[str, ...]:
-        """The clusters that the user steps through, in order."""
-        if self.cluster_order is None:
-            return tuple(self.atlas.table["cluster"]) if self.atlas else ()
-        return self.cluster_order
-
-    @property
-    def cluster_in_sight(self) -> str:
-        """The only cluster that can be marked: on the map the chosen row, and elsewhere that of the open field."""
-        if self.page != MAP_PAGE:
-            return self.entry
-        return self.cluster if self.cluster in self.listed_clusters else ""
-
-    @property
-    def is_tuned(self) -> bool:
-        """Whether the open field is a cluster of the map, with other settings than those that gave its row."""
-        return bool(self.atlas and self.entry and self.settings != self.atlas.entry(self.entry).settings)
-
-    @param.depends("page", "field", "searched", watch=True)
-    def _step_to_the_open_cluster(self) -> None:
-        if self.page != MAP_PAGE and self.entry:
-            self.cluster = self.entry
 
     # The settings, and the study that follows from them
 

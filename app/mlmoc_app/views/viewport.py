@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import panel as pn
 from bokeh.events import Reset
-from bokeh.models import ColumnDataSource, CustomJS, PanTool, Range1d, ResetTool, Tool, WheelZoomTool
+from bokeh.models import ColumnDataSource, CustomJS, LogScale, PanTool, Range1d, ResetTool, Tool, WheelZoomTool
 from bokeh.plotting import figure
+from numpy.typing import ArrayLike
 
 from mlmoc_assets import script, style
 from mlmoc_core.analysis.planes import AxisRange
@@ -50,15 +52,14 @@ class Viewport:
     ----------
     moved
         Called after each report. Each move is reported, even one that ends where the figure was.
-    equal
-        Keep one scale on both axes.
     """
 
-    def __init__(self, plot: figure, moved: Callable[[], None], equal: bool = False) -> None:
-        self._frame = ColumnDataSource({"x": [], "y": [], "moves": []}, name=f"{plot.name} frame")
+    def __init__(self, plot: figure, moved: Callable[[], None]) -> None:
+        self._plot = plot
+        self._frame = ColumnDataSource({"x": [], "y": [], "moves": [], "equal": []}, name=f"{plot.name} frame")
         self._seen = ColumnDataSource({"x": [], "y": [], "px": [], "framed": [], "moves": []}, name=f"{plot.name} seen")
         self._n_moves = 0
-        arguments = {"plot": plot, "frame": self._frame, "seen": self._seen, "equal": equal}
+        arguments = {"plot": plot, "frame": self._frame, "seen": self._seen}
         keep_up = CustomJS(args=arguments, code=script("callbacks/viewport"))
         for model, names in (
             (self._frame, ["data"]),
@@ -83,15 +84,24 @@ class Viewport:
         """On "x" or "y", once it `is_laid_out`."""
         return AxisRange(*sorted(map(float, self._seen.data[axis])))
 
+    def in_px(self, axis: str, values: ArrayLike) -> np.ndarray:
+        """Give the distances in pixels of some values from the low end of "x" or "y", once it `is_laid_out`."""
+        scale = np.log10 if isinstance(getattr(self._plot, f"{axis}_scale"), LogScale) else np.asarray
+        low, high = scale(self.visible(axis))
+        return (scale(values) - low) / (high - low) * self.size_px["xy".index(axis)]
+
     def hides(self, **wanted: AxisRange) -> bool:
         """Whether some of these spans are out of sight, though the user has not zoomed."""
         if not (self.is_laid_out and self._seen.data["framed"][0]):
             return False
         return any(self.visible(axis).joined(span) != self.visible(axis) for axis, span in wanted.items())
 
-    def frame(self, x: tuple[float, float], y: tuple[float, float] | None, move: bool) -> None:
-        """Make these starts and ends what the reset tool returns to and, with ``move``, what is shown."""
+    def frame(self, x: tuple[float, float], y: tuple[float, float] | None, move: bool, equal: bool = False) -> None:
+        """Make these starts and ends what the reset tool returns to and, with ``move``, what is shown.
+
+        With ``equal``, a unit is kept as long on one axis as on the other.
+        """
         self._n_moves += move
-        data = {"x": list(x), "y": list(y or (None, None)), "moves": [self._n_moves] * 2}
+        data = {"x": list(x), "y": list(y or (None, None)), "moves": [self._n_moves] * 2, "equal": [equal] * 2}
         if data != self._frame.data:
             self._frame.data = data

@@ -16,8 +16,8 @@ class Part(pn.viewable.Viewer):
     state: param.Parameter[State] = param.Parameter()
     layout: Any
 
-    def __init__(self, state: State) -> None:
-        super().__init__(state=state)
+    def __init__(self, state: State, **parameters: Any) -> None:
+        super().__init__(state=state, **parameters)
 
     def __panel__(self) -> pn.viewable.Viewable:
         return self.layout

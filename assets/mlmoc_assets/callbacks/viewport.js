@@ -1,7 +1,7 @@
 // Set a figure's ranges, and report them.
 const REST_MS = 25;
 
-export default ({ plot, frame, seen, equal }, cause) => {
+export default ({ plot, frame, seen }, cause) => {
   const { x, y, moves } = frame.data;
   if (!moves.length) return;
   const last = (plot.viewport ??= {}); // what this remembers from call to call
@@ -17,6 +17,7 @@ export default ({ plot, frame, seen, equal }, cause) => {
   }
 
   function apply() {
+    const [equal] = frame.data.equal;
     if (equal) keepMargin();
     const scale = Math.max(...last.asked.map(([start, end], axis) => Math.abs(end - start) / pixels()[axis]));
     last.asked.forEach(([start, end], axis) => {

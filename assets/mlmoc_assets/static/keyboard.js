@@ -19,6 +19,13 @@ export function hearKeys(wanted, pressed) {
     box.addEventListener("blur", () => untyped.delete(box), { once: true });
   }, true);
 
+  // A box for numbers, as in a table's filter, would drop a decimal comma and so read 12,5 as 125.
+  addEventListener("beforeinput", (event) => {
+    if (targetOf(event).type !== "number" || !event.data?.includes(",")) return;
+    event.preventDefault();
+    document.execCommand("insertText", false, event.data.replaceAll(",", ".")); // such a box has no setRangeText
+  }, true);
+
   addEventListener("keydown", (event) => {
     const [key, target] = [event.key.length === 1 ? event.key.toLowerCase() : event.key, targetOf(event)];
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
@@ -36,4 +43,8 @@ export function hearKeys(wanted, pressed) {
   addEventListener("keyup", (event) => event.key === "Enter" && isBox(targetOf(event)) && targetOf(event).blur());
   // A button that the mouse has pressed would take the next Enter.
   addEventListener("click", (event) => event.detail && targetOf(event).closest?.("button")?.blur());
+  // So would a menu take the next arrow or letter, after a choice with the mouse.
+  let clicked;
+  addEventListener("pointerdown", (event) => (clicked = targetOf(event)), true);
+  addEventListener("input", (event) => targetOf(event) === clicked && clicked.matches("select") && clicked.blur());
 }

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from mlmoc_app.state import opener
+from mlmoc_app.state import map_state
 from mlmoc_app.state.browsing import Browsing
-from mlmoc_app.views.atlas import star_density
+from mlmoc_app.views.map.sky import star_density
 from mlmoc_core import MlmocError, mark_cluster, open_search
 from mlmoc_core.runs.catalogue import RunCatalogue
 from mlmoc_core.runs.marks import read_marks
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def rig(small, searched):
-    rig = Rig(small, atlas=open_run(searched))
+    rig = Rig(small, run=open_run(searched))
     yield rig
     rig.tab.close()
 
@@ -33,28 +33,28 @@ def drawn(rig):
 
 
 def test_the_table_says_which_clusters_are_bound_and_opens_a_catalogue_that_does_not(rig):
-    atlas = rig.state.atlas
-    assert atlas.table["is_bound"].tolist() == [True] * 7
+    run = rig.tab.map_state.run
+    assert run.table["is_bound"].tolist() == [True] * 7
     assert rig.page.map.table.table.value["bound"].tolist() == ["yes"] * 7
     assert bound_words(pd.DataFrame({"is_bound": [True, False, None]})).tolist() == ["yes", "no", ""]
-    assert bound_words(atlas.table.drop(columns="is_bound")).tolist() == [""] * 7
+    assert bound_words(run.table.drop(columns="is_bound")).tolist() == [""] * 7
 
 
 def test_the_table_filters_the_plots_and_sets_the_steps(rig):
     table = rig.page.map.table.table
-    rows = rig.state.atlas.table.query("status == 'candidate'").sort_values("n_members")
+    rows = rig.tab.map_state.run.table.query("status == 'candidate'").sort_values("n_members")
     table.param.update(
         filters=[{"field": "status", "type": "like", "value": "cand"}], sorters=[{"field": "n_members", "dir": "asc"}]
     )
     rig.rest()
     assert drawn(rig) == set(rows["cluster"])
     rig.press("ArrowDown", "3", "n", "1", "n", "n", "n", "p")
-    assert rig.state.cluster == rows["cluster"].iloc[1]
+    assert rig.tab.map_state.cluster == rows["cluster"].iloc[1]
     assert table.current_view["mark_now"].tolist() == ["false", "real", ""]
 
 
 def test_a_box_on_a_plot_narrows_the_table(rig):
-    rig.box(rig.page.map.galaxy, (-8.6, -8), (-1, 1))
+    rig.box(rig.page.map.plot, (-8600, -8000), (-1000, 1000))
     assert rig.page.map.table.table.value["name"].tolist() == ["Mock 2"]
     assert len(drawn(rig)) == 1
 
@@ -66,7 +66,10 @@ def test_stepping_in_the_four_views_opens_each_cluster_as_the_catalogue_has_it(r
     rig.type(rig.page.review.remark, "<b>odd</b>")
     assert open_search(searched).catalogue["remark"][1] == "<b>odd</b>"
     in_views = rig.address
-    assert Rig(rig.state.site.pipeline.stars, in_views[0], atlas=open_run(searched)).state.cluster == rows["cluster"][1]
+    assert (
+        Rig(rig.state.site.pipeline.stars, in_views[0], run=open_run(searched)).tab.map_state.cluster
+        == rows["cluster"][1]
+    )
     rig.arrive(*on_map)
     assert (rig.state.page, rig.address) == ("map", on_map)
     rig.arrive(*in_views)
@@ -90,9 +93,9 @@ def test_the_download_has_the_marks(rig):
 
 
 def test_the_image_of_the_stars_is_darkest_on_a_cluster(searched):
-    atlas = open_run(searched)
-    l_deg, b_deg = atlas.sky.galactic_deg[:, 1]
-    data = star_density(atlas, [[l_deg - 0.3, l_deg + 0.1], [b_deg - 0.1, b_deg + 0.3]], 100, 100)
+    run = open_run(searched)
+    l_deg, b_deg = run.sky.galactic_deg[:, 1]
+    data = star_density(run, [[l_deg - 0.3, l_deg + 0.1], [b_deg - 0.1, b_deg + 0.3]], 100, 100)
     (image,) = data["image"]
     row, column = divmod(image.argmax(), image.shape[1])
     assert (column / image.shape[1], row / image.shape[0]) == pytest.approx((0.72, 0.22), abs=0.12)
@@ -115,7 +118,7 @@ def test_a_region_is_searched_from_the_page_and_a_link_returns_to_it(small, cach
 
 
 def test_only_the_cluster_on_the_screen_is_marked(rig, searched, monkeypatch):
-    clusters = rig.state.atlas.table["cluster"].tolist()
+    clusters = rig.tab.map_state.run.table["cluster"].tolist()
     rig.press("n", "n", "n")
     rig.enter(rig.page.status.pages, "stars")  # which shows a field that is none of the map's
     rig.press("1")
@@ -136,7 +139,7 @@ def test_only_the_cluster_on_the_screen_is_marked(rig, searched, monkeypatch):
     rig.rest(until=lambda: "still opening" in rig.state.error)
     rig.rest()
     assert read_marks(searched)["mark"].to_dict() == {clusters[2]: "doubtful"}
-    assert rig.state.cluster_in_sight == clusters[4]
+    assert rig.tab.map_state.cluster_in_sight == clusters[4]
 
 
 def test_a_row_that_a_filter_hides_is_not_marked_or_stepped_to(rig, searched):
@@ -148,17 +151,17 @@ def test_a_row_that_a_filter_hides_is_not_marked_or_stepped_to(rig, searched):
 
 
 def test_marking_keeps_the_place_under_a_filter_on_the_marks(rig, searched):
-    clusters, table = rig.state.atlas.table["cluster"].tolist(), rig.page.map.table.table
+    clusters, table = rig.tab.map_state.run.table["cluster"].tolist(), rig.page.map.table.table
     rig.press(*"n2n2n2")
     table.filters = [{"field": "mark", "type": "like", "value": "doubt"}]
     rig.press(*"pp1n3n")
-    assert rig.state.cluster == clusters[2]
+    assert rig.tab.map_state.cluster == clusters[2]
     assert table.current_view["mark_now"].tolist() == ["real", "false", "doubtful"]
 
 
 def test_a_remark_never_replaces_one_that_the_user_has_not_seen(rig, searched):
     rig.press("n")
-    mark_cluster(searched, rig.state.cluster, remark="theirs")
+    mark_cluster(searched, rig.tab.map_state.cluster, remark="theirs")
     rig.type(box := rig.page.review.remark, "mine")
     assert read_marks(searched)["remark"].tolist() == [box.value_input] == ["theirs | mine"]
     rig.type(box, "ours, ")
@@ -173,10 +176,10 @@ def test_a_remark_never_replaces_one_that_the_user_has_not_seen(rig, searched):
     ],
 )
 def test_an_odd_file_of_marks_costs_neither_the_page_nor_the_file(small, searched, text, note, marks):
-    atlas, path = open_run(searched), searched / "marks.csv"
-    path.write_text(text := text.format(atlas.table["cluster"][0]))
-    rig = Rig(small, atlas=atlas)
-    assert note in rig.state.marks_note
+    run, path = open_run(searched), searched / "marks.csv"
+    path.write_text(text := text.format(run.table["cluster"][0]))
+    rig = Rig(small, run=run)
+    assert note in rig.tab.map_state.marks_note
     rig.press("n", "n", "1")
     assert [mark for mark in rig.page.map.table.table.value["mark_now"] if mark] == marks
     assert path.read_text().startswith(text)
@@ -185,7 +188,7 @@ def test_an_odd_file_of_marks_costs_neither_the_page_nor_the_file(small, searche
 def test_a_search_goes_on_while_a_row_is_open_and_shows_on_the_return_to_the_map(rig, searched, monkeypatch):
     may_end = threading.Event()
     monkeypatch.setattr(Browsing, "_searched", lambda _, text, watch: watch.call(may_end.wait) and text)
-    monkeypatch.setattr(opener, "search_folder", lambda *_: searched)
+    monkeypatch.setattr(map_state, "search_folder", lambda *_: searched)
     on_map, (frame,) = rig.address, rig.page.map.sky.figure.select(name="sky map frame")
     n_moves = frame.data["moves"][0]
     rig.state.act(lambda: rig.tab.browsing.search("demo"))
@@ -194,7 +197,7 @@ def test_a_search_goes_on_while_a_row_is_open_and_shows_on_the_return_to_the_map
     rig.rest(until=lambda: rig.state.page == "stars")
     may_end.set()
     rig.rest()
-    assert (rig.state.searched, rig.state.is_browsing) == ("", True)
+    assert (rig.tab.map_state.searched, rig.tab.map_state.is_browsing) == ("", True)
     rig.arrive(*on_map)
     assert (rig.address[0], frame.data["moves"][0]) == ("map=demo", n_moves + 1)
     assert rig.address[1] != on_map[1]
@@ -208,7 +211,7 @@ def test_a_tuned_cluster_says_so_and_can_be_reset(rig):
     rig.press("n", "n", "n", "p", "p", "p")
     assert (rig.state.settings.max_g_mag, untune.visible) == (16, True)
     rig.click(untune)
-    assert (rig.state.result.n_members, untune.visible, rig.tab.opener.tunings) == (catalogued, False, {})
+    assert (rig.state.result.n_members, untune.visible, rig.tab.map_state.tunings) == (catalogued, False, {})
 
 
 def test_a_catalogue_comes_along_to_a_cluster_that_was_open_before_it_was_loaded(rig, small):
@@ -219,9 +222,9 @@ def test_a_catalogue_comes_along_to_a_cluster_that_was_open_before_it_was_loaded
 
 
 def test_a_map_without_ages_offers_no_scale_of_them(small, searched):
-    atlas = open_run(searched)
-    rig = Rig(small, atlas=atlas)
+    run = open_run(searched)
+    rig = Rig(small, run=run)
     rig.enter(rig.page.map.top.colouring, "Age")
-    rig.do(setattr, rig.state, "atlas", replace(atlas, table=atlas.table.assign(age_myr=None)))
+    rig.do(setattr, rig.tab.map_state, "run", replace(run, table=run.table.assign(age_myr=None)))
     assert rig.page.map.top.colouring.options == ["Distance", "Significance"]
     assert rig.page.map.dots.bar.title == "Distance (pc)"

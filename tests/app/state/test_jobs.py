@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from mlmoc_app.state.jobs import Job, Jobs
+from mlmoc_app.state.lanes import Job, Jobs
 
 
 @pytest.fixture

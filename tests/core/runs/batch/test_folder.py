@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 
 from mlmoc_app.cli.main import main
+from mlmoc_app.state.map_state import MapState
 from mlmoc_app.state.opener import Opener
 from mlmoc_app.state.state import State
 from mlmoc_core import (
@@ -272,7 +273,7 @@ def test_a_folder_is_served_whatever_has_become_of_its_files(batch, serve, table
     Path(A).unlink()
     os.utime(B, (0, 0))  # as a copy may
     site = serve()
-    assert (site.origin, len(site.atlas.table), site.warning) == ({"entry": "field-2"}, 2, "")
+    assert (site.origin, len(site.run.table), site.warning) == ({"entry": "field-2"}, 2, "")
     assert "no longer matches" not in " ".join(site.pipeline.stars.notes)
     tables[0].to_csv(B, index=False)
     assert "no longer matches its row" in serve().pipeline.stars.notes[0]
@@ -286,7 +287,7 @@ def test_a_click_on_a_changed_file_opens_it_with_a_note(batch, serve, tables):
     tables[0].to_csv(B, index=False)
     for_the_page = queue.Queue()
     state = State(serve(), for_the_page.put)
-    Opener(state, print).entry("field-2")
+    Opener(MapState(state), print).entry("field-2")
     while state.tasks:
         for_the_page.get(timeout=60)()
     assert "no longer matches its row" in " ".join(state.notes)
@@ -336,7 +337,7 @@ def test_each_target_opens_with_the_isochrones_of_its_row(batch, serve, grid):
     state = State(serve(), for_the_page.put)
 
     def opens_with(entry):
-        Opener(state, print).entry(entry)
+        Opener(MapState(state), print).entry(entry)
         while state.tasks:
             for_the_page.get(timeout=60)()
         return state.isochrones and state.isochrones.name
