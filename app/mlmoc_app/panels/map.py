@@ -32,7 +32,7 @@ class MapPage(Part):
     Attributes
     ----------
     table_layout
-        The layout that holds the table, apart from the plots. In one root with them, Tabulator can wait for ever to be redrawn.
+        The table's own layout. In one root with the plots, Tabulator can wait for ever to be redrawn.
     """
 
     map_state: param.Parameter[MapState] = param.Parameter()

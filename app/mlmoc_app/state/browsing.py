@@ -92,7 +92,7 @@ class Browsing:
     def _write(self, cluster: str, mark: str | None, remark: str | None, replacing: str | None = None) -> None:
         if not cluster:
             raise MlmocError("Step to a cluster first, with N or ↓.")
-        # The file's stamp stays the old one, so that the next `hear_marks` misses no change of someone else's.
+        self._marks_read_at = None  # someone else may write next, so the next `hear_marks` reads the file
         self._show_marks(write_mark(self._run.folder, cluster, mark, remark, replacing))
 
     def hear_marks(self) -> None:
