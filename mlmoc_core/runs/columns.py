@@ -27,6 +27,8 @@ _LOG_SPAN = 20
 _LINEAR_UNITS = ("mag", "dex", "deg", "%")
 # The axis of a single value reaches this share of it to each side.
 _LONE_VALUE_MARGIN = 0.2
+# A logarithmic axis reaches at most this factor beyond its values, which may be near the smallest float.
+_WIDEST_LOG_MARGIN = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +136,7 @@ def axis_range(values: np.ndarray, log: bool, margin: float) -> AxisRange:
         half = _LONE_VALUE_MARGIN * abs(low) or 1
         return AxisRange(low - half, high + half)
     if log:
-        factor = (high / low) ** margin
+        factor = min((high / low) ** margin, _WIDEST_LOG_MARGIN)
         return AxisRange(low / factor, high * factor)
     return AxisRange(low - margin * (high - low), high + margin * (high - low))
 

@@ -14,6 +14,8 @@ from mlmoc_core.sky.geometry import SkyPoint
 _MOST_MAPPED_STARS = 2_000_000
 # A view is probed on a grid of this many points a side, to find the cone that holds it.
 _PROBES = 9
+# A map without stars reaches this far beyond its clusters, so that even that of one cluster has a size.
+_AROUND_CLUSTERS_DEG = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,8 @@ class SkyLayout:
         if not len(l_deg):
             return np.array([[0.0, 360], [-90, 90]])
         ends_deg = np.array([[each.min(), each.max()] for each in (self.unwrapped(l_deg), b_deg)], float)
+        if self.store is None:
+            return ends_deg + _AROUND_CLUSTERS_DEG * np.array([-1, 1])
         # A sample stops short of the edges by about the gap between its points.
         return ends_deg + np.outer(np.ptp(ends_deg, axis=1), [-1, 1]) / np.sqrt(len(l_deg))
 

@@ -7,20 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import panel as pn
 import param
-from bokeh.models import (
-    BasicTicker,
-    BasicTickFormatter,
-    LinearScale,
-    LogScale,
-    LogTicker,
-    NoOverlap,
-    PrintfTickFormatter,
-)
+from bokeh.models import BasicTicker, BasicTickFormatter, FixedTicker, LinearScale, LogScale, PrintfTickFormatter
 
 from mlmoc_app.views.map.dots import ClusterDots
 from mlmoc_app.views.map.plot import MARGIN, ClusterPlot
 from mlmoc_app.widgets.markup import tag
 from mlmoc_app.widgets.stock import Text, frame, show, widget
+from mlmoc_core.export.charts.ticks import ticks_of
 from mlmoc_core.runs.catalogue import RunCatalogue
 from mlmoc_core.runs.columns import (
     FROM_ABOVE,
@@ -33,7 +26,10 @@ from mlmoc_core.runs.columns import (
 from mlmoc_core.sky.galaxy import SUN_POSITION_PC
 
 _AXES = ("x", "y")
-_N_TICKS = 4
+# A linear axis has about this many ticks. Those of a logarithmic one are spaced for labels of this size.
+_N_TICKS, _FONT_PX = 4, 11
+# The last label of the x axis may reach this far beyond its end.
+_RIGHT_MARGIN_PX = 22
 _SUN_COLOUR = "#d55e00"
 # From above, the plot keeps at least this far from the Sun to each side, so that a near cluster has some scale.
 _AROUND_THE_SUN_PC = 50
@@ -71,13 +67,13 @@ class ColumnPlot(ClusterPlot):
             for axis in _AXES
         }
         self.logs = {axis: widget(pn.widgets.Checkbox, f"{axis}-log", label="log") for axis in _AXES}
-        self._note = Text("", "plotted", height=16)
+        self._note = Text("", "plotted")
         self.from_above = self.button("The Galaxy from above", "from-above", partial(self._show, _FROM_ABOVE), "link")
         for axis in _AXES:
             self.on_input(self.menus[axis], partial(self._choose_column, axis))
             self.on_input(self.logs[axis], partial(self._choose_scale, axis))
-        self._hover.update(tooltips="@label: @y{%.4g} against @x{%.4g}", formatters={"@x": "printf", "@y": "printf"})
-        against = Text(tag("p", "against", kind="help"), sizing_mode=None)
+        self._hover.formatters = {f"@{axis}": "printf" for axis in _AXES}
+        against = Text(tag("p", "vs", kind="help"), sizing_mode=None)
         inputs = self.menus["y"], self.logs["y"], against, self.menus["x"], self.logs["x"]
         self.choices = frame(*inputs, name="axes", look="axes", sizing_mode="stretch_width")
         self.caption = frame(self._note, self.from_above, name="caption", look="axes", sizing_mode="stretch_width")
@@ -89,7 +85,7 @@ class ColumnPlot(ClusterPlot):
             plot.circle(0, 0, radius=-sun_x_pc, fill_color=None, line_color="grey", line_dash="dashed", line_alpha=0.6),
             plot.scatter(sun_x_pc, sun_y_pc, marker="circle_dot", size=12, fill_color=None, line_color=_SUN_COLOUR),
         )
-        plot.xaxis.major_label_policy = NoOverlap()
+        plot.min_border_right = _RIGHT_MARGIN_PX
 
     def show_run(self, run: RunCatalogue) -> None:
         """Offer the columns of a new run. Each axis keeps its column if that run has values of it."""
@@ -123,6 +119,8 @@ class ColumnPlot(ClusterPlot):
             self._set_axis(axis, column.title if column else "", log)
         values[:, np.isnan(values).any(axis=0)] = np.nan  # a cluster that is not drawn must not widen either axis
         self._dots.place(*values)
+        x_title, y_title = (model.axis_label for model in self.figure.axis)
+        self._hover.tooltips = [("Cluster", "@label"), (y_title, "@y{%.4g}"), (x_title, "@x{%.4g}")]
         for renderer in self._sun_and_its_orbit:
             renderer.visible = is_from_above
         if is_from_above:
@@ -138,8 +136,15 @@ class ColumnPlot(ClusterPlot):
         model.axis_label = title
         if isinstance(getattr(self.figure, f"{axis}_scale"), LogScale) != log:
             setattr(self.figure, f"{axis}_scale", LogScale() if log else LinearScale())
-            model.ticker = (LogTicker if log else BasicTicker)(desired_num_ticks=_N_TICKS)
+            model.ticker = FixedTicker() if log else BasicTicker(desired_num_ticks=_N_TICKS)
             model.formatter = PrintfTickFormatter(format="%g") if log else BasicTickFormatter()
+
+    def moved(self) -> None:
+        """Label each logarithmic axis at round values. Bokeh would crowd them at one end of a short range."""
+        for (axis, choice), length_px in zip(self._chosen.items(), self._viewport.size_px, strict=True):
+            if choice.log and (span := self._viewport.visible(axis)).low > 0:  # else the report is of the last scale
+                ticks = ticks_of(span, length_px / _FONT_PX, upright=axis == "y", logarithmic=True)
+                getattr(self.figure, f"{axis}axis")[0].ticker.ticks = list(ticks)
 
     def show_inputs(self) -> None:
         for axis, (key, log) in self._chosen.items():
@@ -155,6 +160,5 @@ class ColumnPlot(ClusterPlot):
         if run and x in self._columns and y in self._columns:
             among = np.intersect1d(self._dots.listed_rows, np.flatnonzero(rows_with_a_cluster(run)))
             note = coverage_note(self._columns[x], self._columns[y], (x_log, y_log), among)
-        if self._chosen == _FROM_ABOVE:
-            note = f"The Galaxy from above, with the Sun at ⊙ and the centre to its right. {note}"
-        self._note.write(tag("p", note, kind="help one-line", title=note))
+        title = "The Galaxy from above; ⊙ is the Sun." if self._chosen == _FROM_ABOVE else ""
+        self._note.write(tag("p", title, note, kind="help"))
