@@ -61,7 +61,7 @@ class Scatter(Part):
         self.points, self.scene = points, points.scene
         selectors = [LassoSelectTool(continuous=False), BoxSelectTool()]
         self.figure: figure = new_figure(self.key, selectors)
-        self._viewport = Viewport(self.figure, lambda: self.state.later(self._redraw), self.equal)
+        self._viewport = Viewport(self.figure, lambda: self.state.later(self._redraw))
         self._image = ColumnDataSource({key: [] for key in ("image", "x", "y", "dw", "dh")}, name=f"{self.key} image")
         self._greys = LinearColorMapper(["grey"], low=0, high=255)
         image = Image(**{key: key for key in self._image.data}, color_mapper=self._greys)
@@ -151,7 +151,8 @@ class Scatter(Part):
         elif result.n_members:
             move |= self._viewport.hides(x=x.span(result.member_rows), y=y.span(result.member_rows))
         x_span, y_span = self.scene.spans[self.x], self.scene.spans[self.y]
-        self._viewport.frame(x_span[::-1] if x.flipped else x_span, y_span[::-1] if y.flipped else y_span, move)
+        ends = x_span[::-1] if x.flipped else x_span, y_span[::-1] if y.flipped else y_span
+        self._viewport.frame(*ends, move, self.equal)
         self._hover.tooltips = [("source_id", "@id_low{id}"), (result.score_name, "@probability{0.000}"), *_TOOLTIPS]
         self.show_marks(result)
 
