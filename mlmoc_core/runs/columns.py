@@ -146,8 +146,8 @@ def coverage_note(x: NumericColumn, y: NumericColumn, logs: tuple[bool, bool], a
 
     ``logs`` tells for x and for y whether the axis is logarithmic, and ``among`` has the rows of the clusters to count.
     """
-    is_drawn = np.isfinite([x.plotted(logs[0]), y.plotted(logs[1])]).all(axis=0)
-    has_values = np.isfinite([x.values, y.values]).all(axis=0)
+    is_drawn = np.isfinite(x.plotted(logs[0])) & np.isfinite(y.plotted(logs[1]))
+    has_values = np.isfinite(x.values) & np.isfinite(y.values)
     is_bounded = (np.isfinite(x.values) | x.is_limit) & (np.isfinite(y.values) | y.is_limit)
     lacking = {
         "with only a limit": is_bounded & ~has_values,

@@ -12,10 +12,8 @@ from mlmoc_core.analysis.validation.crossmatch import agreeing_entries, entries_
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.io.archive.catalogues import cached_hunt_reffert, hunt_reffert, read_catalogue
 from mlmoc_core.io.catalogues.catalogue import PUBLISHED_KEYS, Catalogue, plain_name
-from mlmoc_core.io.catalogues.credit import credit_for
 from mlmoc_core.regions.coverage import could_hold
 from mlmoc_core.regions.store import StarStore
-from mlmoc_core.support.citations import Citation
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Progress, Stopped, Watch
 
@@ -37,11 +35,6 @@ def cluster_lists(given: Sequence[str | Path] | None, may_fetch: bool, watch: Wa
         except MlmocError as error:
             watch.report(Progress(f"Hunt & Reffert's catalogue cannot be had. {error}"))
     return [cached] if (cached := cached_hunt_reffert()) else []
-
-
-def citation_for(named_by: str) -> Citation | None:
-    """Give the paper to cite for a row's ``named_by`` or ``published_by``, or None for a user's own table."""
-    return credit_for(named_by).citation
 
 
 class Names:

@@ -7,7 +7,8 @@ import pytest
 
 from mlmoc_app.cli.main import main
 from mlmoc_core import SimulatedCluster, Watch, read_stars, simulate_field, stored_in
-from mlmoc_core.runs.naming import Names, Shape, citation_for, cluster_lists
+from mlmoc_core.io.catalogues.credit import credit_for
+from mlmoc_core.runs.naming import Names, Shape, cluster_lists
 from mlmoc_core.sky.geometry import SkyPoint
 from tests.simulated import as_globulars, as_unified, catalogue
 
@@ -75,7 +76,7 @@ def test_every_output_credits_the_catalogue_that_was_used(capsys):
     assert "(UCC: 9.3" in printed
     assert r"\strut UCC}" in Path("table.tex").read_text()
     assert "<h2>Vasiliev & Baumgardt 2021: Pal 9" in page
-    assert all(citation_for(label).reference in page for label in (UCC, GLOBULARS))
+    assert all(credit_for(label).citation.reference in page for label in (UCC, GLOBULARS))
     assert "catalogue of Hunt" not in page
     assert "Hunt" not in printed + Path("table.tex").read_text()
 

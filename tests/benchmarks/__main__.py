@@ -21,6 +21,7 @@ SECTIONS = {
     "stock": stock.stock_components,
     "busy": browser.while_busy,
     "batch": server.batch,
+    "report": server.report,
     "tabs": server.tabs,
     "upload": server.upload,
     "empty": empty.false_alarms,

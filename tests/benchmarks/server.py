@@ -1,9 +1,12 @@
-"""Batches, tabs and uploads."""
+"""Batches, their reports, tabs and uploads."""
 
+import json
 import shutil
 import subprocess
 import time
+from itertools import product
 
+import pandas as pd
 import psutil
 
 from mlmoc_core import simulate_field
@@ -22,6 +25,26 @@ def batch(options):
         took_s = time.perf_counter() - started
         alone_s = alone_s or took_s
         yield {"targets": len(files), "workers": workers, "s": took_s, "speed-up": alone_s / took_s}
+
+
+def report(options):
+    """`mlmoc report` on a batch of the real fields, and on one in which each of its rows stands 24 times"""
+    folder, known = options.folder / "reported", DATA / "reference" / "hunt2024_clusters.csv"
+    call = [MLMOC, "batch", *sorted((DATA / "fields").iterdir()), "--out", folder, "--catalogue", known]
+    subprocess.run(call, check=True, capture_output=True)
+    records = [json.loads(file.read_bytes()) for file in (folder / "records").glob("*.json")]
+    for n_copies in (1, 24):
+        for record, copy in product(records, range(1, n_copies)):
+            stem = f"{record['job']['stem']}-{copy}"
+            shutil.copy(folder / f"{record['job']['stem']}_members.csv", folder / f"{stem}_members.csv")
+            (folder / "records" / f"{stem}.json").write_text(
+                json.dumps(record | {"job": record["job"] | {"stem": stem}})
+            )
+        started, out = time.perf_counter(), options.folder / f"paper{n_copies}"
+        subprocess.run([MLMOC, "report", folder, "--out", out], check=True, capture_output=True)
+        took_s, rows = time.perf_counter() - started, pd.read_csv(out / "clusters.csv")
+        page_mb = (out / "report.html").stat().st_size / 1e6
+        yield {"clusters": len(rows), "members": rows["n_members"].sum(), "s": took_s, "page, MB": page_mb}
 
 
 def tabs(options):

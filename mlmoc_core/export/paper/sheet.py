@@ -174,9 +174,8 @@ class Sheet:
     def _add_title(self, panel: Axes, title: str, room_in: float) -> float:
         """Put lines of text above a panel, and give the height that they take."""
         lines = "\n".join(self._wrapped(line, room_in, _SMALL_FONT_PT) for line in title.splitlines())
-        above = self._figure.dpi_scale_trans + ScaledTranslation(0, 1, panel.transAxes)
-        added = panel.text(0, _GAP_IN, lines, transform=above, va="bottom", parse_math=False)
-        added.set(fontsize=_SMALL_FONT_PT, linespacing=_LINE_SPACING)
+        added = panel.annotate(lines, (0, 1), (0, 72 * _GAP_IN), "axes fraction", "offset points", va="bottom")
+        added.set(fontsize=_SMALL_FONT_PT, linespacing=_LINE_SPACING, parse_math=False)
         return self._box_in(added).height + 2 * _GAP_IN
 
     def _label(self, panel: Axes, x: Scale, y: Scale, width_in: float, shape: float) -> tuple[float, float, float]:

@@ -32,7 +32,7 @@ def choose_rows(
         raise MlmocError(f"There is no mark {min(odd)[:40]!r}. Choose among {', '.join(ALL_MARKS)}.")
     table = with_marks(run.table, run.folder)
     places = np.arange(len(table))
-    order = list(places if clusters is None else dict.fromkeys(place_of(cluster, table) for cluster in clusters))
+    order = places.tolist() if clusters is None else list(dict.fromkeys(place_of(each, table) for each in clusters))
     marked = table["mark"].where(table["mark"].isin(MARKS), UNMARKED).to_numpy(str)
     # A row counts under the first reason that applies to it.
     reasons = {

@@ -115,8 +115,8 @@ def _add_panel(sheet: Sheet, key: str, pairs: Sequence[_Pair]) -> None:
     panel.scatter(theirs[markers == "o"], ours[markers == "o"], area_pt2, TONES[0], linewidths=0)
     for marker, label in (("^", "Lower limit"), ("v", "Upper limit")):
         if (is_such := markers == marker).any():
-            style = {"marker": marker, "linewidths": 0}
-            sheet.key[label] = panel.scatter(theirs[is_such], ours[is_such], 2 * area_pt2, TONES[1], **style)
+            x, y = theirs[is_such], ours[is_such]
+            sheet.key[label] = panel.scatter(x, y, 2 * area_pt2, TONES[1], marker=marker, linewidths=0)
 
 
 def _with_ends(estimate: Estimate) -> tuple[float, float, float]:

@@ -16,7 +16,7 @@ _PREAMBLE = r"""\documentclass[a4paper]{article}
 \usepackage[textwidth=7.1in,vmargin=0.8in]{geometry}
 \usepackage{array,graphicx,longtable,url}
 \setlength{\emergencystretch}{4em}"""
-_TYPE = r"\footnotesize\setlength{\tabcolsep}{2.5pt}\renewcommand{\arraystretch}{1.25}"
+_TYPE = r"\footnotesize\setlength{\tabcolsep}{2.5pt}\renewcommand{\arraystretch}{1.4}"
 _WIDTH = r"\setlength{\LTleft}{0pt}\setlength{\LTright}{0pt}\setlength{\LTcapwidth}{\linewidth}"
 _NAME_COLUMN = r">{\raggedright\arraybackslash}p{1.15in}"
 # A word of more letters than this may not fit the column of names, so a line may break anywhere in it.

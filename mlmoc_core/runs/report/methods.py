@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from mlmoc_core.analysis.quantities.registry import QUANTITIES
 from mlmoc_core.export.credits import GAIA_CREDITS_URL
 from mlmoc_core.gaia.releases import MISSION, RELEASES
-from mlmoc_core.io.catalogues.catalogue import HUNT_REFFERT
+from mlmoc_core.io.catalogues.credit import HUNT_REFFERT, credit_for
 from mlmoc_core.methods.registry import METHODS
 from mlmoc_core.methods.settings import Cuts, ProbabilityThresholds
 from mlmoc_core.models.extinction import EXTINCTION_LAW
@@ -67,17 +67,14 @@ def catalogues_of(sample: Sample) -> dict[str, Citation | None]:
     labels = [label for each in sample for label in each.values.get("catalogues_checked", "").split("; ") if label]
     if any("name" in each.values and "named_by" not in each.values for each in sample):
         labels.append(HUNT_REFFERT.name)  # the only one that early batches could use
-    return {label: _citation_for(label) for label in labels}
-
-
-def _citation_for(label: str) -> Citation | None:
-    return HUNT_REFFERT if label == HUNT_REFFERT.name else None  # TODO: replace by runs.naming.citation_for
+    return {label: credit_for(label).citation for label in labels}
 
 
 def cited_in(paragraphs: Sequence[str], sample: Sample) -> list[Citation]:
     """List, in alphabetical order, the papers that these paragraphs name."""
     known = [MISSION, *(release.citation for release in RELEASES.values()), *catalogues_of(sample).values()]
-    known += [paper for each in (*METHODS.values(), *QUANTITIES.values()) for paper in each.citations]
+    known += [paper for method in METHODS.values() for paper in method.citations]
+    known += [paper for quantity in QUANTITIES.values() for paper in quantity.citations]
     text = " ".join(paragraphs)
     return sorted({paper.name: paper for paper in known if paper and paper.name in text}.values(), key=str)
 

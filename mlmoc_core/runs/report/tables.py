@@ -68,7 +68,12 @@ _STRUCTURE = (
     TableColumn("core_radius_arcmin", r"$r_\mathrm{c}$", "r<sub>c</sub>", "arcmin"),
     TableColumn("tidal_radius_arcmin", r"$r_\mathrm{t}$", "r<sub>t</sub>", "arcmin"),
     TableColumn("contamination", "Contam.", "Contam.", "%"),
-    TableColumn("contamination_annulus", "Annulus", "Annulus", "%"),
+)
+# Only ML-MOC gives this column.
+_ANNULUS = TableColumn("contamination_annulus", "Annulus", "Annulus", "%")
+_ON_THE_ANNULUS = (
+    " The last column checks it by the members in an equal area just beyond the tidal radius, where the field reaches"
+    " that far."
 )
 _POPULATION = (
     LOG_AGE,
@@ -80,12 +85,13 @@ _POPULATION = (
     TableColumn("galactocentric_radius_pc", r"$R_\mathrm{GC}$", "R<sub>GC</sub>", "pc"),
     TableColumn("z_pc", "$Z$", "Z", "pc"),
 )
-TABLE_KEYS = tuple(column.key for column in (*_ASTROMETRY, *_STRUCTURE, *_POPULATION))
+TABLE_KEYS = tuple(column.key for column in (*_ASTROMETRY, *_STRUCTURE, _ANNULUS, *_POPULATION))
 COMPARED = (PMRA, PMDEC, PARALLAX, LOG_AGE, EXTINCTION, MASS)
 
 
 def cluster_tables(sample: Sample, catalogue: str) -> list[ClusterTable]:
     """Make the tables of astrometry, structure and population, and of the named catalogue's values if it gave any."""
+    has_annulus = any(_ANNULUS.key in each.values for each in sample)
     tables = [
         _table(
             "astrometry",
@@ -99,10 +105,9 @@ def cluster_tables(sample: Sample, catalogue: str) -> list[ClusterTable]:
         _table(
             "structure",
             "The clusters' significance, number of members, radii that hold 50% and 95% of them, and King core and"
-            " tidal radii. Contamination is the share of field stars that the probabilities predict. The last column"
-            " checks it by the members in an equal area just beyond the tidal radius, where the field reaches that"
-            f" far. {_SIGNS}",
-            _STRUCTURE,
+            " tidal radii. Contamination is the share of field stars that the probabilities predict."
+            f"{_ON_THE_ANNULUS if has_annulus else ''} {_SIGNS}",
+            (*_STRUCTURE, _ANNULUS) if has_annulus else _STRUCTURE,
             sample,
             _cell,
         ),
@@ -139,7 +144,7 @@ def _table(
     """Make one table. A note has one letter in all tables, as the whole sample ``letters_of`` gives them out."""
     sentences = dict.fromkeys(text for each in letters_of or sample for text in each.flags.values())
     letters = dict(zip(sentences, ascii_lowercase, strict=False))
-    lines, notes = [], {}
+    lines, notes = [], dict[str, str]()
     for each in sample:
         own = {letters[text]: text for text in each.flags.values()}
         lines.append(TableLine(each, ",".join(sorted(own)), [cell_of(each, column.key) for column in columns]))

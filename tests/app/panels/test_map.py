@@ -1,5 +1,6 @@
 import io
 import threading
+import zipfile
 from dataclasses import replace
 
 import pandas as pd
@@ -90,6 +91,35 @@ def test_the_download_has_the_marks(rig):
     rig.state.param.watch(lambda event: event.new and files.append(event.new), "download")
     rig.do(rig.tab.browsing.download)
     assert pd.read_csv(io.BytesIO(files[0][1]))["mark"].dropna().tolist() == ["doubtful"]
+
+
+def test_any_two_columns_are_plotted_and_a_box_on_them_narrows_the_table_and_the_sky(rig):
+    plot, rows = rig.page.map.plot, rig.tab.map_state.run.table
+    rig.enter(plot.menus["x"], "age_myr")
+    rig.enter(plot.menus["y"], "n_members")
+    data = rig.page.map.dots.source.data
+    assert [axis.axis_label for axis in plot.figure.axis] == ["Age (Myr)", "Members"]
+    has_age = rows["age_myr"].notna().to_numpy()
+    assert data["x"][has_age] == pytest.approx(rows["age_myr"][has_age].to_numpy(float))
+    assert data["y"][has_age].tolist() == rows["n_members"][has_age].tolist()
+    assert f"{has_age.sum()} of 7 shown" in plot.caption[0].object
+    rig.box(plot, (1, 1e5), (150, 1e5))
+    assert drawn(rig) == set(rows["cluster"][has_age & (rows["n_members"] >= 150)]) != set()
+    assert set(rig.page.map.table.table.value["cluster"]) == drawn(rig)
+
+
+def test_the_report_has_the_rows_of_the_table_but_for_the_false_ones(rig):
+    rows = rig.tab.map_state.run.table.query("status == 'candidate'").sort_values("n_members")
+    rig.page.map.table.table.param.update(
+        filters=[{"field": "status", "type": "like", "value": "cand"}], sorters=[{"field": "n_members", "dir": "asc"}]
+    )
+    rig.rest()
+    rig.press("n", "3")
+    files = []
+    rig.state.param.watch(lambda event: event.new and files.append(event.new), "download")
+    rig.click(rig.page.map.top.report)
+    with zipfile.ZipFile(io.BytesIO(files[0][1])) as archive:
+        assert pd.read_csv(archive.open("clusters.csv"))["cluster"].tolist() == rows["cluster"].tolist()[1:]
 
 
 def test_the_image_of_the_stars_is_darkest_on_a_cluster(searched):
