@@ -9,8 +9,7 @@ import pytest
 from mlmoc_app.state import map_state
 from mlmoc_app.state.browsing import Browsing
 from mlmoc_app.views.map.sky import star_density
-from mlmoc_core import MlmocError, mark_cluster, open_search
-from mlmoc_core.runs.catalogue import RunCatalogue
+from mlmoc_core import MlmocError, SkySearch, mark_cluster, open_search
 from mlmoc_core.runs.marks import read_marks
 from mlmoc_core.runs.opening import open_run
 from mlmoc_core.runs.search.wording import bound_words
@@ -102,7 +101,7 @@ def test_any_two_columns_are_plotted_and_a_box_on_them_narrows_the_table_and_the
     has_age = rows["age_myr"].notna().to_numpy()
     assert data["x"][has_age] == pytest.approx(rows["age_myr"][has_age].to_numpy(float))
     assert data["y"][has_age].tolist() == rows["n_members"][has_age].tolist()
-    assert f"{has_age.sum()} of 7 shown" in plot.caption[0].object
+    assert f"{has_age.sum()} of 7 shown" in plot.caption[0].value
     rig.box(plot, (1, 1e5), (150, 1e5))
     assert drawn(rig) == set(rows["cluster"][has_age & (rows["n_members"] >= 150)]) != set()
     assert set(rig.page.map.table.table.value["cluster"]) == drawn(rig)
@@ -160,7 +159,7 @@ def test_only_the_cluster_on_the_screen_is_marked(rig, searched, monkeypatch):
         raise MlmocError("It is gone.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(RunCatalogue, "stars", fail)
+        patch.setattr(SkySearch, "field", fail)
         rig.press("n")
     assert rig.state.error == "It is gone."
     rig.press("2")
