@@ -10,6 +10,9 @@ from .analysis.study import Study as Study
 from .analysis.validation.crossmatch import published_members as published_members
 from .analysis.validation.groups import Found as Found
 from .analysis.validation.groups import found_in as found_in
+from .detection.clump import Clump as Clump
+from .detection.locate import find_clusters as find_clusters
+from .detection.settings import Detector as Detector
 from .export.field import write_stars as write_stars
 from .export.members import member_table as member_table
 from .export.members import write_members as write_members
@@ -50,8 +53,6 @@ from .runs.report.writing import write_report as write_report
 from .runs.search.results import SkySearch as SkySearch
 from .runs.search.results import open_search as open_search
 from .runs.search.runner import search_sky as search_sky
-from .search.clump import Clump as Clump
-from .search.locate import find_clusters as find_clusters
 from .support.citations import Citation as Citation
 from .support.declarations import SettingGroup as SettingGroup
 from .support.declarations import setting as setting

@@ -2,7 +2,7 @@
 
 from mlmoc_core.methods.registry import METHODS
 from mlmoc_core.pipeline.settings import declarations, own_settings
-from mlmoc_core.search.settings import Search
+from mlmoc_core.detection.settings import Search
 
 
 def _changed(name):

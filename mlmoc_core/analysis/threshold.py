@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from mlmoc_core.detection.clump import CLIP_SIGMAS
 from mlmoc_core.gaia.typical_errors import CALIBRATION_FLOOR, stated_or_typical_errors
 from mlmoc_core.pipeline.coherence import PRECISE_G_MAG
 from mlmoc_core.pipeline.means import Means
 from mlmoc_core.pipeline.result import Result
-from mlmoc_core.search.clump import CLIP_SIGMAS
 
 # If a list's threshold drops more than this share of the stars that look like members, what is counted is a limit.
 _MOST_DROPPED_SHARE = 0.1

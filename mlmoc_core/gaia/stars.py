@@ -10,7 +10,6 @@ import pandas as pd
 
 from mlmoc_core.gaia.saved import Saved
 from mlmoc_core.gaia.selection import SelectionFunction
-from mlmoc_core.gaia.sighting import Sighting
 from mlmoc_core.sky.geometry import SkyPoint, carry_matrices
 from mlmoc_core.sky.space_motion import SpaceMotion
 
@@ -87,8 +86,8 @@ class Stars:
         What a saved analysis holds besides its stars. `Settings.saved_with` and `stored_in` read it.
     lookalikes : mapping
         For a Gaia name that the input lacks, a column that looks like it. Give these as ``columns`` to use them.
-    sightings : tuple
-        In a field that was cut out of a searched region, the clusters that the search saw there.
+    sighted : str
+        In a field that was cut out of a searched region, the clusters that the search saw there, as JSON.
     """
 
     name: str
@@ -105,7 +104,7 @@ class Stars:
     columns: Mapping[str, str] = field(default_factory=dict, repr=False)
     saved: Saved | None = field(default=None, repr=False)
     lookalikes: Mapping[str, str] = field(default_factory=dict, repr=False)
-    sightings: tuple[Sighting, ...] = field(default=(), repr=False)
+    sighted: str = field(default="", repr=False)
 
     def __len__(self) -> int:
         return len(self.table)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from mlmoc_core.gaia.releases import RELEASES
-from mlmoc_core.gaia.sighting import Sighting, sightings_from
 from mlmoc_core.support.decoding import decoded
 from mlmoc_core.support.errors import MlmocError
 
@@ -49,7 +48,7 @@ class RawTable:
     release: str | None = None
     expected: tuple[float, float, float] | None = None
     analysis_json: str | None = None
-    sightings: tuple[Sighting, ...] = ()
+    sighted: str = ""
 
     def described_by(self, metadata: Mapping[str, object]) -> "RawTable":
         """Add what a file's metadata says of where the table came from. The keys are those that mlmoc writes."""
@@ -63,7 +62,7 @@ class RawTable:
             release=release if release in RELEASES else queried[0] if len(queried) == 1 else None,
             expected=(float(means[1]), float(means[2]), float(means[3])) if means else None,
             analysis_json=str(metadata["ANALYSIS"]) if "ANALYSIS" in metadata else None,
-            sightings=sightings_from(str(metadata.get("SIGHTED") or "[]")),
+            sighted=str(metadata.get("SIGHTED") or ""),
         )
 
 

@@ -100,7 +100,7 @@ def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None =
         columns=matched,
         saved=saved,
         lookalikes=alike,
-        sightings=raw.sightings,
+        sighted=raw.sighted,
     )
     if not len(stars.usable_rows):
         raise MlmocError("No star in it has a position, a proper motion and a parallax.")
@@ -124,7 +124,7 @@ def with_columns(stars: Stars, columns: Mapping[str, str]) -> Stars:
 
 
 def _read_again(stars: Stars, columns: Mapping[str, str]) -> Stars:
-    origin = {name: getattr(stars, name) for name in ("query", "simulated", "release", "expected", "sightings")}
+    origin = {name: getattr(stars, name) for name in ("query", "simulated", "release", "expected", "sighted")}
     units = dict(stars.table_units)
     for name, column in stars.columns.items():
         if columns.get(name) != column and units.get(column) == UNITS.get(name):

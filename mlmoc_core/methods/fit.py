@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from mlmoc_core.detection.clump import Clump
 from mlmoc_core.gaia.stars import KINEMATICS, Stars
-from mlmoc_core.search.clump import Clump
 from mlmoc_core.sky.geometry import SkyPoint
 
 # Half of the lowest threshold that can be set.
@@ -70,6 +70,8 @@ class Reasons:
         Its probability from its magnitude and place alone. 0 where it is too far off to be weighed.
     survival
         The chance that a member with its errors passes the cuts that the file has in proper motion and parallax.
+    shares
+        n x 2: the chance that it is of this cluster if it is of any, with its place on the sky and without.
     colour_factor
         What its place in the colour-magnitude diagram multiplied its odds by. None unless photometry was used.
     """
@@ -77,12 +79,15 @@ class Reasons:
     sigmas: np.ndarray
     prior: np.ndarray
     survival: np.ndarray
+    shares: np.ndarray
     colour_factor: np.ndarray | None = None
 
     def take(self, places: np.ndarray) -> "Reasons":
         """Select the reasons of the stars at these indices."""
         colour_factor = None if self.colour_factor is None else self.colour_factor[places]
-        return Reasons(self.sigmas[places], self.prior[places], self.survival[places], colour_factor)
+        return Reasons(
+            self.sigmas[places], self.prior[places], self.survival[places], self.shares[places], colour_factor
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlmoc_core.detection.locate import Location
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.methods.cuts import Selection
 from mlmoc_core.methods.fit import Step
 from mlmoc_core.methods.limits import Limits
-from mlmoc_core.search.locate import Location
 from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.support.declarations import AnyGroup, SettingGroup
 

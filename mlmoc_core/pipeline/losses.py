@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlmoc_core.detection.locate import Location
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.methods.cuts import apply_cuts, contradiction_in, cuts_in_use
 from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, Fit, Step
@@ -17,7 +18,6 @@ from mlmoc_core.methods.limits import Limits
 from mlmoc_core.methods.method import Levels
 from mlmoc_core.methods.settings import Cuts, LimitSettings
 from mlmoc_core.pipeline.settings import Settings
-from mlmoc_core.search.locate import Location
 
 # A step is named as a cause if it keeps less than this share of the stars that reach it.
 _LEAST_KEPT_SHARE = 0.5

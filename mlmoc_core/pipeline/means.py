@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlmoc_core.detection.evidence import binomial_excess
 from mlmoc_core.gaia.selection import SelectionFunction
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import CALIBRATION_FLOOR, stated_or_typical_errors
-from mlmoc_core.search.evidence import binomial_excess
 from mlmoc_core.sky.geometry import SkyPoint, median_position
 from mlmoc_core.support.robust import inverse_variances, mean_before_cuts, median_and_dispersion
 

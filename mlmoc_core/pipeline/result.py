@@ -6,6 +6,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from mlmoc_core.detection.locate import Location
+from mlmoc_core.detection.settings import Search
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE, IDEAL, RELEASES, Release
 from mlmoc_core.gaia.selection import SelectionFunction
 from mlmoc_core.gaia.selection_text import describe_selection
@@ -18,8 +20,6 @@ from mlmoc_core.pipeline.losses import ResultParts, why_few_listed, why_none_cho
 from mlmoc_core.pipeline.means import Means, cluster_means, densest_point
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.pipeline.tiers import Tier, assign_tiers
-from mlmoc_core.search.locate import Location
-from mlmoc_core.search.settings import Search
 from mlmoc_core.sky.geometry import SkyPoint
 
 # Members above this probability count towards the means (section 4.5 of the ML-MOC paper).

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import tomli_w
 
+from mlmoc_core.detection.settings import PRIORS, Search
 from mlmoc_core.methods.method import Method
 from mlmoc_core.methods.registry import DEFAULT_METHOD, METHODS
 from mlmoc_core.methods.settings import Cuts, LimitSettings, Windows
 from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Diagram, Edits, Population
 from mlmoc_core.pipeline.version_1 import from_version_1
-from mlmoc_core.search.settings import PRIORS, Search
 from mlmoc_core.support.declarations import AUTOMATIC, AnyGroup, Declaration, SettingGroup, Value
 from mlmoc_core.support.decoding import decoded
 from mlmoc_core.support.errors import MlmocError, naming

@@ -4,6 +4,8 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import TypeVar
 
+from mlmoc_core.detection.locate import Location, locate, survey
+from mlmoc_core.detection.settings import Search
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.methods.cuts import apply_cuts, cuts_in_use
 from mlmoc_core.methods.error_aware import ErrorAware
@@ -14,9 +16,6 @@ from mlmoc_core.methods.settings import Cuts, LimitSettings
 from mlmoc_core.methods.task import Task
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.pipeline.settings import Settings
-from mlmoc_core.search.locate import Location, locate
-from mlmoc_core.search.settings import Search
-from mlmoc_core.search.survey import survey
 from mlmoc_core.support.processes import run_apart, run_here
 from mlmoc_core.support.threads import one_thread
 
@@ -81,7 +80,7 @@ class Pipeline:
         location = Location()
         if method.searches:
             with one_thread():
-                location = self._locate(self._survey(search.search_g_mag, search.min_significance_sigma), search)
+                location = self._locate(self._survey(search.detector), search)
         return Task(
             self.stars,
             location,

@@ -12,10 +12,10 @@ import pandas as pd
 from mlmoc_core.gaia.stars import KINEMATICS, Stars
 from mlmoc_core.models.isochrones import Isochrones
 from mlmoc_core.pipeline.settings import Settings
-from mlmoc_core.regions.store import StarStore
 from mlmoc_core.runs.isochrones import IsochroneFile
 from mlmoc_core.runs.marks import read_marks
 from mlmoc_core.runs.sky_layout import SkyLayout
+from mlmoc_core.runs.store.stars import StarStore
 from mlmoc_core.sky.galaxy import galactocentric_position_pc
 from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.support.errors import MlmocError

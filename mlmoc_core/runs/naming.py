@@ -12,8 +12,8 @@ from mlmoc_core.analysis.validation.crossmatch import agreeing_entries, entries_
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.io.archive.catalogues import cached_hunt_reffert, hunt_reffert, read_catalogue
 from mlmoc_core.io.catalogues.catalogue import PUBLISHED_KEYS, Catalogue, plain_name
-from mlmoc_core.regions.coverage import could_hold
-from mlmoc_core.regions.store import StarStore
+from mlmoc_core.runs.store.coverage import could_hold
+from mlmoc_core.runs.store.stars import StarStore
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Progress, Stopped, Watch
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mlmoc_core.regions.store import StarStore
+from mlmoc_core.runs.store.stars import StarStore
 from mlmoc_core.sky.galaxy import from_galactic_deg, to_galactic_deg
 from mlmoc_core.sky.geometry import SkyPoint
 

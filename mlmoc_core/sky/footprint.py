@@ -18,6 +18,10 @@ _PROBE_DEPTHS = np.tile([1 / 6, 1 / 2, 5 / 6], 16)
 _OUTER_RINGS = 10
 # An outline is an arc if it has this many corners, and this share of them are this near to a circle, in its radii.
 _FEWEST_CORNERS, _ARC_SHARE, _ARC_TOLERANCE = 12, 0.6, 0.02
+# An empty ring whose radii are in this ratio, with this many stars on each side, ends a patch of sky.
+_GAP_RATIO, _FEWEST_IN_PATCH = 1.3, 50
+# The sky that some stars cover is counted in cells of this side.
+_CELL_DEG = 0.46
 
 
 class Footprint:
@@ -81,3 +85,19 @@ def ring_probes_deg(edges_deg: np.ndarray) -> np.ndarray:
     """Spread test points over each ring, and give their offsets as an array of rings x points x 2."""
     radii_deg = edges_deg[:-1, None] + np.diff(edges_deg)[:, None] * _PROBE_DEPTHS
     return np.stack([radii_deg * np.cos(_PROBE_BEARINGS), radii_deg * np.sin(_PROBE_BEARINGS)], axis=-1)
+
+
+def patch_radius_deg(apart_deg: np.ndarray) -> float:
+    """Find the distance of the last star before a gap in the sky, as between two fields saved in one file."""
+    outward_deg = np.sort(apart_deg)
+    middle_deg = outward_deg[_FEWEST_IN_PATCH - 1 : 1 - _FEWEST_IN_PATCH]
+    gaps = np.flatnonzero(middle_deg[1:] > _GAP_RATIO * middle_deg[:-1])
+    return float(middle_deg[gaps[0]] if len(gaps) else outward_deg.max(initial=0))
+
+
+def occupied_area_deg2(ra_deg: np.ndarray, dec_deg: np.ndarray) -> float:
+    """Add up the small cells of sky that hold a star, which reach a little beyond the stars' edge."""
+    band = ((dec_deg + 90) / _CELL_DEG).astype(int)
+    shrinking = np.sin(np.radians((np.arange(band.max(initial=0) + 1) + 0.5) * _CELL_DEG))
+    cells = band * int(360 / _CELL_DEG + 1) + (ra_deg % 360 * shrinking[band] / _CELL_DEG).astype(int)
+    return np.count_nonzero(np.bincount(cells - cells.min(initial=0))) * _CELL_DEG**2

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,6 +39,20 @@ def east_north(ra_deg: ArrayLike, dec_deg: ArrayLike) -> tuple[np.ndarray, np.nd
     return east, north
 
 
+def phase_space(ra_deg: np.ndarray, dec_deg: np.ndarray, kinematics: np.ndarray) -> np.ndarray:
+    """Give stars as seven rows in single precision: a unit vector, the proper motion as a vector, and the parallax."""
+    ra, dec = np.radians(ra_deg), np.radians(dec_deg)
+    cos_ra, sin_ra, cos_dec, sin_dec = np.cos(ra), np.sin(ra), np.cos(dec), np.sin(dec)
+    pmra, pmdec, parallax = kinematics.T
+    motion = -pmra * sin_ra - pmdec * sin_dec * cos_ra, pmra * cos_ra - pmdec * sin_dec * sin_ra, pmdec * cos_dec
+    return np.array([cos_dec * cos_ra, cos_dec * sin_ra, sin_dec, *motion, parallax], "f4")
+
+
+@lru_cache(64)
+def _axes_at(ra_deg: float, dec_deg: float) -> np.ndarray:
+    return np.array([*east_north(ra_deg, dec_deg), unit_vectors(ra_deg, dec_deg)])
+
+
 @dataclass(frozen=True)
 class SkyPoint:
     """An ICRS position, and the flat map of the sky around it.
@@ -49,15 +64,34 @@ class SkyPoint:
     ra_deg: float
     dec_deg: float
 
+    @property
+    def axes(self) -> np.ndarray:
+        """The unit vectors to the east, to the north and along the line of sight, as three rows."""
+        return _axes_at(self.ra_deg, self.dec_deg)
+
+    def projected(self, vectors: np.ndarray) -> np.ndarray:
+        """Turn a `phase_space` into five rows: degrees to the east and north of this point, pmra, pmdec and parallax.
+
+        This is the orthographic projection, which is quick, and 1% short at 14° from the point.
+        """
+        matrix = np.zeros((5, 7), vectors.dtype)
+        matrix[:2, :3], matrix[2:4, 3:6], matrix[4, 6] = np.degrees(self.axes[:2]), self.axes[:2], 1
+        return matrix @ vectors
+
+    def unprojected(self, offset_deg: np.ndarray) -> "SkyPoint":
+        """Give the point that `projected` puts at this offset."""
+        across = np.radians(offset_deg.astype(float))
+        return SkyPoint(*map(float, ra_dec_deg(np.r_[across, np.sqrt(1 - across @ across)] @ self.axes)))
+
     def offsets_deg(self, ra_deg: ArrayLike, dec_deg: ArrayLike) -> np.ndarray:
         """Project positions on to the map, as offsets to the east and to the north on the last axis."""
         return self.offsets_of_vectors_deg(unit_vectors(ra_deg, dec_deg))
 
     def offsets_of_vectors_deg(self, vectors: np.ndarray) -> np.ndarray:
         """Project unit vectors on to the map, as offsets to the east and to the north on the last axis."""
-        east, north = (vectors @ axis for axis in east_north(self.ra_deg, self.dec_deg))
+        east, north = (vectors @ axis for axis in self.axes[:2])
         sine = np.maximum(np.sqrt(east**2 + north**2), _TINY_RAD)
-        scale = np.degrees(np.arctan2(sine, vectors @ unit_vectors(self.ra_deg, self.dec_deg))) / sine
+        scale = np.degrees(np.arctan2(sine, vectors @ self.axes[2])) / sine
         return np.stack([east * scale, north * scale], axis=-1)
 
     def separation_deg(self, ra_deg: ArrayLike, dec_deg: ArrayLike) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from mlmoc_core.detection.clump import Clump
 from mlmoc_core.gaia.stars import KINEMATICS, Stars
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
 from mlmoc_core.methods.error_aware import ErrorAware
@@ -12,7 +13,6 @@ from mlmoc_core.methods.error_aware.cluster import ClusterModel
 from mlmoc_core.methods.error_aware.sample import sample_of
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.pipeline.stages import Pipeline
-from mlmoc_core.search.clump import Clump
 from mlmoc_core.sky.geometry import carry_matrices
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Progress, Watch

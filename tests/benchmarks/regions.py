@@ -17,9 +17,9 @@ from scipy.spatial import KDTree
 from mlmoc_core import open_search, read_stars, simulate_field
 from mlmoc_core.regions.detection import LEAST_SIGMA, search_tile
 from mlmoc_core.regions.merging import distinct
-from mlmoc_core.regions.significance import TrialsFactor
-from mlmoc_core.regions.store import StarStore, write_part
-from mlmoc_core.regions.tiles import tiles_of
+from mlmoc_core.detection.evidence import TrialsFactor
+from mlmoc_core.runs.store.stars import StarStore, write_part
+from mlmoc_core.runs.store.tiles import tiles_of
 from mlmoc_core.runs.search.folder import SearchFolder
 from mlmoc_core.sky.galaxy import from_galactic_deg, to_galactic_deg
 from tests.browser.driver import MLMOC, MODEL, chromium, served

@@ -19,7 +19,7 @@ from mlmoc_core.analysis.validation.quality import Quality, true_quality
 from mlmoc_core.methods.registry import METHODS
 from mlmoc_core.methods.settings import Cuts, LimitSettings
 from mlmoc_core.pipeline.settings import declarations, own_settings
-from mlmoc_core.search.settings import Search
+from mlmoc_core.detection.settings import Search
 
 # A window's slider reaches this many of the cluster's standard deviations, and at least this far.
 _SLIDER_SPREADS, _LEAST_PM_SLIDER_MAS_YR, _LEAST_PARALLAX_SLIDER_MAS = 40, 15, 8

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mlmoc_core.detection.clump import Clump
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.methods.limits import Limits
 from mlmoc_core.pipeline.result import Result
-from mlmoc_core.search.clump import Clump
 from mlmoc_core.sky.footprint import ring_probes_deg
 from mlmoc_core.sky.geometry import SkyPoint
 

@@ -7,8 +7,8 @@ import numpy as np
 from mlmoc_core.analysis.estimate import Estimate
 from mlmoc_core.analysis.structure.profile import Rings
 from mlmoc_core.analysis.threshold import dropping
+from mlmoc_core.detection.evidence import binomial_excess
 from mlmoc_core.pipeline.means import HOLLOW_EVIDENCE, is_hollow
-from mlmoc_core.search.evidence import binomial_excess
 
 # The cluster radius holds this share of the members.
 CLUSTER_SHARE = 0.95

@@ -7,7 +7,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
-from mlmoc_core.gaia.sighting import sightings_json
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.cells import csv_rows
 from mlmoc_core.io.formats.parquet import PARQUET_METADATA_KEY
@@ -29,7 +28,7 @@ def provenance(source: Stars | RawTable) -> dict[str, str | int | bool]:
         "RELEASE": source.release or "",
         "QUERY": source.query or "",
         "EXPECTED": " ".join(f"{value:.6f}" for value in source.expected or ()),
-        **({"SIGHTED": sightings_json(source.sightings)} if source.sightings else {}),
+        **({"SIGHTED": source.sighted} if source.sighted else {}),
     }
 
 

@@ -14,10 +14,10 @@ from mlmoc_core.support.processes import Runner
 if TYPE_CHECKING:
     import numpy as np
 
+    from mlmoc_core.detection.clump import Clump
     from mlmoc_core.gaia.stars import Stars
     from mlmoc_core.methods.fit import Fit
     from mlmoc_core.methods.task import Task
-    from mlmoc_core.search.clump import Clump
 
 
 def _probability_no_position(stars: Stars, fit: Fit) -> np.ndarray | None:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import gammaln
 
+from mlmoc_core.detection.clump import Clump
 from mlmoc_core.gaia.typical_errors import CALIBRATION_FLOOR
 from mlmoc_core.methods.error_aware.sample import Sample, adjugate
-from mlmoc_core.search.clump import Clump
 from mlmoc_core.sky.space_motion import SpaceMotion
 
 _DIMENSIONS = 3  # pmra, pmdec and parallax

@@ -1,10 +1,12 @@
-"""Fit the chosen cluster, together with any that could claim the same stars."""
+"""Fit the chosen cluster to its share of the stars, and bound its list."""
 
 from dataclasses import replace
 from functools import lru_cache, partial
 
 import numpy as np
 
+from mlmoc_core.detection.clump import Clump
+from mlmoc_core.detection.neighbours import own_shares, rivals_of
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.methods.error_aware.mixture import ClusterMixture
 from mlmoc_core.methods.error_aware.photometry import with_photometry
@@ -13,20 +15,15 @@ from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, NOTABLE_LOSS, TOO_FEW, B
 from mlmoc_core.methods.limits import Limits
 from mlmoc_core.methods.settings import Windows
 from mlmoc_core.methods.task import Task
-from mlmoc_core.search.clump import Clump
-from mlmoc_core.search.sample import neighbourhood_radius_deg, patch_radius_deg
+from mlmoc_core.sky.footprint import patch_radius_deg
+from mlmoc_core.sky.geometry import angle_subtended_deg
 
 _ROUNDS = 3
 # The odds are themselves uncertain. Raising them to this power tempers them as averaging over that would.
 _TEMPERING = 0.9
-# The fit reaches this many times as far as the search's neighbourhood, to leave room for tidal tails.
-_NEIGHBOURHOOD_RADII = 2.0
+# The fit reaches this far from the cluster, within this range of angles. Farther off, the field's motion has drifted.
+_REACH_PC, _REACH_RANGE_DEG = 240.0, (2.0, 60.0)
 _RADIUS_STEPS_PER_DEG = 600  # tenths of an arcminute
-
-# Faint stars scatter by many of the bright ones' standard deviations, so clusters this close compete for them.
-_RIVAL_SPREADS = 15
-# Only the nearest are fitted, as each takes as long as the cluster itself. The others count as field.
-_MOST_RIVALS = 8
 
 # The automatic windows hold every star with this probability, and this many of the clump's standard deviations.
 _CANDIDATE_PROBABILITY = 0.25
@@ -46,7 +43,8 @@ class Fitter:
     def unbounded(self, clump: Clump, task: Task) -> Fit:
         """Fit every star around a clump from its astrometry, with no cut, window or magnitude limit."""
         asked_deg = task.limits.radius_deg if task.limits.has_radius else 0.0
-        return self._fit(clump, task.location.clusters, max(self._fitted_radius_deg(clump), asked_deg))
+        clusters = task.location.clusters + task.location.outside
+        return self._fit(clump, clusters, max(self._fitted_radius_deg(clump), asked_deg))
 
     def fit(self, task: Task) -> Fit:
         """Fit the located cluster, and keep the stars inside the cuts, windows and limits."""
@@ -56,10 +54,15 @@ class Fitter:
         return bounded(self._with_photometry(fit) if task.group(PhotometrySetting).use_photometry else fit, task)
 
 
+def fit_reach_deg(parallax_mas: np.ndarray | float) -> np.ndarray:
+    """Give the widest radius that is fitted around a cluster at this parallax."""
+    return np.clip(angle_subtended_deg(_REACH_PC, parallax_mas), *_REACH_RANGE_DEG)
+
+
 def fitted_radius_deg(stars: Stars, clump: Clump) -> float:
     """Choose the radius to fit around a cluster, where the field stays the same. It is infinite for the whole file."""
     apart_deg = clump.centre.separation_deg(*stars.positions_deg(stars.usable_rows))
-    radius_deg = min(_NEIGHBOURHOOD_RADII * float(neighbourhood_radius_deg(clump.mean[2])), patch_radius_deg(apart_deg))
+    radius_deg = min(float(fit_reach_deg(clump.mean[2])), patch_radius_deg(apart_deg))
     rounded_deg = float(np.ceil(_RADIUS_STEPS_PER_DEG * radius_deg)) / _RADIUS_STEPS_PER_DEG
     return rounded_deg if radius_deg < apart_deg.max() else np.inf
 
@@ -70,23 +73,23 @@ def fit_error_aware(stars: Stars, clump: Clump, clusters: tuple[Clump, ...], rad
     rows, _ = limits.apply(stars, stars.usable_rows, clump.centre)
     if len(rows) < FEWEST_SAMPLE_STARS:
         return Fit(failure=TOO_FEW)
-    clumps = [clump, *_rivals(clump, clusters, radius_deg)]
-    mixtures = [ClusterMixture(stars, rows, each) for each in clumps]
-    # The turns do not depend on which cluster was chosen, or two neighbours could each claim the same star.
-    turns = sorted(range(len(clumps)), key=lambda number: -clumps[number].evidence.sigma)
+    own, shares = ClusterMixture(stars, rows, clump), np.ones((2, len(rows)))
+    shares[:, own.near] = own_shares(stars, rows[own.near], clump, rivals_of(clump, clusters))
     for _ in range(_ROUNDS):
-        for mixture in (mixtures[number] for number in turns):
-            mixture.improve(sum((other.odds for other in mixtures if other is not mixture), np.zeros(len(rows))))
+        own.improve(shares[0])
 
-    own, probability = mixtures[0], _share([each.odds for each in mixtures])
+    probability, unplaced = shares / (
+        1 + (shares / (np.array([own.odds, own.odds_no_position]) + 1e-300)) ** _TEMPERING
+    )
+    probability, unplaced = probability * (own.odds > 0), unplaced * (own.odds_no_position > 0)
     fit = Fit(
         rows,
         probability,
         centre=clump.centre,
         chosen=limits.chosen,
         cluster=clump,
-        probability_no_position=_share([each.odds_no_position for each in mixtures]),
-        reasons=Reasons(own.sigmas.T, own.prior_odds / (1 + own.prior_odds), own.survival),
+        probability_no_position=unplaced,
+        reasons=Reasons(own.sigmas.T, own.prior_odds / (1 + own.prior_odds), own.survival, shares.T),
     )
     return replace(fit, notes=(*_error_notes(stars), *_cut_notes(fit.n_lost_to_file_cuts)))
 
@@ -130,23 +133,6 @@ def _box(stars: Stars, likely_rows: np.ndarray, clump: Clump, windows: Windows) 
     pm_mas_yr, parallax_mas = windows.pm_window_mas_yr or pm_mas_yr, windows.parallax_window_mas or parallax_mas
     half = np.array([pm_mas_yr, pm_mas_yr, parallax_mas]) / 2
     return Box(clump.mean - half, clump.mean + half)
-
-
-def _share(odds: list[np.ndarray]) -> np.ndarray:
-    """Turn the odds of a cluster and then of its rivals, each against the field, into the first one's probability."""
-    own, *rivals = (each**_TEMPERING for each in odds)
-    return own / (1 + own + sum(rivals))
-
-
-def _rivals(clump: Clump, clusters: tuple[Clump, ...], radius_deg: float) -> list[Clump]:
-    rivals = [
-        other
-        for other in clusters
-        if other is not clump
-        and clump.centre.apart_deg(other.centre) < radius_deg
-        and (np.abs(clump.mean - other.mean) < _RIVAL_SPREADS * np.maximum(clump.spread, other.spread)).all()
-    ]
-    return sorted(rivals, key=lambda other: clump.centre.apart_deg(other.centre))[:_MOST_RIVALS]
 
 
 def _error_notes(stars: Stars) -> tuple[str, ...]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlmoc_core.detection.clump import CLIP_SIGMAS, Clump
+from mlmoc_core.detection.evidence import coldest_field_mas_yr
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import lacks_errors, stated_or_implied_g_mag, stated_or_typical_errors
 from mlmoc_core.methods.error_aware.cluster import ClusterModel
@@ -14,8 +16,6 @@ from mlmoc_core.methods.error_aware.file_cuts import FileCuts
 from mlmoc_core.methods.error_aware.profile import RadialPrior
 from mlmoc_core.methods.error_aware.sample import sample_of
 from mlmoc_core.methods.error_aware.unknown_errors import FACTORS, USUAL_SHARES, ErrorMixture, has_crowded_core
-from mlmoc_core.search.clump import CLIP_SIGMAS, Clump
-from mlmoc_core.search.evidence import coldest_field_mas_yr
 from mlmoc_core.support.robust import median_and_dispersion
 
 # Farther than this from the cluster, a star is not considered.
@@ -81,6 +81,8 @@ class ClusterMixture:
 
     Attributes
     ----------
+    near
+        The indices of the rows that move enough like the cluster to be considered.
     odds, odds_no_position
         The odds with and without the prior on the sky.
     prior_odds
@@ -116,9 +118,9 @@ class ClusterMixture:
         gaps = (kinematics - clump.mean).T
         reach = _WIDENING * (off_grid(REACH, self._is_stretched) * self._scale())[:, band]
         reach[:2] += (np.hypot(*clump.mean[:2]) + _FASTEST_MAS_YR_PER_MAS * abs(clump.mean[2])) * apart_rad
-        self._near = np.flatnonzero((np.abs(gaps) < reach).all(axis=0))
-        self._sample, self._band = sample_of(stars, rows[self._near], clump.centre), band[self._near]
-        self._is_unknown, self._has_g = is_unknown[self._near], np.isfinite(g_mag[self._near])
+        self.near = np.flatnonzero((np.abs(gaps) < reach).all(axis=0))
+        self._sample, self._band = sample_of(stars, rows[self.near], clump.centre), band[self.near]
+        self._is_unknown, self._has_g = is_unknown[self.near], np.isfinite(g_mag[self.near])
 
         self.sigmas, self.survival = gaps / np.hypot(clump.spread, errors).T, np.ones(len(rows))
         self.odds, self.odds_no_position, self.prior_odds = np.zeros((3, len(rows)))
@@ -127,7 +129,7 @@ class ClusterMixture:
         offsets = self.model.offsets(mixed.sample)
         blur = np.sqrt(offsets.variance[:2].sum(axis=0) / (clump.spread[:2] ** 2).sum())
         odds = mixed.total(mixed.weights(USUAL_SHARES) * starting_odds(offsets.chi2, apart_radii, blur))
-        self.odds[self._near] = odds + self._sky.excess_odds(self._sample.apart_rad)
+        self.odds[self.near] = odds + self._sky.excess_odds(self._sample.apart_rad)
 
     def _intrinsic_field_spread(self, kinematics: np.ndarray, error_mas: np.ndarray, clump: Clump) -> np.ndarray:
         """Measure the spread of precise field stars on each axis. It is infinite where a cut, not errors, sets it."""
@@ -154,8 +156,8 @@ class ClusterMixture:
         """
         return scale * np.sqrt(1 + (variance - scale**2) / (self._field_spread[:, None] ** 2 + scale**2))
 
-    def improve(self, rival_odds: np.ndarray) -> None:
-        """Lay the field's grid around the cluster as it stands, and refit, given the summed odds of other clusters."""
+    def improve(self, own_share: np.ndarray) -> None:
+        """Lay the field's grid around the cluster as it stands, and refit, given its share of each star beside rivals."""
         near, scale = self.model.offsets(self._sample), self._scale()
         units = self._field_units(scale[:, self._band], near.variance)
         is_stretched = self._is_stretched[self._band]
@@ -167,7 +169,7 @@ class ClusterMixture:
             return
         chosen = gridded[places]
         mixed = ErrorMixture(self._sample.take(chosen), self._is_unknown[chosen], self._has_g[chosen], self._clump)
-        sample, band, judged = mixed.sample, self._band[chosen], self._near[chosen]
+        sample, band, judged = mixed.sample, self._band[chosen], self.near[chosen]
         volume = units[:, chosen].prod(axis=0)
         if is_stretched.any():
             volume *= unit_widths(grid[:, chosen], is_stretched[chosen]).prod(axis=0)
@@ -183,11 +185,11 @@ class ClusterMixture:
             coldest_field_mas_yr(self.model.motion.parallax_mas) / scale[:2].mean(axis=0),
         )
 
-        odds, rivals, field_weight = self.odds[judged], rival_odds[judged], 1 / (1 + rival_odds[self._near[gridded]])
+        odds, share, field_weight = self.odds[judged], own_share[judged], np.ones(len(gridded))
         ring_places = self._sky.places(self._sample.apart_rad[chosen])
         split = mixed.split(mixed.weights(self._error_shares) * self.model.density(offsets) / survival.chance)
         for step in range(_STEPS):
-            field_weight[places] = 1 / (1 + odds + rivals)
+            field_weight[places] = 1 / (1 + odds / share)
             components = (odds * field_weight[places])[mixed.star] * split
             self.model = self.model.refit(sample, offsets, components, survival.variance_kept)
             self._error_shares = mixed.fitted_shares(components)
@@ -199,7 +201,7 @@ class ClusterMixture:
                 field_density = field.at_places(field_weight) / volume
             kinematics = mixed.total(density) / field_density
             for _ in range(_QUICK_STEPS):
-                probability = odds / (1 + odds + rivals)
+                probability = odds / (1 + odds / share)
                 members = self._bands.n_members(band, probability)
                 terms = Terms(
                     n_members=members[band],

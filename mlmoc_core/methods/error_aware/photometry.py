@@ -47,22 +47,23 @@ def with_photometry(stars: Stars, fit: Fit) -> Fit:
         return replace(fit, notes=(*fit.notes, "Photometry is not used, as the likely members have no G or BP − RP."))
 
     likeness = np.exp(-0.5 * (fit.reasons.sigmas[known, 2] / _LIKE_PARALLAX_SIGMAS) ** 2)
-    factor, probability = np.ones(len(fit.rows)), fit.probability
+    factor, probability, shares = np.ones(len(fit.rows)), fit.probability, fit.reasons.shares.T
     for _ in range(_ROUNDS):
         member = probability[known]
         ratio = density_ratio(g_mag[known], colour[known], member, (1 - member) * likeness)
         factor[known] = ((1 - _OFF_SEQUENCE_SHARE) * ratio + _OFF_SEQUENCE_SHARE) ** _TEMPERING
-        probability = _with_odds_times(fit.probability, factor)
+        probability = _with_odds_times(fit.probability, factor, shares[0])
     return replace(
         fit,
         probability=probability,
-        probability_no_position=_with_odds_times(fit.probability_no_position, factor),
+        probability_no_position=_with_odds_times(fit.probability_no_position, factor, shares[1]),
         reasons=replace(fit.reasons, colour_factor=factor),
     )
 
 
-def _with_odds_times(probability: np.ndarray, factor: np.ndarray) -> np.ndarray:
-    return probability * factor / (probability * factor + 1 - probability)
+def _with_odds_times(probability: np.ndarray, factor: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """Multiply the odds of being in any cluster by a factor. The cluster's own ``share`` of that stays the same."""
+    return share * probability * factor / (probability * factor + share - probability)
 
 
 def density_ratio(g_mag: np.ndarray, colour: np.ndarray, member: np.ndarray, field: np.ndarray) -> np.ndarray:

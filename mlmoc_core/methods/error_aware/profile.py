@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import isotonic_regression
 
-from mlmoc_core.search.evidence import DENSEST_FIELD
+from mlmoc_core.detection.evidence import DENSEST_FIELD
 
 # The constants were tuned on simulated clusters planted among real field stars.
 _RINGS = 22

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from mlmoc_core.detection.clump import Clump
 from mlmoc_core.methods.error_aware.sample import Sample
-from mlmoc_core.search.clump import Clump
 
 # Around the errors at G = 17, these span those from G = 15 to Gaia's limit. The Student-t fills the gaps between them.
 FACTORS = 2.5 ** np.arange(-1, 4)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlmoc_core.detection.clump import Clump
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.methods.cuts import Selection
 from mlmoc_core.methods.fit import Step
 from mlmoc_core.methods.hdbscan.settings import Features
 from mlmoc_core.methods.limits import Limits
-from mlmoc_core.search.clump import Clump
 
 # The paper leaves out fainter stars, and so does its scaling here.
 _PAPER_G_MAG = 18.0

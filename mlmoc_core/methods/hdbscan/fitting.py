@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from mlmoc_core.detection.clump import Clump
+from mlmoc_core.detection.locate import ClusterPrior, Location
+from mlmoc_core.detection.settings import Search
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, TOO_FEW, Fit, StarGroup, Step
 from mlmoc_core.methods.hdbscan.features import FeatureVectors, clustered_points
@@ -15,9 +18,6 @@ from mlmoc_core.methods.hdbscan.settings import Clustering, Features
 from mlmoc_core.methods.hdbscan.tree import Cut, build_tree
 from mlmoc_core.methods.hdbscan.tuning import best_cut, best_strength, likely_members, usual_min_samples
 from mlmoc_core.methods.task import Task
-from mlmoc_core.search.clump import Clump
-from mlmoc_core.search.locate import ClusterPrior, Location
-from mlmoc_core.search.settings import Search
 from mlmoc_core.support.processes import Runner
 
 
@@ -63,7 +63,7 @@ def _fit(
         return Fit(steps=points.steps, failure=TOO_FEW)
     min_samples = settings.min_samples or usual_min_samples(clump)
     cut = cut_of(points, clump, replace(settings, min_samples=min_samples))
-    groups = measured_groups(stars, rows, cut, location.clusters, search.min_significance_sigma)
+    groups = measured_groups(stars, rows, cut, location.clusters, search)
     used: dict[str, float | str] = {
         "min_cluster_size": cut.min_cluster_size,
         "selection": cut.selection,

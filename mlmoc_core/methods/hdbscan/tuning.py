@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from mlmoc_core.detection.clump import Clump
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
 from mlmoc_core.methods.hdbscan.settings import Clustering
 from mlmoc_core.methods.hdbscan.tree import Condensed, Cut
-from mlmoc_core.search.clump import Clump
 
 # The constants were tuned on the real and planted fields of docs/accuracy.md.
 _PAPER_SIZE, _PAPER_MIN_SAMPLES = 80, 20

@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from mlmoc_core.detection.clump import Clump
+from mlmoc_core.detection.settings import Search
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, TOO_FEW, Box, Fit, Step
 from mlmoc_core.methods.limits import Limits
@@ -13,8 +15,6 @@ from mlmoc_core.methods.mlmoc.settings import MlmocSettings
 from mlmoc_core.methods.mlmoc.windows import knn_estimate, place_windows
 from mlmoc_core.methods.settings import Windows
 from mlmoc_core.methods.task import Task
-from mlmoc_core.search.clump import Clump
-from mlmoc_core.search.settings import Search
 from mlmoc_core.sky.geometry import SkyPoint
 
 # Windows that leave out this share of the located stars, and a list that is this share of the file, get a note.

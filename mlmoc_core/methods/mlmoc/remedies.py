@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlmoc_core.detection.clump import Clump
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, Box
 from mlmoc_core.methods.limits import Limits
 from mlmoc_core.methods.mlmoc.mixture import TwoGaussians
 from mlmoc_core.methods.mlmoc.settings import MlmocSettings
-from mlmoc_core.search.clump import Clump
 
 # (radius in radii of the located clump, faintest G). A smaller radius costs fewer members, so it comes first.
 # These, and the constants below, were tuned on the real and planted fields of docs/accuracy.md.

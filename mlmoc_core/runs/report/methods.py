@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from mlmoc_core.analysis.quantities.registry import QUANTITIES
+from mlmoc_core.detection.settings import PRIORS
 from mlmoc_core.export.credits import GAIA_CREDITS_URL
 from mlmoc_core.gaia.releases import MISSION, RELEASES
 from mlmoc_core.io.catalogues.credit import HUNT_REFFERT, credit_for
@@ -13,7 +14,6 @@ from mlmoc_core.models.isochrones import MODEL_CITATIONS
 from mlmoc_core.pipeline.settings import Settings, declarations
 from mlmoc_core.runs.report.sample import ReportedCluster, Sample, grouped, named
 from mlmoc_core.runs.report.tables import TABLE_KEYS
-from mlmoc_core.search.settings import PRIORS
 from mlmoc_core.support.citations import Citation
 
 # `Method.methods_text` needs the fit, which a run does not store. These hold for any fit of each built-in method.

@@ -10,86 +10,107 @@ import pandas as pd
 
 from mlmoc_core.analysis.population.likeness import population_sigma
 from mlmoc_core.analysis.study import Study
+from mlmoc_core.detection.clump import Clump, ClumpTable, clumps_json
+from mlmoc_core.detection.neighbours import rivals_of
+from mlmoc_core.detection.settings import DEFAULT_SIGNIFICANCE_SIGMA, Detector
 from mlmoc_core.export.summary import plain_values, summarise
-from mlmoc_core.gaia.sighting import Sighting
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.methods.error_aware.fitting import fit_reach_deg
+from mlmoc_core.pipeline.result import Result
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.pipeline.stages import find_members
-from mlmoc_core.regions.detection import LEAST_SIGMA
-from mlmoc_core.regions.store import Patch, StarStore
 from mlmoc_core.runs.catalogue import members_among
 from mlmoc_core.runs.isochrones import IsochroneFile
-from mlmoc_core.search.settings import DEFAULT_SIGNIFICANCE_SIGMA
+from mlmoc_core.runs.store.stars import Patch, StarStore
 from mlmoc_core.sky.geometry import angle_subtended_deg
 from mlmoc_core.support.threads import one_thread
 
-# The field reaches this many of the clump's radii, this many parsecs and this many degrees, whichever is the most.
+# A clump with a lower significance in its own neighbourhood is not even a near-miss.
+LEAST_SIGMA = 2.0
+# The first field reaches this many of the clump's radii, this many parsecs and this many degrees, whichever is the most.
 _CLUMP_RADII, _REACH_PC, _LEAST_RADIUS_DEG = 3.0, 16.0, 0.4
-_MOST_RADIUS_DEG = 25.0
-# Where that holds more stars, those below this share of the cluster's parallax are left out.
+# The field is doubled while over this share of the members, and over this many, lie beyond this share of its radius.
+_EDGE_MEMBER_SHARE, _EDGE_MEMBERS, _EDGE = 0.02, 3, 0.75
+# A region of fewer stars than this is fitted as a file of them would be. From a larger field around a near cluster,
+# the stars below this share of its parallax are left out.
 _MANY_STARS, _PARALLAX_SHARE = 200_000, 0.45
-# Where it still holds more than this many, it shrinks, but to no fewer of the clump's radii than this.
-_MOST_STARS, _FEWEST_CLUMP_RADII = 1_000_000, 1.5
+_MOST_STARS = 1_000_000
 
 
 @dataclass(frozen=True)
 class Cutout:
-    """A cone around a cluster, which is the first of the ``sightings``. The others reach into it as rivals."""
+    """A cone around a cluster, which is the first of the ``clumps``. The others are its rivals."""
 
-    sightings: tuple[Sighting, ...]
+    clumps: tuple[Clump, ...]
     radius_deg: float
     least_parallax_mas: float
-
-    @classmethod
-    def around(cls, own: Sighting, clusters: Sequence[Sighting], gap_deg: np.ndarray, store: StarStore) -> "Cutout":
-        """Size the cone for one cluster. ``gap_deg`` is from its centre to the circle of each of the ``clusters``."""
-        parallax_mas = own.mean[2]
-        reaches_deg = (
-            _CLUMP_RADII * own.radius_deg,
-            float(angle_subtended_deg(_REACH_PC, parallax_mas)),
-            _LEAST_RADIUS_DEG,
-        )
-        cutout = cls((own,), min(round(max(reaches_deg), 2), _MOST_RADIUS_DEG), -np.inf)
-        if cutout.patch(store).n_rows > _MANY_STARS and parallax_mas > 1:
-            cutout = replace(cutout, least_parallax_mas=round(_PARALLAX_SHARE * parallax_mas, 2))
-        if (n_stars := cutout.patch(store).n_rows) > _MOST_STARS:
-            radius_deg = max(cutout.radius_deg * (_MOST_STARS / n_stars) ** 0.5, _FEWEST_CLUMP_RADII * own.radius_deg)
-            cutout = replace(cutout, radius_deg=round(radius_deg, 2))
-        others = (clusters[number] for number in np.flatnonzero(gap_deg < cutout.radius_deg).tolist())
-        return replace(cutout, sightings=(own, *(other for other in others if other != own)))
+    detector: Detector
 
     def patch(self, store: StarStore) -> Patch:
         """Say which rows of the store hold the cone's stars, without reading them."""
-        return store.patch(self.sightings[0].centre, self.radius_deg, self.least_parallax_mas, with_faint=True)
+        return store.patch(self.clumps[0].centre, self.radius_deg, self.least_parallax_mas, with_faint=True)
 
     def stars(self, patch: Patch, name: str) -> Stars:
         """Read the cone's stars from its `patch`, with notes on how they were chosen."""
         notes = [f"These are the stars within {self.radius_deg:g}° of a cluster that a search found."]
         if np.isfinite(self.least_parallax_mas):
             notes.append(f"Those with a parallax below {self.least_parallax_mas:g} mas are left out.")
-        return replace(patch.read(name), notes=tuple(notes), sightings=self.sightings)
+        return replace(patch.read(name), notes=tuple(notes), sighted=clumps_json(self.clumps))
 
     @property
     def settings(self) -> Settings:
-        """The default settings, pointed at the cone's own cluster."""
-        own = self.sightings[0]
-        settings = Settings().pointed_at(*np.round([*own.mean, own.ra_deg % 360, own.dec_deg], 4).tolist())
-        is_weak = min(each.sigma for each in self.sightings) < DEFAULT_SIGNIFICANCE_SIGMA
+        """The search's own settings, pointed at the cone's cluster."""
+        own = self.clumps[0]
+        place = np.round([*own.mean, own.centre.ra_deg % 360, own.centre.dec_deg], 4).tolist()
+        settings = Settings(**vars(self.detector)).pointed_at(*place)
+        is_weak = min(each.evidence.sigma for each in self.clumps) < DEFAULT_SIGNIFICANCE_SIGMA
         return settings.updated({"min_significance_sigma": LEAST_SIGMA}) if is_weak else settings
 
 
+def cutouts_around(own: Clump, clusters: ClumpTable, store: StarStore, detector: Detector) -> list[Cutout]:
+    """List ever wider cones around a cluster, up to the whole reach of a fit or to as many stars as a worker holds."""
+    parallax_mas = own.mean[2]
+    reach_deg = float(fit_reach_deg(parallax_mas))
+    rivals = [
+        other
+        for other in rivals_of(own, clusters)
+        if own.centre.apart_deg(other.centre) < reach_deg + fit_reach_deg(other.mean[2])
+    ]
+    radius_deg = max(_CLUMP_RADII * own.radius_deg, angle_subtended_deg(_REACH_PC, parallax_mas), _LEAST_RADIUS_DEG)
+    radii_deg = np.minimum(radius_deg * 2.0 ** np.arange(4), reach_deg) if store.n_stars > _MANY_STARS else [reach_deg]
+    cutouts: list[Cutout] = []
+    for radius_deg in np.unique(np.round(radii_deg, 2)).tolist():
+        cutout = Cutout((own, *rivals), radius_deg, -np.inf, detector)
+        if cutout.patch(store).n_rows > _MANY_STARS and parallax_mas > 1:
+            cutout = replace(cutout, least_parallax_mas=round(_PARALLAX_SHARE * parallax_mas, 2))
+        if cutouts and cutout.patch(store).n_rows > _MOST_STARS:
+            break
+        cutouts.append(cutout)
+    return cutouts
+
+
+def members_reach_the_edge(result: Result, radius_deg: float) -> bool:
+    """Say whether a cluster's members go on to the edge of a cone, so that a wider one would list more."""
+    apart_deg = result.centre.separation_deg(*result.stars.positions_deg(result.member_rows))
+    return bool((apart_deg > _EDGE * radius_deg).sum() > max(_EDGE_MEMBER_SHARE * len(apart_deg), _EDGE_MEMBERS))
+
+
 def measure_cluster(
-    cutout: Cutout, patch: Patch, with_ages: bool, isochrones: IsochroneFile | None
+    fields: Sequence[tuple[Cutout, Patch]], with_ages: bool, isochrones: IsochroneFile | None
 ) -> tuple[dict[str, Any], pd.DataFrame]:
-    """Fit one cluster, and give the plain values for its row of the catalogue, and its members."""
-    stars = cutout.stars(patch, "cutout")
+    """Fit a cluster in the first of these fields that holds it, and give the values for its row, and its members."""
     with one_thread():
-        result = find_members(stars, cutout.settings.updated({"fit_isochrone": with_ages}))
+        for cutout, patch in fields:
+            stars = cutout.stars(patch, "cutout")
+            result = find_members(stars, cutout.settings.updated({"fit_isochrone": with_ages}))
+            if not (is_cut_off := members_reach_the_edge(result, cutout.radius_deg)):
+                break
         study, rows = Study(result, isochrones.read() if isochrones else None), result.member_rows
         values = plain_values(summary := summarise(study))
         values["population_sigma"] = population_sigma(result)
-    values["notes"] = " ".join(note for note in study.notes if note not in (*stars.notes, *result.location.notes))
+    notes = [note for note in study.notes if note not in (*stars.notes, *result.location.notes)]
+    notes += [f"The members go on beyond the {cutout.radius_deg:g}° that were fitted."] * is_cut_off
     # The summary's radius may be only a limit, but naming the cluster needs a number.
     values["half_radius_deg"] = study.radii.half_number_arcmin / 60 if study.radii else None
-    values["isochrone"] = json.dumps(summary["isochrone"])
+    values |= {"notes": " ".join(notes), "isochrone": json.dumps(summary["isochrone"]), "cutout": cutout.radius_deg}
     return values, members_among(stars, rows, result.probability[rows])

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from mlmoc_core.regions.store import StarStore
+from mlmoc_core.runs.store.stars import StarStore
 from mlmoc_core.sky.geometry import SkyPoint, unit_vectors
 
 # Two rows are one star if they are this close, which allows for rounding and for another release's epoch.

@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from mlmoc_core.regions.store import StarStore
 from mlmoc_core.runs.folder import CATALOGUE, RunFolder
 from mlmoc_core.runs.marks import MARKS_FILE, read_marks, relabel_marks
 from mlmoc_core.runs.search.earlier import holds_members, new_labels, read_members
 from mlmoc_core.runs.search.region import Region
 from mlmoc_core.runs.search.work import StoredWork
 from mlmoc_core.runs.stamps import check_version, digest_of, read_json
+from mlmoc_core.runs.store.stars import StarStore
 from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.errors import MlmocError
 

@@ -9,7 +9,8 @@ import numpy as np
 from mlmoc_core.io.archive.cone import COLUMNS
 from mlmoc_core.io.archive.fetch import check_request
 from mlmoc_core.io.request import QueryCuts, Request
-from mlmoc_core.regions.layers import LAYERS
+from mlmoc_core.detection.detector import DEEPER_MAG
+from mlmoc_core.detection.settings import DEFAULT_SEARCH_G_MAG
 from mlmoc_core.runs.search.areas import Area, read_area, rectangles_over
 from mlmoc_core.runs.search.sources import ArchiveSource, Simulated, Source, file_sources
 from mlmoc_core.runs.targets import DEMO, Target
@@ -17,7 +18,7 @@ from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Progress, Watch
 
 # Fainter stars are not searched, so they are not asked for. That also leaves out most that have no parallax.
-_USUAL_CUTS = QueryCuts(max_g_mag=max(layer.faintest_mag for layer in LAYERS))
+_USUAL_CUTS = QueryCuts(max_g_mag=DEFAULT_SEARCH_G_MAG + DEEPER_MAG)
 # The size of a download is estimated from this many of its rectangles.
 _COUNTED_RECTANGLES = 6
 _BYTES_PER_STAR = 5 * len(COLUMNS)

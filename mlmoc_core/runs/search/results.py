@@ -11,12 +11,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
-from mlmoc_core.gaia.sighting import sightings_from
+from mlmoc_core.detection.clump import clumps_from
+from mlmoc_core.detection.settings import Detector
 from mlmoc_core.gaia.stars import UNITS, Stars
 from mlmoc_core.io.formats.parquet import PARQUET_METADATA_KEY
 from mlmoc_core.io.formats.writers import table_bytes
 from mlmoc_core.pipeline.settings import Settings
-from mlmoc_core.regions.store import StarStore, is_whole
 from mlmoc_core.runs.catalogue import RunCatalogue, place_of, with_marks
 from mlmoc_core.runs.folder import CATALOGUE
 from mlmoc_core.runs.isochrones import IsochroneFile
@@ -32,6 +32,7 @@ from mlmoc_core.runs.search.folder import (
 )
 from mlmoc_core.runs.search.wording import headline, how_found, notes_on
 from mlmoc_core.runs.stamps import check_version
+from mlmoc_core.runs.store.stars import StarStore, is_whole
 from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
@@ -117,7 +118,8 @@ class SkySearch:
     def cutout(self, cluster: str) -> Cutout:
         """Say how a cluster's `field` is cut out of the region."""
         sightings, radius_deg, least_parallax_mas = self._rows[[*CUTOUT_COLUMNS]].iloc[place_of(cluster, self._rows)]
-        return Cutout(sightings_from(sightings), float(radius_deg), float(least_parallax_mas))
+        detector = Detector(**self.summary.get("detector", {}))
+        return Cutout(tuple(clumps_from(sightings)), float(radius_deg), float(least_parallax_mas), detector)
 
     @property
     def run_catalogue(self) -> RunCatalogue:

@@ -6,24 +6,26 @@ from pathlib import Path
 
 import numpy as np
 
-from mlmoc_core.gaia.sighting import Sighting
+from mlmoc_core.detection.clump import Clump, ClumpTable, clumps_json
+from mlmoc_core.detection.detector import distinct, searched_rows
+from mlmoc_core.detection.evidence import TrialsFactor
+from mlmoc_core.detection.sample import SearchSample
+from mlmoc_core.detection.settings import DEFAULT_SIGNIFICANCE_SIGMA, Detector
+from mlmoc_core.detection.valleys import reach_for_wing_deg
 from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.io.request import Request
-from mlmoc_core.regions.detection import Detection, search_tile
-from mlmoc_core.regions.merging import distinct
-from mlmoc_core.regions.overlaps import distinct_parts
-from mlmoc_core.regions.significance import DEFAULT_FALSE_CLUSTERS, TrialsFactor
-from mlmoc_core.regions.store import StarStore
-from mlmoc_core.regions.tiles import tiles_of
 from mlmoc_core.runs.isochrones import IsochroneFile
 from mlmoc_core.runs.naming import CANDIDATE, Names, cluster_lists, not_found
 from mlmoc_core.runs.search import work
-from mlmoc_core.runs.search.cutouts import Cutout, measure_cluster
+from mlmoc_core.runs.search.cutouts import LEAST_SIGMA, cutouts_around, measure_cluster
 from mlmoc_core.runs.search.folder import FORMAT_VERSION, SearchFolder
 from mlmoc_core.runs.search.region import Region, announce_download, read_region
 from mlmoc_core.runs.search.results import SkySearch, open_search, write_results
 from mlmoc_core.runs.search.sources import no_table_in
 from mlmoc_core.runs.search.tables import Cluster, NearMiss, cluster_table, labels_of, near_miss_table
+from mlmoc_core.runs.store.overlaps import distinct_parts
+from mlmoc_core.runs.store.stars import StarStore
+from mlmoc_core.runs.store.tiles import SEARCHED_COLUMNS, search_tile, tiles_of
 from mlmoc_core.runs.tasks import Workers, WorkerTask
 from mlmoc_core.runs.workers import DEFAULT_DOWNLOADS
 from mlmoc_core.support.errors import MlmocError
@@ -32,6 +34,8 @@ from mlmoc_core.support.watch import DEADLINE_S, Watch
 
 # The usual least size of a cluster. Fewer stars may be a multiple star, which is no chance clump but no cluster either.
 _FEWEST_MEMBERS = 10
+# With this many false clusters expected, one search in twenty lists one.
+_USUAL_FALSE_CLUSTERS = 0.05
 
 
 def search_sky(
@@ -39,7 +43,8 @@ def search_sky(
     out: str | Path,
     *,
     catalogues: Sequence[str | Path] | None = None,
-    false_clusters: float = DEFAULT_FALSE_CLUSTERS,
+    false_clusters: float | None = None,
+    detector: Detector | None = None,
     with_ages: bool = True,
     isochrones: str | Path | None = None,
     workers: int | None = None,
@@ -64,8 +69,11 @@ def search_sky(
     catalogues : sequence of str or pathlib.Path, optional
         Files of known clusters, or ``"vizier"`` for Hunt & Reffert's. By default that one, if it is in the cache or the
         region comes from ESA's archive.
-    false_clusters : float
-        How many false clusters to allow in the whole region, on average. It sets the least significance.
+    false_clusters : float, optional
+        How many false clusters to allow in the whole region, on average. It sets the least significance. By default it
+        is 0.05, or as many fewer as ask of each cluster the 3σ that `find_clusters` does.
+    detector : Detector, optional
+        Other parameters than the usual ones.
     with_ages : bool
         Whether to fit isochrones.
     isochrones : str or pathlib.Path, optional
@@ -93,7 +101,7 @@ def search_sky(
     """
     watch = watch or Watch(deadline_s=np.inf)
     pool = Workers(workers, scheduler, downloads, watch)
-    if not 0 < false_clusters < np.inf:
+    if false_clusters is not None and not 0 < false_clusters < np.inf:
         raise MlmocError("The number of false clusters to allow is above 0.")
     if isochrones is not None and not with_ages:
         raise MlmocError("The isochrones have no effect in a search without ages.")
@@ -104,7 +112,7 @@ def search_sky(
     lists = cluster_lists(catalogues, found.area is not None and tap_url is None, watch)
     with folder.locked(watch), pool:
         folder.enter()
-        search = _Search(found, folder, pool)
+        search = _Search(found, folder, pool, detector or Detector())
         search.store_stars(watch)
         # Simulated clusters must not get the names of real ones unasked.
         lists = [] if catalogues is None and search.store.origin.simulated else lists
@@ -117,8 +125,8 @@ class _Search:
 
     store: StarStore
 
-    def __init__(self, region: Region, folder: SearchFolder, workers: Workers) -> None:
-        self._region, self._folder, self._workers = region, folder, workers
+    def __init__(self, region: Region, folder: SearchFolder, workers: Workers, detector: Detector) -> None:
+        self._region, self._folder, self._workers, self._detector = region, folder, workers, detector
         self._stored = folder.stored
         self._failures: dict[str, MlmocError] = {}
         self._parts: list[Path] = []
@@ -164,13 +172,19 @@ class _Search:
             raise
 
     def finish(
-        self, lists: Sequence[Catalogue], false_clusters: float, with_ages: bool, isochrones: IsochroneFile | None
+        self,
+        lists: Sequence[Catalogue],
+        false_clusters: float | None,
+        with_ages: bool,
+        isochrones: IsochroneFile | None,
     ) -> None:
-        trials = TrialsFactor.in_region(self.store)
-        least_sigma = trials.least_field_sigma(false_clusters)
-        sightings = [each.sighting for each in distinct(self._detections(), self.store, least_sigma)]
-        labelled = dict(zip(labels_of(sightings), sightings, strict=True))
-        strong = {label: each for label, each in labelled.items() if each.sigma >= least_sigma}
+        trials = TrialsFactor.of_area(self.store.area_deg2)
+        least_sigma = max(trials.field_sigma(_USUAL_FALSE_CLUSTERS), DEFAULT_SIGNIFICANCE_SIGMA)
+        if false_clusters is not None:
+            least_sigma = max(trials.field_sigma(false_clusters), LEAST_SIGMA)
+        clumps = self._clumps()
+        labelled = dict(zip(labels_of(clumps), clumps, strict=True))
+        strong = {label: each for label, each in labelled.items() if each.evidence.sigma >= least_sigma}
         measured = self._measured(strong, with_ages, isochrones)
         if self._failures and self._folder.earlier and not self._folder.earlier["failures"]:
             label, error = next(iter(self._failures.items()))
@@ -198,6 +212,7 @@ class _Search:
             "expected_false_clusters": trials.expected_false(least_sigma),
             "least_significance_sigma": trials.region_sigma(least_sigma),
             "catalogues_checked": [each.label for each in lists],
+            "detector": vars(self._detector),
             "isochrones": isochrones and vars(isochrones),
             "failures": {label: str(error) for label, error in self._failures.items()},
         }
@@ -219,40 +234,49 @@ class _Search:
             "left_out": self._left_out,
         }
 
-    def _detections(self) -> list[Detection]:
+    def _clumps(self) -> list[Clump]:
+        """Search each tile, and give the distinct clumps of them all that are at least near-misses."""
+        detector, folder = self._detector, self._stored.tiles
         paths = {
-            tile: self._stored.tiles / f"{work.digest([tile.name, tile.patch.key])}.json"
-            for tile in tiles_of(self.store)
+            tile: folder / f"{work.digest([tile.name, tile.patch.key, vars(detector)])}.json"
+            for tile in tiles_of(self.store, detector)
         }
         tasks = [
-            WorkerTask(f"tile {tile.name}", partial(search_tile, tile), partial(work.write_detections, path))
+            WorkerTask(f"tile {tile.name}", partial(search_tile, tile, detector), partial(work.write_clumps, path))
             for tile, path in paths.items()
-            if work.read_detections(path) is None
+            if work.read_clumps(path) is None
         ]
         self._failures |= self._workers.run("Tiles", tasks, len(paths) - len(tasks))
         self._used += paths.values()
-        return [each for path in paths.values() for each in work.read_detections(path) or ()]
+        clumps = [each for path in paths.values() for each in work.read_clumps(path) or ()]
+        clumps = [each for each in clumps if each.evidence.sigma >= LEAST_SIGMA]
+        return distinct(clumps, self._sample_between) if len(paths) > 1 else clumps
+
+    def _sample_between(self, clump: Clump, stronger: Clump) -> SearchSample:
+        """Read the stars on which to test a clump against a stronger one, which another tile may have found."""
+        least_mas = min(clump.mean[2], stronger.mean[2]) / 2 - 1
+        patch = self.store.patch(clump.centre, reach_for_wing_deg(clump, stronger), least_mas, with_faint=True)
+        stars = patch.read(columns=SEARCHED_COLUMNS)
+        return SearchSample(stars, searched_rows(stars, clump.faintest_mag), self._detector, clump.faintest_mag)
 
     def _measured(
-        self, sightings: Mapping[str, Sighting], with_ages: bool, isochrones: IsochroneFile | None
+        self, clumps: Mapping[str, Clump], with_ages: bool, isochrones: IsochroneFile | None
     ) -> dict[Cluster, Path]:
         """Measure each cluster, and give those whose fit did not fail, each with the file of its values."""
-        clusters, planned, tasks = list(sightings.values()), [], []
-        positions_deg = np.array([(each.ra_deg, each.dec_deg) for each in clusters]).T
-        radii_deg = np.array([each.radius_deg for each in clusters])
-        for label, own in sightings.items():
-            cutout = Cutout.around(own, clusters, own.centre.separation_deg(*positions_deg) - radii_deg, self.store)
-            patch = cutout.patch(self.store)
-            key = [list(map(vars, cutout.sightings)), patch.key, with_ages, isochrones and isochrones.digest]
-            path = self._stored.clusters / f"{work.digest(key)}.json"
-            planned.append((label, cutout, path))
+        table, planned, tasks = ClumpTable(list(clumps.values())), [], []
+        for label, own in clumps.items():
+            cutouts = cutouts_around(own, table, self.store, self._detector)
+            fields = [(cutout, cutout.patch(self.store)) for cutout in cutouts]
+            key = [clumps_json(cutouts[0].clumps), [patch.key for _, patch in fields], vars(self._detector)]
+            path = self._stored.clusters / f"{work.digest([*key, with_ages, isochrones and isochrones.digest])}.json"
+            planned.append((label, {each.radius_deg: each for each in cutouts}, path))
             if work.read_measured(path) is None:
-                measure = partial(measure_cluster, cutout, patch, with_ages, isochrones)
+                measure = partial(measure_cluster, fields, with_ages, isochrones)
                 tasks.append(WorkerTask(f"cluster {label}", measure, partial(work.write_measured, path)))
         self._failures |= self._workers.run("Clusters", tasks, len(planned) - len(tasks))
         self._used += [path for *_, path in planned]
         return {
-            Cluster(label, cutout, values): path
-            for label, cutout, path in planned
+            Cluster(label, cutouts[values["cutout"]], values): path
+            for label, cutouts, path in planned
             if (values := work.read_measured(path))
         }

@@ -9,16 +9,14 @@ from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
-from mlmoc_core.gaia.sighting import Sighting
-from mlmoc_core.regions.detection import Detection
-from mlmoc_core.regions.store import is_whole, write_part
+from mlmoc_core.detection.clump import Clump, clumps_from, clumps_json
 from mlmoc_core.runs.search.sources import FileLeftOut, Source
 from mlmoc_core.runs.stamps import read_json
+from mlmoc_core.runs.store.stars import is_whole, write_part
 from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.version import VERSION
 
@@ -82,17 +80,14 @@ def store_source(source: Source, path: Path) -> None:
     write_atomically(path, json.dumps(reason or names).encode(), make_folder=True)
 
 
-def write_detections(path: Path, detections: list[Detection]) -> None:
+def write_clumps(path: Path, clumps: list[Clump]) -> None:
     """Store the clumps that one tile gave."""
-    plain = [[each.tile, each.layer, vars(each.sighting), each.star_keys.tolist()] for each in detections]
-    write_atomically(path, json.dumps(plain).encode(), make_folder=True)
+    write_atomically(path, clumps_json(clumps).encode(), make_folder=True)
 
 
-def read_detections(path: Path) -> list[Detection] | None:
+def read_clumps(path: Path) -> list[Clump] | None:
     """Read the clumps that one tile gave, or give None if that tile is yet to be done."""
-    if (plain := read_json(path)) is None:
-        return None
-    return [Detection(tile, layer, Sighting(**seen), np.array(keys)) for tile, layer, seen, keys in plain]
+    return None if read_json(path) is None else clumps_from(path.read_text("utf-8"))
 
 
 def write_measured(path: Path, measured: tuple[dict[str, Any], pd.DataFrame]) -> None:

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from mlmoc_core import SimulatedCluster, simulate_field
-from mlmoc_core.regions import tiles
-from mlmoc_core.regions.significance import TrialsFactor
-from mlmoc_core.regions.store import StarStore, write_part
+from mlmoc_core.runs.store import tiles
+from mlmoc_core.detection.evidence import TrialsFactor
+from mlmoc_core.runs.store.stars import StarStore, write_part
 from mlmoc_core.sky.geometry import SkyPoint
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from mlmoc_core import read_catalogue, read_stars, stars_from_table
 from mlmoc_core.io.catalogues.catalogue import Catalogue
-from mlmoc_core.regions import coverage
-from mlmoc_core.regions.store import StarStore, write_part
+from mlmoc_core.runs.store import coverage
+from mlmoc_core.runs.store.stars import StarStore, write_part
 from mlmoc_core.runs.naming import Names, Shape, not_found
 from mlmoc_core.sky.geometry import SkyPoint
 

@@ -15,8 +15,8 @@ from astropy.io import fits
 
 from mlmoc_core import MlmocError, Watch, find_members, save_analysis, stars_from_table, write_members
 from mlmoc_core.io.formats.writers import table_bytes
-from mlmoc_core.regions import overlaps
-from mlmoc_core.regions.store import StarStore, write_part
+from mlmoc_core.runs.store import overlaps
+from mlmoc_core.runs.store.stars import StarStore, write_part
 from mlmoc_core.runs.search import listing, sources
 from mlmoc_core.runs.search.sources import FileLeftOut, file_sources
 from mlmoc_core.runs.search.wording import notes_on

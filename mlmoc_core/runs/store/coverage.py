@@ -14,7 +14,7 @@ from mlmoc_core.io.catalogues.catalogue import TIDAL_PER_HALF_RADIUS, Catalogue
 from mlmoc_core.models.extinction import dimmed
 from mlmoc_core.models.isochrones import built_in_isochrones
 from mlmoc_core.models.population import stars_at_points
-from mlmoc_core.regions.store import BIN_LEVEL, Patch, StarStore
+from mlmoc_core.runs.store.stars import BIN_LEVEL, Patch, StarStore
 from mlmoc_core.sky.geometry import SkyPoint, ra_dec_deg, unit_vectors
 from mlmoc_core.sky.healpix import pixels_at
 

@@ -1,15 +1,21 @@
 """Of the clusters in a field, choose the one that the user means."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mlmoc_core.detection.clump import Clump, ClumpTable, clumps_from
+from mlmoc_core.detection.detector import detect, possible_owners, samples_of
+from mlmoc_core.detection.evidence import TrialsFactor
+from mlmoc_core.detection.neighbours import with_neighbours
+from mlmoc_core.detection.sample import SearchSample, neighbourhood_radius_deg, precise_share
+from mlmoc_core.detection.settings import DEFAULT_SIGNIFICANCE_SIGMA, Detector, Search
+from mlmoc_core.detection.valleys import is_wing_of
+from mlmoc_core.detection.window import FEWEST_STARS, widest_ball
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.search.ball import FEWEST_STARS, in_widest_ball
-from mlmoc_core.search.clump import Clump
-from mlmoc_core.search.sample import neighbourhood_radius_deg, precise_share
-from mlmoc_core.search.settings import DEFAULT_SEARCH_G_MAG, DEFAULT_SIGNIFICANCE_SIGMA, Search
-from mlmoc_core.search.survey import Hint, Survey, survey
+from mlmoc_core.gaia.typical_errors import stated_or_implied_g_mag
+from mlmoc_core.sky.footprint import occupied_area_deg2
 from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.robust import median_and_dispersion
@@ -18,8 +24,6 @@ from mlmoc_core.support.threads import one_thread
 # A cluster covers the middle of the field within this many of its half-number radii, or this share of the field's.
 _COVERING_HALF_RADII = 1.5
 _COVERING_FIELD_SHARE = 0.2
-# Stars that move together but are not concentrated on the sky get a note from this far above the least significance.
-_NOTABLE_EXTRA_SIGMA = 2.0
 _MOST_NOTED_CLUSTERS = 5
 # A wider field is a region, unless its cluster is so near as to need it.
 _WIDE_FIELD_DEG = 3.0
@@ -48,6 +52,8 @@ class Location:
         The significant clusters, the likeliest to be meant first; and the chosen one, if any.
     runner_up_sigma
         The highest significance among the clumps that fell short.
+    outside
+        In a field that was cut out of a region, the clusters beyond its edge, which may yet claim some of its stars.
     obstacle
         Where no cluster was found because the file leaves nothing to judge by: why, and what to do.
     """
@@ -57,12 +63,14 @@ class Location:
     runner_up_sigma: float = 0.0
     notes: tuple[str, ...] = ()
     obstacle: str = ""
+    outside: tuple[Clump, ...] = ()
 
 
 def find_clusters(
     stars: Stars,
-    search_g_mag: float = DEFAULT_SEARCH_G_MAG,
+    search_g_mag: float | None = None,
     min_significance_sigma: float = DEFAULT_SIGNIFICANCE_SIGMA,
+    detector: Detector | None = None,
 ) -> list[Clump]:
     """Find every significant cluster in a field, without deciding on members.
 
@@ -70,32 +78,53 @@ def find_clusters(
     ----------
     stars : Stars
         The field.
-    search_g_mag : float
-        Clusters are looked for among stars brighter than this G, in mag; and 1.5 mag deeper if those show none.
+    search_g_mag : float, optional
+        Clusters are looked for among stars brighter than this G, and then 2.5 mag deeper. By default the detector's.
     min_significance_sigma : float
         The evidence that makes a cluster, in Gaussian sigmas.
+    detector : Detector, optional
+        Other parameters than the usual ones.
 
     Returns
     -------
     list of Clump
         The one that `find_members` would choose comes first.
     """
-    settings = Search(search_g_mag=search_g_mag, min_significance_sigma=min_significance_sigma)
+    given = {} if search_g_mag is None else {"search_g_mag": search_g_mag}
+    settings = Search(**vars(detector or Detector()) | given, min_significance_sigma=min_significance_sigma)
     with one_thread():
-        return list(locate(stars, survey(stars, search_g_mag, min_significance_sigma), settings).clusters)
+        return list(locate(stars, survey(stars, settings.detector), settings).clusters)
 
 
-def locate(stars: Stars, found: Survey, settings: Search) -> Location:
+def survey(stars: Stars, detector: Detector) -> tuple[Clump, ...]:
+    """Find the clumps of a field, with their significances as the best of the whole field.
+
+    A field that was cut out of a region keeps the clusters that the search saw there, as that saw more of the sky.
+    """
+    known = [each.among(stars) for each in clumps_from(stars.sighted)]
+    return (*known, *_in_whole_field(stars, detect(stars, detector, known=known)[len(known) :]))
+
+
+def _in_whole_field(stars: Stars, clumps: Sequence[Clump]) -> list[Clump]:
+    trials = TrialsFactor.of_area(occupied_area_deg2(*stars.positions_deg(stars.usable_rows)))
+    return [
+        replace(each, evidence=replace(each.evidence, sigma=trials.region_sigma(each.evidence.sigma)))
+        for each in clumps
+    ]
+
+
+def locate(stars: Stars, clumps: tuple[Clump, ...], settings: Search) -> Location:
     """Choose the cluster at the given or published values, or else one at the middle, where people put their target."""
     priors, min_sigma = ClusterPrior(stars, settings), settings.min_significance_sigma
-    clusters = list(found.clusters)
+    significant = with_neighbours([each for each in clumps if each.evidence.sigma >= min_sigma])
+    clusters = [each for each in significant if 2 * len(each.rows) >= FEWEST_STARS]
+    outside = tuple(each for each in significant if 2 * len(each.rows) < FEWEST_STARS)
     if len(clusters) > 1:
         clusters.sort(key=lambda clump: _prominence(clump, stars), reverse=True)
-    choices, misses = clusters, found.misses
+    choices = clusters
     if priors.any and not (choices := [clump for clump in clusters if priors.allows(clump)]):
-        hint = Hint(priors.seeds, priors.allows, priors.gives_motion, found.clusters)
-        closer = survey(stars, settings.search_g_mag, min_sigma, hint)
-        choices, misses = list(closer.clusters), closer.misses
+        clumps = tuple(_at_the_given_values(stars, priors, clusters, settings.detector))
+        choices = [each for each in clumps if each.evidence.sigma >= min_sigma]
         clusters = list(dict.fromkeys([*clusters, *choices]))
     target = min(choices, key=lambda clump: priors.distance(clump.mean, clump.centre), default=None)
 
@@ -108,19 +137,28 @@ def locate(stars: Stars, found: Survey, settings: Search) -> Location:
         notes.append(f"The stars at the given values are the outskirts of the cluster at {target.describe()}.")
     if len(others) > _MOST_NOTED_CLUSTERS:
         notes.append(f"The list of clusters has {len(others) - _MOST_NOTED_CLUSTERS} more.")
-    notes += [
-        f"Some {len(miss.rows)} stars move together at {miss.describe()}, but they do not gather on the sky, so they"
-        " are not called a cluster. Point at them to list them."
-        for miss in misses
-        if miss.evidence.cold_sigma >= min_sigma + _NOTABLE_EXTRA_SIGMA and not clusters
-    ]
-    if stars.radius_deg > max(_WIDE_FIELD_DEG, float(neighbourhood_radius_deg(target.mean[2] if target else 0))):
-        notes.append(
-            f"The field is {stars.radius_deg:.0f}° in radius, so this search may miss small clusters. To list all of"
-            " them, use mlmoc search."
-        )
-    runner_up_sigma = max((miss.evidence.sigma for miss in misses), default=0.0)
-    return Location(tuple(clusters), target, runner_up_sigma, tuple(notes), "" if clusters else _obstacle(stars))
+    if stars.radius_deg > max(_WIDE_FIELD_DEG, neighbourhood_radius_deg(settings, target.mean[2] if target else 0)):
+        notes.append(f"The field is {stars.radius_deg:.0f}° in radius. To measure all its clusters, use mlmoc search.")
+    runner_up_sigma = max((each.evidence.sigma for each in clumps if each.evidence.sigma < min_sigma), default=0.0)
+    obstacle = "" if clusters else _obstacle(stars)
+    return Location(tuple(clusters), target, runner_up_sigma, tuple(notes), obstacle, outside)
+
+
+def _at_the_given_values(
+    stars: Stars, priors: "ClusterPrior", clusters: list[Clump], detector: Detector
+) -> list[Clump]:
+    """Search again from the stars near some values. A clump there that is the wing of a known cluster gives that one.
+
+    Whoever gives a motion wants the stars that have it, so even a moving group is then listed.
+    """
+    detector = replace(detector, moving_group_stars_per_pc2=0) if priors.gives_motion else detector
+    found = _in_whole_field(stars, detect(stars, detector, priors.seeds))
+    samples, table, owners = samples_of(stars, detector), ClumpTable(clusters), []
+    for clump in found:
+        near = (clusters[number] for number in possible_owners(clump, table))
+        owner = next((each for each in near if is_wing_of(clump, each, samples[clump.faintest_mag])), clump)
+        owners += [owner] if priors.allows(clump) or owner is not clump else []
+    return list(dict.fromkeys(owners))
 
 
 def _prominence(clump: Clump, stars: Stars) -> tuple[bool, float]:
@@ -135,7 +173,10 @@ def _obstacle(stars: Stars) -> str:
     if len(rows) < 2 * FEWEST_STARS:
         return f"a search needs at least {2 * FEWEST_STARS} stars with astrometry. Use a wider field, or looser cuts"
     kinematics, radius_arcmin = stars.kinematics(rows, at=stars.centre), 60 * stars.radius_deg
-    alike_share = in_widest_ball(kinematics, np.median(kinematics, axis=0)).mean()
+    gaps = kinematics - (median := np.median(kinematics, axis=0))
+    alike_share = (
+        (np.column_stack([np.hypot(*gaps.T[:2]), abs(gaps[:, 2])]) <= widest_ball(median[2])).all(axis=1).mean()
+    )
     if alike_share >= _FIELDLESS_SHARE:
         return (
             "most stars in this file move alike, so it holds no field to judge them against. Use a wider area, with"
@@ -143,7 +184,7 @@ def _obstacle(stars: Stars) -> str:
         )
     *pm_spreads, parallax_spread = median_and_dispersion(kinematics)[1]
     could_be_errors = max(pm_spreads) < _MOST_PM_ERROR_PER_PARALLAX_ERROR * parallax_spread
-    if could_be_errors and alike_share >= _FIELDLESS_SHARE * precise_share(stars, rows):
+    if could_be_errors and alike_share >= _FIELDLESS_SHARE * precise_share(stated_or_implied_g_mag(stars, rows)):
         return (
             "so many stars move alike that they could be one distant cluster, blurred by errors that the file does not"
             " give. Add G or the errors, or use a wider area"
@@ -173,8 +214,9 @@ class ClusterPrior:
         parallax_mas = _PARALLAX_TOLERANCE_MAS + _PARALLAX_TOLERANCE_SHARE * abs(mean[2])
         self._tolerance = np.array([pm_mas_yr, pm_mas_yr, parallax_mas])
 
-    def seeds(self, rows: np.ndarray) -> np.ndarray:
-        """Mark the rows that are near enough to the expected values to propose a clump."""
+    def seeds(self, sample: SearchSample) -> np.ndarray:
+        """Mark the stars that are near enough to the expected values to propose a clump."""
+        rows = sample.rows
         allowed = ~(np.abs(self._stars.kinematics(rows) - self._mean) > _SEED_TOLERANCES * self._tolerance).any(axis=1)
         if self._place is not None:
             apart_deg = self._place.separation_deg(*self._stars.positions_deg(rows))

@@ -17,7 +17,7 @@ import pandas as pd
 from mlmoc_core.gaia.stars import UNITS
 from mlmoc_core.io.columns.ids import SMALLEST_GAIA_ID
 from mlmoc_core.io.columns.repeats import repeats
-from mlmoc_core.regions.store import BIN_LEVEL, Slice, StarStore, copy_part_without, is_whole, read_slices
+from mlmoc_core.runs.store.stars import BIN_LEVEL, Slice, StarStore, copy_part_without, is_whole, read_slices
 from mlmoc_core.sky.healpix import n_pixels, pixels_at
 from mlmoc_core.support.atomic import write_atomically
 from mlmoc_core.support.watch import Progress, Watch

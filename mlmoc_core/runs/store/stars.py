@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy.spatial import KDTree
 
+from mlmoc_core.detection.settings import DEFAULT_SEARCH_G_MAG
 from mlmoc_core.gaia.stars import REQUIRED, UNITS, Stars
 from mlmoc_core.io.columns.repeats import repeats
-from mlmoc_core.regions.layers import LAYERS
-from mlmoc_core.search.settings import DEFAULT_SEARCH_G_MAG
 from mlmoc_core.sky.geometry import SkyPoint, unit_vectors
 from mlmoc_core.sky.healpix import n_pixels, pixel_area_deg2, pixel_directions, pixel_radius_deg, pixels_at
 from mlmoc_core.support.atomic import write_atomically
@@ -23,9 +23,10 @@ from mlmoc_core.support.errors import MlmocError
 
 # Stars are sorted into bins, by a pixel of this level and by a shell of parallax and brightness.
 BIN_LEVEL = 7
-_SHELL_STARTS_MAS = np.unique([layer.least_star_parallax_mas for layer in LAYERS])
+SHELL_STARTS_MAS = np.array([-np.inf, 0.8, 1.8, 4.5])
 # The index keeps the position of one star in this many, for a map of more sky than could be read.
 SAMPLE_STEP = 64
+_WHOLE_SKY_DEG = 180.0
 _TRUTH_PREFIX = "simulated_"
 
 # Some rows of a part: its file, the first row, and the count of rows.
@@ -42,7 +43,7 @@ class Origin:
 
 @dataclass(frozen=True)
 class Patch:
-    """The stars in a cone, yet to be read."""
+    """The stars in a cone or in some pixels, yet to be read."""
 
     slices: tuple[Slice, ...]
     centre: SkyPoint
@@ -73,6 +74,8 @@ class Patch:
 
     def _table(self, columns: Container[str] | None) -> pa.Table:
         table = read_slices(self.slices, columns)
+        if self.radius_deg >= _WHOLE_SKY_DEG:
+            return table
         inside = self.centre.separation_deg(table["ra"].to_numpy(), table["dec"].to_numpy()) <= self.radius_deg
         return table.filter(inside & (table["parallax"].to_numpy() >= self.least_parallax_mas))
 
@@ -106,8 +109,8 @@ def write_part(stars: Stars, rows: np.ndarray, path: Path) -> None:
     columns = {
         name: array[rows].astype(float if name in ("ra", "dec") else "f4") for name, array in stars.values.items()
     }
-    shell = np.searchsorted(_SHELL_STARTS_MAS, columns["parallax"].astype(float), "right") - 1
-    shell += len(_SHELL_STARTS_MAS) * (stars["phot_g_mean_mag"][rows].astype("f4") > DEFAULT_SEARCH_G_MAG)
+    shell = np.searchsorted(SHELL_STARTS_MAS, columns["parallax"].astype(float), "right") - 1
+    shell += len(SHELL_STARTS_MAS) * (stars["phot_g_mean_mag"][rows].astype("f4") > DEFAULT_SEARCH_G_MAG)
     bins = shell * n_pixels(BIN_LEVEL) + pixels_at(columns["ra"], columns["dec"], BIN_LEVEL)
     ids = {} if stars.source_id is None else {"source_id": pa.array(stars.source_id.iloc[rows], pa.int64())}
     truth = stars.table.filter(like=_TRUTH_PREFIX).iloc[rows].to_dict("series") if stars.simulated else {}
@@ -199,12 +202,6 @@ class StarStore:
     def _directions(self) -> np.ndarray:
         return pixel_directions(self.pixels, BIN_LEVEL)
 
-    def counts(self, least_parallax_mas: float, with_faint: bool) -> pd.Series:
-        """Count by pixel the stars in the shells that reach above this parallax."""
-        shell, pixel = np.divmod(self._bins, n_pixels(BIN_LEVEL))
-        wanted = np.isin(shell, _shells(least_parallax_mas, with_faint))
-        return pd.Series(self._counts[wanted]).groupby(pixel[wanted]).sum()
-
     def occupancy(self) -> pd.DataFrame:
         """Tabulate by pixel the number of stars, and the first and the last of the parts that hold them."""
         bins = pd.DataFrame({"count": self._counts, "part": self._parts}).groupby(self._bins % n_pixels(BIN_LEVEL))
@@ -216,6 +213,16 @@ class StarStore:
         pixels = self.pixels[self._directions @ unit_vectors(centre.ra_deg, centre.dec_deg) >= np.cos(reach_rad)]
         slices = self.slices_in(pixels, least_parallax_mas, with_faint)
         return Patch(slices, centre, radius_deg, least_parallax_mas, self.origin)
+
+    def patch_of(self, pixels: np.ndarray, shell_start_mas: float = -np.inf) -> Patch:
+        """Find where all the stars of some pixels are stored, from one of the shells of parallax on."""
+        return Patch(self.slices_in(pixels, shell_start_mas), SkyPoint(0, 0), _WHOLE_SKY_DEG, -np.inf, self.origin)
+
+    def pixels_near(self, pixels: np.ndarray, margin_deg: float) -> np.ndarray:
+        """List the pixels with stars that lie among these, or that reach to within about a margin of them."""
+        tree = KDTree(self._directions[np.searchsorted(self.pixels, pixels)])
+        reach_rad = np.radians(margin_deg + pixel_radius_deg(BIN_LEVEL))
+        return self.pixels[tree.query(self._directions, distance_upper_bound=reach_rad)[0] <= reach_rad]
 
     def slices_in(
         self, pixels: np.ndarray, least_parallax_mas: float = -np.inf, with_faint: bool = True
@@ -233,6 +240,6 @@ class StarStore:
 
 
 def _shells(least_parallax_mas: float, with_faint: bool) -> np.ndarray:
-    n_bright = len(_SHELL_STARTS_MAS)
-    bright = np.arange(np.searchsorted(_SHELL_STARTS_MAS, least_parallax_mas, "right") - 1, n_bright)
+    n_bright = len(SHELL_STARTS_MAS)
+    bright = np.arange(np.searchsorted(SHELL_STARTS_MAS, least_parallax_mas, "right") - 1, n_bright)
     return np.r_[bright, bright + n_bright] if with_faint else bright

@@ -1,1 +1,0 @@
-"""Detect the clusters in a region of any size, tile by tile, from a sorted copy of its stars."""
