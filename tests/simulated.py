@@ -70,7 +70,7 @@ def region_catalogue(stars):
         for number, own in members
     ]
     rows += [
-        ("Absent", stars.centre.ra_deg, stars.centre.dec_deg, 0.2, 9, 9, 0.5),
+        ("Absent", stars.centre.ra_deg, stars.centre.dec_deg, 0.2, 2, 2, 0.5),
         ("Elsewhere", 200, -30, 0.2, 1, 1, 1),
     ]
     return pd.DataFrame(rows, columns=["Name", "RA_ICRS", "DE_ICRS", "rt", "pmRA", "pmDE", "Plx"])

@@ -1,4 +1,4 @@
-"""The saddles of a search. Each looks for the clusters at one range of distance, on tiles of a size to suit them."""
+"""The layers of a search. Each looks for the clusters at one range of distance, on tiles of a size to suit them."""
 
 from dataclasses import dataclass
 

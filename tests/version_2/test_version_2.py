@@ -10,6 +10,7 @@ import pytest
 from mlmoc_core import Settings, Study, find_members, open_search, read_stars, run_batch, stored_in
 from mlmoc_core.runs.catalogue import with_marks
 from mlmoc_core.runs.opening import open_run
+from mlmoc_core.runs.stamps import Stamp
 from tests.version_2 import inputs
 
 HERE = Path(__file__).parent
@@ -47,7 +48,10 @@ def test_a_batch_opens_with_its_values_members_and_marks(old):
 def test_a_batch_resumes_and_grows_though_its_file_has_moved(old, scheduler):
     for seed, name in enumerate(["field.csv", "other.csv"]):
         inputs.field(seed).to_csv(name, index=False)
-    run_batch(["field.csv", "other.csv"], folder := old("batch"), Settings(max_g_mag=19.5), scheduler=scheduler)
+    # The last digits of simulated stars differ between machines, so the record is told of this machine's.
+    record = json.loads((file := (folder := old("batch")) / "records" / "field.json").read_text())
+    file.write_text(json.dumps(record | {"stamp": vars(Stamp.of(Path("field.csv")))}))
+    run_batch(["field.csv", "other.csv"], folder, Settings(max_g_mag=19.5), scheduler=scheduler)
     rows = pd.read_csv(folder / "catalogue.csv")
     assert rows["cluster"].tolist() == ["field", "missing", "other"]
     assert (rows["status"].tolist(), rows["mark"][0]) == (["ok", "failed", "ok"], "doubtful")

@@ -4,7 +4,7 @@ import pytest
 
 from mlmoc_core import Estimate, Quantity
 from mlmoc_core.analysis.structure.sizes import length_pc
-from mlmoc_core.export.parameters import _row
+from mlmoc_core.export.parameters import row_of
 
 SPEED = Quantity("speed", "Speed", "km/s", lambda _: None, "range", decimals=2)
 
@@ -13,7 +13,7 @@ def test_an_upper_limit_is_never_given_as_a_value():
     limit = Estimate(1.4, is_upper_limit=True)
     assert SPEED.summary_items(limit) == {"speed": None, "speed_low": None, "speed_high": 1.4}
     assert replace(SPEED, interval="").summary_items(limit) == {"speed": None}
-    assert _row(SPEED, limit).text == "< 1.40"
+    assert row_of(SPEED, limit).text == "< 1.40"
 
 
 def test_a_lower_limit_is_the_low_end_unless_it_has_a_key():

@@ -157,7 +157,7 @@ def test_the_archive_gives_what_its_rows_in_a_file_do_and_is_asked_once(quick, f
 
 
 def test_a_failed_tile_is_recorded_and_tried_again(quick, file, monkeypatch):
-    calls, count = [], detection.crowded_cells
+    calls, count = [], detection.overdense_cells
 
     def failing(offsets_deg, kinematics, layer):
         calls.append(layer.name)
@@ -165,12 +165,12 @@ def test_a_failed_tile_is_recorded_and_tried_again(quick, file, monkeypatch):
             raise MemoryError
         return count(offsets_deg, kinematics, layer)
 
-    monkeypatch.setattr(detection, "crowded_cells", failing)
+    monkeypatch.setattr(detection, "overdense_cells", failing)
     failures = quick(file).summary["failures"]
     assert 2 * len(failures) == calls.count("middle") > 0
     assert all("not enough memory" in error for error in failures.values())
     calls.clear()
-    monkeypatch.setattr(detection, "crowded_cells", lambda *given: calls.append(given[2].name) or count(*given))
+    monkeypatch.setattr(detection, "overdense_cells", lambda *given: calls.append(given[2].name) or count(*given))
     resumed = quick(file)
     assert (resumed.summary["failures"], calls) == ({}, ["middle"] * len(failures))
     assert_same(resumed, quick(file, "afresh"))
