@@ -113,7 +113,7 @@ def _phase_space_of(clump: Clump) -> np.ndarray:
 
 def measure(sample: SearchSample, around: Neighbourhood, window: Window) -> Clump | None:
     """Measure a clump from a window's stars by sigma clipping, or give None if they are too few or are impossible."""
-    near = np.flatnonzero(window.holds(around.points, _BALL_RADII))
+    near = np.flatnonzero(window.holds(around.points, (1, _BALL_RADII, _BALL_RADII)))
     if (held := window.holds(around.points[:, near])).sum() < FEWEST_STARS:
         return None
     centre = around.origin.unprojected(middle_of(around.points[SKY, near[held]]))

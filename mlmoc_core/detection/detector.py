@@ -10,7 +10,7 @@ from mlmoc_core.detection.proposals import proposals
 from mlmoc_core.detection.sample import KINEMATICS, SKY, Neighbourhood, SearchSample, lengths
 from mlmoc_core.detection.settings import Detector
 from mlmoc_core.detection.valleys import is_wing_of, summits
-from mlmoc_core.detection.window import FEWEST_STARS, fitted_window, neighbourhood_of
+from mlmoc_core.detection.window import FEWEST_STARS, SURE_SIGMA, fitted_window, neighbourhood_of
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import stated_or_implied_g_mag, stated_or_typical_errors
 
@@ -19,9 +19,9 @@ DEEPER_MAG, _DEEPER_GAIN = 2.5, 1.1
 _FEWEST_SEARCHED = 300
 # If more than this share have neither G nor errors, all stars are searched, or a cluster could be cut in two.
 _MOST_UNRANKED_SHARE = 0.1
-# A clump of this significance is beyond doubt in any region. It claims the stars that move as it does, out to this many
-# of its radii. A weaker one leaves its stars, as a later window may do better with them.
-_SURE_SIGMA, _CLAIMED_RADII = 6.0, 1.5
+# A sure cluster claims the stars that move as it does, out to this many of its radii. A weaker clump leaves its stars,
+# as a later window may do better with them.
+_CLAIMED_RADII = 1.5
 # A clump that is farther from another than this many of their two radii, or of their two spreads, is no wing of it.
 _WING_RADII, _WING_SPREADS = 3.0, 6.0
 
@@ -84,7 +84,7 @@ def _clumps_from(sample: SearchSample, around: Neighbourhood, middle: np.ndarray
     if not window.evidence.sigma or (clump := measure(sample, around, window)) is None:
         return
     parts: list[Clump] = []
-    if clump.evidence.sigma >= _SURE_SIGMA:
+    if clump.evidence.sigma >= SURE_SIGMA:
         points = sample.points(clump.centre, around.places)
         is_near = lengths(points[SKY]) <= _CLAIMED_RADII * clump.radius_deg
         is_alike = clump.sigmas(points[KINEMATICS].T) <= CLIP_SIGMAS
@@ -100,7 +100,7 @@ def _clumps_from(sample: SearchSample, around: Neighbourhood, middle: np.ndarray
 
 def _claim(sample: SearchSample, clump: Clump) -> None:
     """Take the stars of a sure cluster out of the sample: those near it that, for their errors, move as it does."""
-    if clump.evidence.sigma >= _SURE_SIGMA:
+    if clump.evidence.sigma >= SURE_SIGMA:
         near = sample.within(clump.centre, _CLAIMED_RADII * clump.radius_deg)
         gaps = sample.points(clump.centre, near)[KINEMATICS] - clump.mean[:, None]
         errors = stated_or_typical_errors(sample.stars, sample.rows[near]).T
@@ -117,7 +117,7 @@ def distinct(
     """
 
     def weakness(clump: Clump) -> tuple[float, ...]:
-        depth_mag = clump.faintest_mag if clump.evidence.sigma >= _SURE_SIGMA else np.inf
+        depth_mag = clump.faintest_mag if clump.evidence.sigma >= SURE_SIGMA else np.inf
         return depth_mag, -clump.evidence.sigma, clump.centre.ra_deg, clump.centre.dec_deg
 
     ranked = [*known, *sorted(clumps, key=weakness)]

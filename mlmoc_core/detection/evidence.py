@@ -17,9 +17,9 @@ THINNEST_FIELD = 0.15
 DENSEST_FIELD = 3.0
 # Peaks of these radii are tried, in standard deviations of the field. Each is compared with this many times its radius.
 _PEAK_RADII, _SURROUNDING_RADII = np.geomspace(0.03, 1.3, 16), 3.0
-# In an empty neighbourhood of n stars, the chance of more evidence than L is n^0.3 exp(-L / 1.8). Both numbers were
-# fitted to simulated and scrambled fields.
-_TRIALS_POWER, _TAIL_SCALE = 0.3, 1.8
+# Among n stars with no cluster, the chance of more evidence than L is that of n / 90 independent trials, each with
+# exp(-L / 2). Both numbers were fitted to simulated and scrambled fields.
+_STARS_PER_TRIAL, _TAIL_SCALE = 90, 2.0
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Evidence:
     @classmethod
     def among(cls, n_stars: int, on_sky: float, in_motion: float = 0.0, in_parallax: float = 0.0) -> "Evidence":
         """Give a window its significance as the best of all those that were tried among this many stars."""
-        log_chance = _TRIALS_POWER * np.log(max(n_stars, 1)) - (on_sky + in_motion + in_parallax) / _TAIL_SCALE
+        log_chance = np.log(max(n_stars / _STARS_PER_TRIAL, 1)) - (on_sky + in_motion + in_parallax) / _TAIL_SCALE
         return cls(max(0.0, -float(ndtri_exp(min(log_chance, np.log(0.5))))), on_sky, in_motion, in_parallax)
 
     @property
@@ -59,9 +59,9 @@ class TrialsFactor:
     n_fields: float
 
     @classmethod
-    def of_area(cls, area_deg2: float) -> "TrialsFactor":
-        """Count the neighbourhoods of distant clusters, each 1° in radius, that fit in an area."""
-        return cls(max(area_deg2 / np.pi, 1))
+    def of_area(cls, area_deg2: float, radius_deg: float = 1.0) -> "TrialsFactor":
+        """Count the neighbourhoods of this radius that fit in an area. The default is that of a distant cluster."""
+        return cls(max(area_deg2 / (np.pi * radius_deg**2), 1))
 
     def expected_false(self, field_sigma: float) -> float:
         """Estimate how many clumps in a region without clusters would reach this local significance."""
@@ -98,7 +98,7 @@ def bernoulli_excess(
     product, middle = contrast * in_ball * in_circle, (contrast - 1) * (in_ball + in_circle) + total + 1e-9
     excess = np.maximum(both - 2 * product / (middle + np.sqrt(np.abs(middle**2 - 4 * (contrast - 1) * product))), 0)
     cells = ((both, 1), (in_ball - both, -1), (in_circle - both, -1), (total - in_ball - in_circle + both, 1))
-    return sum(seen * np.log((seen + 1e-6) / (np.abs(seen - sign * excess) + 1e-6)) for seen, sign in cells)
+    return sum(seen * np.log((np.abs(seen) + 1e-6) / (np.abs(seen - sign * excess) + 1e-6)) for seen, sign in cells)
 
 
 def coldest_field_mas_yr(parallax_mas: float) -> float:

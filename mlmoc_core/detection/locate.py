@@ -1,6 +1,6 @@
 """Of the clusters in a field, choose the one that the user means."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -102,15 +102,15 @@ def survey(stars: Stars, detector: Detector) -> tuple[Clump, ...]:
     A field that was cut out of a region keeps the clusters that the search saw there, as that saw more of the sky.
     """
     known = [each.among(stars) for each in clumps_from(stars.sighted)]
-    return (*known, *_in_whole_field(stars, detect(stars, detector, known=known)[len(known) :]))
+    return (*known, *_in_whole_field(stars, detect(stars, detector, known=known)[len(known) :], detector))
 
 
-def _in_whole_field(stars: Stars, clumps: Sequence[Clump]) -> list[Clump]:
-    trials = TrialsFactor.of_area(occupied_area_deg2(*stars.positions_deg(stars.usable_rows)))
-    return [
-        replace(each, evidence=replace(each.evidence, sigma=trials.region_sigma(each.evidence.sigma)))
-        for each in clumps
-    ]
+def _in_whole_field(stars: Stars, clumps: Sequence[Clump], detector: Detector) -> Iterator[Clump]:
+    """Allow for the neighbourhoods of each clump's size that the field holds, as the clump may have been in any."""
+    area_deg2 = occupied_area_deg2(*stars.positions_deg(stars.usable_rows)) if clumps else 0
+    for clump in clumps:
+        trials = TrialsFactor.of_area(area_deg2, neighbourhood_radius_deg(detector, clump.mean[2]))
+        yield replace(clump, evidence=replace(clump.evidence, sigma=trials.region_sigma(clump.evidence.sigma)))
 
 
 def locate(stars: Stars, clumps: tuple[Clump, ...], settings: Search) -> Location:
@@ -151,8 +151,8 @@ def _at_the_given_values(
 
     Whoever gives a motion wants the stars that have it, so even a moving group is then listed.
     """
-    detector = replace(detector, moving_group_stars_per_pc2=0) if priors.gives_motion else detector
-    found = _in_whole_field(stars, detect(stars, detector, priors.seeds))
+    detector = replace(detector, moving_group_stars_per_pc3=0) if priors.gives_motion else detector
+    found = _in_whole_field(stars, detect(stars, detector, priors.seeds), detector)
     samples, table, owners = samples_of(stars, detector), ClumpTable(clusters), []
     for clump in found:
         near = (clusters[number] for number in possible_owners(clump, table))
@@ -161,11 +161,14 @@ def _at_the_given_values(
     return list(dict.fromkeys(owners))
 
 
-def _prominence(clump: Clump, stars: Stars) -> tuple[bool, float]:
-    """Rank a cluster by whether it covers the middle, and then by its significance, discounted if off centre."""
+def _prominence(clump: Clump, stars: Stars) -> tuple[bool, bool, float]:
+    """Rank a cluster by whether it covers the middle, and then by its significance, discounted if off centre.
+
+    Of a part of a cone, the cone's own centre is the middle that was meant, and the part's is only the next best.
+    """
     reach_deg = max(_COVERING_HALF_RADII * clump.half_radius_deg, _COVERING_FIELD_SHARE * stars.radius_deg)
-    off_centre = min(clump.centre.apart_deg(middle) for middle in (stars.centre, stars.cone_centre)) / reach_deg
-    return off_centre <= 1, clump.evidence.sigma / (1 + min(off_centre, 1) ** 2)
+    off_cone, off_part = (clump.centre.apart_deg(middle) / reach_deg for middle in (stars.cone_centre, stars.centre))
+    return off_cone <= 1, min(off_cone, off_part) <= 1, clump.evidence.sigma / (1 + min(off_cone, off_part, 1) ** 2)
 
 
 def _obstacle(stars: Stars) -> str:

@@ -20,7 +20,7 @@ _FAR_SIDES, _SIDES_PER_MAS = np.array([0.03, 0.28, 0.2]), np.array([0.07, 0.25, 
 _BLOCK_LEVEL, _N_LEVELS = 5, 4
 _FEWEST_IN_CELL = 5
 # A cell with less evidence hardly ever leads to a cluster.
-_LEAST_EVIDENCE = 6.5
+_LEAST_EVIDENCE = 7.0
 # No field has over this share of a block's stars in one cell of motion. A cluster that fills its file does.
 _FULLEST_SHARE = 0.12
 

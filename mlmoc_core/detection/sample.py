@@ -18,7 +18,7 @@ _NEIGHBOURHOOD_RANGE_DEG = (1.0, 30.0)
 # Down to Gaia's limit, only about this share of a distant cluster's stars are measured well enough to fall in a ball.
 _PRECISE_SHARE_OF_ALL = 0.2
 # This many stars of any parallax are enough to show the outline of a file, on the sky and in motion.
-_OUTLINE_STARS = 4000
+_OUTLINE_STARS = 3000
 
 
 def precise_share(g_mag: np.ndarray) -> float:
@@ -60,19 +60,19 @@ class Neighbourhood:
     Attributes
     ----------
     places, points
-        The indices in the sample, and the five rows, of the stars at about the clump's parallax.
-    outline, stars_per_outline
-        The five rows of some of the stars of any parallax, and the number of stars that each stands for.
+        The indices in the sample, and the five rows, of the unclaimed stars at about the clump's parallax.
     radius_deg
-        The angle from the origin to the farthest star.
+        The angle from the origin to the farthest of them.
+    n_stars, outline_places
+        The number of stars there of any parallax, and the indices of enough of those to show the file's outline.
     """
 
     origin: SkyPoint
     places: np.ndarray
     points: np.ndarray
-    outline: np.ndarray
-    stars_per_outline: int
     radius_deg: float
+    n_stars: int
+    outline_places: np.ndarray
 
 
 class SearchSample:
@@ -121,12 +121,13 @@ class SearchSample:
         radius_deg = neighbourhood_radius_deg(self.detector, parallax_mas, self.blur)
         strip = self._strip(point, radius_deg)
         in_cone = self._are_within(point, radius_deg, strip)
-        step = 1 + np.count_nonzero(in_cone) // _OUTLINE_STARS
-        outline = self.points(point, strip.start + step * np.flatnonzero(in_cone[::step]))
-        is_as_far = np.abs(self.vectors[-1, strip] - np.float32(parallax_mas)) <= reach_mas
-        places = strip.start + np.flatnonzero(in_cone & is_as_far & self.unclaimed[strip])
-        points, apart_deg = self.points(point, places), lengths(outline[SKY])
+        step = 1 + (n_stars := np.count_nonzero(in_cone)) // _OUTLINE_STARS
+        outline = strip.start + step * np.flatnonzero(in_cone[::step])
+        apart_deg = lengths(self.points(point, outline)[SKY])
         if (radius_deg := patch_radius_deg(apart_deg)) < apart_deg.max(initial=0):
-            inside = lengths(points[SKY]) <= radius_deg
-            places, points, outline = places[inside], points[:, inside], outline[:, apart_deg <= radius_deg]
-        return Neighbourhood(point, places, points, outline, step, max(radius_deg, 1e-4))
+            in_cone, outline = self._are_within(point, radius_deg, strip), outline[apart_deg <= radius_deg]
+            n_stars = np.count_nonzero(in_cone)
+        parallaxes = self.vectors[-1, strip]
+        in_cone &= (parallaxes >= np.float32(parallax_mas - reach_mas)) & (parallaxes <= np.float32(parallax_mas + reach_mas))
+        places = strip.start + np.flatnonzero(in_cone & self.unclaimed[strip])
+        return Neighbourhood(point, places, self.points(point, places), max(radius_deg, 1e-4), n_stars, outline)

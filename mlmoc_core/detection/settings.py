@@ -24,8 +24,9 @@ class Detector(SettingGroup):
         A clump is compared with the stars within this radius. Its own circle is at most a third as wide.
     field_contrast : float
         How many times commoner one motion may be in one patch of sky than around it, with no cluster there.
-    moving_group_stars_per_pc2 : float
-        How densely on the sky field stars may share a motion and a distance, with no cluster there.
+    moving_group_stars_per_pc3 : float
+        How densely field stars may share a motion and a distance, with no cluster there. The default is about the
+        density of all the stars around the Sun.
     valley_depth : float
         How many times denser a cluster must be than some place on the way to a stronger neighbour.
     """
@@ -42,13 +43,13 @@ class Detector(SettingGroup):
         30.0, "Neighbourhood", "A clump is compared with the stars within this radius.", "pc", (10, 120), 1
     )
     field_contrast: float = setting(
-        2.0, "Field's contrast", "The field itself may gather on the sky by this factor.", "", (1, 10), 0.1
+        1.5, "Field's contrast", "The field itself may gather on the sky by this factor.", "", (1, 10), 0.1
     )
-    moving_group_stars_per_pc2: float = setting(
-        0.5, "Densest moving group", "This many field stars to a square parsec may move together.", "", (0, 10), 0.1
+    moving_group_stars_per_pc3: float = setting(
+        0.1, "Densest moving group", "This many field stars to a cubic parsec may move together.", "", (0, 2), 0.01
     )
     valley_depth: float = setting(
-        1.5, "Valley's depth", "The density must dip by this factor between two clusters.", "", (1, 10), 0.1
+        1.3, "Valley's depth", "The density must dip by this factor between two clusters.", "", (1, 10), 0.1
     )
 
 

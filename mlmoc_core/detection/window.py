@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mlmoc_core.detection.evidence import (
     DENSEST_FIELD,
@@ -19,6 +20,7 @@ from mlmoc_core.detection.sample import (
     SKY,
     Neighbourhood,
     SearchSample,
+    lengths,
     middle_of,
     neighbourhood_radius_deg,
 )
@@ -38,10 +40,15 @@ _N_SIZES = (18, 11, 6)
 _LEAST_BALL, _WIDEST_FAR_BALL, _WIDEST_BALL_PER_MAS = np.array([(0.08, 0.06), (0.8, 0.3), (2.2, 0.25)])
 _CIRCLE_RANGE = 100
 _MOST_MOVES = 5
+# A clump of this significance is beyond doubt in any region. A weaker window may sit on only one knot of its cluster,
+# so it is fitted again from the middle of the stars within these multiples of its sizes.
+SURE_SIGMA, _WIDER_STARTS = 6.0, ((4, 1.5, 1.5), (1.7, 1.3, 1.3))
 # A window with less evidence than this after two moves will hardly reach the 17 or so that 3 sigma takes.
 _HOPELESS_EVIDENCE = 9.0
-# A moving group of the field holds at most this share of the stars around it.
-_MOVING_GROUP_SHARE = 0.2
+# A ball that holds this share of all the stars around it is the bulk of its file, and no moving group of the field.
+_BULK_SHARE = 0.35
+# The error of a proper motion near the limit of the search.
+_USUAL_ERROR_MAS_YR = 0.17
 # Below this parallax lie other galaxies, which are as cold as a cluster. A smaller spread is lost in Gaia's errors.
 _LEAST_GALACTIC_PARALLAX_MAS, _LEAST_PARALLAX_SPREAD_MAS = 0.02, 0.08
 # Where the sky says too little to size a window, it reaches this many median offsets and covers this share of its stars.
@@ -61,16 +68,17 @@ class Window:
     sizes: np.ndarray
     evidence: Evidence
 
-    def holds(self, points: np.ndarray, ball_scale: float = 1.0) -> np.ndarray:
-        """Say which stars are in the window, with the size of its ball multiplied by ``ball_scale``."""
-        return (gaps_from(self.middle, points) <= (self.sizes * [1, ball_scale, ball_scale])[:, None]).all(axis=0)
+    def holds(self, points: np.ndarray, scale: ArrayLike = 1.0) -> np.ndarray:
+        """Say which stars are in the window, with its three sizes multiplied by ``scale``."""
+        return (gaps_from(self.middle, points) <= (self.sizes * scale)[:, None]).all(axis=0)
 
 
 def gaps_from(middle: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Measure how far stars are from a middle on the sky, in proper motion and in parallax, as three rows."""
-    squares = (points - middle[:, None].astype(points.dtype)) ** 2
-    squares[1:4:2] += squares[0:3:2]
-    return np.sqrt(squares[[1, 3, 4]])
+    squares = points - middle[:, None].astype(points.dtype)
+    squares *= squares
+    squares[0:3:2] += squares[1:4:2]
+    return np.sqrt(squares[::2])
 
 
 def widest_ball(parallax_mas: float, blur: float = 1.0) -> np.ndarray:
@@ -93,22 +101,32 @@ def fitted_window(
     """Fit a window from this middle: size it, move it to the middle of the stars that it holds, and repeat."""
     reach_deg = neighbourhood_radius_deg(sample.detector, middle[PARALLAX], sample.blur)
     widest_deg = min(widest_deg, WIDEST_CIRCLE_SHARE * reach_deg, _COVERED_SHARE * around.radius_deg)
-    peak = _peak_window(sample, around, middle, widest_deg)
+    gaps = gaps_from(middle, around.points)
+    peak = _peak_window(sample, around, middle, gaps, widest_deg)
     least = np.r_[widest_deg / _CIRCLE_RANGE, sample.blur * _LEAST_BALL]
     most = np.r_[widest_deg, widest_ball(middle[PARALLAX], sample.blur)]
-    best, n_held = None, 0
-    for move in range(_MOST_MOVES):
-        window, held = _sized_window(around.points, middle, least, most, sample.detector.field_contrast)
-        best = window if best is None or window.evidence.on_sky > best.evidence.on_sky else best
-        if len(held) in (0, n_held) or (move and best.evidence.on_sky < _HOPELESS_EVIDENCE):
-            break
-        middle, n_held = middle_of(around.points[:, held]), len(held)
-    assert best is not None
+
+    def climb(middle: np.ndarray, gaps: np.ndarray) -> Window:
+        windows, n_held = [], 0
+        while True:
+            window, held = _sized_window(gaps, middle, least, most, sample.detector.field_contrast)
+            windows.append(window)
+            best = max(windows, key=lambda each: each.evidence.on_sky)
+            is_hopeless = best.evidence.on_sky < _HOPELESS_EVIDENCE * min(len(windows) / 2, 1)
+            if len(held) in (0, n_held) or is_hopeless or len(windows) == _MOST_MOVES:
+                return best
+            middle, n_held = middle_of(around.points[:, held]), len(held)
+            gaps = gaps_from(middle, around.points)
+
+    best = climb(middle, gaps)
+    for scale in _WIDER_STARTS if 1 < best.evidence.sigma < SURE_SIGMA else ():
+        middle = middle_of(around.points[:, best.holds(around.points, scale)])
+        best = max(best, climb(middle, gaps_from(middle, around.points)), key=lambda each: each.evidence.on_sky)
     return best if peak is None else _combined(best, peak, len(around.places))
 
 
 def _sized_window(
-    points: np.ndarray, middle: np.ndarray, least: np.ndarray, most: np.ndarray, contrast: float
+    gaps: np.ndarray, middle: np.ndarray, least: np.ndarray, most: np.ndarray, contrast: float
 ) -> tuple[Window, np.ndarray]:
     """Choose the sizes at which a window's stars gather most on the sky, and give it with its stars' indices.
 
@@ -117,7 +135,7 @@ def _sized_window(
     """
     counts = np.array(_N_SIZES)
     steps = np.log(most / least) / (counts - 1)
-    bins = np.log(gaps_from(middle, points) + np.float32(1e-12)) / steps[:, None].astype("f4")
+    bins = np.log(gaps + np.float32(1e-12)) / steps[:, None].astype("f4")
     bins += (1 - np.log(least) / steps)[:, None].astype("f4")
     sky, motion, parallax = bins = np.minimum(np.maximum(bins, 0), counts[:, None].astype("f4")).astype("i2")
     cells = (parallax * (_N_SIZES[1] + 1) + motion) * (_N_SIZES[0] + 1) + sky
@@ -142,26 +160,33 @@ def _combined(gathered: Window, peak: Window, n_stars: int) -> Window:
     return replace(gathered if is_sized else peak, evidence=evidence)
 
 
-def _peak_window(sample: SearchSample, around: Neighbourhood, middle: np.ndarray, widest_deg: float) -> Window | None:
+def _coldest_mas_yr(parallax_mas: float) -> float:
+    """Give the least spread that a field population's motions can show at this parallax, with the stars' errors."""
+    return float(np.hypot(coldest_field_mas_yr(parallax_mas), _USUAL_ERROR_MAS_YR))
+
+
+def _peak_window(
+    sample: SearchSample, around: Neighbourhood, middle: np.ndarray, gaps: np.ndarray, widest_deg: float
+) -> Window | None:
     """Fit a window to a peak in motion and parallax, or give None if a moving group could have all its stars.
 
     This is what shows a cluster that fills its file, and so leaves too few other stars to be compared with on the sky.
     """
     points, ball = around.points, widest_ball(middle[PARALLAX])
-    gaps = gaps_from(middle, points)
+    radius_pc = around.radius_deg / angle_subtended_deg(1, max(middle[PARALLAX], 1e-3))
+    densest_group = sample.detector.moving_group_stars_per_pc3 * 4 / 3 * np.pi * (radius_pc) ** 3
     n_alike = np.count_nonzero((gaps[1] <= ball[0]) & (gaps[2] <= ball[1]))
-    n_others = max(around.stars_per_outline * around.outline.shape[1] - n_alike, 0)
-    area_deg2 = 2 * np.pi * around.outline[SKY].var(axis=1).sum() if n_others else 0
-    area_pc2 = area_deg2 / angle_subtended_deg(1, max(middle[PARALLAX], 1e-3)) ** 2
-    n_spare = min(_MOVING_GROUP_SHARE * n_others, sample.detector.moving_group_stars_per_pc2 * area_pc2)
-    if n_alike < sample.precise_share * n_spare + FEWEST_STARS:
+    n_spare = min(max(_BULK_SHARE * around.n_stars - n_alike, 0), densest_group)
+    n_cold = np.count_nonzero((gaps[1] <= _coldest_mas_yr(middle[PARALLAX])) & (gaps[2] <= ball[1]))
+    if n_cold <= n_spare and n_alike < _OVERDENSITY_SHARE * sample.precise_share * around.n_stars:
         return None
 
-    reach, sizes = reach_mas_yr(np.hstack([around.outline[MOTION], points[MOTION]]).T), np.r_[widest_deg, ball]
+    outline, sizes = sample.points(around.origin, around.outline_places), np.r_[widest_deg, ball]
+    reach = reach_mas_yr(np.hstack([outline[MOTION], points[MOTION, :: around.n_stars // outline.shape[1]]]).T)
     for move in range(_MOST_MOVES):
         in_motion, radius_mas_yr = 0.0, 0.0
         if middle[PARALLAX] >= _LEAST_GALACTIC_PARALLAX_MAS:
-            room, field_sigma = (reach - DIRECTIONS @ middle[MOTION]).min(), coldest_field_mas_yr(middle[PARALLAX])
+            room, field_sigma = (reach - DIRECTIONS @ middle[MOTION]).min(), _coldest_mas_yr(middle[PARALLAX])
             in_motion, radius_mas_yr = peak_excess(gaps[1, gaps[2] <= ball[1]], 2, field_sigma, room, n_spare)
         sizes[1] = radius_mas_yr if in_motion > _HOPELESS_EVIDENCE else ball[0]
         if not (held := (gaps <= sizes[:, None]).all(axis=0)).any():
@@ -176,26 +201,26 @@ def _peak_window(sample: SearchSample, around: Neighbourhood, middle: np.ndarray
         offsets_mas = points[PARALLAX] - middle[PARALLAX]
         room = min(offsets_mas.max(), -offsets_mas.min())
         in_parallax, _ = peak_excess(gaps[2, in_disc], 1, field_sigma, room, n_spare)
-    on_sky = _overdensity(sample, around, middle, gaps[0, (gaps[1] <= ball[0]) & (gaps[2] <= ball[1])], widest_deg)
+    alike_deg = gaps[0, (gaps[1] <= ball[0]) & (gaps[2] <= ball[1])]
+    on_sky = _overdensity(alike_deg, outline[SKY] - middle[SKY, None], around.n_stars, sample.precise_share, widest_deg)
     sizes[1:] = np.clip(_MEDIAN_OFFSETS * middle_of(gaps[1:, held]), _LEAST_BALL, [np.inf, ball[1]])
     sizes[0] = np.quantile(gaps[0, held], _COVERED_SHARE)
     return Window(middle, sizes, Evidence.among(len(around.places), on_sky, in_motion, in_parallax))
 
 
-def _overdensity(
-    sample: SearchSample, around: Neighbourhood, middle: np.ndarray, apart_deg: np.ndarray, widest_deg: float
-) -> float:
+def _overdensity(apart_deg: np.ndarray, outline_deg: np.ndarray, n_stars: int, precise_share: float, widest_deg: float) -> float:
     """Test whether stars at these distances from a middle are denser around it than gaps in the dust could make them.
 
     Where the other stars are few, or are the cluster's own but badly measured, the area must stand in for them.
+    ``outline_deg`` are the offsets of a sample of all the ``n_stars`` there.
     """
     radii_deg = np.geomspace(widest_deg / _CIRCLE_RANGE, widest_deg, _N_SIZES[0])
     both = np.searchsorted(np.sort(apart_deg), radii_deg)
-    in_circle = around.stars_per_outline * np.searchsorted(np.sort(gaps_from(middle, around.outline)[0]), radii_deg)
-    is_tested = both >= np.maximum(_OVERDENSITY_SHARE * sample.precise_share * in_circle, FEWEST_STARS)
+    in_circle = n_stars * np.searchsorted(np.sort(lengths(outline_deg)), radii_deg) / outline_deg.shape[1]
+    is_tested = both >= np.maximum(_OVERDENSITY_SHARE * precise_share * in_circle, FEWEST_STARS)
     if not is_tested.any():
         return 0.0
-    area_shares = Footprint(around.outline[SKY].T.astype(float)).shares_within(middle[SKY], radii_deg)
+    area_shares = Footprint(outline_deg.T.astype(float)).shares_within(np.zeros(2), radii_deg)
     # The fewer of the circle's stars the ball holds, the less their motions say, and the more the sky must.
     weight = DENSEST_FIELD * area_shares * np.maximum(_OVERDENSITY_SHARE * in_circle / np.maximum(both, 1), 1)
     return float(binomial_excess(both, len(apart_deg), weight / (weight + 1 - area_shares))[is_tested].max())
