@@ -17,9 +17,9 @@ THINNEST_FIELD = 0.15
 DENSEST_FIELD = 3.0
 # Peaks of these radii are tried, in standard deviations of the field. Each is compared with this many times its radius.
 _PEAK_RADII, _SURROUNDING_RADII = np.geomspace(0.03, 1.3, 16), 3.0
-# Among n stars with no cluster, the chance of more evidence than L is that of n / 90 independent trials, each with
+# Among n stars with no cluster, the chance of more evidence than L is that of n / 120 independent trials, each with
 # exp(-L / 2). Both numbers were fitted to simulated and scrambled fields.
-_STARS_PER_TRIAL, _TAIL_SCALE = 90, 2.0
+_STARS_PER_TRIAL, _TAIL_SCALE = 120, 2.0
 
 
 @dataclass(frozen=True)

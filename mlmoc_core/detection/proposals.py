@@ -17,7 +17,8 @@ _STEPS = 1.0757660661 ** -np.arange(1.0, 10.0)
 # mas/yr, and in parallax in mas.
 _FAR_SIDES, _SIDES_PER_MAS = np.array([0.03, 0.28, 0.2]), np.array([0.07, 0.25, 0.09])
 # A block is 2^5 of the least cubes wide, and cubes of the first four sizes are tried.
-_BLOCK_LEVEL, _N_LEVELS = 5, 4
+_BLOCK_LEVEL = 5
+_LEVELS = (_BLOCK_LEVEL, 3, 2, 1, 0)
 _FEWEST_IN_CELL = 5
 # A cell with less evidence hardly ever leads to a cluster.
 _LEAST_EVIDENCE = 7.0
@@ -64,37 +65,27 @@ def _overdense_cells(
     by_block = block.astype("u8") << cube_bits | cube
     # With each star's index in its lowest bits, one sort does the work of np.argsort, and far faster.
     packed = np.sort((group.astype("u8") << cube_bits | cube) << index_bits | np.arange(len(cube), dtype="u8"))
-    controls, found = np.sort(by_block), []
-
-    def n_controls(stars: np.ndarray, level: int) -> np.ndarray:
-        """Count the stars of any motion that share a block and a cube of this level with each of these."""
-        first = by_block[stars] >> 3 * level << 3 * level
-        return (np.searchsorted(controls, first + 8**level) - np.searchsorted(controls, first)).astype(float)
-
-    for level in (_BLOCK_LEVEL, *reversed(range(_N_LEVELS))):
+    cells, counts = [], []
+    for level in _LEVELS:  # each keeps only the stars of the cells that are full enough
         keys = packed >> index_bits + 3 * level
-        counts = np.diff(np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]])))
-        is_kept = np.repeat(is_full := counts >= _FEWEST_IN_CELL, counts) if len(packed) else []
-        if not np.any(is_kept):
-            break
-        packed, counts = packed[is_kept], counts[is_full]
-        starts, stars = np.cumsum(counts) - counts, (packed & 2**index_bits - 1).view("i8")
-        if level == _BLOCK_LEVEL:
-            in_group, in_block, groups = (
-                counts,
-                n_controls(stars[starts], level),
-                np.repeat(np.arange(len(counts)), counts),
-            )
-            evidence = binomial_excess(counts, in_block, _FULLEST_SHARE * sample.precise_share * sample.blur**2)
-        else:
-            groups = groups[is_kept]
-            own, contrast = (
-                groups[starts],
-                np.sqrt(sample.detector.field_contrast),
-            )  # a cell holds much of the field too
-            evidence = bernoulli_excess(
-                counts, in_group[own], n_controls(stars[starts], level), in_block[own], contrast
-            )
-        chosen = np.flatnonzero(evidence >= _LEAST_EVIDENCE).tolist()
-        found += [(evidence[cell], stars[starts[cell] : starts[cell] + counts[cell]]) for cell in chosen]
-    return found
+        edges = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]]))
+        in_cell = edges[1:] - edges[:-1]
+        packed = packed[np.repeat(in_cell >= _FEWEST_IN_CELL, in_cell)] if len(packed) else packed
+        cells.append(packed)
+        counts.append(in_cell[in_cell >= _FEWEST_IN_CELL])
+    if not (n_groups := len(counts[0])):
+        return []
+    levels = np.repeat(np.array(_LEVELS, "u8"), list(map(len, counts)))
+    packed, both = np.concatenate(cells), np.concatenate(counts)
+    starts, stars = np.cumsum(both) - both, (packed & 2**index_bits - 1).view("i8")
+
+    # The controls of a cell are the stars of any motion in its block and its cube.
+    first = by_block[stars[starts]] >> 3 * levels << 3 * levels
+    in_cube = np.subtract(*np.searchsorted(np.sort(by_block), [first + 8**levels, first])).astype(float)
+    own = np.searchsorted(packed[starts[:n_groups]], packed[starts], "right") - 1
+    # Less contrast is asked of a cell than of a window, as a cell holds much of the field too.
+    evidence = bernoulli_excess(both, both[own], in_cube, in_cube[own], np.sqrt(sample.detector.field_contrast))
+    fullest_share = _FULLEST_SHARE * sample.precise_share * sample.blur**2
+    evidence[:n_groups] = binomial_excess(both[:n_groups], in_cube[:n_groups], fullest_share)
+    chosen = np.flatnonzero(evidence >= _LEAST_EVIDENCE).tolist()
+    return [(evidence[cell], stars[starts[cell] : starts[cell] + both[cell]]) for cell in chosen]

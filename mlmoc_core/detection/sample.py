@@ -128,6 +128,8 @@ class SearchSample:
             in_cone, outline = self._are_within(point, radius_deg, strip), outline[apart_deg <= radius_deg]
             n_stars = np.count_nonzero(in_cone)
         parallaxes = self.vectors[-1, strip]
-        in_cone &= (parallaxes >= np.float32(parallax_mas - reach_mas)) & (parallaxes <= np.float32(parallax_mas + reach_mas))
+        in_cone &= (parallaxes >= np.float32(parallax_mas - reach_mas)) & (
+            parallaxes <= np.float32(parallax_mas + reach_mas)
+        )
         places = strip.start + np.flatnonzero(in_cone & self.unclaimed[strip])
         return Neighbourhood(point, places, self.points(point, places), max(radius_deg, 1e-4), n_stars, outline)

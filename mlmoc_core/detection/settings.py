@@ -49,7 +49,7 @@ class Detector(SettingGroup):
         0.1, "Densest moving group", "This many field stars to a cubic parsec may move together.", "", (0, 2), 0.01
     )
     valley_depth: float = setting(
-        1.3, "Valley's depth", "The density must dip by this factor between two clusters.", "", (1, 10), 0.1
+        1.2, "Valley's depth", "The density must dip by this factor between two clusters.", "", (1, 10), 0.1
     )
 
 

@@ -21,7 +21,7 @@ _CUTS = np.linspace(0, 1, 9)
 _RUNS = np.array(np.tril_indices(len(_CUTS), -1))
 _LEAST_EVIDENCE = 4.5
 # One cluster may be this many times as dense on one side as on the other.
-_LOPSIDED = 1.5
+_LOPSIDED = 1.7
 # A cluster's standard deviations are taken to be at least these. Two peaks within three of them are knots of one.
 _LEAST_PC, _LEAST_KM_S, _NEAREST_SIGMAS = 0.9, 1.2, 3.0
 # Where the other stars are missing too, with this evidence, a valley is a dust lane or the edge of the file.
@@ -113,7 +113,10 @@ def summits(points: np.ndarray, controls: np.ndarray, clump: Clump, depth: float
 
 def reach_for_wing_deg(clump: Clump, stronger: Clump) -> float:
     """Give the radius around a clump whose stars `is_wing_of` needs."""
-    return 2 * clump.centre.apart_deg(stronger.centre) + 1.5 * max(_TUBE_RADII) * _units(clump.half_radius_deg, clump)[0, 0]
+    return (
+        2 * clump.centre.apart_deg(stronger.centre)
+        + 1.5 * max(_TUBE_RADII) * _units(clump.half_radius_deg, clump)[0, 0]
+    )
 
 
 def is_wing_of(clump: Clump, stronger: Clump, sample: SearchSample) -> bool:
@@ -124,7 +127,7 @@ def is_wing_of(clump: Clump, stronger: Clump, sample: SearchSample) -> bool:
     other = np.r_[clump.centre.offsets_deg(ra_deg, dec_deg)[0], turn @ stronger.mean[:2], stronger.mean[2]]
     units, own = _units(clump.half_radius_deg / _HALF_RADIUS_SIGMAS, clump)[:, 0], np.r_[0, 0, clump.mean]
     points, own, other = points / units[:, None], own / units, other / units
-    is_unrelated = (
-        np.minimum(*(lengths((points - each[:, None])[KINEMATICS]) for each in (own, other))) > 2 * max(_TUBE_RADII)
+    is_unrelated = np.minimum(*(lengths((points - each[:, None])[KINEMATICS]) for each in (own, other))) > 2 * max(
+        _TUBE_RADII
     )
     return not stands_out(points, own, other, points[SKY, is_unrelated], sample.detector.valley_depth)

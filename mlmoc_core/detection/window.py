@@ -208,7 +208,9 @@ def _peak_window(
     return Window(middle, sizes, Evidence.among(len(around.places), on_sky, in_motion, in_parallax))
 
 
-def _overdensity(apart_deg: np.ndarray, outline_deg: np.ndarray, n_stars: int, precise_share: float, widest_deg: float) -> float:
+def _overdensity(
+    apart_deg: np.ndarray, outline_deg: np.ndarray, n_stars: int, precise_share: float, widest_deg: float
+) -> float:
     """Test whether stars at these distances from a middle are denser around it than gaps in the dust could make them.
 
     Where the other stars are few, or are the cluster's own but badly measured, the area must stand in for them.

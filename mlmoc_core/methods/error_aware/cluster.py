@@ -28,7 +28,7 @@ _WARMEST_KM_S, _MOST_DEPTH, _MOST_ERROR_SCALE = 2.5, 2.0, 3.0
 _LEAST_VARIANCES = (1e-6, 0.01, 0.5)
 # However far out on the sky, a member lies no deeper than this share of the distance.
 _DEEPEST_SHARE = 0.3
-_STARTING_STEPS = 6
+_STARTING_STEPS = 4
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,9 @@ from mlmoc_core.methods.task import Task
 from mlmoc_core.sky.footprint import patch_radius_deg
 from mlmoc_core.sky.geometry import angle_subtended_deg
 
-_ROUNDS = 3
+# At first many members still count as field, which keeps their probabilities low, and the fit would undo that only
+# slowly. So in its three rounds, a star counts towards the field by these powers of its chance of being a field star.
+_FIELD_POWERS = (3.0, 2.0, 1.3)
 # The odds are themselves uncertain. Raising them to this power tempers them as averaging over that would.
 _TEMPERING = 0.9
 # The fit reaches this far from the cluster, within this range of angles. Farther off, the field's motion has drifted.
@@ -75,13 +77,11 @@ def fit_error_aware(stars: Stars, clump: Clump, clusters: tuple[Clump, ...], rad
         return Fit(failure=TOO_FEW)
     own, shares = ClusterMixture(stars, rows, clump), np.ones((2, len(rows)))
     shares[:, own.near] = own_shares(stars, rows[own.near], clump, rivals_of(clump, clusters))
-    for _ in range(_ROUNDS):
-        own.improve(shares[0])
+    for field_power in _FIELD_POWERS:
+        own.improve(shares[0], field_power)
 
-    probability, unplaced = shares / (
-        1 + (shares / (np.array([own.odds, own.odds_no_position]) + 1e-300)) ** _TEMPERING
-    )
-    probability, unplaced = probability * (own.odds > 0), unplaced * (own.odds_no_position > 0)
+    in_any = (np.array([own.odds, own.odds_no_position]) / shares) ** _TEMPERING
+    probability, unplaced = shares * in_any / (1 + in_any)
     fit = Fit(
         rows,
         probability,

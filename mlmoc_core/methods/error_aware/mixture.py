@@ -20,9 +20,9 @@ from mlmoc_core.support.robust import median_and_dispersion
 
 # Farther than this from the cluster, a star is not considered.
 _MOST_CHI2 = 60.0
-# In each round, the motion is refitted this many times, and for each of those the counts and the profile twice.
-# The field's density changes slowly and is the slowest part to compute, so it is measured at every third step.
-_STEPS, _QUICK_STEPS, _STEPS_PER_FIELD = 5, 2, 3
+# In each round the field's density is measured once, as it is the slowest part. The motion is then refitted this many
+# times, and for each of those the counts and the profile twice.
+_STEPS, _QUICK_STEPS = 3, 2
 
 # A band's typical errors are this quantile of those of about this many of its stars.
 _TYPICAL_QUANTILE = 0.6
@@ -156,8 +156,12 @@ class ClusterMixture:
         """
         return scale * np.sqrt(1 + (variance - scale**2) / (self._field_spread[:, None] ** 2 + scale**2))
 
-    def improve(self, own_share: np.ndarray) -> None:
-        """Lay the field's grid around the cluster as it stands, and refit, given its share of each star beside rivals."""
+    def improve(self, own_share: np.ndarray, field_power: float) -> None:
+        """Lay the field's grid around the cluster as it stands, and refit.
+
+        ``own_share`` is the chance that each star is of this cluster if it is of any. A star counts towards the field
+        by its chance of being of none, to the ``field_power``.
+        """
         near, scale = self.model.offsets(self._sample), self._scale()
         units = self._field_units(scale[:, self._band], near.variance)
         is_stretched = self._is_stretched[self._band]
@@ -188,17 +192,16 @@ class ClusterMixture:
         odds, share, field_weight = self.odds[judged], own_share[judged], np.ones(len(gridded))
         ring_places = self._sky.places(self._sample.apart_rad[chosen])
         split = mixed.split(mixed.weights(self._error_shares) * self.model.density(offsets) / survival.chance)
-        for step in range(_STEPS):
-            field_weight[places] = 1 / (1 + odds / share)
-            components = (odds * field_weight[places])[mixed.star] * split
+        field_weight[places] = (1 + odds / share) ** -field_power
+        field_density = field.at_places(field_weight) / volume
+        for _ in range(_STEPS):
+            components = (odds / (1 + odds / share))[mixed.star] * split
             self.model = self.model.refit(sample, offsets, components, survival.variance_kept)
             self._error_shares = mixed.fitted_shares(components)
             offsets = self.model.offsets(sample)
             density = mixed.weights(self._error_shares) * self.model.density(offsets)
             split = mixed.split(density / survival.chance)
             chance = mixed.total(split * survival.chance)
-            if step % _STEPS_PER_FIELD == 0:
-                field_density = field.at_places(field_weight) / volume
             kinematics = mixed.total(density) / field_density
             for _ in range(_QUICK_STEPS):
                 probability = odds / (1 + odds / share)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from mlmoc_core.detection.detector import DEEPER_MAG
+from mlmoc_core.detection.settings import DEFAULT_SEARCH_G_MAG
 from mlmoc_core.io.archive.cone import COLUMNS
 from mlmoc_core.io.archive.fetch import check_request
 from mlmoc_core.io.request import QueryCuts, Request
-from mlmoc_core.detection.detector import DEEPER_MAG
-from mlmoc_core.detection.settings import DEFAULT_SEARCH_G_MAG
 from mlmoc_core.runs.search.areas import Area, read_area, rectangles_over
 from mlmoc_core.runs.search.sources import ArchiveSource, Simulated, Source, file_sources
 from mlmoc_core.runs.targets import DEMO, Target
