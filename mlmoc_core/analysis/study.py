@@ -9,7 +9,7 @@ import numpy as np
 
 from mlmoc_core.analysis.estimate import Estimate
 from mlmoc_core.analysis.kinematics.dispersion import velocity_dispersion
-from mlmoc_core.analysis.kinematics.distance import Distance, calibration_notes, cluster_distance
+from mlmoc_core.analysis.kinematics.distance import BEYOND_GALAXY_NOTE, Distance, calibration_notes, cluster_distance
 from mlmoc_core.analysis.kinematics.galactic_motion import GalacticMotion, galactic_motion, why_untrusted
 from mlmoc_core.analysis.kinematics.orbit import Orbit, integrate_orbit
 from mlmoc_core.analysis.kinematics.place import GalacticPosition, galactic_place
@@ -141,6 +141,7 @@ class Study(Measurements):
                 notes.append("It has DR4's tentative_parallax_bias. Set gaia_release to DR4 to subtract that instead.")
         if self.distance:
             notes += calibration_notes(self.distance, result.release, result.release_name)
+            notes += [BEYOND_GALAXY_NOTE] * self.distance.is_beyond_galaxy
         return tuple(notes)
 
     @property
@@ -289,7 +290,7 @@ class Study(Measurements):
     def contamination(self) -> Estimate | None:
         """The fraction of the members that are field stars: one less the expected purity."""
         self._need_a_cluster()
-        return contamination(self.result)
+        return contamination(self.result, self.need(Study.radii))
 
     @cached_property
     def annulus_contamination(self) -> Estimate | None:

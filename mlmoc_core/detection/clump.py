@@ -73,6 +73,7 @@ class Clump:
     def among(self, stars: Stars) -> "Clump":
         """Give a stored clump its ``rows``, which are those of these stars that lie in it."""
         rows = stars.usable_down_to(self.faintest_mag)
+        rows = rows[np.abs(stars["dec"][rows] - self.centre.dec_deg) <= self.radius_deg]  # which is far quicker
         rows = rows[self.centre.separation_deg(*stars.positions_deg(rows)) <= self.radius_deg]
         return replace(self, rows=rows[self.sigmas(stars.kinematics(rows, at=self.centre)) <= CLIP_SIGMAS])
 

@@ -100,8 +100,11 @@ def survey(stars: Stars, detector: Detector) -> tuple[Clump, ...]:
     """Find the clumps of a field, with their significances as the best of the whole field.
 
     A field that was cut out of a region keeps the clusters that the search saw there, as that saw more of the sky.
+    Other parameters than the usual ones may show further clusters among the remaining stars.
     """
     known = [each.among(stars) for each in clumps_from(stars.sighted)]
+    if known and detector == Detector():
+        return tuple(known)
     return (*known, *_in_whole_field(stars, detect(stars, detector, known=known)[len(known) :], detector))
 
 
@@ -119,7 +122,7 @@ def locate(stars: Stars, clumps: tuple[Clump, ...], settings: Search) -> Locatio
     significant = with_neighbours([each for each in clumps if each.evidence.sigma >= min_sigma])
     clusters = [each for each in significant if 2 * len(each.rows) >= FEWEST_STARS]
     outside = tuple(each for each in significant if 2 * len(each.rows) < FEWEST_STARS)
-    if len(clusters) > 1:
+    if len(clusters) > 1 and not stars.sighted:  # a cut-out field has its own cluster first
         clusters.sort(key=lambda clump: _prominence(clump, stars), reverse=True)
     choices = clusters
     if priors.any and not (choices := [clump for clump in clusters if priors.allows(clump)]):

@@ -37,7 +37,13 @@ _DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.
 _UNPACKERS: dict[bytes, Any] = {GZIP_START: gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 # These tables have positions and motions too, and are known by a set of columns that no field has. mlmoc's are a table
 # of members; a catalogue or its near-misses; a batch's catalogue; and the clusters that a search did not find.
-_RESULT_COLUMNS = ({"probability", "member", "tier"}, {"significance_sigma"}, {"members_file"}, {"near_miss"})
+_RESULT_COLUMNS = (
+    {"probability", "member", "tier"},
+    {"significance_sigma"},
+    {"members_file"},
+    {"near_miss"},
+    {"recovered"},
+)
 _FIRST_COLUMNS_OF_MEMBERS = ["source_id", "cluster", "probability"]
 # The catalogues of clusters are those that `read_catalogue` takes.
 _CATALOGUE_COLUMNS = ({"name", "rt"}, {"name(s)", "r_50"}, {"name", "rscale"})

@@ -140,7 +140,7 @@ def simulated_with(
     rng = np.random.default_rng(seed)
     centre = SkyPoint(ra_deg, dec_deg)
     parts = [_field_stars(rng, n_field_stars, centre, radius_deg, field_distance_pc, faint_limit_mag)]
-    parts += [_cluster_stars(rng, cluster, centre, faint_limit_mag, draw) for cluster in clusters]
+    parts += [true_cluster_stars(rng, cluster, centre, faint_limit_mag, draw) for cluster in clusters]
     truth = pd.concat([part.assign(**{TRUTH_COLUMN: number}) for number, part in enumerate(parts)])
     truth = truth[centre.separation_deg(truth["ra"], truth["dec"]) <= radius_deg]
     table = _observe(rng, truth.iloc[rng.permutation(len(truth))].reset_index(drop=True))
@@ -187,9 +187,14 @@ def _field_stars(
     return stars.assign(phot_g_mean_mag=g_mag, bp_rp=colour + rng.normal(REDDENING_MAG, _FIELD_COLOUR_SIGMA_MAG, count))
 
 
-def _cluster_stars(
-    rng: np.random.Generator, cluster: SimulatedCluster, field_centre: SkyPoint, limit_mag: float, draw: Draw
+def true_cluster_stars(
+    rng: np.random.Generator,
+    cluster: SimulatedCluster,
+    field_centre: SkyPoint,
+    limit_mag: float,
+    draw: Draw = draw_population,
 ) -> pd.DataFrame:
+    """Draw a cluster's stars down to a limit in G, with their true astrometry."""
     count, distance_pc = cluster.n_stars, 1000 / cluster.parallax_mas
     centre = field_centre.shifted(np.array([cluster.offset_east_deg, cluster.offset_north_deg]))
     grid_deg = np.linspace(0, cluster.tidal_radius_arcmin / 60, _PROFILE_STEPS)

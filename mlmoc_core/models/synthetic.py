@@ -53,6 +53,15 @@ class SimulatedPopulation:
     slope: float = 1.4
 
 
+def expected_stars(population: SimulatedPopulation, mass_msun: float, faintest_absolute_mag: float) -> float:
+    """Count the systems that a cluster of this total mass has, on average, down to G less the distance modulus."""
+    points = built_in_isochrones().points_at([population.log_age], [population.metallicity])[0]
+    counts, g_mag = stars_at_points(points[0], population.slope), dimmed(points[1:], population.extinction_av_mag)[0]
+    primaries_msun = counts @ 10 ** points[0] + systems_below(points[0, 0], population.slope)[1]
+    total_msun = primaries_msun * (1 + companion_share(population.binary_fraction))
+    return float(mass_msun / total_msun * counts[g_mag <= faintest_absolute_mag].sum())
+
+
 def draw_population(
     rng: np.random.Generator, population: SimulatedPopulation, count: int, faintest_absolute_mag: float
 ) -> pd.DataFrame:

@@ -65,6 +65,8 @@ class RunCatalogue:
         The stars between the clusters, where the folder has them.
     how_found
         Sentences for a paper on how the run found its clusters; empty if the user chose the fields.
+    completeness
+        The share of planted clusters that a search recovered, where that was measured.
     """
 
     folder: Path
@@ -75,6 +77,7 @@ class RunCatalogue:
     isochrone_files: Mapping[str, IsochroneFile]
     store: StarStore | None = None
     how_found: str = ""
+    completeness: pd.DataFrame | None = None
 
     def entry(self, cluster: str) -> RunEntry:
         """Find the entry of the row with this ``cluster`` or ``name``."""

@@ -20,6 +20,9 @@ _OF_THE_DETECTION = {
     "field_significance_sigma": ("Significance in its own field", "σ"),
     "population_sigma": ("Evidence of one population", "σ"),
     "expected_false": ("Clumps as strong expected by chance", ""),
+    "nearest_separation_deg": ("Nearest catalogued cluster, on the sky", "deg"),
+    "nearest_pm_gap_mas_yr": ("Nearest catalogued cluster, in motion", "mas/yr"),
+    "nearest_parallax_gap_mas": ("Nearest catalogued cluster, in parallax", "mas"),
     "noise_share": ("Stars called noise", "%"),
 }
 # A logarithmic axis suits positive values that span at least this factor, unless they are logarithms or angles.

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mlmoc_core.analysis.kinematics.distance import BEYOND_GALAXY
 from mlmoc_core.analysis.validation.crossmatch import Shape as Shape
-from mlmoc_core.analysis.validation.crossmatch import agreeing_entries, entries_like
+from mlmoc_core.analysis.validation.crossmatch import agreeing_entries, entries_like, nearest_entry
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.io.archive.catalogues import cached_hunt_reffert, hunt_reffert, read_catalogue
 from mlmoc_core.io.catalogues.catalogue import PUBLISHED_KEYS, Catalogue, plain_name
@@ -47,28 +48,40 @@ class Names:
     """
 
     def __init__(self, shapes: Sequence[Shape], lists: Sequence[Catalogue]) -> None:
-        self._catalogue = Catalogue.joined(lists) if lists else None
+        self._shapes, self._catalogue = shapes, Catalogue.joined(lists) if lists else None
         self._like = [entries_like(self._catalogue, shape) if self._catalogue else ({}, {}) for shape in shapes]
         fits = [(misfit, number, row) for number, (rows, _) in enumerate(self._like) for row, misfit in rows.items()]
         self.owners = {row: number for _, number, row in sorted(fits, reverse=True)}
 
-    def columns(self, number: int) -> dict[str, Any]:
+    def columns(self, number: int, is_beyond_galaxy: bool = False) -> dict[str, Any]:
         """Give the name and the published values of one of the shapes. The first catalogue that knows it names it."""
         catalogue, (agreeing, near) = self._catalogue, self._like[number]
         rows = [row for row in agreeing if self.owners[row] == number]
         entry = catalogue.merged(rows) if catalogue and rows else None
         return {
             "name": entry and entry.label,
-            "status": KNOWN if entry else CANDIDATE if catalogue else UNCHECKED,
+            "status": KNOWN if entry else BEYOND_GALAXY if is_beyond_galaxy else CANDIDATE if catalogue else UNCHECKED,
             "type": (entry and entry.kind) or None,
             "named_by": entry and entry.named_by.label,
             "other_names": catalogue and _other_names(catalogue, rows),
             "near": catalogue[next(iter(near))].label if catalogue and near and not entry else None,
+            **_nearest(None if entry else catalogue, self._shapes[number]),
             "catalogues_checked": catalogue and catalogue.label,
             **{f"published_{key}": entry and entry.properties.get(key) for key in PUBLISHED_KEYS},
             **{f"published_{key}": entry and entry.mean[i] for i, key in enumerate(KINEMATICS)},
             "published_by": entry and entry.published_by and entry.published_by.label,
         }
+
+
+def _nearest(catalogue: Catalogue | None, shape: Shape) -> dict[str, Any]:
+    """Name the entry that is most like a cluster in place, motion and parallax together, and say how far off it is."""
+    keys = ("nearest", "nearest_separation_deg", "nearest_pm_gap_mas_yr", "nearest_parallax_gap_mas")
+    if catalogue is None:
+        return dict.fromkeys(keys)
+    entry = nearest_entry(catalogue, shape)
+    pmra, pmdec, parallax = np.subtract(shape.median, entry.mean).tolist()
+    gaps = shape.centre.apart_deg(entry.centre), float(np.hypot(pmra, pmdec)), parallax
+    return dict(zip(keys, (entry.label, *gaps), strict=True))
 
 
 def _other_names(catalogue: Catalogue, rows: Sequence[int]) -> str | None:

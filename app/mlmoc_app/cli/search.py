@@ -10,8 +10,8 @@ import mlmoc_core
 from mlmoc_app.cli.batch import add_worker_flags
 from mlmoc_app.cli.reference_flags import add_catalogue_flag, add_isochrones_flag
 from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, add_source_flags, request_from
-from mlmoc_app.cli.terminal import refuse_given, report, say
-from mlmoc_core import MlmocError, Progress, Watch
+from mlmoc_app.cli.terminal import flag_for, refuse_given, report, say
+from mlmoc_core import Detector, MlmocError, Progress, Watch
 from mlmoc_core.runs.targets import DEMO
 
 if TYPE_CHECKING:
@@ -32,7 +32,15 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--out", type=Path, metavar="DIR", required=True, help="run again to resume")
     add_catalogue_flag(parser)
-    parser.add_argument("--false-clusters", type=float, metavar="N", help="to allow in the whole region [0.05]")
+    parser.add_argument("--false-clusters", type=float, metavar="N", help="to allow in the whole region [0.05 at most]")
+    parser.add_argument(
+        "--inject", type=int, metavar="N", help="plant N simulated clusters, to measure completeness [as last time]"
+    )
+    group = parser.add_argument_group("parameters of the detector")
+    for name, declaration in Detector.declarations().items():
+        group.add_argument(
+            flag_for(name), type=float, metavar="X", help=f"{declaration.help} [{declaration.default:g}]"
+        )
     parser.add_argument(
         "--no-ages", dest="fit_isochrone", action="store_false", help="fit no isochrones, which saves time"
     )
@@ -62,12 +70,15 @@ def main(args: argparse.Namespace) -> None:
         refuse_given(args, ["workers"], "without --scheduler")
     if text == DEMO or Path(text).exists():
         refuse_given(args, ["downloads", "deadline_s"], FOR_DOWNLOADS)
-    optional = ("false_clusters", "downloads", "deadline_s")
+    optional = ("false_clusters", "inject", "downloads", "deadline_s")
     try:
         found = mlmoc_core.search_sky(
             request_from(args, text),
             args.out,
             catalogues=args.catalogue,
+            detector=Detector(
+                **{name: given for name in Detector.declarations() if (given := vars(args)[name]) is not None}
+            ),
             with_ages=args.fit_isochrone,
             isochrones=args.isochrones,
             workers=args.workers,
@@ -88,10 +99,13 @@ def main(args: argparse.Namespace) -> None:
 
 def _told(found: "SkySearch") -> list[str]:
     from mlmoc_core.runs.marks import note_on, read_marks
+    from mlmoc_core.runs.search.completeness import in_words
     from mlmoc_core.runs.search.folder import SET_ASIDE
     from mlmoc_core.runs.search.wording import clusters_as_text, headline, notes_on
 
     lines = [headline(found.summary), *clusters_as_text(found.catalogue, _CLUSTERS_SHOWN), *notes_on(found.summary)]
+    if (completeness := found.completeness) is not None:
+        lines.append(f"{in_words(completeness)} See completeness.csv and completeness.pdf.")
     lines.append(note_on(read_marks(found.folder), found.catalogue["cluster"]))
     if (set_aside := found.folder / SET_ASIDE).exists():
         lines.append(f"Earlier results that may have been edited are in {set_aside}.")

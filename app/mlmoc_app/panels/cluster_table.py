@@ -11,13 +11,14 @@ from mlmoc_app.views.map.dots import ClusterDots
 from mlmoc_app.widgets.stock import frame, number_format, show
 from mlmoc_app.widgets.table import PagedTable
 from mlmoc_core.runs.catalogue import RunCatalogue
-from mlmoc_core.runs.search.wording import bound_words
+from mlmoc_core.runs.search.wording import bound_words, nearest_words
 
 _TEXTS = {
     "cluster": "Cluster",
     "name": "Name",
     "status": "Status",
     "bound": "Bound",
+    "nearest": "Nearest known",
     "mark": "Mark",
     "remark": "Remark",
 }
@@ -36,7 +37,7 @@ _FILTERS = {name: {"type": "input", "func": "like", "placeholder": "find"} for n
 }
 _WIDTHS = {"cluster": 1.1, "name": 1.0, "status": 0.8, "significance_sigma": 1.05, "population_sigma": 0.95}
 _WIDTHS |= {"n_members": 0.7, "distance_pc": 0.9, "age_myr": 0.72, "mass_msun": 0.85}
-_WIDTHS |= {"bound": 0.52, "mark": 0.65, "remark": 1.1}
+_WIDTHS |= {"bound": 0.52, "nearest": 1.1, "mark": 0.65, "remark": 1.1}
 # The table sorts and filters by the marks as they were when the user last asked for that, so marking moves no row.
 # It shows these hidden columns in their place.
 _AS_NOW = {"mark": "mark_now", "remark": "remark_now"}
@@ -113,7 +114,7 @@ class ClusterTable(PagedTable):
 def _frame(run: RunCatalogue | None, arranged_by: pd.DataFrame, marks: pd.DataFrame) -> pd.DataFrame:
     """Make the table's rows, with the marks that it is arranged by and those that it shows."""
     table = run.table[["cluster", "name", "status"]] if run else pd.DataFrame(columns=["cluster", "name", "status"])
-    table = table.assign(bound=bound_words(run.table) if run else "")
+    table = table.assign(bound=bound_words(run.table) if run else "", nearest=nearest_words(run.table) if run else "")
     table = table.join(arranged_by, on="cluster").join(marks.rename(columns=_AS_NOW), on="cluster")
     numbers = {name: run.numbers(name) if run else np.empty(0) for name in _NUMBERS}
     return table.astype("str").fillna("").astype(object).assign(**numbers)[[*_WIDTHS, *_AS_NOW.values()]]

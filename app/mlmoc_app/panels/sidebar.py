@@ -16,10 +16,10 @@ from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import Text, frame, row, show, stack, widget
 from mlmoc_core import Result, Settings
 from mlmoc_core.analysis.validation.quality import Quality, true_quality
+from mlmoc_core.detection.settings import Search
 from mlmoc_core.methods.registry import METHODS
 from mlmoc_core.methods.settings import Cuts, LimitSettings
 from mlmoc_core.pipeline.settings import declarations, own_settings
-from mlmoc_core.detection.settings import Search
 
 # A window's slider reaches this many of the cluster's standard deviations, and at least this far.
 _SLIDER_SPREADS, _LEAST_PM_SLIDER_MAS_YR, _LEAST_PARALLAX_SLIDER_MAS = 40, 15, 8
@@ -105,7 +105,7 @@ class QualityNote(Part):
     def _show(self) -> None:
         study = self.state.measured
         lines = [
-            _rating("Expect", "expected", study.quality),
+            _rating("Expect", "expected", study.contamination and study.quality),
             _rating("Simulation:", "true", true_quality(study.result)),
         ]
         self.layout.write(tag("div", *lines, kind="quality") if any(lines) else "")

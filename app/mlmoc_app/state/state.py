@@ -377,7 +377,7 @@ def drawable_study(
 
 def measured(study: Study) -> Study:
     """Likewise with all that the text beside them shows."""
-    _ = study.quick_notes, study.quality, study.match
+    _ = study.quick_notes, study.quality, study.contamination, study.match
     return study
 
 

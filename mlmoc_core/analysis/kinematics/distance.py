@@ -18,6 +18,14 @@ _ECLIPTIC_POLE = unit_vectors(270.0, 66.56071)
 _MODEL_RANGE_MAG = (6, 21)
 _FIVE_PARAMETERS, _SIX_PARAMETERS = 31, 95
 
+# The farthest open clusters are at about 15 kpc, and the Magellanic Clouds at 50 and 60.
+_GALAXY_REACH_PC = 25_000
+BEYOND_GALAXY = "beyond the Galaxy"
+BEYOND_GALAXY_NOTE = (
+    f"Its parallax puts it beyond {_GALAXY_REACH_PC / 1000:g} kpc, so it is no open cluster of the Galaxy. It may be a"
+    " satellite galaxy, a cluster in one, or a remote globular cluster."
+)
+
 
 @dataclass(frozen=True)
 class Distance:
@@ -35,6 +43,8 @@ class Distance:
         The mean of the file's own distances, where it has them.
     n_without_own : int
         How many of the stars had no zero point of their own, and took the release's constant.
+    is_beyond_galaxy : bool
+        Whether even its least distance is beyond any open cluster of the Galaxy.
     """
 
     parallax_mas: float
@@ -44,6 +54,7 @@ class Distance:
     distance_pc: Estimate | None
     bailer_jones_pc: float | None
     n_without_own: int = 0
+    is_beyond_galaxy: bool = False
 
     @property
     def modulus_mag(self) -> float | None:
@@ -82,7 +93,10 @@ def cluster_distance(stars: Stars, means: Means, release: Release) -> Distance:
     published_pc = stars["r_med_geo"][rows]
     bailer_jones_pc = float(np.nanmean(published_pc)) if np.isfinite(published_pc).any() else None
     per_star, n_without_own = bool(known.any()), int((~known).sum())
-    return Distance(mean_mas, error_mas, zero_point_mas, per_star, distance_pc, bailer_jones_pc, n_without_own)
+    is_beyond = bool(mean_mas + total_mas < 1000 / _GALAXY_REACH_PC)
+    return Distance(
+        mean_mas, error_mas, zero_point_mas, per_star, distance_pc, bailer_jones_pc, n_without_own, is_beyond
+    )
 
 
 def interval_pc(distance_pc: Estimate) -> tuple[float, float]:

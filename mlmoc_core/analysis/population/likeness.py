@@ -1,59 +1,73 @@
-"""How much the members' colour-magnitude diagram looks like one population, rather than like the field."""
-
-from itertools import pairwise
+"""How much narrower the members' colour-magnitude sequence is than a chance clump's would be."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from mlmoc_core.methods.error_aware.photometry import density_ratio
+from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
 from mlmoc_core.pipeline.result import Result
 
-# Stars are taken in bands of G with these edges. Fainter colours are too poor to tell by.
-_BAND_EDGES_MAG = np.r_[3, 11, 13, np.arange(14, 20.1)]
-# A band gives at most this many members and field stars, as more add only time; and has this many of those for each.
-_MOST_MEMBERS, _MOST_FIELD_STARS, _FIELD_STARS_PER_MEMBER = 25, 250, 3
-_FEWEST_MEMBERS = 8
-# Field stars have a lower probability, and the cluster's parallax to within this many of their errors or this share.
-_MOST_FIELD_PROBABILITY, _PARALLAX_SIGMAS, _PARALLAX_SHARE = 0.1, 2.0, 0.05
-_N_MOCK_CLUSTERS = 20
-# As in `with_photometry`, a star that is far from the others costs no more than this ratio does.
-_LEAST_RATIO = 0.1
-_SEED = 0
+# Fainter colours are too poor to tell by. More members than this add only time.
+_FAINTEST_MAG, _MEMBER_RANGE = 19.0, (8, 150)
+# Each member is matched with this many field stars of its own, among this many that are most like it.
+_N_MATCHES, _N_NEAREST = 4, 40
+# Stars are alike within this much of G; within their error, or this share, in parallax; and within this many of the
+# cluster's median radii on the sky, over which the dust changes.
+_LIKE_MAG, _LIKE_PARALLAX_SHARE, _LIKE_RADII = 0.5, 0.04, 3.0
+_MOST_FIELD_PROBABILITY = 0.1
+# No sequence is narrower than Gaia's colours and the stars' spots allow.
+_LEAST_SCATTER_MAG = 0.01
+_N_MOCKS = 400
 
 
 def population_sigma(result: Result) -> float | None:
-    """Measure by how many standard deviations the members' colours agree better than those of mock clusters do.
+    """Measure by how many standard deviations the members' sequence is narrower than those of mock clusters.
 
-    A mock cluster is made of field stars with the members' magnitudes and parallax, so a chance clump scores about 0.
-    It gives None where too few members or field stars have colours.
+    This is a matched permutation test. A mock cluster has, in place of each member, a field star of like magnitude,
+    parallax and place. So a chance clump scores 0 ± 1. It gives None where too few stars have colours.
     """
-    fit, stars, rng = result.reference, result.stars, np.random.default_rng(_SEED)
-    if fit.probability is None or fit.reasons is None or result.means is None:
+    stars, fit, rng = result.stars, result.reference, np.random.default_rng(0)
+    if fit.probability is None or result.means is None:
         return None
-    g_mag, colour, parallax_mas = (stars[name][fit.rows] for name in ("phot_g_mean_mag", "bp_rp", "parallax"))
-    is_as_far = np.abs(parallax_mas - result.means.parallax_mas) < _PARALLAX_SHARE * result.means.parallax_mas
-    is_as_far |= np.abs(fit.reasons.sigmas[:, 2]) < _PARALLAX_SIGMAS
+    has_colour = np.isfinite(stars["bp_rp"][fit.rows]) & (stars["phot_g_mean_mag"][fit.rows] < _FAINTEST_MAG)
     is_member = result.member[fit.rows]
-    is_field = is_as_far & (fit.probability < _MOST_FIELD_PROBABILITY) & ~is_member
-
-    # In each band, the members come first and then the field stars.
-    rows, is_chosen = [], []
-    for brightest_mag, faintest_mag in pairwise(_BAND_EDGES_MAG):
-        in_band = np.isfinite(colour) & (g_mag >= brightest_mag) & (g_mag < faintest_mag)
-        members, field = (rng.permutation(np.flatnonzero(in_band & each)) for each in (is_member, is_field))
-        members = members[: min(_MOST_MEMBERS, len(field) // _FIELD_STARS_PER_MEMBER)]
-        rows.append(np.r_[members, field[:_MOST_FIELD_STARS]])
-        is_chosen.append(np.arange(len(rows[-1])) < len(members))
-    if sum(each.sum() for each in is_chosen) < _FEWEST_MEMBERS:
+    members = rng.permutation(fit.rows[has_colour & is_member])[: _MEMBER_RANGE[1]]
+    field = fit.rows[has_colour & ~is_member & (fit.probability < _MOST_FIELD_PROBABILITY)]
+    if len(members) < _MEMBER_RANGE[0] or len(field) < _N_NEAREST:
         return None
-    used, is_own = np.concatenate(rows), np.concatenate(is_chosen)
+    members, matches = _matched(result, members, field)
+    if len(members) < _MEMBER_RANGE[0]:
+        return None
+    mocks = matches[np.arange(len(members)), rng.integers(_N_MATCHES, size=(_N_MOCKS, len(members)))]
+    own, *others = _log_scatter(*(stars[name][np.vstack([members, mocks])] for name in ("phot_g_mean_mag", "bp_rp")))
+    # The mocks share their stars, so they differ less from each other than from an independent sample.
+    spread = np.std(others) * np.sqrt((_N_MATCHES + 1) / (_N_MATCHES - 1))
+    return float((np.mean(others) - own) / spread) if spread else None
 
-    def agreement(places: np.ndarray, chosen: np.ndarray) -> float:
-        ratio = density_ratio(g_mag[places], colour[places], 1.0 * chosen, 1.0 - chosen)
-        return float(np.log(ratio[chosen] + _LEAST_RATIO).mean())
 
-    def mock() -> np.ndarray:
-        """Choose at random, as a mask, as many of each band's field stars as it has members."""
-        return np.concatenate([rng.permutation((~each).sum()) < each.sum() for each in is_chosen])
+def _matched(result: Result, members: np.ndarray, field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give the members that have field stars like them, and a row of those for each. None serves two members."""
+    stars, centre = result.stars, result.centre
+    error_mas = float(np.median(stated_or_typical_errors(stars, members)[:, 2]))
+    parallax_unit_mas = max(error_mas, _LIKE_PARALLAX_SHARE * float(np.median(stars["parallax"][members])))
+    sky_unit_deg = _LIKE_RADII * max(float(np.median(centre.separation_deg(*stars.positions_deg(members)))), 1e-6)
 
-    mocks = [agreement(used[~is_own], mock()) for _ in range(_N_MOCK_CLUSTERS)]
-    return float((agreement(used, is_own) - np.mean(mocks)) / spread) if (spread := np.std(mocks, ddof=1)) else None
+    def features(rows: np.ndarray) -> np.ndarray:
+        alike = stars["phot_g_mean_mag"][rows] / _LIKE_MAG, stars["parallax"][rows] / parallax_unit_mas
+        return np.column_stack([*alike, centre.offsets_deg(*stars.positions_deg(rows)) / sky_unit_deg])
+
+    taken, matched = set[int](), {}
+    _, nearest = KDTree(features(field), balanced_tree=False).query(features(members), _N_NEAREST)
+    for member, places in zip(members.tolist(), nearest.tolist(), strict=True):
+        if len(free := [place for place in places if place not in taken][:_N_MATCHES]) == _N_MATCHES:
+            taken.update(free)
+            matched[member] = field[free]
+    return np.array(list(matched), int), np.array(list(matched.values()))
+
+
+def _log_scatter(g_mag: np.ndarray, colour: np.ndarray) -> np.ndarray:
+    """Measure for each row of stars how far, in the mean logarithm, a colour is off the line between its neighbours."""
+    order = np.argsort(g_mag, axis=1)
+    g_mag, colour = np.take_along_axis(g_mag, order, 1), np.take_along_axis(colour, order, 1)
+    onward = (g_mag[:, 1:-1] - g_mag[:, :-2]) / np.maximum(g_mag[:, 2:] - g_mag[:, :-2], 1e-9)
+    misses_mag = colour[:, 1:-1] - colour[:, :-2] - onward * (colour[:, 2:] - colour[:, :-2])
+    return np.log(np.abs(misses_mag) + _LEAST_SCATTER_MAG).mean(axis=1)

@@ -95,6 +95,9 @@ QUANTITIES = (
         citations=_RELEASE_CITATIONS,
     ),
     Quantity(
+        "is_beyond_galaxy", "Beyond the Galaxy", "", lambda s: s.need(Study.distance).is_beyond_galaxy, in_tables=False
+    ),
+    Quantity(
         "distance_modulus_mag",
         "Distance modulus",
         "mag",

@@ -25,7 +25,7 @@ QUANTITIES = (
         methods_text=_HOW,
     ),
     Quantity("contamination_annulus", "Annulus check", "%", lambda s: s.annulus_contamination, in_tables=False),
-    Quantity("expected_purity", "Purity", "%", lambda s: s.need(Study.quality).purity, in_tables=False),
+    Quantity("expected_purity", "Purity", "%", lambda s: 1 - s.need(Study.contamination).value, in_tables=False),
     Quantity(
         "expected_completeness",
         "Completeness in the file",

@@ -70,8 +70,11 @@ def _posterior(rings: Rings, cores: np.ndarray, tidals: np.ndarray) -> tuple[np.
     heights = np.maximum(1 / np.hypot(1, rings.radii_arcmin / core) - 1 / np.hypot(1, tidal / core), 0) ** 2
     shares = heights * rings.areas_arcmin2
     shares /= np.maximum(shares.sum(axis=-1, keepdims=True), 1e-300)
-    flat, background = rings.areas_arcmin2 / rings.areas_arcmin2.sum(), _BACKGROUND_SHARES[:, None]
-    log_chances = np.log(((1 - background) * shares[:, :, None] + background * flat).astype("float32")) @ rings.counts
+    # Single precision is several times quicker. Empty rings add nothing to the likelihood.
+    seen, background = rings.counts > 0, _BACKGROUND_SHARES[:, None].astype("f4")
+    flat = (rings.areas_arcmin2 / rings.areas_arcmin2.sum())[seen].astype("f4")
+    mixed = (1 - background) * shares[:, :, None, seen].astype("f4") + background * flat
+    log_chances = (np.log(mixed) @ rings.counts[seen].astype("f4")).astype(float)
     log_chances[cores[:, None] * _LEAST_CONCENTRATION > tidals] = -np.inf
     chances = np.exp(log_chances - log_chances.max())
     return chances / chances.sum(), shares

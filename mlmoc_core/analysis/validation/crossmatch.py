@@ -89,6 +89,12 @@ def entries_like(catalogue: Catalogue, shape: Shape) -> tuple[dict[int, float], 
     return best_first((worst <= 1) & size_agrees), best_first(worst <= _NEAR_TOLERANCES)
 
 
+def nearest_entry(catalogue: Catalogue, shape: Shape) -> Published:
+    """Find the entry that misses a cluster by the fewest tolerances, in place, motion and parallax together."""
+    misses = _misses(catalogue.values, np.array(shape.median), shape.centre.separation_deg(*catalogue.values[:, :2].T))
+    return catalogue[int(np.lexsort([np.sum(misses**2, axis=0), catalogue.is_duplicate])[0])]
+
+
 def agreeing_entries(catalogue: Catalogue) -> dict[int, list[int]]:
     """Find for each row the rows that would name a cluster which was just as that row describes it."""
     values = catalogue.values

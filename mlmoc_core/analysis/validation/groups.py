@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.analysis.kinematics.distance import cluster_distance
+from mlmoc_core.analysis.kinematics.distance import BEYOND_GALAXY, cluster_distance
 from mlmoc_core.analysis.validation.crossmatch import Match, identify
 from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.pipeline.means import cluster_means
@@ -98,8 +98,10 @@ def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:
             means, rows, n_stars = result.means, result.member_rows, result.n_members
         else:
             means = cluster_means(stars, rows, np.ones(len(rows), bool), centre, stars.selection)
-        distance_pc = cluster_distance(stars, means, result.release).distance_pc
+        distance = cluster_distance(stars, means, result.release)
         match, identity = identify(catalogue, stars, rows, means) if catalogue else (None, "")
+        if distance.is_beyond_galaxy and not match:
+            identity = BEYOND_GALAXY
         return Found(
             label=label,
             n_stars=n_stars,
@@ -107,7 +109,7 @@ def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:
             mean=means.mean,
             median=means.median,
             dispersion=means.dispersion,
-            distance_pc=distance_pc.value if distance_pc else None,
+            distance_pc=distance.distance_pc.value if distance.distance_pc else None,
             sigma=sigma,
             validated=validated,
             chosen=chosen,

@@ -8,6 +8,7 @@ from mlmoc_core.analysis.estimate import Estimate
 from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.structure.king import King
 from mlmoc_core.analysis.structure.profile import Rings
+from mlmoc_core.analysis.structure.radii import Radii
 from mlmoc_core.models.simulate import TRUTH_COLUMN
 from mlmoc_core.models.synthetic import AGE_COLUMN, TOTAL_MASS_COLUMN
 from mlmoc_core.pipeline.result import Result
@@ -15,6 +16,11 @@ from mlmoc_core.pipeline.tiers import Tier
 
 # On simulated clusters among real field stars, the probabilities misjudge the number of field stars by this share.
 _SYSTEMATIC_SHARE = 0.3
+# A file has a field if at least this share of its stars are no members.
+_LEAST_FIELD_SHARE = 0.05
+# In an evenly filled circle the radius of half the stars is 0.73 of that of 95%. A cluster's is under this, which so
+# many stars can show.
+_EVEN_RADIUS_RATIO, _FEWEST_EVEN = 0.62, 100
 # The annulus is used if the field covers this share of it.
 _LEAST_ANNULUS_COVERED = 0.3
 
@@ -89,9 +95,14 @@ def true_values(result: Result) -> dict[str, float]:
     return {"log_age": log_age, "age_myr": 10 ** (log_age - 6), "mass_msun": mass_msun}
 
 
-def contamination(result: Result) -> Estimate:
+def contamination(result: Result, radii: Radii) -> Estimate:
     """Estimate the share of field stars. Its error adds the model's own to the chance of which stars those are."""
     probability = _needed_probability(result)
+    if probability.sum() > (1 - _LEAST_FIELD_SHARE) * len(result.reference.rows):
+        raise LeftOut("nearly all the file's stars are members, so it has no field to judge them by")
+    is_even = radii.half_number_arcmin > _EVEN_RADIUS_RATIO * radii.cluster_arcmin and len(probability) > _FEWEST_EVEN
+    if is_even and not radii.cluster_is_lower_limit:
+        raise LeftOut("the members fill a circle evenly and end there, as in a file of candidates with no field")
     share = 1 - float(probability.mean())
     by_chance = np.sqrt(probability @ (1 - probability)) / len(probability)
     return Estimate(share, error=float(np.hypot(by_chance, _SYSTEMATIC_SHARE * share * (1 - share))))

@@ -66,7 +66,7 @@ class Record:
         centre, median = SkyPoint(summary["ra"], summary["dec"]), tuple(summary[f"{n}_median"] for n in KINEMATICS)
         field_radius_deg = summary["selection"]["radius_deg"]
         shape = Shape(centre, median, summary["half_number_radius_arcmin"] / 60, field_radius_deg)
-        return replace(self, naming=Names([shape], catalogues).columns(0))
+        return replace(self, naming=Names([shape], catalogues).columns(0, bool(summary.get("is_beyond_galaxy"))))
 
     def still_holds_for(self, job: BatchJob) -> bool:
         """Tell whether a job would give the result that is recorded here."""

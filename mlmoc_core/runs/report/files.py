@@ -20,6 +20,7 @@ from mlmoc_core.support.watch import Progress, Watch
 # Every name that a file of a report can have.
 FILE_NAMES = re.compile(
     r"report\.(html|tex)|(methods|table_(astrometry|structure|population|comparison))\.tex|members\.mrt|clusters\.csv"
+    r"|completeness\.(csv|pdf)"
     r"|(galaxy|comparison|(diagrams|views)_\d+)\.pdf"
 )
 # Reading the members takes about this share of the time, and drawing most of the rest.
@@ -64,6 +65,8 @@ def files_of(paper: Paper, watch: Watch) -> dict[str, bytes]:
     watch.advance(Progress("Writing the tables", _READING_SHARE + _DRAWING_SHARE))
     files |= {name: text.encode() for name, text in latex_files(paper).items()}
     files |= {"report.html": _page(paper, images), "clusters.csv": _catalogue(paper)}
+    if paper.completeness is not None:
+        files["completeness.csv"] = table_bytes(paper.completeness, {}, {}, "csv")
     if any(len(each.members) for each in paper.sample):
         files[MEMBERS_FILE] = members_mrt(paper.sample, warnings_on(paper.sample))
     watch.check()

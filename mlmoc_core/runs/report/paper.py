@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
 
 from mlmoc_core.runs.catalogue import RunCatalogue
 from mlmoc_core.runs.marks import note_on, read_marks
@@ -13,6 +16,7 @@ from mlmoc_core.runs.report.galaxy import galaxy_figure
 from mlmoc_core.runs.report.methods import acknowledgement, catalogues_of, cited_in, methods_paragraphs
 from mlmoc_core.runs.report.sample import Sample, distinct, warnings_on
 from mlmoc_core.runs.report.tables import ClusterTable, cluster_tables
+from mlmoc_core.runs.search.completeness_figure import CAPTION, draw_completeness
 from mlmoc_core.support.citations import Citation
 
 
@@ -38,6 +42,7 @@ class Paper:
     citations: Sequence[Citation]
     tables: Sequence[ClusterTable]
     figures: Sequence[PlannedFigure]
+    completeness: pd.DataFrame | None
 
 
 def compose(run: RunCatalogue, sample: Sample, on_rows: str) -> Paper:
@@ -49,6 +54,9 @@ def compose(run: RunCatalogue, sample: Sample, on_rows: str) -> Paper:
         notes.append(f"The four views of each cluster are drawn only for up to {MOST_WITH_FOUR_VIEWS} rows.")
     methods = methods_paragraphs(sample, run.how_found, catalogue)
     kind = "simulated cluster" if all(each.is_simulated for each in sample) else "cluster"
+    figures = [galaxy_figure(sample), *comparison_figures(sample, catalogue)]
+    if run.completeness is not None:
+        figures.append(PlannedFigure("completeness", CAPTION, partial(draw_completeness, run.completeness)))
     return Paper(
         title=f"Members and parameters of {counted(len(distinct(sample)), kind)}",
         sample=sample,
@@ -59,5 +67,6 @@ def compose(run: RunCatalogue, sample: Sample, on_rows: str) -> Paper:
         acknowledgement=acknowledgement(sample),
         citations=cited_in(methods, sample),
         tables=cluster_tables(sample, catalogue),
-        figures=[galaxy_figure(sample), *comparison_figures(sample, catalogue), *cluster_pages(sample)],
+        figures=[*figures, *cluster_pages(sample)],
+        completeness=run.completeness,
     )

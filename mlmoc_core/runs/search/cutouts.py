@@ -27,7 +27,9 @@ from mlmoc_core.support.threads import one_thread
 
 # A clump with a lower significance in its own neighbourhood is not even a near-miss.
 LEAST_SIGMA = 2.0
-# The first field reaches this many of the clump's radii, this many parsecs and this many degrees, whichever is the most.
+# The usual least size of a cluster. Fewer stars may be a multiple star, which is no chance clump but no cluster either.
+FEWEST_MEMBERS = 10
+# The first field reaches this many of the clump's radii, parsecs or degrees, whichever is the most.
 _CLUMP_RADII, _REACH_PC, _LEAST_RADIUS_DEG = 3.0, 16.0, 0.4
 # The field is doubled while over this share of the members, and over this many, lie beyond this share of its radius.
 _EDGE_MEMBER_SHARE, _EDGE_MEMBERS, _EDGE = 0.02, 3, 0.75
@@ -39,7 +41,7 @@ _MOST_STARS = 1_000_000
 
 @dataclass(frozen=True)
 class Cutout:
-    """A cone around a cluster, which is the first of the ``clumps``. The others are its rivals."""
+    """A cone around a cluster, which is the first of the ``clumps``. The others are in the cone, or are its rivals."""
 
     clumps: tuple[Clump, ...]
     radius_deg: float
@@ -67,20 +69,27 @@ class Cutout:
         return settings.updated({"min_significance_sigma": LEAST_SIGMA}) if is_weak else settings
 
 
+def first_radius_deg(clump: Clump) -> float:
+    """Give the radius of the narrowest field in which a cluster is fitted."""
+    return max(_CLUMP_RADII * clump.radius_deg, float(angle_subtended_deg(_REACH_PC, clump.mean[2])), _LEAST_RADIUS_DEG)
+
+
 def cutouts_around(own: Clump, clusters: ClumpTable, store: StarStore, detector: Detector) -> list[Cutout]:
     """List ever wider cones around a cluster, up to the whole reach of a fit or to as many stars as a worker holds."""
     parallax_mas = own.mean[2]
     reach_deg = float(fit_reach_deg(parallax_mas))
+    radii_deg = np.minimum(first_radius_deg(own) * 2.0 ** np.arange(4), reach_deg)
+    radii_deg = radii_deg if store.n_stars > _MANY_STARS else np.array([reach_deg])
     rivals = [
         other
         for other in rivals_of(own, clusters)
         if own.centre.apart_deg(other.centre) < reach_deg + fit_reach_deg(other.mean[2])
     ]
-    radius_deg = max(_CLUMP_RADII * own.radius_deg, angle_subtended_deg(_REACH_PC, parallax_mas), _LEAST_RADIUS_DEG)
-    radii_deg = np.minimum(radius_deg * 2.0 ** np.arange(4), reach_deg) if store.n_stars > _MANY_STARS else [reach_deg]
+    inside = (clusters.clumps[number] for number in np.flatnonzero(clusters.apart_deg(own.centre) < radii_deg[0]))
+    clumps = tuple(dict.fromkeys([own, *rivals, *inside]))
     cutouts: list[Cutout] = []
     for radius_deg in np.unique(np.round(radii_deg, 2)).tolist():
-        cutout = Cutout((own, *rivals), radius_deg, -np.inf, detector)
+        cutout = Cutout(clumps, radius_deg, -np.inf, detector)
         if cutout.patch(store).n_rows > _MANY_STARS and parallax_mas > 1:
             cutout = replace(cutout, least_parallax_mas=round(_PARALLAX_SHARE * parallax_mas, 2))
         if cutouts and cutout.patch(store).n_rows > _MOST_STARS:

@@ -20,6 +20,8 @@ from mlmoc_core.support.errors import MlmocError
 FORMAT_VERSION = 1
 MEMBERS, NEAR_MISSES, NOT_FOUND, SUMMARY = "members.parquet", "near_misses.csv", "not_found.csv", "search.json"
 OUTPUTS = (CATALOGUE, MEMBERS, NEAR_MISSES, NOT_FOUND, SUMMARY)
+# The results of planting clusters. The first has a row for each, and the others follow from it.
+INJECTED, COMPLETENESS, COMPLETENESS_FIGURE = INJECTION_OUTPUTS = "injected.csv", "completeness.csv", "completeness.pdf"
 # Results that can no longer be told from a user's edits are copied to this folder before they are replaced.
 SET_ASIDE = "earlier_results"
 _SUMMARY_KEYS = {"format_version", "region", "n_stars", "failures"}
@@ -51,7 +53,7 @@ class SearchFolder(RunFolder):
             check_version(stored, FORMAT_VERSION)
         # The summary is the last line of the ledger. Without that, the ledger has been deleted or cut short.
         if self.earlier and not self.owns(SUMMARY):
-            for name in OUTPUTS:
+            for name in (*OUTPUTS, *INJECTION_OUTPUTS):
                 if (content := digest_of(self.path / name)) and not self.owns(name):
                     self.adopt(name, self.path / SET_ASIDE / f"{content[:8]}_{name}")
         self.check_replaceable(*OUTPUTS)

@@ -20,9 +20,11 @@ from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.runs.catalogue import RunCatalogue, place_of, with_marks
 from mlmoc_core.runs.folder import CATALOGUE
 from mlmoc_core.runs.isochrones import IsochroneFile
+from mlmoc_core.runs.search.completeness import completeness_table, in_words
 from mlmoc_core.runs.search.cutouts import Cutout
 from mlmoc_core.runs.search.folder import (
     FORMAT_VERSION,
+    INJECTED,
     MEMBERS,
     NEAR_MISSES,
     NOT_FOUND,
@@ -85,6 +87,17 @@ class SkySearch:
         """The catalogued clusters in the region that are not among those found."""
         return self._read(NOT_FOUND, pd.read_csv)
 
+    @property
+    def injected(self) -> pd.DataFrame | None:
+        """A row for each simulated cluster that was planted, with whether it was recovered; None if none was."""
+        is_there = self.summary.get("n_injected") and (self.folder / INJECTED).exists()
+        return self._read(INJECTED, pd.read_csv) if is_there else None
+
+    @property
+    def completeness(self) -> pd.DataFrame | None:
+        """The share of those that were recovered, with its interval, by mass, distance and age; None if none was."""
+        return None if (injected := self.injected) is None else completeness_table(injected)
+
     def _read(self, name: str, reader: Callable[[Path], pd.DataFrame]) -> pd.DataFrame:
         try:
             return reader(self.folder / name)
@@ -132,7 +145,9 @@ class SkySearch:
         except MlmocError:  # the clusters can still be shown
             store = None
         title, notes = headline(self.summary), notes_on(self.summary)
-        return RunCatalogue(self.folder, title, notes, table, entries, files, store, how_found(self.summary))
+        completeness = self.completeness
+        how = " ".join([how_found(self.summary), *([] if completeness is None else [in_words(completeness)])])
+        return RunCatalogue(self.folder, title, notes, table, entries, files, store, how, completeness)
 
 
 @dataclass(frozen=True)

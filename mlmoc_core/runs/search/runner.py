@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,9 @@ from mlmoc_core.io.request import Request
 from mlmoc_core.runs.isochrones import IsochroneFile
 from mlmoc_core.runs.naming import CANDIDATE, Names, cluster_lists, not_found
 from mlmoc_core.runs.search import work
-from mlmoc_core.runs.search.cutouts import LEAST_SIGMA, cutouts_around, measure_cluster
-from mlmoc_core.runs.search.folder import FORMAT_VERSION, SearchFolder
+from mlmoc_core.runs.search.completeness import run_injections
+from mlmoc_core.runs.search.cutouts import FEWEST_MEMBERS, LEAST_SIGMA, cutouts_around, measure_cluster
+from mlmoc_core.runs.search.folder import FORMAT_VERSION, INJECTION_OUTPUTS, SearchFolder
 from mlmoc_core.runs.search.region import Region, announce_download, read_region
 from mlmoc_core.runs.search.results import SkySearch, open_search, write_results
 from mlmoc_core.runs.search.sources import no_table_in
@@ -32,10 +34,9 @@ from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.version import VERSION
 from mlmoc_core.support.watch import DEADLINE_S, Watch
 
-# The usual least size of a cluster. Fewer stars may be a multiple star, which is no chance clump but no cluster either.
-_FEWEST_MEMBERS = 10
 # With this many false clusters expected, one search in twenty lists one.
 _USUAL_FALSE_CLUSTERS = 0.05
+_MOST_INJECTED = 100_000
 
 
 def search_sky(
@@ -45,6 +46,7 @@ def search_sky(
     catalogues: Sequence[str | Path] | None = None,
     false_clusters: float | None = None,
     detector: Detector | None = None,
+    inject: int | None = None,
     with_ages: bool = True,
     isochrones: str | Path | None = None,
     workers: int | None = None,
@@ -74,6 +76,9 @@ def search_sky(
         is 0.05, or as many fewer as ask of each cluster the 3σ that `find_clusters` does.
     detector : Detector, optional
         Other parameters than the usual ones.
+    inject : int, optional
+        How many simulated clusters to plant, one at a time, to measure the completeness. By default as many as the
+        folder's last search did. They never enter the catalogue.
     with_ages : bool
         Whether to fit isochrones.
     isochrones : str or pathlib.Path, optional
@@ -103,6 +108,8 @@ def search_sky(
     pool = Workers(workers, scheduler, downloads, watch)
     if false_clusters is not None and not 0 < false_clusters < np.inf:
         raise MlmocError("The number of false clusters to allow is above 0.")
+    if inject is not None and not (isinstance(inject, Integral) and 0 <= inject <= _MOST_INJECTED):
+        raise MlmocError(f"The number of clusters to inject is a whole number from 0 to {_MOST_INJECTED:,}.")
     if isochrones is not None and not with_ages:
         raise MlmocError("The isochrones have no effect in a search without ages.")
     grid = None if isochrones is None else IsochroneFile.at(isochrones)
@@ -116,7 +123,8 @@ def search_sky(
         search.store_stars(watch)
         # Simulated clusters must not get the names of real ones unasked.
         lists = [] if catalogues is None and search.store.origin.simulated else lists
-        search.finish(lists, false_clusters, with_ages, grid)
+        n_injected = int(inject if inject is not None else (folder.earlier or {}).get("n_injected", 0))
+        search.finish(lists, false_clusters, n_injected, with_ages, grid)
     return open_search(folder.path)
 
 
@@ -175,9 +183,12 @@ class _Search:
         self,
         lists: Sequence[Catalogue],
         false_clusters: float | None,
+        n_injected: int,
         with_ages: bool,
         isochrones: IsochroneFile | None,
     ) -> None:
+        if n_injected:
+            self._folder.check_replaceable(*INJECTION_OUTPUTS)
         trials = TrialsFactor.of_area(self.store.area_deg2)
         least_sigma = max(trials.field_sigma(_USUAL_FALSE_CLUSTERS), DEFAULT_SIGNIFICANCE_SIGMA)
         if false_clusters is not None:
@@ -192,7 +203,7 @@ class _Search:
                 f"{len(self._failures):,} tasks failed, so the earlier results are kept. Run again to retry, or use"
                 f" another folder. The first is {label}: {error}"
             )
-        clusters = [cluster for cluster in measured if cluster.values["n_members"] >= _FEWEST_MEMBERS]
+        clusters = [cluster for cluster in measured if cluster.values["n_members"] >= FEWEST_MEMBERS]
         reasons = dict.fromkeys(strong, "its fit failed") | {each.label: "too few members" for each in measured}
         listed = {cluster.label for cluster in clusters}
         misses = [
@@ -212,6 +223,7 @@ class _Search:
             "expected_false_clusters": trials.expected_false(least_sigma),
             "least_significance_sigma": trials.region_sigma(least_sigma),
             "catalogues_checked": [each.label for each in lists],
+            "n_injected": n_injected,
             "detector": vars(self._detector),
             "isochrones": isochrones and vars(isochrones),
             "failures": {label: str(error) for label, error in self._failures.items()},
@@ -220,6 +232,10 @@ class _Search:
         near_misses = near_miss_table(misses, miss_names, trials)
         write_results(self._folder, summary, rows, members, near_misses, absent, self._parts)
         self._folder.note_region(self._region)
+        table = ClumpTable(list(strong.values()))
+        self._used += run_injections(
+            n_injected, self.store, table, self._detector, least_sigma, self._folder, self._workers
+        )
         self._stored.keep_only({path.stem for path in self._used})
 
     def _about_the_region(self) -> dict[str, object]:

@@ -16,7 +16,8 @@ from mlmoc_core.runs.search.results import CUTOUT_COLUMNS, UNLISTED_COLUMNS
 from mlmoc_core.sky.galaxy import galactic_l_b_deg
 from mlmoc_core.sky.geometry import SkyPoint
 
-_FIRST_COLUMNS = ["cluster", "name", "status", "significance_sigma", "expected_false", "population_sigma", "n_members"]
+_FIRST_COLUMNS = ["cluster", "name", "status", "significance_sigma", "expected_false", "population_sigma"]
+_FIRST_COLUMNS += ["is_bound", "nearest", "n_members"]
 # These of a summary's values are the same in every row, or are of the cut-out field and not of the region.
 _LEFT_OUT = {"input", "cluster_name", "detected", "verdict", "noise_share", "n_added", "n_removed", "half_radius_deg"}
 _LEFT_OUT |= {"cutout"}
@@ -76,7 +77,7 @@ def cluster_table(clusters: Sequence[Cluster], names: Names, trials: TrialsFacto
     """Make a row for each cluster, the most significant first, with the `CUTOUT_COLUMNS` last."""
     rows = []
     for number, cluster in enumerate(clusters):
-        cutout, named = cluster.cutout, names.columns(number)
+        cutout, named = cluster.cutout, names.columns(number, bool(cluster.values["is_beyond_galaxy"]))
         measured = {key: value for key, value in cluster.values.items() if key not in _LEFT_OUT}
         where = clumps_json(cutout.clumps), cutout.radius_deg, cutout.least_parallax_mas
         row = dict.fromkeys(_FIRST_COLUMNS) | named | measured | named | _significance(cutout.clumps[0], trials)

@@ -8,6 +8,7 @@ import pandas as pd
 # Each column that is printed: its title, and its decimals.
 _PRINTED = {
     "significance_sigma": ("σ", 1),
+    "population_sigma": ("Population σ", 1),
     "n_members": ("Members", 0),
     "distance_pc": ("Distance (pc)", 0),
     "age_myr": ("Age (Myr)", 0),
@@ -31,11 +32,11 @@ def how_found(summary: Mapping[str, Any]) -> str:
     """Describe a search's steps, for the methods section of a paper."""
     return (
         f"The clusters come from a blind search of {summary['n_stars']:,} stars in {summary['area_deg2']:,.1f} square"
-        " degrees. In tiles of the sky and layers of parallax, overdensities in position, proper motion and parallax"
-        " were compared with their neighbourhoods, and those that shared their stars were merged. The significance"
-        " allows for the number of neighbourhoods in the region. The search listed"
+        " degrees. Windows in position, proper motion and parallax were compared with their neighbourhoods by a scan"
+        " statistic, and those that were only the wings of a stronger one were dropped. The significance allows for"
+        " the number of trials in the region. The search listed"
         f" {_count(summary['n_clusters'], 'cluster')}, with {summary['expected_false_clusters']:.2g} false ones"
-        " expected by chance. A field was then cut out around each, and its neighbours were rivals for its stars."
+        " expected by chance. A field was then cut out around each, and its stars were shared with its neighbours."
     )
 
 
@@ -67,6 +68,12 @@ def bound_words(catalogue: pd.DataFrame) -> pd.Series:
     return is_bound.astype("boolean").map({True: "yes", False: "no"}).astype("str").fillna("")
 
 
+def nearest_words(catalogue: pd.DataFrame) -> list[str]:
+    """Name each unnamed cluster's nearest catalogued neighbour with its separation, or give empty text for none."""
+    pairs = catalogue.reindex(columns=["nearest", "nearest_separation_deg"]).itertuples(index=False)
+    return ["" if pd.isna(name) else f"{name}, {apart_deg:.1f}°" for name, apart_deg in pairs]
+
+
 def clusters_as_text(catalogue: pd.DataFrame, most: int) -> list[str]:
     """Lay out the first rows of a search's catalogue as lines for the terminal."""
     if catalogue.empty:
@@ -78,5 +85,7 @@ def clusters_as_text(catalogue: pd.DataFrame, most: int) -> list[str]:
     for key, (title, decimals) in _PRINTED.items():
         columns[title] = ["" if pd.isna(value) else f"{value:,.{decimals}f}" for value in shown[key]]
     columns["Bound"] = bound_words(shown)
+    if shown["nearest"].notna().any():
+        columns["Nearest known"] = nearest_words(shown)
     lines = [f"  {line}" for line in pd.DataFrame(columns).to_string(index=False).splitlines()]
     return lines + [f"  … and {len(catalogue) - most:,} more"] * (len(catalogue) > most)

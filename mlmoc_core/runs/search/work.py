@@ -27,10 +27,11 @@ def digest(key: object) -> str:
 
 
 class StoredWork:
-    """The subfolders with the stars, the clumps of each tile, and the measurements of each cluster."""
+    """The subfolders with the stars, each tile's clumps, each cluster's measurements and each injection's outcome."""
 
     def __init__(self, folder: Path) -> None:
         self.stars, self.tiles, self.clusters = (folder / name for name in ("stars", "tiles", "clusters"))
+        self.injections = folder / "injections"
 
     def source_path(self, source: Source) -> Path:
         """Name the file that lists the parts that a source was stored as, or says why it was left out."""
@@ -59,7 +60,9 @@ class StoredWork:
                 file.unlink(missing_ok=True)
 
     def _files_of_work(self) -> list[Path]:
-        return [file for folder in (self.stars, self.tiles, self.clusters) for file in folder.glob("*")]
+        return [
+            file for folder in (self.stars, self.tiles, self.clusters, self.injections) for file in folder.glob("*")
+        ]
 
 
 def _digest_in(file: Path) -> str:
@@ -88,6 +91,11 @@ def write_clumps(path: Path, clumps: list[Clump]) -> None:
 def read_clumps(path: Path) -> list[Clump] | None:
     """Read the clumps that one tile gave, or give None if that tile is yet to be done."""
     return None if read_json(path) is None else clumps_from(path.read_text("utf-8"))
+
+
+def write_outcome(path: Path, row: dict[str, Any]) -> None:
+    """Store what became of one planted cluster."""
+    write_atomically(path, json.dumps(row).encode(), make_folder=True)
 
 
 def write_measured(path: Path, measured: tuple[dict[str, Any], pd.DataFrame]) -> None:

@@ -214,6 +214,18 @@ class StarStore:
         slices = self.slices_in(pixels, least_parallax_mas, with_faint)
         return Patch(slices, centre, radius_deg, least_parallax_mas, self.origin)
 
+    def random_place(self, rng: np.random.Generator) -> SkyPoint:
+        """Draw the place of a star, as evenly over the area as the pixels allow. One at the edge counts by its stars."""
+        ra_deg, dec_deg = self.patch_of(rng.choice(self.pixels, 1, p=self._area_shares)).positions_deg()
+        star = np.lexsort([dec_deg, ra_deg])[rng.integers(len(ra_deg))]
+        return SkyPoint(float(ra_deg[star]), float(dec_deg[star]))
+
+    @cached_property
+    def _area_shares(self) -> np.ndarray:
+        counts = self.occupancy()["n_stars"].to_numpy()
+        weights = np.minimum(counts, np.median(counts) / 2)
+        return weights / weights.sum()
+
     def patch_of(self, pixels: np.ndarray, shell_start_mas: float = -np.inf) -> Patch:
         """Find where all the stars of some pixels are stored, from one of the shells of parallax on."""
         return Patch(self.slices_in(pixels, shell_start_mas), SkyPoint(0, 0), _WHOLE_SKY_DEG, -np.inf, self.origin)
