@@ -17,6 +17,8 @@ from mlmoc_core.gaia.typical_errors import stated_or_implied_g_mag, stated_or_ty
 # The second pass goes this much fainter, provided that it then has this many times the stars.
 DEEPER_MAG, _DEEPER_GAIN = 2.5, 1.1
 _FEWEST_SEARCHED = 300
+# If under this share of the bright stars are left over, the file is all clusters, and is searched no deeper.
+_LEAST_FIELD_SHARE = 0.5
 # If more than this share have neither G nor errors, all stars are searched, or a cluster could be cut in two.
 _MOST_UNRANKED_SHARE = 0.1
 # A sure cluster claims the stars that move as it does, out to this many of its radii. A weaker clump leaves its stars,
@@ -62,6 +64,8 @@ def detect(stars: Stars, detector: Detector, seeds: Seeds | None = None, known: 
         for clump in (*known, *clumps):
             _claim(sample, clump)
         clumps += candidates(sample, seeds)
+        if sample.unclaimed.mean() < _LEAST_FIELD_SHARE:
+            break
     return distinct(clumps, lambda clump, _: samples[clump.faintest_mag], known)
 
 

@@ -175,9 +175,9 @@ def _peak_window(
     points, ball = around.points, widest_ball(middle[PARALLAX])
     radius_pc = around.radius_deg / angle_subtended_deg(1, max(middle[PARALLAX], 1e-3))
     densest_group = sample.detector.moving_group_stars_per_pc3 * 4 / 3 * np.pi * (radius_pc) ** 3
-    n_alike = np.count_nonzero((gaps[1] <= ball[0]) & (gaps[2] <= ball[1]))
+    motions, coldest_mas_yr = gaps[1, gaps[2] <= ball[1]], _coldest_mas_yr(middle[PARALLAX])
+    n_cold, n_alike = (np.count_nonzero(motions <= max(coldest_mas_yr, least)) for least in (0, _WIDEST_FAR_BALL[0]))
     n_spare = min(max(_BULK_SHARE * around.n_stars - n_alike, 0), densest_group)
-    n_cold = np.count_nonzero((gaps[1] <= _coldest_mas_yr(middle[PARALLAX])) & (gaps[2] <= ball[1]))
     if n_cold <= n_spare and n_alike < _OVERDENSITY_SHARE * sample.precise_share * around.n_stars:
         return None
 

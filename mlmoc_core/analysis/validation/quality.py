@@ -8,7 +8,6 @@ from mlmoc_core.analysis.estimate import Estimate
 from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.structure.king import King
 from mlmoc_core.analysis.structure.profile import Rings
-from mlmoc_core.analysis.structure.radii import Radii
 from mlmoc_core.models.simulate import TRUTH_COLUMN
 from mlmoc_core.models.synthetic import AGE_COLUMN, TOTAL_MASS_COLUMN
 from mlmoc_core.pipeline.result import Result
@@ -16,11 +15,9 @@ from mlmoc_core.pipeline.tiers import Tier
 
 # On simulated clusters among real field stars, the probabilities misjudge the number of field stars by this share.
 _SYSTEMATIC_SHARE = 0.3
-# A file has a field if at least this share of its stars are no members.
-_LEAST_FIELD_SHARE = 0.05
-# In an evenly filled circle the radius of half the stars is 0.73 of that of 95%. A cluster's is under this, which so
-# many stars can show.
-_EVEN_RADIUS_RATIO, _FEWEST_EVEN = 0.62, 100
+# A cluster's outskirts lie between the radii that hold these shares of its members. If over the second share of all
+# the stars there are in clusters, the file is a list of candidates, or was cut as closely as one.
+_OUTSKIRTS, _MOST_IN_CLUSTERS = (0.5, 0.95), 0.8
 # The annulus is used if the field covers this share of it.
 _LEAST_ANNULUS_COVERED = 0.3
 
@@ -95,14 +92,21 @@ def true_values(result: Result) -> dict[str, float]:
     return {"log_age": log_age, "age_myr": 10 ** (log_age - 6), "mass_msun": mass_msun}
 
 
-def contamination(result: Result, radii: Radii) -> Estimate:
+def _has_a_field(result: Result) -> bool:
+    """Say whether the file has field stars among the members, without which their purity cannot be told."""
+    fit, stars = result.reference, result.stars
+    apart_deg = result.centre.separation_deg(*stars.positions_deg(fit.rows))
+    inner_deg, outer_deg = np.quantile(result.centre.separation_deg(*stars.positions_deg(result.member_rows)), _OUTSKIRTS)
+    in_any = np.asarray(fit.probability) / (fit.reasons.shares[:, 0] if fit.reasons else 1)
+    in_outskirts = in_any[(apart_deg >= inner_deg) & (apart_deg <= outer_deg)]
+    return bool(in_outskirts.sum() <= _MOST_IN_CLUSTERS * len(in_outskirts))
+
+
+def contamination(result: Result) -> Estimate:
     """Estimate the share of field stars. Its error adds the model's own to the chance of which stars those are."""
     probability = _needed_probability(result)
-    if probability.sum() > (1 - _LEAST_FIELD_SHARE) * len(result.reference.rows):
-        raise LeftOut("nearly all the file's stars are members, so it has no field to judge them by")
-    is_even = radii.half_number_arcmin > _EVEN_RADIUS_RATIO * radii.cluster_arcmin and len(probability) > _FEWEST_EVEN
-    if is_even and not radii.cluster_is_lower_limit:
-        raise LeftOut("the members fill a circle evenly and end there, as in a file of candidates with no field")
+    if not _has_a_field(result):
+        raise LeftOut("even in the outskirts nearly all the file's stars are members, so it has no field to judge them by")
     share = 1 - float(probability.mean())
     by_chance = np.sqrt(probability @ (1 - probability)) / len(probability)
     return Estimate(share, error=float(np.hypot(by_chance, _SYSTEMATIC_SHARE * share * (1 - share))))
