@@ -1,8 +1,8 @@
 """Every pair of a method and a setting that it cannot use, with a value that is not the default."""
 
+from mlmoc_core.detection.settings import Search
 from mlmoc_core.methods.registry import METHODS
 from mlmoc_core.pipeline.settings import declarations, own_settings
-from mlmoc_core.detection.settings import Search
 
 
 def _changed(name):

@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from mlmoc_core.analysis.quantities.registry import QUANTITIES
+from mlmoc_core.detection.settings import Search
 from mlmoc_core.methods.registry import METHODS
 from mlmoc_core.methods.settings import Cuts, LimitSettings
 from mlmoc_core.pipeline.groups import Diagram, Edits, Population
 from mlmoc_core.pipeline.settings import declarations, own_settings
-from mlmoc_core.detection.settings import Search
 from mlmoc_core.support.declarations import as_text
 
 PATH = Path(__file__).parents[1] / "docs" / "settings.md"

@@ -290,7 +290,7 @@ class Study(Measurements):
     def contamination(self) -> Estimate | None:
         """The fraction of the members that are field stars: one less the expected purity."""
         self._need_a_cluster()
-        return contamination(self.result)
+        return contamination(self.result, self.means.centre)
 
     @cached_property
     def annulus_contamination(self) -> Estimate | None:

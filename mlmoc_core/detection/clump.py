@@ -97,9 +97,13 @@ class ClumpTable:
         rows = [np.r_[_phase_space_of(each), each.radius_deg, each.spread] for each in clumps]
         self._vectors, self._radii_deg, self._spreads = np.split(np.reshape(rows, (-1, 11)).T.copy(), [7, 8])
 
-    def apart_deg(self, point: SkyPoint) -> np.ndarray:
-        """Measure each clump's distance from a point, along the chord."""
-        return np.degrees(lengths(self._vectors[:3] - point.axes[2][:, None]))
+    def where(self, is_wanted: np.ndarray) -> list[Clump]:
+        """List the clumps that a mask marks."""
+        return [self.clumps[number] for number in np.flatnonzero(is_wanted).tolist()]
+
+    def within(self, point: SkyPoint, radius_deg: float) -> list[Clump]:
+        """List the clumps that are centred in a cone."""
+        return self.where(np.degrees(lengths(self._vectors[:3] - point.axes[2][:, None])) < radius_deg)
 
     def gaps_from(self, clump: Clump) -> tuple[np.ndarray, np.ndarray]:
         """Measure each clump's distance from one: on the sky over their two radii, and else over their two spreads."""
@@ -149,7 +153,8 @@ def clumps_from(text: str) -> list[Clump]:
     try:
         return [
             Clump(
-                *np.array([each["mean"], each["spread"]], float).reshape(2, 3),
+                np.array(each["mean"], float).reshape(3),
+                np.array(each["spread"], float).reshape(3),
                 SkyPoint(float(each["ra_deg"]), float(each["dec_deg"])),
                 float(each["radius_deg"]),
                 float(each["half_radius_deg"]),

@@ -59,7 +59,7 @@ def detect(stars: Stars, detector: Detector, seeds: Seeds | None = None, known: 
     known
         Clusters that were found before. They come first in the list, and none of them is found a second time.
     """
-    samples, clumps = samples_of(stars, detector), []
+    samples, clumps = samples_of(stars, detector), list[Clump]()
     for sample in samples.values():
         for clump in (*known, *clumps):
             _claim(sample, clump)
@@ -125,14 +125,15 @@ def distinct(
         return depth_mag, -clump.evidence.sigma, clump.centre.ra_deg, clump.centre.dec_deg
 
     ranked = [*known, *sorted(clumps, key=weakness)]
-    is_kept, table = np.arange(len(ranked)) < len(known), ClumpTable(ranked)
-    for number, clump in list(enumerate(ranked))[len(known) :]:
-        stronger = (ranked[other] for other in possible_owners(clump, table) if is_kept[other])
-        is_kept[number] = not any(is_wing_of(clump, other, sample_for(clump, other)) for other in stronger)
-    return [clump for clump, kept in zip(ranked, is_kept, strict=True) if kept]
+    kept, table = dict.fromkeys(known), ClumpTable(ranked)
+    for clump in ranked[len(known) :]:
+        stronger = (other for other in possible_owners(clump, table) if other in kept)
+        if not any(is_wing_of(clump, other, sample_for(clump, other)) for other in stronger):
+            kept[clump] = None
+    return list(kept)
 
 
-def possible_owners(clump: Clump, table: ClumpTable) -> np.ndarray:
-    """Find the numbers of the clumps that are close enough to one for it to be their wing."""
+def possible_owners(clump: Clump, table: ClumpTable) -> list[Clump]:
+    """List the clumps that are close enough to one for it to be their wing."""
     radii, spreads = table.gaps_from(clump)
-    return np.flatnonzero((radii <= _WING_RADII) & (spreads <= _WING_SPREADS))
+    return table.where((radii <= _WING_RADII) & (spreads <= _WING_SPREADS))

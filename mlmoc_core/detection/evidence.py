@@ -98,7 +98,8 @@ def bernoulli_excess(
     product, middle = contrast * in_ball * in_circle, (contrast - 1) * (in_ball + in_circle) + total + 1e-9
     excess = np.maximum(both - 2 * product / (middle + np.sqrt(np.abs(middle**2 - 4 * (contrast - 1) * product))), 0)
     cells = ((both, 1), (in_ball - both, -1), (in_circle - both, -1), (total - in_ball - in_circle + both, 1))
-    return sum(seen * np.log((np.abs(seen) + 1e-6) / (np.abs(seen - sign * excess) + 1e-6)) for seen, sign in cells)
+    terms = (seen * np.log((np.abs(seen) + 1e-6) / (np.abs(seen - sign * excess) + 1e-6)) for seen, sign in cells)
+    return sum(terms, np.zeros(()))
 
 
 def coldest_field_mas_yr(parallax_mas: float) -> float:

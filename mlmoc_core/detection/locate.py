@@ -158,7 +158,7 @@ def _at_the_given_values(
     found = _in_whole_field(stars, detect(stars, detector, priors.seeds), detector)
     samples, table, owners = samples_of(stars, detector), ClumpTable(clusters), []
     for clump in found:
-        near = (clusters[number] for number in possible_owners(clump, table))
+        near = possible_owners(clump, table)
         owner = next((each for each in near if is_wing_of(clump, each, samples[clump.faintest_mag])), clump)
         owners += [owner] if priors.allows(clump) or owner is not clump else []
     return list(dict.fromkeys(owners))

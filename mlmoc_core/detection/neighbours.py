@@ -6,6 +6,7 @@ cluster is being fitted, in whatever order, and in whichever field that was cut 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -14,25 +15,25 @@ from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
 from mlmoc_core.sky.geometry import phase_space
 
-# Faint stars scatter by many of the bright ones' standard deviations, so clusters this close in motion compete for them.
-# So do any two whose circles, at this many times their size, overlap.
+# Faint stars scatter by many of the bright ones' standard deviations, so clusters this close in motion compete for
+# them. So do any two whose circles, at this many times their size, overlap.
 _RIVAL_SPREADS, _RIVAL_RADII = 8.0, 2.0
 # A cluster's motions follow a Student-t distribution with this many degrees of freedom.
 _DOF = 6.0
 
 
-def rivals_of(clump: Clump, clusters: Sequence[Clump] | ClumpTable) -> list[Clump]:
+def rivals_of(clump: Clump, clusters: ClumpTable) -> list[Clump]:
     """List the other clusters that could claim some of a clump's stars. It is then among their rivals too."""
-    table = clusters if isinstance(clusters, ClumpTable) else ClumpTable(clusters)
-    radii, spreads = table.gaps_from(clump)
-    is_rival = (radii <= _RIVAL_RADII) | (spreads <= _RIVAL_SPREADS)
-    return [other for number in np.flatnonzero(is_rival) if (other := table.clumps[number]) is not clump]
+    radii, spreads = clusters.gaps_from(clump)
+    return [
+        other for other in clusters.where((radii <= _RIVAL_RADII) | (spreads <= _RIVAL_SPREADS)) if other is not clump
+    ]
 
 
 def with_neighbours(clusters: Sequence[Clump]) -> list[Clump]:
     """Give each cluster its ``neighbours``."""
     means = np.reshape([each.mean for each in clusters], (-1, 3))
-    alike = ([clusters[n] for n in np.flatnonzero(each.sigmas(means) <= CLIP_SIGMAS)] for each in clusters)
+    alike = (compress(clusters, (each.sigmas(means) <= CLIP_SIGMAS).tolist()) for each in clusters)
     return [
         replace(each, neighbours=tuple(other.centre for other in others if other is not each))
         for each, others in zip(clusters, alike, strict=True)

@@ -132,4 +132,4 @@ class SearchSample:
             parallaxes <= np.float32(parallax_mas + reach_mas)
         )
         places = strip.start + np.flatnonzero(in_cone & self.unclaimed[strip])
-        return Neighbourhood(point, places, self.points(point, places), max(radius_deg, 1e-4), n_stars, outline)
+        return Neighbourhood(point, places, self.points(point, places), max(radius_deg, 1e-4), int(n_stars), outline)

@@ -1,7 +1,7 @@
 """Tell two clusters from one. A cluster thins outwards, and alike on its two sides, so a second one stands out.
 
-The same holds for a cluster's tidal tails, and for the badly measured stars of its crowded core. So this one test splits
-a window that holds several clusters, and drops a clump that is only the wing of another.
+The same holds for a cluster's tidal tails, and for the badly measured stars of its crowded core. So this one test
+splits a window that holds several clusters, and drops a clump that is only the wing of another.
 """
 
 import numpy as np
@@ -46,7 +46,7 @@ def stands_out(points: np.ndarray, peak: np.ndarray, other: np.ndarray, controls
     aside = np.sqrt(np.abs(lengths(gaps) ** 2 - along**2))
     for radius in _TUBE_RADII:
         half_width, in_tube = min(distance / 6, 0.6 * radius), np.sort(along[aside <= radius])
-        on_peak = np.ptp(np.searchsorted(in_tube, [-half_width, half_width]))
+        on_peak = int(np.ptp(np.searchsorted(in_tube, [-half_width, half_width])))
         for first, last in ((half_width, distance - half_width), (distance + half_width, 2 * distance + half_width)):
             cuts = first + _CUTS * (last - first)
             counts, widths = np.diff(np.searchsorted(in_tube, cuts)), np.diff(cuts) / (2 * half_width * depth)
@@ -58,7 +58,7 @@ def stands_out(points: np.ndarray, peak: np.ndarray, other: np.ndarray, controls
 
 
 def _is_emptier(on_peak: int, counts: np.ndarray, widths: np.ndarray) -> bool:
-    """Say whether some run of bins, with these widths in units of the peak's, is significantly emptier than the peak."""
+    """Say whether some run of bins, with these widths in units of the peak's, is significantly emptier than it."""
     counts, widths = (np.subtract(*np.concatenate([[0], np.cumsum(each)])[_RUNS]) for each in (counts, widths))
     return bool(binomial_excess(on_peak, on_peak + counts, 1 / (1 + widths)).max() >= _LEAST_EVIDENCE)
 
@@ -68,8 +68,8 @@ def _open_shares(controls: np.ndarray, places: np.ndarray, radius: float, may_be
 
     Between two peaks the file is taken to be whole unless those stars show a hole. Elsewhere they must show none.
     """
-    first, *others = (np.count_nonzero(lengths(controls - at[:, None]) < radius / 2) for at in places)
-    seen = np.array(others)
+    east, north = (axis.astype("f4") - at[:, None].astype("f4") for axis, at in zip(controls, places.T, strict=True))
+    first, seen = np.split(np.count_nonzero(east**2 + north**2 < (radius / 2) ** 2, axis=1), [1])
     if may_be_outside:
         return np.minimum(seen / (first + 1), 1) / _LOPSIDED
     return np.where(binomial_excess(first, first + seen, 0.5) > _HOLE_EVIDENCE, (seen + 1) / (first + 1), 1)

@@ -51,7 +51,7 @@ _BULK_SHARE = 0.35
 _USUAL_ERROR_MAS_YR = 0.17
 # Below this parallax lie other galaxies, which are as cold as a cluster. A smaller spread is lost in Gaia's errors.
 _LEAST_GALACTIC_PARALLAX_MAS, _LEAST_PARALLAX_SPREAD_MAS = 0.02, 0.08
-# Where the sky says too little to size a window, it reaches this many median offsets and covers this share of its stars.
+# Where the sky says too little to size a window, it spans this many median offsets, and this share of its stars.
 _MEDIAN_OFFSETS, _COVERED_SHARE = 3.0, 0.8
 # A dense patch is taken for a cluster, and not for a gap in the dust, only if this share of its stars are in the ball.
 _OVERDENSITY_SHARE = 0.4

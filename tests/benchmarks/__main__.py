@@ -33,6 +33,7 @@ SECTIONS = {
     "moved": regions.on_moved_sky,
     "area": regions.on_more_sky,
     "false": regions.false_clusters,
+    "completeness": regions.completeness,
     "map": regions.large_map,
 }
 

@@ -4,6 +4,7 @@ import resource
 import runpy
 import time
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from subprocess import DEVNULL
 
@@ -14,13 +15,11 @@ import psutil
 import pyarrow.parquet
 from scipy.spatial import KDTree
 
-from mlmoc_core import open_search, read_stars, simulate_field
-from mlmoc_core.regions.detection import LEAST_SIGMA, search_tile
-from mlmoc_core.regions.merging import distinct
+from mlmoc_core import Detector, SimulatedCluster, SimulatedPopulation, open_search, read_stars, simulate_field
+from mlmoc_core.detection.detector import detect
 from mlmoc_core.detection.evidence import TrialsFactor
-from mlmoc_core.runs.store.stars import StarStore, write_part
-from mlmoc_core.runs.store.tiles import tiles_of
 from mlmoc_core.runs.search.folder import SearchFolder
+from mlmoc_core.sky.footprint import occupied_area_deg2
 from mlmoc_core.sky.galaxy import from_galactic_deg, to_galactic_deg
 from tests.browser.driver import MLMOC, MODEL, chromium, served
 from tests.conftest import DATA
@@ -109,12 +108,47 @@ def on_more_sky(options):
             yield {"copies": copy + 1, **timing, **summary}
 
 
-def _chance_clumps(stars, folder):
+def _chance_clumps(stars):
     """For each clump in a region, how many as strong its significance says to expect there."""
-    write_part(stars, stars.usable_rows, folder / "part")
-    store = StarStore([folder / "part"])
-    clumps = distinct([each for tile in tiles_of(store) for each in search_tile(tile)], store, LEAST_SIGMA)
-    return [TrialsFactor.in_region(store).expected_false(each.sighting.sigma) for each in clumps]
+    trials = TrialsFactor.of_area(occupied_area_deg2(stars["ra"], stars["dec"]))
+    return [trials.expected_false(each.evidence.sigma) for each in detect(stars, Detector())]
+
+
+def _planted_by_hand(rng, field):
+    """A simulated cluster of a random mass, age and distance, made with none of the code of an injection."""
+    mass_msun, distance_pc = np.exp(rng.uniform(np.log([30, 250]), np.log([3000, 8000])))
+    ra_deg, dec_deg = field[["ra", "dec"]].iloc[rng.integers(len(field))]
+    height_pc = distance_pc * np.sin(np.radians(abs(to_galactic_deg(ra_deg, dec_deg)[1]))) + 1e-3
+    av_mag = 0.9e-3 * distance_pc * 125 / height_pc * (1 - np.exp(-height_pc / 125))
+    near = field[(abs(field["dec"] - dec_deg) < 1) & (abs(field["ra"] - ra_deg) < 2)]
+    motion = near.iloc[np.argsort(abs(near["parallax"] - 1000 / distance_pc))[:3]][["pmra", "pmdec"]].median()
+    tidal_arcmin = 3438 * 1.4 * mass_msun ** (1 / 3) / distance_pc
+    population = SimulatedPopulation(rng.uniform(7, 9.5), 0, av_mag, slope=2.3)
+    cluster = SimulatedCluster(
+        600, *motion, 1000 / distance_pc, 0, 0.5, tidal_arcmin / 6, tidal_arcmin, 0, 0, population
+    )
+    cone = {"ra_deg": ra_deg, "dec_deg": dec_deg, "radius_deg": 6, "seed": rng.integers(10**6)}
+    stars = simulate_field([cluster], n_field_stars=0, faint_limit_mag=24, **cone).table
+    count = rng.poisson(len(stars) * mass_msun / stars["simulated_total_msun"].iloc[0])
+    cluster = replace(cluster, n_stars=max(count, 1))
+    return simulate_field([cluster], n_field_stars=0, faint_limit_mag=24, **cone).table.query("phot_g_mean_mag < 18")
+
+
+def completeness(options):
+    """The share recovered by --inject in the region without its clusters, and of clusters planted all at once"""
+    field, rng = _region(empty=True).drop(columns="cluster"), np.random.default_rng(0)
+    field.to_parquet(path := options.folder / "empty.parquet")
+    _search(path, out := options.folder / "injected", "--no-ages", "--inject", "300")
+    found = open_search(out)
+    whole = found.completeness.iloc[0]
+    yield {"planted": "by --inject", "n": 300, "share": whole["completeness"], "false": len(found.catalogue)}
+    planted = pd.concat([_planted_by_hand(rng, field).assign(cluster=f"C{number}") for number in range(150)])
+    l_deg, b_deg = to_galactic_deg(planted["ra"], planted["dec"])
+    (l_low, b_low), (l_high, b_high) = np.quantile(to_galactic_deg(field["ra"], field["dec"]), [0, 1], axis=1)
+    planted = planted[(l_low < l_deg) & (l_deg < l_high) & (b_low < b_deg) & (b_deg < b_high)]
+    stars = pd.concat([field, planted.filter([*field, "cluster"])], ignore_index=True)
+    row, _ = _scored("planted", stars.assign(source_id=9 * 10**18 + stars.index), options.folder, "--no-ages")
+    yield {"planted": "all at once", "n": 150, "share": row["found"] / 150, "false": row["false"]}
 
 
 def false_clusters(options):
@@ -127,7 +161,7 @@ def false_clusters(options):
     }
     levels = (0.01, 0.05, 0.1)
     for kind, regions in kinds.items():
-        expected = np.array([each for stars in regions for each in _chance_clumps(stars, options.folder)])
+        expected = np.array([each for stars in regions for each in _chance_clumps(stars)])
         yield {"100 regions": kind, **{str(level): (expected <= level).sum() for level in levels}}
     yield {"100 regions": "nominal", **{str(level): 100 * level for level in levels}}
 

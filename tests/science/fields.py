@@ -77,6 +77,21 @@ def random_cluster(seed):
     return cluster, simulate_field([cluster], **field, faint_limit_mag=19.5, seed=seed)
 
 
+def close_pair(seed):
+    """Two clusters at one distance, 4 to 9 core radii and up to 3 km/s apart."""
+    rng = np.random.default_rng(seed)
+    parallax_mas = 10 ** rng.uniform(-0.5, 0.3)
+    core_arcmin = 3.44 * rng.uniform(1, 2) * parallax_mas
+    count, motion = int(10 ** rng.uniform(2, 2.8)), rng.normal([-2, -3], 2)
+    first = SimulatedCluster(count, *motion, parallax_mas, 0, 0.6, core_arcmin, 7 * core_arcmin)
+    apart_deg, angle = rng.uniform(4, 9) * core_arcmin / 60, rng.uniform(0, 2 * np.pi)
+    motion += rng.uniform(0, 3) * parallax_mas / KM_S_PER_AU_YR * np.array([np.cos(3 * angle), np.sin(3 * angle)])
+    shape = core_arcmin, 7 * core_arcmin, apart_deg * np.cos(angle), apart_deg * np.sin(angle)
+    second = SimulatedCluster(int(10 ** rng.uniform(1.7, 2.5)), *motion, parallax_mas, 0, 0.6, *shape)
+    field = {"n_field_stars": 8000, "field_distance_pc": 2000, "faint_limit_mag": 19}
+    return simulate_field([first, second], **field, radius_deg=max(0.6, 2 * apart_deg), seed=seed)
+
+
 def turned(table, ra_deg, dec_deg):
     """A table turned on the sphere to another centre, with its proper motions carried along."""
     ra, dec, pmra, pmdec = table[["ra", "dec", "pmra", "pmdec"]].to_numpy(float).T

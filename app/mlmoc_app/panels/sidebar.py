@@ -105,7 +105,7 @@ class QualityNote(Part):
     def _show(self) -> None:
         study = self.state.measured
         lines = [
-            _rating("Expect", "expected", study.contamination and study.quality),
+            _rating("Expect", "expected", study.quality if study.contamination else None),
             _rating("Simulation:", "true", true_quality(study.result)),
         ]
         self.layout.write(tag("div", *lines, kind="quality") if any(lines) else "")

@@ -4,15 +4,17 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
 from mlmoc_core.pipeline.result import Result
+from mlmoc_core.sky.geometry import SkyPoint
 
 # Fainter colours are too poor to tell by. More members than this add only time.
 _FAINTEST_MAG, _MEMBER_RANGE = 19.0, (8, 120)
 # Each member is matched with this many field stars of its own, among this many that are most like it.
 _N_MATCHES, _N_NEAREST = 3, 40
-# Stars are alike within this much of G; within half their error, or this share, in parallax; and within this many of the
-# cluster's median radii on the sky, over which the dust changes. No parallax counts as more than four such units off.
+# Stars are alike within this much of G; within half their error, or this share, in parallax; and within this many of
+# the cluster's median radii on the sky, over which the dust changes. No parallax counts as more than four such units.
 _LIKE_MAG, _LIKE_PARALLAX_SHARE, _LIKE_RADII = 0.5, 0.04, 3.0
 _FARTHEST = 4.0
 _MOST_FIELD_PROBABILITY = 0.1
@@ -39,11 +41,12 @@ def population_sigma(result: Result) -> float | None:
     field = fit.rows[has_colour & ~is_member & (fit.probability < _MOST_FIELD_PROBABILITY)]
     if min(len(members), len(field) // _N_MATCHES) < _MEMBER_RANGE[0]:
         return None
-    if len(sets := _matched(result, members, field)) < _MEMBER_RANGE[0]:
+    if len(sets := _matched(stars, result.means.centre, members, field)) < _MEMBER_RANGE[0]:
         return None
     places = np.column_stack([stars[name][sets.ravel()] for name in ("phot_g_mean_mag", "bp_rp")]) / _KERNEL_MAG
     owner = np.repeat(np.arange(len(sets)), sets.shape[1])
-    nearness = np.exp(-0.5 * np.minimum(cdist(places, places, "sqeuclidean"), 50).astype("f4")) * (owner != owner[:, None])
+    nearness = np.exp(-0.5 * np.minimum(cdist(places, places, "sqeuclidean"), 50).astype("f4"))
+    nearness *= owner != owner[:, None]
     # The first choice is of the members themselves.
     choices = np.vstack([np.zeros(len(sets), int), rng.integers(sets.shape[1], size=(_N_MOCKS, len(sets)))])
     is_chosen = choices[..., None] == np.arange(sets.shape[1])
@@ -52,9 +55,8 @@ def population_sigma(result: Result) -> float | None:
     return float((own - np.mean(mocks)) / spread) if (spread := np.std(mocks)) else None
 
 
-def _matched(result: Result, members: np.ndarray, field: np.ndarray) -> np.ndarray:
+def _matched(stars: Stars, centre: SkyPoint, members: np.ndarray, field: np.ndarray) -> np.ndarray:
     """Give rows of a member and the field stars most like it. None serves twice, so a member may get no row."""
-    stars, centre = result.stars, result.centre
     error_mas = float(np.median(stated_or_typical_errors(stars, members)[:, 2]))
     parallax_mas = float(np.median(stars["parallax"][members]))
     parallax_unit_mas = max(error_mas / 2, _LIKE_PARALLAX_SHARE * parallax_mas)

@@ -12,6 +12,7 @@ from mlmoc_core.models.simulate import TRUTH_COLUMN
 from mlmoc_core.models.synthetic import AGE_COLUMN, TOTAL_MASS_COLUMN
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.pipeline.tiers import Tier
+from mlmoc_core.sky.geometry import SkyPoint
 
 # On simulated clusters among real field stars, the probabilities misjudge the number of field stars by this share.
 _SYSTEMATIC_SHARE = 0.3
@@ -92,21 +93,21 @@ def true_values(result: Result) -> dict[str, float]:
     return {"log_age": log_age, "age_myr": 10 ** (log_age - 6), "mass_msun": mass_msun}
 
 
-def _has_a_field(result: Result) -> bool:
+def _has_a_field(result: Result, centre: SkyPoint) -> bool:
     """Say whether the file has field stars among the members, without which their purity cannot be told."""
     fit, stars = result.reference, result.stars
-    apart_deg = result.centre.separation_deg(*stars.positions_deg(fit.rows))
-    inner_deg, outer_deg = np.quantile(result.centre.separation_deg(*stars.positions_deg(result.member_rows)), _OUTSKIRTS)
+    apart_deg, own_deg = (centre.separation_deg(*stars.positions_deg(rows)) for rows in (fit.rows, result.member_rows))
+    inner_deg, outer_deg = np.quantile(own_deg, _OUTSKIRTS)
     in_any = np.asarray(fit.probability) / (fit.reasons.shares[:, 0] if fit.reasons else 1)
     in_outskirts = in_any[(apart_deg >= inner_deg) & (apart_deg <= outer_deg)]
     return bool(in_outskirts.sum() <= _MOST_IN_CLUSTERS * len(in_outskirts))
 
 
-def contamination(result: Result) -> Estimate:
+def contamination(result: Result, centre: SkyPoint) -> Estimate:
     """Estimate the share of field stars. Its error adds the model's own to the chance of which stars those are."""
     probability = _needed_probability(result)
-    if not _has_a_field(result):
-        raise LeftOut("even in the outskirts nearly all the file's stars are members, so it has no field to judge them by")
+    if not _has_a_field(result, centre):
+        raise LeftOut("even in the outskirts nearly all the stars are members, so there is no field to judge by")
     share = 1 - float(probability.mean())
     by_chance = np.sqrt(probability @ (1 - probability)) / len(probability)
     return Estimate(share, error=float(np.hypot(by_chance, _SYSTEMATIC_SHARE * share * (1 - share))))

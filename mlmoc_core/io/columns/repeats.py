@@ -5,6 +5,8 @@ agree to the precision at which the coarser row was written, and either
 
 - two real stars so close on the sky would hardly ever agree so well, or
 - nothing tells the rows apart: neither their positions as written, nor their G, nor their ids.
+
+Where every row has a Gaia id of its own, none is a copy. A user's running numbers prove nothing.
 """
 
 from collections.abc import Iterator, Mapping
@@ -14,6 +16,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from mlmoc_core.gaia.stars import KINEMATICS, REQUIRED
+from mlmoc_core.io.columns.ids import SMALLEST_GAIA_ID
 from mlmoc_core.io.columns.rounding import LARGEST_SHIFT_STEPS, agree_as_written, is_rounded_to, rounding_step
 from mlmoc_core.sky.geometry import unit_vectors
 
@@ -38,6 +41,8 @@ def repeats(values: Mapping[str, np.ndarray], source_id: pd.Series | None) -> np
 
     ``values`` holds columns by their Gaia archive names. Which values stay does not depend on the order of the rows.
     """
+    if source_id is not None and not source_id.hasnans and source_id.min() >= SMALLEST_GAIA_ID and source_id.is_unique:
+        return np.zeros(len(source_id), bool)
     table = pd.DataFrame(dict(values), copy=False)
     # Each id's place in the order of ids is a float that stands for it exactly.
     table["id"] = np.nan if source_id is None else np.where(source_id.isna(), np.nan, source_id.factorize(sort=True)[0])

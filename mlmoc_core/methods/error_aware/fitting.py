@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from mlmoc_core.detection.clump import Clump
+from mlmoc_core.detection.clump import Clump, ClumpTable
 from mlmoc_core.detection.neighbours import own_shares, rivals_of
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.methods.error_aware.mixture import ClusterMixture
@@ -76,7 +76,7 @@ def fit_error_aware(stars: Stars, clump: Clump, clusters: tuple[Clump, ...], rad
     if len(rows) < FEWEST_SAMPLE_STARS:
         return Fit(failure=TOO_FEW)
     own, shares = ClusterMixture(stars, rows, clump), np.ones((2, len(rows)))
-    shares[:, own.near] = own_shares(stars, rows[own.near], clump, rivals_of(clump, clusters))
+    shares[:, own.near] = own_shares(stars, rows[own.near], clump, rivals_of(clump, ClumpTable(clusters)))
     for field_power in _FIELD_POWERS:
         own.improve(shares[0], field_power)
 

@@ -39,7 +39,7 @@ def run_injections(
     for number in range(1, count + 1):
         injection = Injection.drawn(number, store)
         patch = injection.patch(store, detector)
-        known = injection.real_clusters_near(clusters, patch)
+        known = clusters.within(injection.centre, patch.radius_deg)
         key = [number, patch.key, clumps_json(known), vars(detector), least_sigma]
         paths.append(path := folder.stored.injections / f"{work.digest(key)}.json")
         if read_json(path) is None:
@@ -90,7 +90,7 @@ def in_words(completeness: pd.DataFrame) -> str:
     """Say how the completeness was measured and what it is, for the terminal and for a paper."""
     whole = completeness.iloc[0]
     return (
-        f"Of {whole['n_injected']:,.0f} simulated clusters that were planted among the region's stars, one at a time, the search"
+        f"Of {whole['n_injected']:,.0f} simulated clusters, planted one at a time among the stars, the search"
         f" recovered {whole['n_recovered']:,.0f} ({whole['completeness_low']:.0%} to {whole['completeness_high']:.0%})."
         " They were spread evenly over the area, and evenly in the logarithm from {:g} to {:g} solar masses, from {:g}"
         " to {:g} pc, and from {:g} to {:g} in log age.".format(*MASS_RANGE_MSUN, *DISTANCE_RANGE_PC, *LOG_AGE_RANGE)

@@ -1,5 +1,7 @@
 """The figure of a search's completeness."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -10,8 +12,8 @@ from mlmoc_core.export.paper.sheet import PAGE_IN, Scale, Sheet
 # Each panel of the figure: its quantity, its label, and the quantity by which it has several lines, if any.
 _PANELS = (("distance_pc", "Distance (pc)", "mass_msun"), ("mass_msun", "Mass (Msun)", ""), ("log_age", "log age", ""))
 CAPTION = (
-    "The share of simulated clusters that the search recovered, (a) by distance for four ranges of mass, (b) by mass and"
-    " (c) by age. Bars are 68% Wilson intervals."
+    "The share of simulated clusters that the search recovered, (a) by distance for four ranges of mass, (b) by mass"
+    " and (c) by age. Bars are 68% Wilson intervals."
 )
 
 
@@ -28,7 +30,7 @@ def draw_completeness(table: pd.DataFrame, sheet: Sheet) -> None:
         for number, (ends, line) in enumerate(lines):
             low, high = line[f"{key}_from"], line[f"{key}_to"]
             middle = np.sqrt(low * high) * (1 + 0.04 * number) if is_log else (low + high) / 2
-            style = {"color": TONES[number] if split_by else "black", "linewidth": 0.8}
+            style: dict[str, Any] = {"color": TONES[number] if split_by else "black", "linewidth": 0.8}
             panel.vlines(middle, line["completeness_low"], line["completeness_high"], **style)
             (drawn,) = panel.plot(middle, line["completeness"], marker="osD^"[number], markersize=3, **style)
             if split_by:

@@ -85,8 +85,7 @@ def cutouts_around(own: Clump, clusters: ClumpTable, store: StarStore, detector:
         for other in rivals_of(own, clusters)
         if own.centre.apart_deg(other.centre) < reach_deg + fit_reach_deg(other.mean[2])
     ]
-    inside = (clusters.clumps[number] for number in np.flatnonzero(clusters.apart_deg(own.centre) < radii_deg[0]))
-    clumps = tuple(dict.fromkeys([own, *rivals, *inside]))
+    clumps = tuple(dict.fromkeys([own, *rivals, *clusters.within(own.centre, radii_deg[0])]))
     cutouts: list[Cutout] = []
     for radius_deg in np.unique(np.round(radii_deg, 2)).tolist():
         cutout = Cutout(clumps, radius_deg, -np.inf, detector)
@@ -98,10 +97,11 @@ def cutouts_around(own: Clump, clusters: ClumpTable, store: StarStore, detector:
     return cutouts
 
 
-def members_reach_the_edge(result: Result, radius_deg: float) -> bool:
+def _reach_the_edge(result: Result, cutout: Cutout) -> bool:
     """Say whether a cluster's members go on to the edge of a cone, so that a wider one would list more."""
-    apart_deg = result.centre.separation_deg(*result.stars.positions_deg(result.member_rows))
-    return bool((apart_deg > _EDGE * radius_deg).sum() > max(_EDGE_MEMBER_SHARE * len(apart_deg), _EDGE_MEMBERS))
+    apart_deg = cutout.clumps[0].centre.separation_deg(*result.stars.positions_deg(result.member_rows))
+    n_outer = (apart_deg > _EDGE * cutout.radius_deg).sum()
+    return bool(n_outer > max(_EDGE_MEMBER_SHARE * len(apart_deg), _EDGE_MEMBERS))
 
 
 def measure_cluster(
@@ -112,7 +112,7 @@ def measure_cluster(
         for cutout, patch in fields:
             stars = cutout.stars(patch, "cutout")
             result = find_members(stars, cutout.settings.updated({"fit_isochrone": with_ages}))
-            if not (is_cut_off := members_reach_the_edge(result, cutout.radius_deg)):
+            if not (is_cut_off := _reach_the_edge(result, cutout)):
                 break
         study, rows = Study(result, isochrones.read() if isochrones else None), result.member_rows
         values = plain_values(summary := summarise(study))

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.detection.clump import Clump, ClumpTable, clumps_json
+from mlmoc_core.detection.clump import Clump, clumps_json
 from mlmoc_core.detection.detector import detect
 from mlmoc_core.detection.sample import SearchSample, neighbourhood_radius_deg
 from mlmoc_core.detection.settings import Detector
 from mlmoc_core.gaia.stars import KINEMATICS, Stars
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
-from mlmoc_core.io.tables import stars_from_table
 from mlmoc_core.models.simulate import SimulatedCluster, true_cluster_stars
 from mlmoc_core.models.synthetic import SimulatedPopulation, expected_stars
 from mlmoc_core.pipeline.stages import find_members
@@ -76,12 +75,6 @@ class Injection:
         radius_deg = neighbourhood_radius_deg(detector, self.parallax_mas)
         return store.patch(self.centre, radius_deg, least_mas if least_mas > 0 else -np.inf, with_faint=True)
 
-    def real_clusters_near(self, clusters: ClumpTable, patch: Patch) -> list[Clump]:
-        """List the clusters that the search found among a patch's stars, which may hide the planted one."""
-        return [
-            clusters.clumps[number] for number in np.flatnonzero(clusters.apart_deg(self.centre) < patch.radius_deg)
-        ]
-
 
 def inject(
     injection: Injection, patch: Patch, known: Sequence[Clump], detector: Detector, least_sigma: float
@@ -89,8 +82,7 @@ def inject(
     """Plant one cluster and search for it, on a worker, and give its row of injected.csv."""
     field = patch.read(columns=SEARCHED_COLUMNS)
     planted = planted_stars(injection, field)
-    table = pd.concat([planted, pd.DataFrame(field.values)], ignore_index=True)
-    stars = replace(stars_from_table(table), release=field.release)
+    stars = _field_of(pd.concat([planted, pd.DataFrame(dict(field.values))[field.is_usable]], ignore_index=True), field)
 
     def seeds(sample: SearchSample) -> np.ndarray:
         return injection.centre.separation_deg(*stars.positions_deg(sample.rows)) < 0.6 * patch.radius_deg
@@ -108,11 +100,17 @@ def inject(
     return {"number": injection.number, **place, **drawn, "n_stars": len(planted), **outcome}
 
 
+def _field_of(table: pd.DataFrame, like: Stars) -> Stars:
+    """Make a field of distinct stars that need no checking, from the same source as another."""
+    values = {name: table[name].to_numpy(float) for name in like.values}
+    return replace(like, table=table, values=values, source_id=None, repeated=np.zeros(len(table), bool))
+
+
 def _has_members(stars: Stars, clump: Clump, known: Sequence[Clump], detector: Detector) -> bool:
     """Say whether a clump's fit lists enough members for the catalogue."""
     cutout = Cutout((clump, *known), first_radius_deg(clump), -np.inf, detector)
     inside = stars.table[clump.centre.separation_deg(stars["ra"], stars["dec"]) <= cutout.radius_deg]
-    field = replace(stars_from_table(inside), release=stars.release, sighted=clumps_json(cutout.clumps))
+    field = replace(_field_of(inside, stars), sighted=clumps_json(cutout.clumps))
     return find_members(field, cutout.settings).n_members >= FEWEST_MEMBERS
 
 
@@ -127,7 +125,7 @@ def planted_stars(injection: Injection, field: Stars) -> pd.DataFrame:
     if not len(donors) or not (
         count := rng.poisson(expected_stars(population, injection.mass_msun, absolute_limit_mag))
     ):
-        return pd.DataFrame(field.values)[:0]
+        return pd.DataFrame(dict(field.values))[:0]
 
     # Those with the nearest parallaxes are many in a dense field, so the choice among them is random.
     alike = rows[np.argsort(np.abs(field["parallax"][rows] - parallax_mas))[: 10 * _MOVING_WITH]]

@@ -96,8 +96,7 @@ def _stars_of(frame: pd.DataFrame, name: str, origin: Origin) -> Stars:
     values = {column: frame[column].to_numpy(float) for column in frame if column in UNITS}
     values = {column: array for column, array in values.items() if column in REQUIRED or np.isfinite(array).any()}
     ids = frame.get("source_id")
-    # Parts may overlap, unless they are from `distinct_parts`.
-    repeated = np.zeros(len(frame), bool) if ids is not None and ids.is_unique else repeats(values, ids)
+    repeated = repeats(values, ids)  # the parts of a search by an earlier mlmoc may overlap
     units, columns = {column: UNITS[column] for column in values if UNITS[column]}, {each: each for each in values}
     columns |= {} if ids is None else {"source_id": "source_id"}
     return Stars(name, frame, units, values, ids, repeated, (), origin.release, None, origin.simulated, None, columns)
@@ -215,7 +214,7 @@ class StarStore:
         return Patch(slices, centre, radius_deg, least_parallax_mas, self.origin)
 
     def random_place(self, rng: np.random.Generator) -> SkyPoint:
-        """Draw the place of a star, as evenly over the area as the pixels allow. One at the edge counts by its stars."""
+        """Draw the place of a star, evenly over the area. A pixel at the edge, which has few stars, counts less."""
         ra_deg, dec_deg = self.patch_of(rng.choice(self.pixels, 1, p=self._area_shares)).positions_deg()
         star = np.lexsort([dec_deg, ra_deg])[rng.integers(len(ra_deg))]
         return SkyPoint(float(ra_deg[star]), float(dec_deg[star]))

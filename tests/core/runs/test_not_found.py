@@ -6,9 +6,9 @@ import pytest
 
 from mlmoc_core import read_catalogue, read_stars, stars_from_table
 from mlmoc_core.io.catalogues.catalogue import Catalogue
+from mlmoc_core.runs.naming import Names, Shape, not_found
 from mlmoc_core.runs.store import coverage
 from mlmoc_core.runs.store.stars import StarStore, write_part
-from mlmoc_core.runs.naming import Names, Shape, not_found
 from mlmoc_core.sky.geometry import SkyPoint
 
 USUAL = {"RA_ICRS": 100.0, "DE_ICRS": 0.0, "rt": 0.2, "pmRA": 1.0, "pmDE": 1.0, "Plx": 1.0}

@@ -92,11 +92,10 @@ def test_the_clusters_of_cassiopeia_come_apart(data, hunt_file):
     assert not (first.member & second.member).any()
 
 
-def test_two_merged_groups_in_ophiuchus_get_no_name(study):
+def test_the_two_groups_of_ophiuchus_come_apart(study):
     summary = summarise(study("hard/ophiuchus_dr2.vot"))
     assert summary["release"] == "DR2"
-    assert summary["match"] is None
-    assert summary["clusters"][0]["identity"].startswith("near HSC 29")
+    assert [each["identity"] for each in summary["clusters"][:2]] == ["HSC 2919", "HSC 2907"]
 
 
 def test_radial_velocities_filled_with_zero_are_missing(study):

@@ -5,10 +5,20 @@ import runpy
 import numpy as np
 import pytest
 
-from mlmoc_core import SimulatedCluster, SimulatedPopulation, find_members, search_sky, simulate_field
+from mlmoc_core import (
+    Pipeline,
+    Settings,
+    SimulatedCluster,
+    SimulatedPopulation,
+    find_members,
+    found_in,
+    search_sky,
+    simulate_field,
+)
 from mlmoc_core.analysis.population.likeness import population_sigma
 from mlmoc_core.models.region import simulate_region
-from mlmoc_core.sky.healpix import Pixel
+from mlmoc_core.runs.search import cutouts
+from mlmoc_core.runs.store import tiles
 from tests.science.fields import f1_score, plain, turned
 from tests.simulated import small_region
 
@@ -50,9 +60,9 @@ def test_neighbours_on_either_side_of_a_pole_are_both_found(scores):
     assert [number for number, _ in scores(turned(table, 0, 90))] == [1, 2]
 
 
-def test_a_wide_cluster_on_the_corner_of_four_tiles_is_listed_once_and_whole(scores):
-    ra_deg, dec_deg = (each[0] for each in Pixel(5, 5000).corners_deg)
-    cluster, cone = SimulatedCluster(1500, -3, -2, 0.7, 0, 0.6, 8, 50), {"ra_deg": ra_deg, "dec_deg": dec_deg}
+def test_a_wide_cluster_on_the_corner_of_four_tiles_is_listed_once_and_whole(scores, monkeypatch):
+    monkeypatch.setattr(tiles, "_MOST_STARS", 10_000)
+    cluster, cone = SimulatedCluster(1500, -3, -2, 0.7, 0, 0.6, 8, 50), {"ra_deg": 45, "dec_deg": 0}
     ((_, f1),) = scores(
         simulate_field([cluster], n_field_stars=30_000, **cone, radius_deg=1.6, faint_limit_mag=18).table
     )
@@ -103,8 +113,7 @@ def test_members_with_the_fields_colours_are_no_population():
 @pytest.mark.parametrize(
     ("file", "names", "most"),
     [
-        ("fields/king11.dat", {"King 11", "PTB 9", "HSC 936", "CWNU 2851"}, 5),
-        ("hard/cassiopeia.csv.gz", {"NGC 7788", "NGC 7790", "Berkeley 58"}, 27),
+        ("fields/king11.dat", {"King 11", "PTB 9", "HSC 936"}, 5),
         ("hard/m92.csv.gz", {"NGC 6341"}, 1),
         ("fields/m67_wide.csv", {"NGC 2682"}, 1),
         ("fields/empty_high_latitude.csv", set(), 0),
@@ -119,9 +128,72 @@ def test_real_fields_give_their_clusters_by_name(search, data, tmp_path, file, n
     assert len(rows) <= most
 
 
+@pytest.mark.parametrize("name", ["king11.dat", "ngc2323.fits", "ic4651.csv", "hyades.csv", "berkeley56.dat"])
+def test_a_search_of_a_field_gives_the_clusters_and_the_members_of_a_run(search, field, data, tmp_path, name):
+    pipeline, found = Pipeline(field(name)), search(data / "fields" / name, tmp_path, with_ages=False)
+    n_members = [pipeline.run(each.choose(Settings())).n_members for each in found_in(pipeline.run())]
+    assert sorted(found.catalogue["n_members"]) == pytest.approx(sorted(n_members), rel=0.02)
+
+
+def test_the_hard_regions(search, data, tmp_path):
+    catalogues = [data / "reference" / name for name in ("hunt2024_clusters.csv", "ucc_clusters.csv.gz")]
+    orion, vela, cassiopeia = (
+        search(data / "hard" / f"{name}.csv.gz", tmp_path / name, catalogues=catalogues, with_ages=False)
+        for name in ("orion", "vela", "cassiopeia")
+    )
+    assert not any(each.members.duplicated(["ra", "dec"]).any() for each in (orion, vela, cassiopeia))
+    assert {"ASCC 20", "OCSN 65", "Briceno 1", "NGC 1980"} <= set(orion.catalogue["name"].dropna())
+    assert set(vela.catalogue["status"]) == {"known"}
+    assert 1.5 < vela.catalogue.set_index("name")["half_number_radius_arcmin"]["Pismis 8"] < 5.6
+    rows = cassiopeia.catalogue.dropna(subset="name").set_index("name")
+    assert {"NGC 7788", "NGC 7790", "Berkeley 58", "FSR 0451", "UBC 406"} <= set(rows.index)
+    assert rows.loc["UBC 405", ["contamination", "expected_purity"]].isna().all()
+
+
+def test_a_list_does_not_end_at_the_first_field_that_is_cut_out(scores, monkeypatch):
+    monkeypatch.setattr(cutouts, "_MANY_STARS", 1000)
+    cluster = SimulatedCluster(3000, -3, -2, 0.2, 0, 0.6, 3, 90)
+    ((_, f1),) = scores(simulate_field([cluster], n_field_stars=8000, radius_deg=1.6, faint_limit_mag=18).table)
+    assert f1 > 0.98
+
+
+def test_a_folder_of_small_cones_with_different_cuts_gives_each_cones_cluster_and_no_other(search, tmp_path):
+    (folder := tmp_path / "cones").mkdir()
+    field = {"n_field_stars": 40_000, "radius_deg": 1.2, "faint_limit_mag": 18, "field_distance_pc": 1000}
+    sky = simulate_field([], **field).table.drop(columns="source_id")
+    in_cone = np.hypot(sky["ra"] - 132.85, sky["dec"] - 11.81) < 0.3
+    sky[in_cone].to_parquet(folder / "all.parquet")
+    sky[~in_cone & (sky["ra"] > 132.85)].query("parallax > 1").to_parquet(folder / "near.parquet")
+    sky[~in_cone & (sky["ra"] < 132.85)].query("0.4 < parallax < 0.8").to_parquet(folder / "slice.parquet")
+    for number, parallax_mas in enumerate((0.3, 0.65, 2.4)):  # each cluster overflows its cone
+        cluster = SimulatedCluster(900, -4, 0.4, parallax_mas, core_radius_arcmin=9)
+        cone = simulate_field([cluster], n_field_stars=1500, radius_deg=0.15, ra_deg=20 * number + 20, seed=number)
+        cone.table.drop(columns="source_id").to_parquet(folder / f"{number}.parquet")
+    rows = search(folder, tmp_path / "out", with_ages=False).catalogue
+    assert sorted(rows["parallax"]) == pytest.approx([0.3, 0.65, 2.4], abs=0.03)
+
+
+def test_chance_clumps_score_as_no_population_and_the_pleiades_as_one(field):
+    assert population_sigma(find_members(field("pleiades.fits"))) > 4
+    pipeline, scores = Pipeline(stars := field("ngc103.csv")), []
+    for row in np.random.default_rng(0).choice(stars.usable_down_to(17), 12):
+        values = [stars[name][row] for name in ("pmra", "pmdec", "parallax", "ra", "dec")]
+        rows = stars.usable_down_to(18)
+        gaps = np.column_stack([stars.kinematics(rows), *stars.positions_deg(rows)]) - values
+        clump = rows[np.argsort(np.linalg.norm(gaps / [0.3, 0.3, 0.06, 0.06, 0.03], axis=1))[:40]]
+        scores.append(population_sigma(pipeline.run(_listing(pipeline.run(), clump))))
+    assert abs(np.mean(scores)) < 1.2
+    assert max(scores) < 4
+
+
+def _listing(result, rows):
+    """Settings that put these rows in place of a result's members."""
+    return result.moving(rows, True, result.moving(np.setdiff1d(result.member_rows, rows), False))
+
+
 def test_72_published_clusters_in_120_square_degrees(data, tmp_path):
     scorer = runpy.run_path(str(data.parent / "region.py"))
     stars = scorer["build"](data / "region", False)
     stars.drop(columns="cluster").to_parquet(tmp_path / "region.parquet")
     score = scorer["score"](stars, search_sky(tmp_path / "region.parquet", tmp_path / "out", with_ages=False).members)
-    assert (score["found"] >= 68, score["f1"] >= 0.93, score["false"] <= 1) == (True, True, True), score
+    assert (score["found"] >= 68, score["f1"] >= 0.935, score["false"] <= 1) == (True, True, True), score

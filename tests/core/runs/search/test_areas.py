@@ -5,8 +5,7 @@ from mlmoc_core import MlmocError, Watch
 from mlmoc_core.io.request import QueryCuts
 from mlmoc_core.runs.search.areas import read_area, rectangles_over
 from mlmoc_core.sky.galaxy import from_galactic_deg
-from mlmoc_core.sky.geometry import ra_dec_deg, unit_vectors
-from mlmoc_core.sky.healpix import Pixel, n_pixels
+from mlmoc_core.sky.geometry import ra_dec_deg
 
 EVERYWHERE = ra_dec_deg(np.random.default_rng(0).normal(size=(200_000, 3)))
 
@@ -61,11 +60,3 @@ def test_each_star_of_an_area_is_in_one_rectangle_and_its_cone(text):
         times += inside & (each.centre.separation_deg(ra, dec) <= each.radius_deg)
     assert len(times) > 100
     assert (times == 1).all()
-
-
-@pytest.mark.parametrize("level", [1, 2])
-def test_tiles_cover_the_sky_once(level):
-    directions = unit_vectors(*EVERYWHERE)[:5000]
-    assert (
-        sum(Pixel(level, number).is_within(directions, 0).astype(int) for number in range(n_pixels(level))) == 1
-    ).all()

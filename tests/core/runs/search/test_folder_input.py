@@ -15,11 +15,11 @@ from astropy.io import fits
 
 from mlmoc_core import MlmocError, Watch, find_members, save_analysis, stars_from_table, write_members
 from mlmoc_core.io.formats.writers import table_bytes
-from mlmoc_core.runs.store import overlaps
-from mlmoc_core.runs.store.stars import StarStore, write_part
 from mlmoc_core.runs.search import listing, sources
 from mlmoc_core.runs.search.sources import FileLeftOut, file_sources
 from mlmoc_core.runs.search.wording import notes_on
+from mlmoc_core.runs.store import overlaps
+from mlmoc_core.runs.store.stars import StarStore, write_part
 from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.sky.healpix import pixels_at
 from tests.simulated import region_catalogue, small_region
@@ -236,7 +236,7 @@ OVERLAPS = {
 def test_overlapping_parts_hold_each_star_once_and_as_it_was_best_written(tmp_path, monkeypatch, kind):
     monkeypatch.setattr(overlaps, "_STARS_AT_ONCE", 3000)
     store = StarStore(stored(tmp_path, *OVERLAPS[kind])[1])
-    assert store.n_stars == store.counts(-np.inf, with_faint=True).sum() == len(TABLE)
+    assert store.n_stars == store.patch_of(store.pixels).n_rows == len(TABLE)
     ra_deg, _ = store.patch(SkyPoint(132.85, 11.81), 2, -np.inf, with_faint=True).positions_deg()
     np.testing.assert_array_equal(np.sort(ra_deg), np.sort(TABLE["ra"]))
     assert store.sample_deg(10**6).shape[1] == pytest.approx(len(TABLE) / 64, abs=3)

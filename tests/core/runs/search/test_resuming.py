@@ -8,7 +8,7 @@ import pytest
 
 from mlmoc_app.cli.main import main
 from mlmoc_core import MlmocError, Watch, mark_cluster, open_search
-from mlmoc_core.regions import detection
+from mlmoc_core.detection import detector
 from mlmoc_core.runs.opening import open_run
 from mlmoc_core.runs.search.earlier import new_labels
 from tests.simulated import small_region
@@ -103,7 +103,7 @@ def test_failures_do_not_replace_a_whole_catalogue(again, out, monkeypatch):
         raise MemoryError
 
     before = contents(out)
-    monkeypatch.setattr(detection, "overdense_cells", no_memory)
+    monkeypatch.setattr(detector, "proposals", no_memory)
     shutil.rmtree(out / "search_work" / "tiles")
     with pytest.raises(MlmocError, match=r"earlier results are kept.*not enough memory"):
         again()

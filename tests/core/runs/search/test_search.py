@@ -27,9 +27,9 @@ from mlmoc_core import (
 )
 from mlmoc_core.io import raw
 from mlmoc_core.io.formats import pieces
-from mlmoc_core.regions import detection
 from mlmoc_core.runs.opening import open_run
 from mlmoc_core.runs.search import sources
+from mlmoc_core.runs.store import tiles
 from tests.browser.driver import MLMOC
 from tests.scripted import scripted
 from tests.simulated import parsec_text, region_catalogue, small_region
@@ -84,7 +84,10 @@ def test_the_demo_has_its_clusters_named_or_new(searched):
     assert list(found.members)[:3] == ["source_id", "cluster", "probability"]
     assert found.not_found["name"].tolist() == ["Absent"]
     assert not set(found.near_misses["cluster"]) & set(rows["cluster"])
-    assert json.loads((searched / "search.json").read_text())["expected_false_clusters"] == pytest.approx(0.05)
+    assert json.loads((searched / "search.json").read_text())["expected_false_clusters"] == pytest.approx(
+        0.008, rel=0.2
+    )
+    assert rows["nearest"].notna().tolist() == (rows["status"] == "candidate").tolist()
 
 
 def test_a_clusters_field_gives_its_members_again_and_so_does_a_saved_analysis(searched, tmp_path):
@@ -157,33 +160,33 @@ def test_the_archive_gives_what_its_rows_in_a_file_do_and_is_asked_once(quick, f
 
 
 def test_a_failed_tile_is_recorded_and_tried_again(quick, file, monkeypatch):
-    calls, count = [], detection.overdense_cells
+    calls, detect = [], tiles.detect
 
-    def failing(offsets_deg, kinematics, layer):
-        calls.append(layer.name)
-        if layer.name == "middle":
+    def failing(stars, *arguments):
+        calls.append(is_near := 0.7 < stars["parallax"].min() < 1)
+        if is_near and calls.count(True) <= 2:
             raise MemoryError
-        return count(offsets_deg, kinematics, layer)
+        return detect(stars, *arguments)
 
-    monkeypatch.setattr(detection, "overdense_cells", failing)
+    whole = quick(file, "one_tile")
+    monkeypatch.setattr(tiles, "_MOST_STARS", 8000)
+    monkeypatch.setattr(tiles, "detect", failing)
     failures = quick(file).summary["failures"]
-    assert 2 * len(failures) == calls.count("middle") > 0
-    assert all("not enough memory" in error for error in failures.values())
-    calls.clear()
-    monkeypatch.setattr(detection, "overdense_cells", lambda *given: calls.append(given[2].name) or count(*given))
-    resumed = quick(file)
-    assert (resumed.summary["failures"], calls) == ({}, ["middle"] * len(failures))
-    assert_same(resumed, quick(file, "afresh"))
+    assert (list(failures), calls.count(True)) == (["tile 1-all"], 2)
+    assert "not enough memory" in failures["tile 1-all"]
+    n_calls, resumed = len(calls), quick(file)
+    assert (resumed.summary["failures"], calls[n_calls:]) == ({}, [True])
+    pd.testing.assert_frame_equal(resumed.members[["source_id", "cluster"]], whole.members[["source_id", "cluster"]])
 
 
 def test_a_killed_search_resumes_on_two_workers_to_the_catalogue_of_one(searched, tmp_path):
     call = [MLMOC, "search", "demo", "--out", out := tmp_path / "out", "--workers", "2"]
     with subprocess.Popen(call, stderr=subprocess.DEVNULL) as running:
-        while len(list(out.glob("*/tiles/*.json"))) < 5 and running.poll() is None:
+        while len(list(out.glob("*/clusters/*.json"))) < 2 and running.poll() is None:
             time.sleep(0.02)
         running.send_signal(signal.SIGKILL)
     assert not (out / "catalogue.csv").exists()
-    assert "Tiles: 0 of" not in subprocess.run(call, check=True, capture_output=True, text=True).stderr
+    assert "Clusters: 0 of" not in subprocess.run(call, check=True, capture_output=True, text=True).stderr
     assert_same(open_search(out), open_search(searched))
     assert open_search(out).catalogue["log_age"].equals(open_search(searched).catalogue["log_age"])
 

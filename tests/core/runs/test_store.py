@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from mlmoc_core import SimulatedCluster, simulate_field
+from mlmoc_core import Detector, SimulatedCluster, simulate_field
 from mlmoc_core.runs.store import tiles
-from mlmoc_core.detection.evidence import TrialsFactor
 from mlmoc_core.runs.store.stars import StarStore, write_part
 from mlmoc_core.sky.geometry import SkyPoint
 
@@ -33,18 +32,9 @@ def test_a_patch_holds_each_of_its_stars_once(stars, store, centre, radius_deg, 
     assert sorted(read.source_id[read.is_usable]) == sorted(stars.source_id[wanted])
 
 
-def test_a_crowded_tile_is_split(store, monkeypatch):
-    def levels():
-        return {tile.pixel.level for tile in tiles.tiles_of(store) if tile.layer.name == "far"}
-
-    assert levels() == {5}
-    monkeypatch.setattr(tiles, "_MOST_STARS", 500)
-    assert 6 in levels()
-
-
-def test_significance_allows_for_the_area():
-    small, large = TrialsFactor(1), TrialsFactor(10_000)
-    assert small.region_sigma(5) == pytest.approx(5)
-    assert large.region_sigma(5) == pytest.approx(2.76, abs=0.01)
-    assert 59 < large.region_sigma(60) < 60
-    assert large.expected_false(large.least_field_sigma(0.05)) == pytest.approx(0.05)
+def test_a_small_region_is_one_tile_and_a_larger_one_is_covered_by_several(store, monkeypatch):
+    assert [tile.name for tile in tiles.tiles_of(store, Detector())] == ["all"]
+    monkeypatch.setattr(tiles, "_MOST_STARS", 8000)
+    far = [tile for tile in tiles.tiles_of(store, Detector()) if tile.parallax_range_mas[0] < 0]
+    assert len(far) > 3
+    assert set(np.concatenate([tile.pixels for tile in far])) == set(store.pixels)

@@ -1,0 +1,80 @@
+"""Close clusters come apart and share their stars, and a cluster is not swapped for its neighbour."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mlmoc_core import Detector, Pipeline, Settings, SimulatedCluster, find_clusters, find_members, found_in, summarise
+from mlmoc_core import simulate_field as simulated
+from tests.science.fields import close_pair, f1_score, plain, random_cluster
+
+
+def origins(stars, clusters):
+    truth = stars.table["simulated_cluster"].to_numpy()
+    return sorted(int(np.bincount(truth[each.rows]).argmax()) for each in clusters)
+
+
+@pytest.mark.slow
+def test_close_pairs_give_both_clusters():
+    fields = map(close_pair, range(100, 160))
+    assert sum(origins(stars, find_clusters(stars)) == [1, 2] for stars in fields) >= 56
+
+
+@pytest.mark.parametrize("settings", [Settings(), Settings(use_photometry=True)], ids=["astrometry", "photometry"])
+def test_a_stars_probabilities_sum_to_at_most_1_whatever_the_order_of_the_rows(settings):
+    clusters = [SimulatedCluster(300, -3 + 0.1 * n, -2, 0.7, 0, 0.6, 2, 16, 0.17 * n, 0.1 * (n % 2)) for n in range(4)]
+    stars, order = simulated(clusters, n_field_stars=3000, faint_limit_mag=19), np.arange(4200)[::-1]
+    lists = []
+    for pipeline in (Pipeline(stars), Pipeline(plain(stars, order))):
+        results = [pipeline.run(found.choose(settings)) for found in found_in(pipeline.run())]
+        assert len(results) == 4
+        for key in ("probability", "probability_no_position"):
+            assert np.nansum([getattr(each, key) for each in results], axis=0).max() <= 1 + 1e-9
+        lists.append(np.array([each.member for each in results]))
+    assert lists[0].sum(axis=0).max() == 1
+    assert np.array_equal(lists[0][:, order], lists[1])
+
+
+@pytest.mark.slow
+def test_a_cluster_at_the_edge_of_half_a_cone_is_not_swapped_for_one_in_the_middle():
+    for seed in range(200, 220):
+        rng, (cluster, _) = np.random.default_rng([1, seed]), random_cluster(seed)
+        place = rng.uniform(0.3, 0.6), rng.uniform(-0.3, 0.3)
+        other = SimulatedCluster(400, *rng.normal([-2, -3], 3), rng.uniform(0.4, 1.5), 0, 0.6, 2.5, 15, *place)
+        clusters = [replace(cluster, n_stars=int(rng.uniform(80, 300))), other]
+        stars = simulated(clusters, n_field_stars=6000, radius_deg=0.8, faint_limit_mag=19.5, seed=seed)
+        truth = stars.table["simulated_cluster"].to_numpy()[east := stars["ra"] > 132.85] == 1
+        assert f1_score(find_members(plain(stars, east)).member, truth) > 0.7, seed
+
+
+@pytest.mark.slow
+def test_a_short_list_of_members_is_one_cluster_or_gets_no_verdict():
+    n_found = 0
+    for seed in range(200, 230):
+        cluster = replace(random_cluster(seed)[0], n_stars=40)
+        result = find_members(simulated([cluster], n_field_stars=0, radius_deg=3, faint_limit_mag=18, seed=seed))
+        assert result.n_members > 30 or result.verdict.startswith("No verdict"), seed
+        n_found += result.detected
+    assert n_found >= 24
+
+
+def test_the_parameters_of_the_detector_take_effect():
+    stars = close_pair(0)
+    assert len(find_clusters(stars)) == 2
+    assert len(find_clusters(stars, detector=Detector(valley_depth=10))) == 1
+    sigma = find_members(stars).significance_sigma
+    for change in ({"field_contrast": 5}, {"neighbourhood_pc": 120}):
+        assert find_members(stars, Settings(**change)).significance_sigma != sigma
+
+
+def test_a_cluster_beyond_the_galaxy_is_labelled_so():
+    def at(parallax_mas):
+        stars = simulated([SimulatedCluster(400, 2, 0.3, 0.3, 0, 0.6, 1.5, 10)], n_field_stars=4000, faint_limit_mag=18)
+        shift_mas = (parallax_mas - 0.3) * stars.table["simulated_cluster"].to_numpy()
+        return summarise(find_members(plain(stars, parallax=stars["parallax"] + shift_mas)))
+
+    cloud, remote = at(-0.003), at(0.06)
+    assert (cloud["is_beyond_galaxy"], remote["is_beyond_galaxy"]) == (True, False)
+    assert cloud["clusters"][0]["identity"] == "beyond the Galaxy"
+    assert any("no open cluster" in note for note in cloud["notes"])
