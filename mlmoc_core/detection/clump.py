@@ -122,18 +122,24 @@ def measure(sample: SearchSample, around: Neighbourhood, window: Window) -> Clum
     if (held := window.holds(around.points[:, near])).sum() < FEWEST_STARS:
         return None
     centre = around.origin.unprojected(middle_of(around.points[SKY, near[held]]))
-    points = sample.points(centre, around.places[near]).astype(float)
+    clump = clipped(sample, around.places[near], held, centre, float(window.sizes[0]), window.evidence)
+    is_spoilt = clump.mean[2] + 2 * clump.spread[2] / np.sqrt(clump.n_stars) < _LEAST_PARALLAX_MAS  # by crowding
+    return None if is_spoilt else clump
+
+
+def clipped(
+    sample: SearchSample, places: np.ndarray, held: np.ndarray, centre: SkyPoint, radius_deg: float, evidence: Evidence
+) -> Clump:
+    """Make a clump of the stars at these indices by sigma clipping, starting from those that a mask has ``held``."""
+    points = sample.points(centre, places).astype(float)
     for _ in range(_CLIP_ROUNDS):
         mean = middle_of(points[KINEMATICS, held])
         gaps = np.abs(points[KINEMATICS] - mean[:, None])
         spread = np.maximum(SIGMA_PER_MAD * middle_of(gaps[:, held]), _LEAST_SPREAD)
-        clipped = lengths(gaps / spread[:, None]) <= CLIP_SIGMAS
-        held = clipped if clipped.sum() >= FEWEST_STARS else held
-    rows = sample.rows[around.places[near[held]]]
-    if mean[2] + 2 * spread[2] / np.sqrt(len(rows)) < _LEAST_PARALLAX_MAS:  # stars that crowding has spoilt
-        return None
-    radii_deg = float(window.sizes[0]), float(middle_of(lengths(points[SKY, held])))
-    return Clump(mean, spread, centre, *radii_deg, window.evidence, len(rows), sample.faintest_mag, rows)
+        inside = lengths(gaps / spread[:, None]) <= CLIP_SIGMAS
+        held = inside if inside.sum() >= FEWEST_STARS else held
+    rows, half_radius_deg = sample.rows[places[held]], float(middle_of(lengths(points[SKY, held])))
+    return Clump(mean, spread, centre, radius_deg, half_radius_deg, evidence, len(rows), sample.faintest_mag, rows)
 
 
 def clumps_json(clumps: Iterable[Clump]) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mlmoc_core.detection.clump import CLIP_SIGMAS, Clump, ClumpTable, measure
+from mlmoc_core.detection.neighbours import fitted_together
 from mlmoc_core.detection.proposals import proposals
 from mlmoc_core.detection.sample import KINEMATICS, SKY, Neighbourhood, SearchSample, lengths
 from mlmoc_core.detection.settings import Detector
@@ -24,8 +25,8 @@ _MOST_UNRANKED_SHARE = 0.1
 # A sure cluster claims the stars that move as it does, out to this many of its radii. A weaker clump leaves its stars,
 # as a later window may do better with them.
 _CLAIMED_RADII = 1.5
-# A clump that is farther from another than this many of their two radii, or of their two spreads, is no wing of it.
-_WING_RADII, _WING_SPREADS = 3.0, 6.0
+# A wing lies within an ellipse around its cluster, of this many of their two radii by this many of their two spreads.
+_WING_RADII, _WING_SPREADS = 6.0, 7.0
 
 Seeds = Callable[[SearchSample], np.ndarray]
 
@@ -66,7 +67,8 @@ def detect(stars: Stars, detector: Detector, seeds: Seeds | None = None, known: 
         clumps += candidates(sample, seeds)
         if sample.unclaimed.mean() < _LEAST_FIELD_SHARE:
             break
-    return distinct(clumps, lambda clump, _: samples[clump.faintest_mag], known)
+    clumps = distinct(clumps, lambda clump, _: samples[clump.faintest_mag], known)
+    return [*known, *fitted_together(clumps[len(known) :], known, samples)]
 
 
 def candidates(sample: SearchSample, seeds: Seeds | None) -> Iterator[Clump]:
@@ -98,7 +100,10 @@ def _clumps_from(sample: SearchSample, around: Neighbourhood, middle: np.ndarray
             kept = np.delete(np.arange(len(around.places)), own[nearest != number])
             alone = replace(around, places=around.places[kept], points=around.points[:, kept])
             start = peaks[:, number] + window.middle - np.r_[0, 0, clump.mean]
-            parts += _clumps_from(sample, alone, start, clump.radius_deg)
+            # Its circle stops short of the next peak, unless the two differ in motion and not in place.
+            apart_deg = np.sort(lengths(peaks[SKY] - peaks[SKY, number, None]))[1]
+            widest_deg = np.clip(0.7 * apart_deg, 0.7 * clump.half_radius_deg, clump.radius_deg)
+            parts += _clumps_from(sample, alone, start, widest_deg)
     yield from parts or [clump]
 
 
@@ -136,4 +141,4 @@ def distinct(
 def possible_owners(clump: Clump, table: ClumpTable) -> list[Clump]:
     """List the clumps that are close enough to one for it to be their wing."""
     radii, spreads = table.gaps_from(clump)
-    return table.where((radii <= _WING_RADII) & (spreads <= _WING_SPREADS))
+    return table.where(np.hypot(radii / _WING_RADII, spreads / _WING_SPREADS) <= 1)

@@ -103,9 +103,8 @@ def survey(stars: Stars, detector: Detector) -> tuple[Clump, ...]:
     Other parameters than the usual ones may show further clusters among the remaining stars.
     """
     known = [each.among(stars) for each in clumps_from(stars.sighted)]
-    if known and detector == Detector():
-        return tuple(known)
-    return (*known, *_in_whole_field(stars, detect(stars, detector, known=known)[len(known) :], detector))
+    found = known if known and detector == Detector() else detect(stars, detector, known=known)
+    return with_neighbours([*known, *_in_whole_field(stars, found[len(known) :], detector)])
 
 
 def _in_whole_field(stars: Stars, clumps: Sequence[Clump], detector: Detector) -> Iterator[Clump]:
@@ -119,7 +118,7 @@ def _in_whole_field(stars: Stars, clumps: Sequence[Clump], detector: Detector) -
 def locate(stars: Stars, clumps: tuple[Clump, ...], settings: Search) -> Location:
     """Choose the cluster at the given or published values, or else one at the middle, where people put their target."""
     priors, min_sigma = ClusterPrior(stars, settings), settings.min_significance_sigma
-    significant = with_neighbours([each for each in clumps if each.evidence.sigma >= min_sigma])
+    significant = [each for each in clumps if each.evidence.sigma >= min_sigma]
     clusters = [each for each in significant if 2 * len(each.rows) >= FEWEST_STARS]
     outside = tuple(each for each in significant if 2 * len(each.rows) < FEWEST_STARS)
     if len(clusters) > 1 and not stars.sighted:  # a cut-out field has its own cluster first

@@ -106,7 +106,7 @@ def test_search(request, tmp_path):
     table = region_of_poor_clusters()
     table.to_parquet(path := tmp_path / "region.parquet")
     search = request.getfixturevalue("search")  # as an argument, it would mark this test as slow
-    members = search(path, tmp_path / "out", with_ages=False).members
+    members = search(path, tmp_path / "out", with_ages=False, false_clusters=0.05).members
 
     truth = table.set_index("source_id")["simulated_cluster"]
     lists = []

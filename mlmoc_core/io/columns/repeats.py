@@ -41,7 +41,7 @@ def repeats(values: Mapping[str, np.ndarray], source_id: pd.Series | None) -> np
 
     ``values`` holds columns by their Gaia archive names. Which values stay does not depend on the order of the rows.
     """
-    if source_id is not None and not source_id.hasnans and source_id.min() >= SMALLEST_GAIA_ID and source_id.is_unique:
+    if source_id is not None and (source_id.fillna(0) >= SMALLEST_GAIA_ID).all() and source_id.is_unique:
         return np.zeros(len(source_id), bool)
     table = pd.DataFrame(dict(values), copy=False)
     # Each id's place in the order of ids is a float that stands for it exactly.

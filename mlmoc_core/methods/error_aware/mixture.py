@@ -160,7 +160,7 @@ class ClusterMixture:
         """Lay the field's grid around the cluster as it stands, and refit.
 
         ``own_share`` is the chance that each star is of this cluster if it is of any. A star counts towards the field
-        by its chance of being of none, to the ``field_power``.
+        by its chance of being of none, raised to the ``field_power`` if it is well measured.
         """
         near, scale = self.model.offsets(self._sample), self._scale()
         units = self._field_units(scale[:, self._band], near.variance)
@@ -192,7 +192,9 @@ class ClusterMixture:
         odds, share, field_weight = self.odds[judged], own_share[judged], np.ones(len(gridded))
         ring_places = self._sky.places(self._sample.apart_rad[chosen])
         split = mixed.split(mixed.weights(self._error_shares) * self.model.density(offsets) / survival.chance)
-        field_weight[places] = (1 + odds / share) ** -field_power
+        variance = mixed.total(mixed.weights(self._error_shares) * offsets.variance[:2].sum(axis=0))
+        precision = np.minimum((self._clump.spread[:2] ** 2).sum() / variance, 1)
+        field_weight[places] = (1 + odds / share) ** -(1 + (field_power - 1) * precision)
         field_density = field.at_places(field_weight) / volume
         for _ in range(_STEPS):
             components = (odds / (1 + odds / share))[mixed.star] * split

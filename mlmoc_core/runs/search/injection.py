@@ -146,4 +146,4 @@ def planted_stars(injection: Injection, field: Stars) -> pd.DataFrame:
     is_kept &= seen["parallax"].between(lowest_mas, highest_mas) & seen["phot_g_mean_mag"].between(
         *selection.g_mag.allowed
     )
-    return seen.loc[is_kept, list(field.values)]
+    return seen[is_kept].reindex(columns=list(field.values))

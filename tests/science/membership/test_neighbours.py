@@ -62,7 +62,10 @@ def test_a_short_list_of_members_is_one_cluster_or_gets_no_verdict():
 def test_the_parameters_of_the_detector_take_effect():
     stars = close_pair(0)
     assert len(find_clusters(stars)) == 2
-    assert len(find_clusters(stars, detector=Detector(valley_depth=10))) == 1
+    pair = simulated(
+        [SimulatedCluster(400, -3, -2, 0.7, 0, 0.6, 2, 16, east_deg) for east_deg in (0, 0.17)], n_field_stars=3000
+    )
+    assert [len(find_clusters(pair, detector=Detector(valley_depth=depth))) for depth in (1.2, 10)] == [2, 1]
     sigma = find_members(stars).significance_sigma
     for change in ({"field_contrast": 5}, {"neighbourhood_pc": 120}):
         assert find_members(stars, Settings(**change)).significance_sigma != sigma

@@ -39,7 +39,8 @@ def test_injections_leave_the_catalogue_alone_resume_and_reach_the_report(search
     before = [(out / name).read_bytes() for name in ("catalogue.csv", "members.parquet")]
     first = again(inject=6).injected
     found = again(inject=24)
-    assert "Injections: 6 of 24" in texts
+    assert any(text.startswith("Injections: 6 of 24") for text in texts)
+    assert not any(text.startswith("Injections: 1 of 24") for text in texts)
     assert [(out / name).read_bytes() for name in ("catalogue.csv", "members.parquet")] == before
     pd.testing.assert_frame_equal(found.injected[:6], first)
     n_stars, recovered = found.injected["n_stars"], found.injected["recovered"]
