@@ -20,7 +20,7 @@ from mlmoc_core.sky.geometry import angle_subtended_deg
 
 # At first many members still count as field, which keeps their probabilities low, and the fit would undo that only
 # slowly. So in its three rounds, a star counts towards the field by these powers of its chance of being a field star.
-# That is left out for stars with large errors, among which it would run away.
+# That is left out for stars with large or unknown errors, among which it would run away.
 _FIELD_POWERS = (4.0, 3.0, 1.5)
 # The odds are themselves uncertain. Raising them to this power tempers them as averaging over that would.
 _TEMPERING = 0.9

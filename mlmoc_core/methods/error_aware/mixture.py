@@ -193,7 +193,7 @@ class ClusterMixture:
         ring_places = self._sky.places(self._sample.apart_rad[chosen])
         split = mixed.split(mixed.weights(self._error_shares) * self.model.density(offsets) / survival.chance)
         variance = mixed.total(mixed.weights(self._error_shares) * offsets.variance[:2].sum(axis=0))
-        precision = np.minimum((self._clump.spread[:2] ** 2).sum() / variance, 1)
+        precision = np.minimum((self._clump.spread[:2] ** 2).sum() / variance, 1) * ~self._is_unknown[chosen]
         field_weight[places] = (1 + odds / share) ** -(1 + (field_power - 1) * precision)
         field_density = field.at_places(field_weight) / volume
         for _ in range(_STEPS):

@@ -24,10 +24,10 @@ def assert_nothing_new(stars):
 
 @pytest.mark.parametrize("name", ["m67.csv", "m67_wide.csv"])
 def test_pointing_at_the_outskirts_of_m67_gives_m67(field, name):
-    result = find_members(field(name), Settings(prior_ra_deg=133.3358, prior_dec_deg=12.1003))
+    result = find_members(field(name), Settings(prior_ra_deg=133.7, prior_dec_deg=12.1003))
     assert len(result.location.clusters) == 1
     assert np.array_equal(result.member, find_members(field(name)).member)
-    assert any("outskirts" in note for note in result.notes) == (name == "m67.csv")
+    assert any("outskirts" in note for note in result.notes)
 
 
 @pytest.mark.parametrize("name", ["m67.csv", "blanco1.csv", "ngc2323.fits"])

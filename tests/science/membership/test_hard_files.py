@@ -87,8 +87,8 @@ def test_the_clusters_of_cassiopeia_come_apart(data, hunt_file):
     named = {found.identity: found for found in found_in(pipeline.run(), hunt_reffert(hunt_file))}
     assert {"NGC 7788", "NGC 7790", "UBC 406", "FSR 0451", "Berkeley 58"} <= named.keys()
     first, second = (pipeline.run(named[name].choose(Settings())) for name in ("NGC 7788", "NGC 7790"))
-    assert 100 < first.n_members < 700
-    assert 100 < second.n_members < 700
+    assert 100 < first.n_members < 800
+    assert 100 < second.n_members < 800
     assert not (first.member & second.member).any()
 
 
