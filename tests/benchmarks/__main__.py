@@ -8,12 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from tests.benchmarks import ages, browser, empty, features, methods, planted, regions, release, server, stock
+from tests.benchmarks import ages, browser, empty, features, methods, planted, regions, server, stock
 
 SECTIONS = {
     "features": features.every_feature,
-    "release": release.beside_release,
-    "baseline": release.beside_baseline,
     "scale": methods.scale,
     "fastmp": methods.beside_fastmp,
     "browser": browser.latency,

@@ -1,15 +1,13 @@
-"""From a user's action to the repaint that answers it, in Chromium, beside the last release."""
+"""From a user's action to the repaint that answers it, in Chromium."""
 
 import threading
 import time
-from contextlib import ExitStack, contextmanager
 from statistics import median
 from urllib.request import urlopen
 
 import numpy as np
 
 from tests.benchmarks.methods import simulated_file
-from tests.benchmarks.release import released
 from tests.browser.driver import Dashboard, chromium, served
 from tests.conftest import DATA
 
@@ -29,13 +27,8 @@ _TIMED = """([source, property, script]) => new Promise((resolve) => {
     const start = performance.now();
     action();
 })"""
-# Where the two pages differ, the release's script comes first.
-_SLIDE = (
-    """const slider = document.querySelector('#control-{0} [type=range]');
-    () => {{ slider.value = {1}; slider.dispatchEvent(new Event('input', {{bubbles: true}})) }}""",
-    """const slider = styled('control-{0}').children.find((child) => child.css_classes.includes('slider'));
-    () => slider.setv({{value: {1}}})""",
-)
+_SLIDE = """const slider = styled('control-{0}').children.find((child) => child.css_classes.includes('slider'));
+    () => slider.setv({{value: {1}}})"""
 _ZOOM = """const {{x_range: x, y_range: y}} = named('sky');
     () => [x, y].forEach((range) => range.setv({{start: range.start * {0}, end: range.end * {0}}}))"""
 # The tool's own hit test and selection, as on releasing the mouse.
@@ -44,7 +37,6 @@ _LASSO = """const plot = named('sky'), view = Bokeh.index.find_one(plot);
     const {{hcenter: x, vcenter: y}} = view.frame.bbox, turns = [...Array(40).keys()].map((i) => i * Math.PI / 20);
     const xs = turns.map((a) => x + {0} * Math.cos(a)), ys = turns.map((a) => y + {0} * Math.sin(a));
     () => tool._do_select(xs, ys, true, 'replace')"""
-_DESELECT = ("[data-action=clear]", ".deselect button")
 
 THRESHOLD = {"member_probability": [0.9, 0.3, 0.8, 0.4, 0.7, 0.35, 0.85]}
 WINDOWS = {"pm_window_mas_yr": [3, 4, 6, 3.5, 4.5, 5.5, 5], "max_g_mag": [19, 19.5, 20, 18.5, 20.3, 18.8, 19.8]}
@@ -60,19 +52,9 @@ def timed(dashboard, script, source="points", watched="data"):
     return took_ms, (dashboard.bytes_received - before) / 1000
 
 
-def in_turns(dashboards, scripts, *what):
-    """The release and today's code take turns at each pair of scripts."""
-    turns = [[timed(*each, *what) for each in zip(dashboards, pair, strict=True)] for pair in scripts]
-    (then_ms, then_kb), (now_ms, now_kb) = np.nanmedian(turns, axis=0)
-    return {"release ms": then_ms, "now ms": now_ms, "ratio": now_ms / then_ms, "release KB": then_kb, "now KB": now_kb}
-
-
-@contextmanager
-def both_served(options, *arguments):
-    """The URLs of the release and of today's code."""
-    command, environment = released(options.folder / "release")
-    with served(*arguments, command=command, environment=environment) as then, served(*arguments) as now:
-        yield then[0], now[0]
+def _median_of(dashboard, scripts, *what):
+    took_ms, kilobytes = np.nanmedian([timed(dashboard, script, *what) for script in scripts], axis=0)
+    return {"ms": took_ms, "KB": kilobytes}
 
 
 def latency(options):
@@ -85,27 +67,24 @@ def latency(options):
         (million, "error-aware", THRESHOLD | WINDOWS),
     ]
     for file, method, sliders in cases:
-        with both_served(options, file, "--method", method) as urls, chromium() as browser:
-            tabs, rows = [Dashboard(browser, url) for url in urls], {}
+        with served(file, "--method", method) as (url, _), chromium() as browser:
+            tab, rows = Dashboard(browser, url), {}
             if method == "error-aware":
-                rows["lasso"] = in_turns(tabs, [[_LASSO.format(px)] * 2 for px in _LASSOS_PX], "points", "indices")
-                for tab, button in zip(tabs, _DESELECT, strict=True):
-                    tab.page.click(button)
-                    tab.settle()
-                rows["zoom"] = in_turns(tabs, [[_ZOOM.format(factor)] * 2 for factor in _ZOOMS], "sky image")
+                rows["lasso"] = _median_of(tab, map(_LASSO.format, _LASSOS_PX), "points", "indices")
+                tab.page.click(".deselect button")
+                tab.settle()
+                rows["zoom"] = _median_of(tab, map(_ZOOM.format, _ZOOMS), "sky image")
             for setting, values in sliders.items():
-                rows[setting] = in_turns(tabs, [[each.format(setting, value) for each in _SLIDE] for value in values])
+                rows[setting] = _median_of(tab, [_SLIDE.format(setting, value) for value in values])
         yield from ({"field": file.name, "method": method, "action": name, **row} for name, row in rows.items())
 
 
 def opening(options):
     """A new tab on M67: seconds to load, and the longest that it holds up the server. Medians of seven"""
-    with both_served(options, DATA / "fields" / "m67_wide.csv") as urls, chromium() as browser, ExitStack() as stack:
-        contexts = [stack.enter_context(browser.new_context()) for _ in urls]
-        _, *turns = [[_open_tab(*each) for each in zip(contexts, urls, strict=True)] for _ in range(8)]
-    for version, side in zip(("release", "now"), zip(*turns, strict=True), strict=True):
-        picture_s, whole_s, held_s = map(median, zip(*side, strict=True))
-        yield {"version": version, "first picture s": picture_s, "whole page s": whole_s, "held up s": held_s}
+    with served(DATA / "fields" / "m67_wide.csv") as (url, _), chromium() as browser, browser.new_context() as context:
+        _, *turns = [_open_tab(context, url) for _ in range(8)]
+    picture_s, whole_s, held_s = np.median(turns, axis=0)
+    yield {"first picture s": picture_s, "whole page s": whole_s, "held up s": held_s}
 
 
 def _open_tab(context, url):

@@ -20,10 +20,10 @@ expect.set_options(timeout=60_000)
 
 
 @contextmanager
-def served(*arguments, command=(MLMOC,), environment=None, port=0):
+def served(*arguments, port=0):
     """Gives the URL and the process of ``mlmoc serve``."""
-    call = [*command, "serve", *map(str, arguments), "--port", str(port), "--no-browser"]
-    with subprocess.Popen(call, stdout=subprocess.PIPE, text=True, env=environment) as process:
+    call = [MLMOC, "serve", *map(str, arguments), "--port", str(port), "--no-browser"]
+    with subprocess.Popen(call, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield re.search(r"http://\S+", process.stdout.readline())[0], process
         finally:
