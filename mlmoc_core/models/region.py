@@ -1,9 +1,9 @@
 """The simulated region that ``mlmoc search demo`` searches."""
 
+from dataclasses import replace
+
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.io.raw import RawTable
-from mlmoc_core.io.tables import stars_from_raw
-from mlmoc_core.models.simulate import BRIGHTEST_FIELD_MAG, TRUTH_COLUMN, SimulatedCluster, simulate_field
+from mlmoc_core.models.simulate import SimulatedCluster, simulate_field
 from mlmoc_core.models.synthetic import SimulatedPopulation
 
 # Near and far, young and old, rich and poor; and a close pair that moves alike. For each: its stars; pmra, pmdec and
@@ -46,8 +46,4 @@ def simulate_region() -> Stars:
         field_distance_pc=2200,
         faint_limit_mag=19,
     )
-    # In so wide a field, hundreds of stars pile up at the simulation's bright end, which would pass for a cut.
-    is_piled_up = (stars.table[TRUTH_COLUMN] == 0) & (stars["phot_g_mean_mag"] < BRIGHTEST_FIELD_MAG + 0.1)
-    return stars_from_raw(
-        RawTable(stars.table[~is_piled_up].reset_index(drop=True), simulated=True), "Simulated region"
-    )
+    return replace(stars, name="Simulated region")

@@ -30,7 +30,7 @@ TURN_OFF_MAG = 3.6
 
 # All the numbers below were chosen by eye, to resemble Gaia DR3 fields. Nothing is fitted with them.
 # Counts of field stars fall by a factor e in this many magnitudes, and none is brighter than this.
-_FIELD_SCALE_MAG, BRIGHTEST_FIELD_MAG = 2.4, 6
+_FIELD_SCALE_MAG, _BRIGHTEST_MAG = 2.4, 6
 # The logarithm of a field star's distance grows by this much with each magnitude, and scatters by this much.
 _LOG_DISTANCE_PER_MAG, _LOG_DISTANCE_SIGMA = 0.09, 0.6
 # The field drifts past the Sun (east, north, radial). An old share of it lags further, and is warmer.
@@ -164,7 +164,7 @@ def _astrometry(ra: np.ndarray, dec: np.ndarray, parallax: np.ndarray, velocity_
 def _field_stars(
     rng: np.random.Generator, count: int, centre: SkyPoint, radius_deg: float, distance_pc: float, limit_mag: float
 ) -> pd.DataFrame:
-    g_mag = np.maximum(limit_mag - rng.exponential(_FIELD_SCALE_MAG, count), BRIGHTEST_FIELD_MAG)
+    g_mag = np.maximum(limit_mag - rng.exponential(_FIELD_SCALE_MAG, count), _BRIGHTEST_MAG)
     log_distance = _LOG_DISTANCE_PER_MAG * (g_mag - np.median(g_mag)) if count else 0
     distances_pc = distance_pc * rng.lognormal(log_distance, _LOG_DISTANCE_SIGMA, count)
     old = rng.random(count) < _OLD_SHARE

@@ -52,8 +52,7 @@ def file(study, comparison, tmp_path, cache_folder):
 @pytest.fixture
 def later_method(file, monkeypatch):
     """The method changes after the file is saved."""
-    share = fitting._share
-    monkeypatch.setattr(fitting, "_share", lambda odds: 0.51 * share(odds))
+    monkeypatch.setattr(fitting, "own_shares", lambda stars, rows, *_: np.full((2, len(rows)), 0.51))
 
 
 def test_everything_in_use_comes_back(file, study, comparison):

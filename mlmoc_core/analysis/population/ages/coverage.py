@@ -9,7 +9,7 @@ the sequence and the evolved stars bear that out.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, log_expit, logsumexp
+from scipy.special import expit, logsumexp
 
 from mlmoc_core.gaia.selection import SelectionFunction, Span, is_piled_up
 
@@ -141,15 +141,14 @@ class HiddenCuts:
 
     def _log_odds_from_field(self) -> np.ndarray:
         """Weigh each bright cut against none, by how much faster the brightest field stars multiply than uncut ones."""
-        middles_mag, scales_mag = self._bright_ends
         field_mag = np.array([g_mag for g_mag in self.field_mag if g_mag >= self.window.brightest_mag])
         if not len(field_mag):
-            return np.zeros(len(middles_mag))
+            return np.zeros(len(self._bright_ends[0]))
         grid_mag = np.linspace(self.window.brightest_mag, field_mag[-1], _FIELD_GRID_POINTS)
 
         def log_kept(g_mag: np.ndarray) -> np.ndarray:
             """Give the log of the share that is kept of each G, in a row: with no cut, and then with each."""
-            return np.pad(log_expit((g_mag[:, None] - middles_mag) / scales_mag), ((0, 0), (1, 0)))
+            return np.pad(np.log(self.kept_by_bright_cuts(g_mag)), ((0, 0), (1, 0)))
 
         rates, on_grid = np.log(_FIELD_GROWTHS)[:, None], log_kept(grid_mag)
         totals = np.exp(rates * grid_mag) @ np.exp(on_grid - on_grid[-1])
