@@ -177,7 +177,8 @@ def _peak_window(
     densest_group = sample.detector.moving_group_stars_per_pc3 * 4 / 3 * np.pi * (radius_pc) ** 3
     motions, coldest_mas_yr = gaps[1, gaps[2] <= ball[1]], _coldest_mas_yr(middle[PARALLAX])
     n_cold, n_alike = (np.count_nonzero(motions <= max(coldest_mas_yr, least)) for least in (0, _WIDEST_FAR_BALL[0]))
-    n_spare = min(max(_BULK_SHARE * around.n_stars - n_alike, 0), densest_group)
+    # A file that holds few of the field's stars at this distance holds few of a moving group's too.
+    n_spare = min(max(_BULK_SHARE * around.n_stars - n_alike, 0), _BULK_SHARE * (len(motions) - n_cold), densest_group)
     if n_cold <= n_spare and n_alike < _OVERDENSITY_SHARE * sample.precise_share * around.n_stars:
         return None
 

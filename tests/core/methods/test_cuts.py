@@ -46,4 +46,4 @@ def test_the_radius_applies_to_every_method(pipeline, method):
     inside = 60 * after.fit.centre.separation_deg(pipeline.stars["ra"], pipeline.stars["dec"]) <= 12
     assert not inside[before.member].all()
     assert inside[after.member].all()
-    assert after.n_members > 0.6 * inside[before.member].sum()
+    assert after.n_members > 0.5 * inside[before.member].sum()

@@ -81,3 +81,10 @@ def test_a_cluster_beyond_the_galaxy_is_labelled_so():
     assert (cloud["is_beyond_galaxy"], remote["is_beyond_galaxy"]) == (True, False)
     assert cloud["clusters"][0]["identity"] == "beyond the Galaxy"
     assert any("no open cluster" in note for note in cloud["notes"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_poor_near_cluster_is_found_where_few_other_stars_are_as_near(seed):
+    cluster = SimulatedCluster(18, 12, -20, 5, 0, 0.5, 24, 170)
+    stars = simulate_field([cluster], n_field_stars=2000, radius_deg=3.4, faint_limit_mag=19.5, seed=seed)
+    assert find_members(stars).n_members == pytest.approx(18, abs=2)

@@ -77,7 +77,7 @@ def test_the_demo_has_its_clusters_named_or_new(searched):
     assert set(rows["catalogues_checked"]) == {"known.csv"}
     assert rows["significance_sigma"].is_monotonic_decreasing
     assert (rows["significance_sigma"] < rows["field_significance_sigma"]).all()
-    assert rows[["log_age", "mass_msun", "population_sigma"]].notna().all(axis=None)
+    assert rows[["log_age_high", "mass_msun", "population_sigma"]].notna().all(axis=None)
     assert found.members["cluster"].value_counts().to_dict() == dict(
         zip(rows["cluster"], rows["n_members"], strict=True)
     )
