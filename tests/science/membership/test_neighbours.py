@@ -5,8 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mlmoc_core import Detector, Pipeline, Settings, SimulatedCluster, find_clusters, find_members, found_in, summarise
-from mlmoc_core import simulate_field as simulated
+from mlmoc_core import (
+    Detector,
+    Pipeline,
+    Settings,
+    SimulatedCluster,
+    find_clusters,
+    find_members,
+    found_in,
+    simulate_field,
+    summarise,
+)
 from tests.science.fields import close_pair, f1_score, plain, random_cluster
 
 
