@@ -9,7 +9,7 @@ import numpy as np
 from mlmoc_core.detection.evidence import Evidence
 from mlmoc_core.detection.sample import KINEMATICS, SKY, Neighbourhood, SearchSample, lengths, middle_of
 from mlmoc_core.detection.settings import DEFAULT_SEARCH_G_MAG
-from mlmoc_core.detection.window import FEWEST_STARS, Window
+from mlmoc_core.detection.window import FEWEST_STARS, ScanWindow
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.sky.geometry import SkyPoint
 from mlmoc_core.support.errors import MlmocError
@@ -116,7 +116,7 @@ def _phase_space_of(clump: Clump) -> np.ndarray:
     return np.concatenate([clump.centre.axes[2], clump.mean[:2] @ clump.centre.axes[:2], clump.mean[2:]])
 
 
-def measure(sample: SearchSample, around: Neighbourhood, window: Window) -> Clump | None:
+def measure(sample: SearchSample, around: Neighbourhood, window: ScanWindow) -> Clump | None:
     """Measure a clump from a window's stars by sigma clipping, or give None if they are too few or are impossible."""
     near = np.flatnonzero(window.holds(around.points, (1, _BALL_RADII, _BALL_RADII)))
     if (held := window.holds(around.points[:, near])).sum() < FEWEST_STARS:

@@ -58,7 +58,7 @@ _OVERDENSITY_SHARE = 0.4
 
 
 @dataclass(frozen=True, eq=False)
-class Window:
+class ScanWindow:
     """A window on the map of a neighbourhood: the five values of its ``middle``, and its three ``sizes``.
 
     The sizes are its radius on the sky in degrees, its radius in proper motion in mas/yr, and its half-width in mas.
@@ -97,7 +97,7 @@ def neighbourhood_of(sample: SearchSample, start: np.ndarray) -> tuple[Neighbour
 
 def fitted_window(
     sample: SearchSample, around: Neighbourhood, middle: np.ndarray, widest_deg: float = np.inf
-) -> Window:
+) -> ScanWindow:
     """Fit a window from this middle: size it, move it to the middle of the stars that it holds, and repeat."""
     reach_deg = neighbourhood_radius_deg(sample.detector, middle[PARALLAX], sample.blur)
     widest_deg = min(widest_deg, WIDEST_CIRCLE_SHARE * reach_deg, _COVERED_SHARE * around.radius_deg)
@@ -106,7 +106,7 @@ def fitted_window(
     least = np.r_[widest_deg / _CIRCLE_RANGE, sample.blur * _LEAST_BALL]
     most = np.r_[widest_deg, widest_ball(middle[PARALLAX], sample.blur)]
 
-    def climb(middle: np.ndarray, gaps: np.ndarray) -> Window:
+    def climb(middle: np.ndarray, gaps: np.ndarray) -> ScanWindow:
         windows, n_held = [], 0
         while True:
             window, held = _sized_window(gaps, middle, least, most, sample.detector.field_contrast)
@@ -127,7 +127,7 @@ def fitted_window(
 
 def _sized_window(
     gaps: np.ndarray, middle: np.ndarray, least: np.ndarray, most: np.ndarray, contrast: float
-) -> tuple[Window, np.ndarray]:
+) -> tuple[ScanWindow, np.ndarray]:
     """Choose the sizes at which a window's stars gather most on the sky, and give it with its stars' indices.
 
     They are compared with the other stars in the same interval of parallax. Those trace the footprint, the dust and
@@ -145,11 +145,11 @@ def _sized_window(
     evidence = bernoulli_excess(both, table[:, :-1, -1:], table[:, -1:, :-1], table[:, -1:, -1:], contrast)
     evidence[both < FEWEST_STARS] = 0
     best = np.array(np.unravel_index(evidence.argmax(), evidence.shape)[::-1])
-    window = Window(middle, least * np.exp(steps * best), Evidence.among(len(cells), float(evidence.max())))
+    window = ScanWindow(middle, least * np.exp(steps * best), Evidence.among(len(cells), float(evidence.max())))
     return window, np.flatnonzero((sky <= int(best[0])) & (motion <= int(best[1])) & (parallax <= int(best[2])))
 
 
-def _combined(gathered: Window, peak: Window, n_stars: int) -> Window:
+def _combined(gathered: ScanWindow, peak: ScanWindow, n_stars: int) -> ScanWindow:
     """Add the evidence of a peak to that of the window that gathers on the sky, if the two are of the same stars."""
     _, in_motion, in_parallax = gaps_from(peak.middle, gathered.middle[:, None])[:, 0] <= peak.sizes
     if not (in_motion and in_parallax):
@@ -167,7 +167,7 @@ def _coldest_mas_yr(parallax_mas: float) -> float:
 
 def _peak_window(
     sample: SearchSample, around: Neighbourhood, middle: np.ndarray, gaps: np.ndarray, widest_deg: float
-) -> Window | None:
+) -> ScanWindow | None:
     """Fit a window to a peak in motion and parallax, or give None if a moving group could have all its stars.
 
     This is what shows a cluster that fills its file, and so leaves too few other stars to be compared with on the sky.
@@ -206,7 +206,7 @@ def _peak_window(
     on_sky = _overdensity(alike_deg, outline[SKY] - middle[SKY, None], around.n_stars, sample.precise_share, widest_deg)
     sizes[1:] = np.clip(_MEDIAN_OFFSETS * middle_of(gaps[1:, held]), _LEAST_BALL, [np.inf, ball[1]])
     sizes[0] = np.quantile(gaps[0, held], _COVERED_SHARE)
-    return Window(middle, sizes, Evidence.among(len(around.places), on_sky, in_motion, in_parallax))
+    return ScanWindow(middle, sizes, Evidence.among(len(around.places), on_sky, in_motion, in_parallax))
 
 
 def _overdensity(

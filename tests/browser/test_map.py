@@ -33,6 +33,8 @@ def test_from_the_map_to_a_cluster_and_back_and_a_candidate_is_marked(open_page,
         page.click_at("column plot", *page.model("clusters", "[m.data.x[2], m.data.y[2]]"))
         expect(page.page.locator(".field-name")).to_contain_text(rows["cluster"][2])
         page.page.go_back()
+        expect(page.page.locator(".about-map")).to_be_visible()
+        page.settle()
         least_sigma = page.page.locator(".clusters [tabulator-field=significance_sigma] input")
         least_sigma.press_sequentially("1,5")
         expect(least_sigma).to_have_value("1.5")

@@ -19,7 +19,7 @@ from mlmoc_app.widgets.stock import Text, file_button, row, show
 _SQUEEZED = {"min-width": "0", "align-items": "center"}
 
 
-class Header(Part):
+class HeaderBar(Part):
     def __init__(self, state: State, opener: Opener) -> None:
         super().__init__(state)
         self.search, self.columns = SearchBox(state, opener), ColumnDialog(state, opener)

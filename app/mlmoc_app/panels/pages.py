@@ -35,7 +35,7 @@ PAGES = {
     "age": Page(
         "Age & orbit",
         (
-            *(age.Isochrone, age.AgeAndMass),
+            *(age.IsochroneFitCard, age.AgeAndMass),
             *(age.AgePosterior, age.AgeAndExtinction, age.MetallicityAndDistance),
             *(age.MassFunctionCard, age.InTheGalaxy),
             *(age.OrbitFromAbove, age.OrbitFromSide, age.Tails),
@@ -49,7 +49,7 @@ PAGES = {
             trials.Stability,
         ),
     ),
-    "export": Page("Export", (downloads.Tables, downloads.Paper, downloads.Keep)),
+    "export": Page("Export", (downloads.Tables, downloads.PaperDownloads, downloads.Keep)),
 }
 
 

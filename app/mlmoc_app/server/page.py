@@ -12,7 +12,7 @@ from bokeh.document import Document
 
 from mlmoc_app.panels.activity import ErrorBar
 from mlmoc_app.panels.cards.card import Tools
-from mlmoc_app.panels.header import Header
+from mlmoc_app.panels.header import HeaderBar
 from mlmoc_app.panels.map import MapPage
 from mlmoc_app.panels.pages import NOTES_PAGE, Pages
 from mlmoc_app.panels.review import Review
@@ -44,7 +44,7 @@ class Dashboard(param.Parameterized):
         self.tab, points = Tab(state), Points(state)
         self.pages = Pages(Tools(state, self.tab.opener, self.tab.references, points))
         self.views, self.stars = LinkedViews(points), StarPanel(state)
-        self.header, self.sidebar = Header(state, self.tab.opener), Sidebar(state)
+        self.header, self.sidebar = HeaderBar(state, self.tab.opener), Sidebar(state)
         self.status, self.error = Status(state, self.pages.titles, NOTES_PAGE), ErrorBar(state)
         self.map = MapPage(self.tab.map_state, self.tab.browsing)
         self.review = Review(self.tab.map_state, self.tab.browsing)

@@ -9,7 +9,7 @@ from mlmoc_core.export.credits import GAIA_CREDITS_URL
 from mlmoc_core.export.latex import as_mathematics, escaped, with_symbols
 from mlmoc_core.runs.report.drawing import PlannedFigure
 from mlmoc_core.runs.report.paper import Paper
-from mlmoc_core.runs.report.tables import ClusterTable, TableLine
+from mlmoc_core.runs.report.tables import PaperTable, TableLine
 
 # All of these packages come with the smallest LaTeX. The text is as wide as a journal's page.
 _PREAMBLE = r"""\documentclass[a4paper]{article}
@@ -71,7 +71,7 @@ def _figure(figure: PlannedFigure) -> str:
     )
 
 
-def _table(table: ClusterTable) -> str:
+def _table(table: PaperTable) -> str:
     """Write a ``longtable``, which repeats its heading on each page. It needs the packages array and longtable."""
     units = (f"({with_symbols(escaped(column.unit))})" if column.unit else "" for column in table.columns)
     heading = [

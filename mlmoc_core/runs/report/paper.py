@@ -15,7 +15,7 @@ from mlmoc_core.runs.report.drawing import PlannedFigure
 from mlmoc_core.runs.report.galaxy import galaxy_figure
 from mlmoc_core.runs.report.methods import acknowledgement, catalogues_of, cited_in, methods_paragraphs
 from mlmoc_core.runs.report.sample import Sample, distinct, warnings_on
-from mlmoc_core.runs.report.tables import ClusterTable, cluster_tables
+from mlmoc_core.runs.report.tables import PaperTable, cluster_tables
 from mlmoc_core.runs.search.completeness_figure import CAPTION, draw_completeness
 from mlmoc_core.support.citations import Citation
 
@@ -40,7 +40,7 @@ class Paper:
     comparison: str
     acknowledgement: str
     citations: Sequence[Citation]
-    tables: Sequence[ClusterTable]
+    tables: Sequence[PaperTable]
     figures: Sequence[PlannedFigure]
     completeness: pd.DataFrame | None
 

@@ -34,7 +34,7 @@ class TableLine:
 
 
 @dataclass(frozen=True)
-class ClusterTable:
+class PaperTable:
     """A table with a row for each cluster. ``name`` is that of its file, and ``notes`` has the text of each sign."""
 
     name: str
@@ -89,7 +89,7 @@ TABLE_KEYS = tuple(column.key for column in (*_ASTROMETRY, *_STRUCTURE, _ANNULUS
 COMPARED = (PMRA, PMDEC, PARALLAX, LOG_AGE, EXTINCTION, MASS)
 
 
-def cluster_tables(sample: Sample, catalogue: str) -> list[ClusterTable]:
+def cluster_tables(sample: Sample, catalogue: str) -> list[PaperTable]:
     """Make the tables of astrometry, structure and population, and of the named catalogue's values if it gave any."""
     has_annulus = any(_ANNULUS.key in each.values for each in sample)
     tables = [
@@ -140,7 +140,7 @@ def _table(
     sample: Sample,
     cell_of: Callable[[ReportedCluster, str], Row | None],
     letters_of: Sample = (),
-) -> ClusterTable:
+) -> PaperTable:
     """Make one table. A note has one letter in all tables, as the whole sample ``letters_of`` gives them out."""
     sentences = dict.fromkeys(text for each in letters_of or sample for text in each.flags.values())
     letters = dict(zip(sentences, ascii_lowercase, strict=False))
@@ -152,7 +152,7 @@ def _table(
     notes = dict(sorted(notes.items()))
     if any(cell and cell.reason for line in lines for cell in line.cells):
         notes[FIXED_SIGN] = "Held fixed, and not fitted."
-    return ClusterTable(name, caption, columns, lines, notes)
+    return PaperTable(name, caption, columns, lines, notes)
 
 
 def _cell(cluster: ReportedCluster, key: str) -> Row | None:

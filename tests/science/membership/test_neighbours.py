@@ -33,7 +33,7 @@ def test_close_pairs_give_both_clusters():
 @pytest.mark.parametrize("settings", [Settings(), Settings(use_photometry=True)], ids=["astrometry", "photometry"])
 def test_a_stars_probabilities_sum_to_at_most_1_whatever_the_order_of_the_rows(settings):
     clusters = [SimulatedCluster(300, -3 + 0.1 * n, -2, 0.7, 0, 0.6, 2, 16, 0.17 * n, 0.1 * (n % 2)) for n in range(4)]
-    stars, order = simulated(clusters, n_field_stars=3000, faint_limit_mag=19), np.arange(4200)[::-1]
+    stars, order = simulate_field(clusters, n_field_stars=3000, faint_limit_mag=19), np.arange(4200)[::-1]
     lists = []
     for pipeline in (Pipeline(stars), Pipeline(plain(stars, order))):
         results = [pipeline.run(found.choose(settings)) for found in found_in(pipeline.run())]
@@ -52,7 +52,7 @@ def test_a_cluster_at_the_edge_of_half_a_cone_is_not_swapped_for_one_in_the_midd
         place = rng.uniform(0.3, 0.6), rng.uniform(-0.3, 0.3)
         other = SimulatedCluster(400, *rng.normal([-2, -3], 3), rng.uniform(0.4, 1.5), 0, 0.6, 2.5, 15, *place)
         clusters = [replace(cluster, n_stars=int(rng.uniform(80, 300))), other]
-        stars = simulated(clusters, n_field_stars=6000, radius_deg=0.8, faint_limit_mag=19.5, seed=seed)
+        stars = simulate_field(clusters, n_field_stars=6000, radius_deg=0.8, faint_limit_mag=19.5, seed=seed)
         truth = stars.table["simulated_cluster"].to_numpy()[east := stars["ra"] > 132.85] == 1
         assert f1_score(find_members(plain(stars, east)).member, truth) > 0.7, seed
 
@@ -62,7 +62,7 @@ def test_a_short_list_of_members_is_one_cluster_or_gets_no_verdict():
     n_found = 0
     for seed in range(200, 230):
         cluster = replace(random_cluster(seed)[0], n_stars=40)
-        result = find_members(simulated([cluster], n_field_stars=0, radius_deg=3, faint_limit_mag=18, seed=seed))
+        result = find_members(simulate_field([cluster], n_field_stars=0, radius_deg=3, faint_limit_mag=18, seed=seed))
         assert result.n_members > 30 or result.verdict.startswith("No verdict"), seed
         n_found += result.detected
     assert n_found >= 24
@@ -71,7 +71,7 @@ def test_a_short_list_of_members_is_one_cluster_or_gets_no_verdict():
 def test_the_parameters_of_the_detector_take_effect():
     stars = close_pair(0)
     assert len(find_clusters(stars)) == 2
-    pair = simulated(
+    pair = simulate_field(
         [SimulatedCluster(400, -3, -2, 0.7, 0, 0.6, 2, 16, east_deg) for east_deg in (0, 0.17)], n_field_stars=3000
     )
     assert [len(find_clusters(pair, detector=Detector(valley_depth=depth))) for depth in (1.2, 10)] == [2, 1]
@@ -82,7 +82,9 @@ def test_the_parameters_of_the_detector_take_effect():
 
 def test_a_cluster_beyond_the_galaxy_is_labelled_so():
     def at(parallax_mas):
-        stars = simulated([SimulatedCluster(400, 2, 0.3, 0.3, 0, 0.6, 1.5, 10)], n_field_stars=4000, faint_limit_mag=18)
+        stars = simulate_field(
+            [SimulatedCluster(400, 2, 0.3, 0.3, 0, 0.6, 1.5, 10)], n_field_stars=4000, faint_limit_mag=18
+        )
         shift_mas = (parallax_mas - 0.3) * stars.table["simulated_cluster"].to_numpy()
         return summarise(find_members(plain(stars, parallax=stars["parallax"] + shift_mas)))
 

@@ -22,7 +22,7 @@ _EXTINCTION_SLIDER_MAG, _SPREAD_SLIDER_MAG, _BINARY_SLIDER = (0, 5), (0, 1), (0,
 _DISTANCE_SHARES, _LEAST_PARALLAX_MAS = (0.5, 1.5), 0.05
 
 
-class Isochrone(ChartCard):
+class IsochroneFitCard(ChartCard):
     key, title, columns, waits_for_fit = "isochrone", "Colour–magnitude and isochrone", 2, True
     lacking = "No member has a colour and a magnitude."
 

@@ -67,7 +67,7 @@ class Tables(ExportCard):
         )
 
 
-class Paper(ExportCard):
+class PaperDownloads(ExportCard):
     key, title = "paper", "For a paper"
 
     def parts(self) -> list[Any]:
