@@ -94,7 +94,7 @@ class ClumpTable:
 
     def __init__(self, clumps: Sequence[Clump]) -> None:
         self.clumps = clumps
-        rows = [np.r_[_phase_space_of(each), each.radius_deg, each.spread] for each in clumps]
+        rows = [np.concatenate([_phase_space_of(each), [each.radius_deg], each.spread]) for each in clumps]
         self._vectors, self._radii_deg, self._spreads = np.split(np.reshape(rows, (-1, 11)).T.copy(), [7, 8])
 
     def where(self, is_wanted: np.ndarray) -> list[Clump]:
@@ -113,7 +113,8 @@ class ClumpTable:
 
 
 def _phase_space_of(clump: Clump) -> np.ndarray:
-    return np.concatenate([clump.centre.axes[2], clump.mean[:2] @ clump.centre.axes[:2], clump.mean[2:]])
+    axes = clump.centre.axes
+    return np.concatenate([axes[2], clump.mean[:2] @ axes[:2], clump.mean[2:]])
 
 
 def measure(sample: SearchSample, around: Neighbourhood, window: ScanWindow) -> Clump | None:

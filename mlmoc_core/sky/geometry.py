@@ -1,8 +1,8 @@
 """Geometry on the sphere. Nothing else does arithmetic on raw RA and Dec."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,11 +48,6 @@ def phase_space(ra_deg: np.ndarray, dec_deg: np.ndarray, kinematics: np.ndarray)
     return np.array([cos_dec * cos_ra, cos_dec * sin_ra, sin_dec, *motion, parallax], "f4")
 
 
-@lru_cache(64)
-def _axes_at(ra_deg: float, dec_deg: float) -> np.ndarray:
-    return np.array([*east_north(ra_deg, dec_deg), unit_vectors(ra_deg, dec_deg)])
-
-
 @dataclass(frozen=True)
 class SkyPoint:
     """An ICRS position, and the flat map of the sky around it.
@@ -67,7 +62,11 @@ class SkyPoint:
     @property
     def axes(self) -> np.ndarray:
         """The unit vectors to the east, to the north and along the line of sight, as three rows."""
-        return _axes_at(self.ra_deg, self.dec_deg)
+        # For one point this is twenty times quicker than the functions for arrays.
+        ra, dec = math.radians(self.ra_deg), math.radians(self.dec_deg)
+        cos_ra, sin_ra, cos_dec, sin_dec = math.cos(ra), math.sin(ra), math.cos(dec), math.sin(dec)
+        north, outward = (-sin_dec * cos_ra, -sin_dec * sin_ra, cos_dec), (cos_dec * cos_ra, cos_dec * sin_ra, sin_dec)
+        return np.array([(-sin_ra, cos_ra, 0), north, outward])
 
     def projected(self, vectors: np.ndarray) -> np.ndarray:
         """Turn a `phase_space` into five rows: degrees to the east and north of this point, pmra, pmdec and parallax.

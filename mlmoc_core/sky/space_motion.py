@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mlmoc_core.sky.geometry import SkyPoint, east_north, unit_vectors
+from mlmoc_core.sky.geometry import SkyPoint, east_north
 from mlmoc_core.support.robust import SIGMA_PER_MAD, median_and_dispersion
 
 # Speed across the sky of a star with proper motion 1 mas/yr and parallax 1 mas.
@@ -72,7 +72,7 @@ class SpaceMotion:
     @property
     def outward(self) -> np.ndarray:
         """The unit vector from the Sun to the centre."""
-        return unit_vectors(self.centre.ra_deg, self.centre.dec_deg)
+        return self.centre.axes[2]
 
     @property
     def mas_yr_per_km_s(self) -> float:

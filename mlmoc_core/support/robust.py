@@ -43,6 +43,8 @@ def mean_before_cuts(mean: float, sigmas: np.ndarray, lowest: np.ndarray, highes
     Each value has its own standard deviation and its own cuts, which may be infinite. The second number that is
     returned is how many times wider the centre's error is than if there had been no cuts.
     """
+    if np.isinf([lowest, highest]).all():
+        return mean, 1.0
     centre, weights, reach = mean, sigmas**-2, _MOST_CUT_SIGMAS * float(np.median(sigmas))
     for _ in range(_CUT_STEPS):
         ends = np.clip((np.array([lowest, highest]) - centre) / sigmas, -30, 30)
