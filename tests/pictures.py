@@ -228,7 +228,7 @@ def dashboard():
             tab.page.screenshot(path=FOLDER / "age.png")
             tab.type("max_g_mag", 18)
             tab.open_page("Cluster")
-            tab.page.wait_for_timeout(1000)
+            tab.page.wait_for_timeout(6000)
             tab.page.screenshot(path=FOLDER / "parameters.png")
 
 
