@@ -164,11 +164,13 @@ def test_a_summary_agrees_with_itself_and_with_its_list(stars, method, threshold
         assert abs(summary[name] - summary[f"{name}_median"]) < summary[f"{name}_dispersion"]
         assert abs(summary[name] - members[name].median()) < summary[f"{name}_dispersion"]
 
-    assert summary["contamination"] == pytest.approx(1 - summary["expected_purity"])
-    assert 0 <= summary["contamination"] < 1
     assert 0 < summary["expected_completeness"] <= 1 + 1e-9
-    if method == "error-aware":
-        assert summary["expected_purity"] == pytest.approx(members["probability"].mean())
+    if summary["contamination"] is None:
+        assert summary["expected_purity"] is None
+        assert "no field" in summary["reasons"]["contamination"]
+    else:
+        assert 0 <= summary["contamination"] == pytest.approx(1 - summary["expected_purity"])
+        assert method != "error-aware" or summary["expected_purity"] == pytest.approx(members["probability"].mean())
     assert summary["n_off_sequence"] == members["off_sequence"].sum()
     assert sum(row.label.startswith("Contamination") for row in parameter_rows(Study(result))) == 1
 
