@@ -99,7 +99,7 @@ def test_the_tutorial_on_a_search(open_page, searched, tmp_path):
         expect(ui.cluster_rows).to_have_count(len(near))
         expect(ui.page.locator(".clusters .tabulator-col[tabulator-field=distance_pc] input")).to_have_value("1500")
 
-        says("**Download catalogue** gives every parameter with your marks.")
+        says("**Download catalogue** gives every parameter with your marks")
         marked = pd.read_csv(ui.download(".download-catalogue", tmp_path)).dropna(subset="mark").fillna({"remark": ""})
         assert marked["cluster"].tolist() == near["cluster"].tolist()[:3]
         assert marked["mark"].tolist() == ["real", "doubtful", "false"]
