@@ -36,6 +36,7 @@ from mlmoc_core.analysis.structure.segregation import Segregation, mass_segregat
 from mlmoc_core.analysis.structure.sizes import Sizes, cluster_sizes
 from mlmoc_core.analysis.threshold import share_dropped_by_threshold
 from mlmoc_core.analysis.validation.crossmatch import Match, identify_members
+from mlmoc_core.analysis.validation.groups import Found, found_in
 from mlmoc_core.analysis.validation.quality import (
     Quality,
     annulus_contamination,
@@ -81,6 +82,11 @@ class Study(Measurements):
     def match(self) -> Match | None:
         """The catalogue's entry that the members agree with. One that is only near does not count."""
         return identify_members(self.catalogue, self.result) if self.catalogue else None
+
+    @cached_property
+    def found(self) -> list[Found]:
+        """Every cluster or group in the field, as `found_in` lists them."""
+        return found_in(self.result, self.catalogue)
 
     @property
     def published(self) -> Mapping[str, float]:

@@ -23,7 +23,7 @@ _LEAST_EVIDENCE = 4.5
 # One cluster may be this many times as dense on one side as on the other.
 _LOPSIDED = 1.7
 # A cluster's standard deviations are taken to be at least these. Two peaks within three of them are knots of one.
-_LEAST_PC, _LEAST_KM_S, _NEAREST_SIGMAS = 0.9, 1.2, 3.0
+_LEAST_PC, _LEAST_KM_S, _NEAREST_SIGMAS = 1.25, 1.2, 3.0
 # Where the other stars are missing too, with this evidence, a valley is a dust lane or the edge of the file.
 _HOLE_EVIDENCE = 2.0
 # A summit is denser than this many neighbours, among at most this many of a clump's stars.

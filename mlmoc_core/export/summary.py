@@ -7,7 +7,7 @@ from typing import Any
 from mlmoc_core.analysis.quantities.registry import QUANTITIES
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.analysis.validation.crossmatch import Match
-from mlmoc_core.analysis.validation.groups import Found, found_in, noise_share
+from mlmoc_core.analysis.validation.groups import Found, noise_share
 from mlmoc_core.gaia.selection_text import selection_as_dict
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.pipeline.result import Result
@@ -52,9 +52,7 @@ def summarise(subject: Result | Study) -> dict[str, Any]:
         "selection": selection_as_dict(result.selection),
         "isochrone": _isochrone(study),
         "match": _match(study.match),
-        "groups" if result.method_class.makes_groups else "clusters": [
-            _found(f) for f in found_in(result, study.catalogue)
-        ],
+        "groups" if result.method_class.makes_groups else "clusters": [_found(each) for each in study.found],
         "noise_share": noise_share(result),
         "notes": list(study.notes),
         "steps": [{"label": s.label, "n_stars": s.n_stars, "skipped": s.skipped} for s in result.steps],

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from mlmoc_core.analysis.kinematics.distance import BEYOND_GALAXY
+from mlmoc_core.analysis.validation.crossmatch import Identities, agreeing_entries, nearest_entry
 from mlmoc_core.analysis.validation.crossmatch import Shape as Shape
-from mlmoc_core.analysis.validation.crossmatch import agreeing_entries, entries_like, nearest_entry
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.io.archive.catalogues import cached_hunt_reffert, hunt_reffert, read_catalogue
 from mlmoc_core.io.catalogues.catalogue import PUBLISHED_KEYS, Catalogue, plain_name
@@ -39,7 +39,7 @@ def cluster_lists(given: Sequence[str | Path] | None, may_fetch: bool, watch: Wa
 
 
 class Names:
-    """The catalogues' names for a run's clusters. An entry names only the cluster that fits it best.
+    """The columns that name a run's clusters, from the `Identities` that its catalogues give them.
 
     Attributes
     ----------
@@ -49,14 +49,13 @@ class Names:
 
     def __init__(self, shapes: Sequence[Shape], lists: Sequence[Catalogue]) -> None:
         self._shapes, self._catalogue = shapes, Catalogue.joined(lists) if lists else None
-        self._like = [entries_like(self._catalogue, shape) if self._catalogue else ({}, {}) for shape in shapes]
-        fits = [(misfit, number, row) for number, (rows, _) in enumerate(self._like) for row, misfit in rows.items()]
-        self.owners = {row: number for _, number, row in sorted(fits, reverse=True)}
+        self._identities = Identities(self._catalogue, shapes) if self._catalogue else None
+        self.owners = self._identities.owners if self._identities else {}
 
     def columns(self, number: int, is_beyond_galaxy: bool = False) -> dict[str, Any]:
         """Give the name and the published values of one of the shapes. The first catalogue that knows it names it."""
-        catalogue, (agreeing, near) = self._catalogue, self._like[number]
-        rows = [row for row in agreeing if self.owners[row] == number]
+        catalogue, identities = self._catalogue, self._identities
+        rows = identities.rows(number) if identities else []
         entry = catalogue.merged(rows) if catalogue and rows else None
         return {
             "name": entry and entry.label,
@@ -64,7 +63,7 @@ class Names:
             "type": (entry and entry.kind) or None,
             "named_by": entry and entry.named_by.label,
             "other_names": catalogue and _other_names(catalogue, rows),
-            "near": catalogue[next(iter(near))].label if catalogue and near and not entry else None,
+            "near": identities.near(number) if identities and not entry else None,
             **_nearest(None if entry else catalogue, self._shapes[number]),
             "catalogues_checked": catalogue and catalogue.label,
             **{f"published_{key}": entry and entry.properties.get(key) for key in PUBLISHED_KEYS},

@@ -38,7 +38,7 @@ class Footprint:
         if len(offsets_deg) < _FEWEST_FOR_HOLES:
             return
         thinned = offsets_deg[:: 1 + len(offsets_deg) // _MOST_STARS]
-        tree = KDTree(thinned)
+        tree = KDTree(thinned, balanced_tree=False, compact_nodes=False)  # which is twice as quick to build
         # The sparser parts set the scale, so that the thin outskirts of a cluster are not taken for holes.
         sparse_deg = np.quantile(
             tree.query(thinned[:: 1 + len(thinned) // _MOST_PROBED], [_HOLE_STARS])[0], _SPARSE_QUANTILE
@@ -50,7 +50,7 @@ class Footprint:
         """Say which points of the map are inside the stars' convex hull and in no hole."""
         inside = np.all(offsets_deg @ self._walls[:, :2].T + self._walls[:, 2] <= 1e-9, axis=-1)
         if self._tree is not None:
-            inside[inside] = self._tree.query(offsets_deg[inside])[0] < self._hole_deg
+            inside[inside] = np.isfinite(self._tree.query(offsets_deg[inside], distance_upper_bound=self._hole_deg)[0])
         return inside
 
     def arc_centre_deg(self) -> np.ndarray:

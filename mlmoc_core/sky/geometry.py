@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,8 @@ from scipy.spatial import ConvexHull, QhullError
 _ROUGH_HULL_POINTS = 400
 # Stands for an angle of zero where that would be divided by.
 _TINY_RAD = 1e-30
+
+Number = TypeVar("Number", float, np.ndarray)
 
 
 def unit_vectors(ra_deg: ArrayLike, dec_deg: ArrayLike) -> np.ndarray:
@@ -31,21 +34,28 @@ def angle_subtended_deg(length_pc: float, parallax_mas: np.ndarray | float) -> n
     return np.degrees(length_pc * np.maximum(parallax_mas, 0) / 1000)
 
 
-def east_north(ra_deg: ArrayLike, dec_deg: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Give the unit vectors to the east and to the north, along which pmra and pmdec are measured."""
+def _local_axes(cos_ra: Number, sin_ra: Number, cos_dec: Number, sin_dec: Number) -> tuple[tuple[Number, ...], ...]:
+    """Give the x, y and z of the unit vectors to the east, to the north and along the line of sight."""
+    north, outward = (-sin_dec * cos_ra, -sin_dec * sin_ra, cos_dec), (cos_dec * cos_ra, cos_dec * sin_ra, sin_dec)
+    return (-sin_ra, cos_ra, 0 * cos_ra), north, outward
+
+
+def local_axes(ra_deg: ArrayLike, dec_deg: ArrayLike) -> np.ndarray:
+    """Give the unit vectors to the east, to the north and along the line of sight, as 3 x 3 components (x n)."""
     ra, dec = np.radians(ra_deg), np.radians(dec_deg)
-    east = np.stack([-np.sin(ra), np.cos(ra), np.zeros_like(ra)], axis=-1)
-    north = np.stack([-np.sin(dec) * np.cos(ra), -np.sin(dec) * np.sin(ra), np.cos(dec)], axis=-1)
+    return np.array(_local_axes(np.cos(ra), np.sin(ra), np.cos(dec), np.sin(dec)))
+
+
+def east_north(ra_deg: ArrayLike, dec_deg: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Give the unit vectors along which pmra and pmdec are measured, with x, y and z on the last axis."""
+    east, north, _ = np.moveaxis(local_axes(ra_deg, dec_deg), 1, -1)
     return east, north
 
 
 def phase_space(ra_deg: np.ndarray, dec_deg: np.ndarray, kinematics: np.ndarray) -> np.ndarray:
     """Give stars as seven rows in single precision: a unit vector, the proper motion as a vector, and the parallax."""
-    ra, dec = np.radians(ra_deg), np.radians(dec_deg)
-    cos_ra, sin_ra, cos_dec, sin_dec = np.cos(ra), np.sin(ra), np.cos(dec), np.sin(dec)
-    pmra, pmdec, parallax = kinematics.T
-    motion = -pmra * sin_ra - pmdec * sin_dec * cos_ra, pmra * cos_ra - pmdec * sin_dec * sin_ra, pmdec * cos_dec
-    return np.array([cos_dec * cos_ra, cos_dec * sin_ra, sin_dec, *motion, parallax], "f4")
+    (east, north, outward), (pmra, pmdec, parallax) = local_axes(ra_deg, dec_deg), kinematics.T
+    return np.vstack([outward, pmra * east + pmdec * north, parallax], dtype="f4")
 
 
 @dataclass(frozen=True)
@@ -64,9 +74,7 @@ class SkyPoint:
         """The unit vectors to the east, to the north and along the line of sight, as three rows."""
         # For one point this is twenty times quicker than the functions for arrays.
         ra, dec = math.radians(self.ra_deg), math.radians(self.dec_deg)
-        cos_ra, sin_ra, cos_dec, sin_dec = math.cos(ra), math.sin(ra), math.cos(dec), math.sin(dec)
-        north, outward = (-sin_dec * cos_ra, -sin_dec * sin_ra, cos_dec), (cos_dec * cos_ra, cos_dec * sin_ra, sin_dec)
-        return np.array([(-sin_ra, cos_ra, 0), north, outward])
+        return np.array(_local_axes(math.cos(ra), math.sin(ra), math.cos(dec), math.sin(dec)))
 
     def projected(self, vectors: np.ndarray) -> np.ndarray:
         """Turn a `phase_space` into five rows: degrees to the east and north of this point, pmra, pmdec and parallax.
@@ -108,8 +116,7 @@ class SkyPoint:
         """Convert offsets on the map back to RA and Dec."""
         offsets = np.radians(offsets_deg)
         angle = np.linalg.norm(offsets, axis=-1, keepdims=True)
-        across = offsets @ np.stack(east_north(self.ra_deg, self.dec_deg))
-        return ra_dec_deg(np.cos(angle) * unit_vectors(self.ra_deg, self.dec_deg) + np.sinc(angle / np.pi) * across)
+        return ra_dec_deg(np.cos(angle) * self.axes[2] + np.sinc(angle / np.pi) * (offsets @ self.axes[:2]))
 
     def shifted(self, offset_deg: np.ndarray) -> "SkyPoint":
         """Give the point that lies at this offset to the east and north."""

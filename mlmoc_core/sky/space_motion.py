@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mlmoc_core.sky.geometry import SkyPoint, east_north
+from mlmoc_core.sky.geometry import SkyPoint, local_axes
 from mlmoc_core.support.robust import SIGMA_PER_MAD, median_and_dispersion
 
 # Speed across the sky of a star with proper motion 1 mas/yr and parallax 1 mas.
@@ -23,8 +23,7 @@ _LEAST_SPREAD_MAS_YR = 0.01
 
 def sky_axes(ra_deg: np.ndarray | float, dec_deg: np.ndarray | float) -> np.ndarray:
     """Give the unit vectors to the east and north as 2 x 3 (x n), which project a velocity on to the sky."""
-    east, north = east_north(ra_deg, dec_deg)
-    return np.array([east.T, north.T])
+    return local_axes(ra_deg, dec_deg)[:2]
 
 
 @dataclass(frozen=True, eq=False)

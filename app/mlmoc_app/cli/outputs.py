@@ -7,7 +7,7 @@ import mlmoc_core as mlmoc  # whose names load on first use, so an output that i
 from mlmoc_app.cli.reference_flags import STORED
 from mlmoc_app.cli.target_flags import watch_from
 from mlmoc_app.cli.terminal import report, say
-from mlmoc_core import MlmocError, Pipeline, Progress, Settings, Study, Watch, compare, found_in, stored_in
+from mlmoc_core import MlmocError, Pipeline, Progress, Settings, Study, Watch, compare, stored_in
 from mlmoc_core.analysis.comparison import Comparison
 from mlmoc_core.export.parameters import known_by, latex_table, parameter_rows
 from mlmoc_core.gaia.stars import KINEMATICS
@@ -99,7 +99,7 @@ def _as_lines(study: Study, comparison: Comparison | None) -> list[str]:
         lines.append(f"It is {entry.label_and_kind} in {entry.named_by.phrase}, {match.separation_deg:.3f} deg away:")
         values = zip(KINEMATICS, match.measured, entry.mean, match.residual, strict=True)
         lines += ["  {:<10}median {:9.3f}   published {:9.3f}   residual {:+.3f}".format(*row) for row in values]
-    listed = found_in(result, study.catalogue)[:_MOST_LISTED]
+    listed = study.found[:_MOST_LISTED]
     if result.method_class.makes_groups or len(listed) > 1:
         lines.append("Groups:" if result.method_class.makes_groups else "Clusters:")
         lines += [f"  {found.describe()}" for found in listed]

@@ -1,5 +1,6 @@
 """Match a cluster with the entries of a catalogue (section 4.1 of the HDBSCAN paper)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,6 +42,12 @@ class Shape:
     half_radius_deg: float
     field_radius_deg: float
 
+    @classmethod
+    def of(cls, stars: Stars, rows: np.ndarray, means: Means) -> "Shape":
+        """Measure the shape of the cluster that has these rows and these means."""
+        half_radius_deg = float(np.median(means.centre.separation_deg(*stars.positions_deg(rows))))
+        return cls(means.centre, tuple(means.median), half_radius_deg, stars.radius_deg)
+
 
 @dataclass(frozen=True, eq=False)
 class Match:
@@ -56,19 +63,46 @@ class Match:
         return self.measured - self.published.mean
 
 
-def identify(catalogue: Catalogue, stars: Stars, rows: np.ndarray, means: Means) -> tuple[Match | None, str]:
-    """Find the entry that agrees with these stars in place, motion, parallax and size, and what to call them.
+class Identities:
+    """The entries of a catalogue that agree with some clusters in place, motion, parallax and size.
 
-    By place alone, any group would match its neighbour. Without a match they are "near" an entry, or a "candidate".
+    By place alone, any group would match its neighbour. An entry names only the cluster that fits it best.
+
+    Parameters
+    ----------
+    first
+        The number of a shape that keeps every entry that it agrees with, as it may have been named on its own.
+
+    Attributes
+    ----------
+    owners : dict
+        For each row of the catalogue that names one of the shapes, the number of that shape.
     """
-    half_radius_deg = float(np.median(means.centre.separation_deg(*stars.positions_deg(rows))))
-    agreeing, near = entries_like(
-        catalogue, Shape(means.centre, tuple(means.median), half_radius_deg, stars.radius_deg)
-    )
-    if agreeing:
-        published = catalogue.merged(list(agreeing))
-        return Match(published, means.centre.apart_deg(published.centre), means.median), published.label
-    return None, f"near {catalogue[next(iter(near))].label}" if near else "candidate"
+
+    def __init__(self, catalogue: Catalogue, shapes: Sequence[Shape], first: int | None = None) -> None:
+        self.catalogue, self.shapes = catalogue, shapes
+        self._like = [entries_like(catalogue, shape) for shape in shapes]
+        fits = [
+            (number != first, misfit, number, row)
+            for number, (agreeing, _) in enumerate(self._like)
+            for row, misfit in agreeing.items()
+        ]
+        self.owners = {row: number for *_, number, row in sorted(fits, reverse=True)}
+
+    def rows(self, number: int) -> list[int]:
+        """List the rows of the catalogue that name one of the shapes, the preferred one first."""
+        return [row for row in self._like[number][0] if self.owners[row] == number]
+
+    def match(self, number: int) -> Match | None:
+        """Give the entry that names one of the shapes, or None."""
+        if not (rows := self.rows(number)):
+            return None
+        published, shape = self.catalogue.merged(rows), self.shapes[number]
+        return Match(published, shape.centre.apart_deg(published.centre), np.array(shape.median))
+
+    def near(self, number: int) -> str | None:
+        """Give the name of the entry that comes closest to one of the shapes, or None if all are far off."""
+        return next((self.catalogue[row].label for row in self._like[number][1]), None)
 
 
 def entries_like(catalogue: Catalogue, shape: Shape) -> tuple[dict[int, float], dict[int, float]]:
@@ -139,7 +173,9 @@ def _size_agrees(tidal_deg: np.ndarray, half_radius_deg: np.ndarray | float, fie
 
 def identify_members(catalogue: Catalogue, result: Result) -> Match | None:
     """Find the entry that a result's members agree with, or give None."""
-    return None if result.means is None else identify(catalogue, result.stars, result.member_rows, result.means)[0]
+    if result.means is None:
+        return None
+    return Identities(catalogue, [Shape.of(result.stars, result.member_rows, result.means)]).match(0)
 
 
 def published_members(result: Result, min_probability: float = 0.0, watch: Watch | None = None) -> MemberList:

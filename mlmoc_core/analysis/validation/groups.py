@@ -1,11 +1,11 @@
 """Everything that was found in a field: HDBSCAN's groups, or with another method the significant clusters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mlmoc_core.analysis.kinematics.distance import BEYOND_GALAXY, cluster_distance
-from mlmoc_core.analysis.validation.crossmatch import Match, identify
+from mlmoc_core.analysis.validation.crossmatch import Identities, Match, Shape
 from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.pipeline.means import cluster_means
 from mlmoc_core.pipeline.result import Result
@@ -88,47 +88,53 @@ def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:
     list of Found
         The method's own groups if it makes any, and else the search's clusters. With no search, the list itself.
     """
-    stars, fit, location = result.stars, result.fit, result.location
-
-    def entry(
-        label: int, rows: np.ndarray, centre: SkyPoint, sigma: float | None, validated: bool, chosen: bool
-    ) -> Found:
+    stars, found, shapes = result.stars, [], []
+    for label, rows, centre, sigma, validated, chosen in _groups_of(result):
         n_stars = len(rows) if result.method_class.makes_groups else None
         if chosen and result.means:
             means, rows, n_stars = result.means, result.member_rows, result.n_members
         else:
             means = cluster_means(stars, rows, np.ones(len(rows), bool), centre, stars.selection)
         distance = cluster_distance(stars, means, result.release)
-        match, identity = identify(catalogue, stars, rows, means) if catalogue else (None, "")
-        if distance.is_beyond_galaxy and not match:
-            identity = BEYOND_GALAXY
-        return Found(
-            label=label,
-            n_stars=n_stars,
-            centre=means.centre,
-            mean=means.mean,
-            median=means.median,
-            dispersion=means.dispersion,
-            distance_pc=distance.distance_pc.value if distance.distance_pc else None,
-            sigma=sigma,
-            validated=validated,
-            chosen=chosen,
-            match=match,
-            identity=identity,
+        shapes += [Shape.of(stars, rows, means)] if catalogue else []
+        found.append(
+            Found(
+                label=label,
+                n_stars=n_stars,
+                centre=means.centre,
+                mean=means.mean,
+                median=means.median,
+                dispersion=means.dispersion,
+                distance_pc=distance.distance_pc.value if distance.distance_pc else None,
+                sigma=sigma,
+                validated=validated,
+                chosen=chosen,
+                match=None,
+                identity=BEYOND_GALAXY if distance.is_beyond_galaxy else "",
+            )
         )
+    if catalogue is None:
+        return found
+    identities = Identities(catalogue, shapes, next((n for n, each in enumerate(found) if each.chosen), None))
+    return [_named(each, identities.match(number), identities.near(number)) for number, each in enumerate(found)]
 
+
+def _groups_of(result: Result) -> list[tuple[int, np.ndarray, SkyPoint, float | None, bool, bool]]:
+    """List each group's label, rows, centre and significance, and whether it is validated and is the chosen one."""
+    fit, location = result.fit, result.location
     if result.method_class.makes_groups:
-        return [entry(g.label, g.rows, g.centre, g.sigma, bool(g.cluster), g is fit.target_group) for g in fit.groups]
+        return [(g.label, g.rows, g.centre, g.sigma, bool(g.cluster), g is fit.target_group) for g in fit.groups]
     if not result.method_class.searches:
-        if not result.detected or result.centre is None:
-            return []
-        return [entry(1, result.member_rows, result.centre, sigma=None, validated=False, chosen=True)]
+        return [(1, result.member_rows, result.centre, None, False, True)] if result.detected and result.centre else []
     # The paper's ML-MOC may list another cluster than the located one, or none.
     chosen = fit.cluster if result.n_members else location.target
-    return [
-        entry(number, c.rows, c.centre, c.evidence.sigma, True, c is chosen)
-        for number, c in enumerate(location.clusters, start=1)
-    ]
+    return [(n, c.rows, c.centre, c.evidence.sigma, True, c is chosen) for n, c in enumerate(location.clusters, 1)]
+
+
+def _named(found: Found, match: Match | None, near: str | None) -> Found:
+    if match:
+        return replace(found, match=match, identity=match.published.label)
+    return replace(found, identity=found.identity or (f"near {near}" if near else "candidate"))
 
 
 def noise_share(result: Result) -> float | None:

@@ -97,7 +97,7 @@ class ClusterModel:
 
     def _depth(self, sample: Sample, predicted: np.ndarray) -> np.ndarray:
         """Give the change in a member's motion and parallax for one unit of depth, which grows outwards on the sky."""
-        return predicted * np.minimum(np.hypot(sample.apart_rad, self.core_rad), _DEEPEST_SHARE)
+        return predicted * np.minimum(np.sqrt(sample.apart_rad**2 + self.core_rad**2), _DEEPEST_SHARE)
 
     def draw(self, rng: np.random.Generator, sample: Sample) -> np.ndarray:
         """Draw true motions and parallaxes, as 3 x n, for simulated members at these places."""

@@ -12,7 +12,9 @@ _REACH_SIGMAS = 8.0
 # No star's density is raised by more than the inverse of this.
 _LEAST_KEPT = 0.02
 # The cuts in motion are 16 straight walls. Those this many places from a direction are less than 90 degrees off it.
-_FACING_TURNS = range(-3, 4)
+_FACING_TURNS = np.arange(-3, 4)
+_FACING_WALLS = (np.arange(len(DIRECTIONS)) - _FACING_TURNS[:, None]) % len(DIRECTIONS)
+_FACING_COSINES = (DIRECTIONS[_FACING_TURNS] @ DIRECTIONS[0])[:, None, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +73,7 @@ class FileCuts:
         room = np.maximum(self.room_mas_yr(predicted[:2]), 1e-6) / np.sqrt(sigma[0] * sigma[1])
         cut = room.min(axis=0) < _REACH_SIGMAS
         # A ray from the predicted motion ends at the first wall that it meets, of the seven that face it.
-        walls = [np.roll(room[:, cut], turn, axis=0) / (DIRECTIONS[turn] @ DIRECTIONS[0]) for turn in _FACING_TURNS]
-        ends = np.min(walls, axis=0) ** 2 / dof
+        ends = (room[:, cut][_FACING_WALLS] / _FACING_COSINES).min(axis=0) ** 2 / dof
         beyond = (1 + ends) ** (-dof / 2)
         chance[cut] = np.maximum(1 - beyond.mean(axis=0), 1e-9)
         kept[:2, cut] = 1 - (dof / 2 * beyond * ends / (1 + ends)).mean(axis=0) / chance[cut]

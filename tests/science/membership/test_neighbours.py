@@ -13,6 +13,7 @@ from mlmoc_core import (
     find_clusters,
     find_members,
     found_in,
+    read_catalogue,
     simulate_field,
     summarise,
 )
@@ -78,6 +79,15 @@ def test_the_parameters_of_the_detector_take_effect():
     sigma = find_members(stars).significance_sigma
     for change in ({"field_contrast": 5}, {"neighbourhood_pc": 120}):
         assert find_members(stars, Settings(**change)).significance_sigma != sigma
+
+
+def test_an_entry_of_a_catalogue_names_only_one_of_a_fields_clusters(tmp_path):
+    pair = [SimulatedCluster(400, -3, -2, 0.7, 0, 0.6, 2, 16, east_deg) for east_deg in (0, 0.17)]
+    (file := tmp_path / "clusters.csv").write_text(
+        "Name,RA_ICRS,DE_ICRS,pmRA,pmDE,Plx,rt\nDouble 1,132.9,11.81,-3,-2,0.7,0.6\n"
+    )
+    found = found_in(find_members(simulate_field(pair, n_field_stars=3000)), read_catalogue(file))
+    assert [(each.chosen, each.identity) for each in found] == [(True, "Double 1"), (False, "near Double 1")]
 
 
 def test_a_cluster_beyond_the_galaxy_is_labelled_so():

@@ -144,9 +144,9 @@ def test_the_hard_regions(search, data, tmp_path):
     assert not any(each.members.duplicated(["ra", "dec"]).any() for each in (orion, vela, cassiopeia))
     assert {"ASCC 20", "OCSN 65", "Briceno 1", "NGC 1980"} <= set(orion.catalogue["name"].dropna())
     assert set(vela.catalogue["status"]) == {"known"}
-    assert {"Pismis 6", "NGC 2645", "Pismis 8"} <= set(vela.catalogue["name"])
-    # The catalogues give 1.5' and 5.6'. The list is wider, as it takes in stars of the loose OC 0485, which is missed.
-    assert 1.5 < vela.catalogue.set_index("name")["half_number_radius_arcmin"]["Pismis 8"] < 7
+    assert {"Pismis 6", "NGC 2645", "Pismis 8"} & set(vela.catalogue["name"]) == {"Pismis 6", "Pismis 8"}  # one alias
+    # The catalogues give 1.5' and 5.6'.
+    assert 1.5 < vela.catalogue.set_index("name")["half_number_radius_arcmin"]["Pismis 8"] < 5.6
     rows = cassiopeia.catalogue.dropna(subset="name").set_index("name")
     assert {"NGC 7788", "NGC 7790", "Berkeley 58", "FSR 0451", "UBC 406"} <= set(rows.index)
     assert rows.loc["UBC 405", ["contamination", "expected_purity"]].isna().all()

@@ -11,7 +11,7 @@ from mlmoc_app.state.lanes import CATALOGUE
 from mlmoc_app.views.theme import group_colour
 from mlmoc_app.widgets.markup import hint, joined, sign, table, tag
 from mlmoc_app.widgets.stock import Text, file_button, frame, row, show, stack
-from mlmoc_core import Found, Study, found_in
+from mlmoc_core import Found, Study
 from mlmoc_core.analysis.validation.groups import noise_share
 from mlmoc_core.export.extras import all_clusters_export
 
@@ -34,7 +34,7 @@ class FoundInField(MeasuredCard):
         return [buttons, self.entries, self._rest, TaskBar(self.state, CATALOGUE)]
 
     def measure(self, study: Study) -> tuple[Study, list[Found]]:
-        return study, found_in(study.result, study.catalogue)
+        return study, study.found
 
     def present(self, found: tuple[Study, list[Found]]) -> None:
         study, everything = found
