@@ -9,6 +9,8 @@ from mlmoc_core.gaia.selection import DIRECTIONS, SelectionFunction, reach_mas_y
 
 # A cut farther than this many standard deviations from a star's predicted values takes none of its chance.
 _REACH_SIGMAS = 8.0
+# Shares of a Student-t are interpolated between these values, to better than 0.001.
+_TABLED_SIGMAS = np.sinh(np.linspace(-5, 5, 101))
 # No star's density is raised by more than the inverse of this.
 _LEAST_KEPT = 0.02
 # The cuts in motion are 16 straight walls. Those this many places from a direction are less than 90 degrees off it.
@@ -82,10 +84,16 @@ class FileCuts:
         high = (self.most_parallax_mas - predicted[2]) / sigma[2]
         cut = np.minimum(-low, high) < _REACH_SIGMAS
         low, high = low[cut], high[cut]
-        inside = np.maximum(stdtr(dof, high) - stdtr(dof, low), 1e-9)
+        beyond = _student_tail(high, dof) + _student_tail(-low, dof)
+        inside = np.maximum(1 - beyond, 1e-9)
         chance[cut] *= inside
         kept[2, cut] = 1 - (high * _student_density(high, dof) - low * _student_density(low, dof)) / inside
         return Survival(np.maximum(chance, _LEAST_KEPT), np.clip(kept, 0, 2))
+
+
+def _student_tail(sigmas: np.ndarray, dof: float) -> np.ndarray:
+    """Give the share of a Student-t distribution above each value. A table is far quicker than SciPy at every star."""
+    return np.interp(sigmas, _TABLED_SIGMAS, stdtr(dof, -_TABLED_SIGMAS))
 
 
 def _student_density(sigmas: np.ndarray, dof: float) -> np.ndarray:
