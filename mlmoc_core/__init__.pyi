@@ -24,6 +24,7 @@ from .export.summary import write_summary as write_summary
 from .gaia.stars import Stars as Stars
 from .io.archive.catalogues import hunt_reffert as hunt_reffert
 from .io.archive.catalogues import read_catalogue as read_catalogue
+from .io.archive.fetch import count_stars as count_stars
 from .io.archive.fetch import fetch_stars as fetch_stars
 from .io.catalogues.member_lists import read_member_list as read_member_list
 from .io.files import read_stars as read_stars
@@ -40,6 +41,7 @@ from .models.isochrones import built_in_isochrones as built_in_isochrones
 from .models.simulate import SimulatedCluster as SimulatedCluster
 from .models.simulate import simulate_field as simulate_field
 from .models.synthetic import SimulatedPopulation as SimulatedPopulation
+from .models.volume import simulate_volume as simulate_volume
 from .pipeline.edits import with_edit as with_edit
 from .pipeline.means import Means as Means
 from .pipeline.result import Result as Result
@@ -53,6 +55,7 @@ from .runs.report.writing import write_report as write_report
 from .runs.search.results import SkySearch as SkySearch
 from .runs.search.results import open_search as open_search
 from .runs.search.runner import search_sky as search_sky
+from .runs.volumes import volume_request as volume_request
 from .support.citations import Citation as Citation
 from .support.declarations import SettingGroup as SettingGroup
 from .support.declarations import setting as setting

@@ -25,7 +25,7 @@ from mlmoc_core.analysis.population.boundness import Boundness, boundness_of, no
 from mlmoc_core.analysis.population.census import Census, MassFunction, TotalMass
 from mlmoc_core.analysis.population.dynamics import jacobi_radius, relaxation_time
 from mlmoc_core.analysis.population.masses import MemberMasses, star_masses
-from mlmoc_core.analysis.population.sequence import PhotometricFlags, photometric_flags
+from mlmoc_core.analysis.population.sequence import PhotometricFlags, is_white_dwarf, photometric_flags
 from mlmoc_core.analysis.population.shortfall import shortfall_of, why_binaries_are_lacking
 from mlmoc_core.analysis.population.stragglers import Stragglers, find_stragglers
 from mlmoc_core.analysis.structure.elongation import Elongation, cluster_elongation
@@ -34,6 +34,7 @@ from mlmoc_core.analysis.structure.profile import Rings, member_rings
 from mlmoc_core.analysis.structure.radii import EMPTIED_CORE, Radii, cluster_radii
 from mlmoc_core.analysis.structure.segregation import Segregation, mass_segregation
 from mlmoc_core.analysis.structure.sizes import Sizes, cluster_sizes
+from mlmoc_core.analysis.structure.tails import TailParts, tail_parts
 from mlmoc_core.analysis.threshold import share_dropped_by_threshold
 from mlmoc_core.analysis.validation.crossmatch import Match, identify_members
 from mlmoc_core.analysis.validation.groups import Found, found_in
@@ -151,6 +152,11 @@ class Study(Measurements):
         return tuple(notes)
 
     @property
+    def _own(self) -> Result:
+        """The result without the stars of any tails, which the cluster's own parameters are measured on."""
+        return self.result.without_tails
+
+    @property
     def means(self) -> Means:
         """The result's mean values. Raises `MlmocError` if there are no members."""
         if self.result.means is None:
@@ -159,15 +165,15 @@ class Study(Measurements):
 
     @measurement
     def member_rows(self) -> np.ndarray | None:
-        """The members' rows of the input. It is None if there are none."""
-        if not self.result.n_members:
+        """The members' rows of the input, without any that only a search for tails lists. It is None with none."""
+        if not self._own.n_members:
             raise LeftOut("there are no members")
-        return self.result.member_rows
+        return self._own.member_rows
 
     def _need_a_cluster(self) -> None:
         """Raise `LeftOut` unless the members are those of a detected cluster."""
         self.need(Study.member_rows)
-        if not self.result.detected:
+        if not self._own.detected:
             raise LeftOut("the members are not those of a confirmed cluster")
 
     def _apart_arcmin(self, rows: np.ndarray) -> np.ndarray:
@@ -201,16 +207,16 @@ class Study(Measurements):
     def rings(self) -> Rings | None:
         """The density profile, as counts in rings."""
         self.need(Study.member_rows)
-        return member_rings(self.result, self.means.centre)
+        return member_rings(self._own, self.means.centre)
 
     @cached_property
     def _dropped_share(self) -> float:
-        return share_dropped_by_threshold(self.result, self.means)
+        return share_dropped_by_threshold(self._own, self.means)
 
     @measurement
     def radii(self) -> Radii | None:
         """The radii in arcmin that hold half and 95% of the members, and whether they are lower limits."""
-        rows, probability = self.need(Study.member_rows), member_probability(self.result)
+        rows, probability = self.need(Study.member_rows), member_probability(self._own)
         return cluster_radii(
             self._apart_arcmin(rows),
             self.result.stars["phot_g_mean_mag"][rows],
@@ -230,7 +236,7 @@ class Study(Measurements):
     def sizes(self) -> Sizes | None:
         """The radii in parsecs that hold half and 95% of the members."""
         radii, distance_pc = self.need(Study.radii), self.need(Study.best_distance_pc)
-        return cluster_sizes(radii, self._apart_arcmin(self.result.member_rows), distance_pc)
+        return cluster_sizes(radii, self._apart_arcmin(self._own.member_rows), distance_pc)
 
     @measurement
     def place(self) -> GalacticPosition | None:
@@ -268,20 +274,20 @@ class Study(Measurements):
     def dispersion(self) -> Estimate | None:
         """A detected cluster's intrinsic velocity dispersion along one axis in km/s, or its upper limit."""
         self._need_a_cluster()
-        return velocity_dispersion(self.result, self.means, self.need(Study.best_distance))
+        return velocity_dispersion(self._own, self.means, self.need(Study.best_distance))
 
     @measurement
     def elongation(self) -> Elongation | None:
         """A detected cluster's axis ratio and direction. It is None unless the stretch is significant."""
         self._need_a_cluster()
         radii, rings = self.need(Study.radii), self.need(Study.rings)
-        return cluster_elongation(self.result, radii, rings, self.orbit_direction_deg)
+        return cluster_elongation(self._own, radii, rings, self.orbit_direction_deg)
 
     @measurement
     def relative(self) -> Relative | None:
         """Each member's position in parsecs and motion in km/s, relative to a detected cluster."""
         self._need_a_cluster()
-        result, distance, motion = self.result, self.need(Study.best_distance), self.need(Study.galactic_motion)
+        result, distance, motion = self._own, self.need(Study.best_distance), self.need(Study.galactic_motion)
         return relative_to_cluster(
             result.stars, result.member_rows, self.means, distance, motion, self.orbit_direction_deg
         )
@@ -309,13 +315,13 @@ class Study(Measurements):
     def photometric_flags(self) -> PhotometricFlags | None:
         """The members that lie off the sequence, have unreliable colours, or look like white dwarfs."""
         modulus_mag = self.distance.modulus_mag if self.distance else None
-        return photometric_flags(self.result.stars, self.result.member_rows, modulus_mag)
+        return photometric_flags(self.result.stars, self._own.member_rows, modulus_mag)
 
     @measurement
     def segregation(self) -> Segregation | None:
         """A detected cluster's mass segregation: how its bright and its faint members are spread in radius."""
         self._need_a_cluster()
-        return mass_segregation(self.result)
+        return mass_segregation(self._own)
 
     def fit_isochrones(self, watch: Watch | None = None) -> IsochroneFit | None:
         """Work out the `isochrone_fit`, in a way that can be cancelled.
@@ -337,7 +343,7 @@ class Study(Measurements):
         if not self.result.settings.group(Population).fit_isochrone:
             raise LeftOut("the isochrone fit is switched off")
         isochrones = self.isochrones or built_in_isochrones()
-        return fit_members(self.result, self.means, self.need(Study.distance), isochrones, watch)
+        return fit_members(self._own, self.means, self.need(Study.distance), isochrones, watch)
 
     @measurement
     def isochrone_fit(self) -> IsochroneFit | None:
@@ -355,7 +361,7 @@ class Study(Measurements):
     def binaries(self) -> Binaries | None:
         """The binary fraction, and the members that are likely pairs."""
         fit = self.need(Study.good_fit)
-        return find_binaries(fit, why_binaries_are_lacking(self.result, self.means, fit, self._dropped_share))
+        return find_binaries(fit, why_binaries_are_lacking(self._own, self.means, fit, self._dropped_share))
 
     @measurement
     def stragglers(self) -> Stragglers | None:
@@ -367,15 +373,15 @@ class Study(Measurements):
         """Each member's ``mass_msun`` and ``error_msun``. Blue stragglers and white dwarfs have none."""
         fit, flags = self.need(Study.good_fit), self.need(Study.photometric_flags)
         stragglers = self.stragglers.candidates if self.stragglers else np.array([], int)
-        rows = np.setdiff1d(self.result.member_rows, np.r_[flags.white_dwarf_candidate, stragglers])
-        g_mag = at_mean_distance_mag(self.result, rows, self.means, self.need(Study.distance))
+        rows = np.setdiff1d(self._own.member_rows, np.r_[flags.white_dwarf_candidate, stragglers])
+        g_mag = at_mean_distance_mag(self._own, rows, self.means, self.need(Study.distance))
         return star_masses(fit, rows, g_mag, self.binaries)
 
     @measurement
     def _census(self) -> Census | None:
         fit = self.need(Study.good_fit)
-        shortfall = shortfall_of(self.result, self.means, fit, self._dropped_share)
-        g_mag = at_mean_distance_mag(self.result, shortfall.rows, self.means, self.need(Study.distance))
+        shortfall = shortfall_of(self._own, self.means, fit, self._dropped_share)
+        g_mag = at_mean_distance_mag(self._own, shortfall.rows, self.means, self.need(Study.distance))
         return Census(fit, self.binaries, shortfall, g_mag)
 
     @measurement
@@ -413,6 +419,28 @@ class Study(Measurements):
         if (boundness := self.need(Study.boundness)).is_bound is False:
             raise LeftOut("the stars are not bound")
         return relaxation_time(self.need(Study.total_mass), boundness.half_mass_radius_pc)
+
+    @measurement
+    def tails(self) -> TailParts | None:
+        """Where tails were looked for: each member's ``part``, and its place and velocity in space."""
+        return tail_parts(self.result, self.jacobi_radius_pc if self.result.fit.tails else None)
+
+    @measurement
+    def masses_with_tails(self) -> MemberMasses | None:
+        """The `masses` of all the members. Those in the tails are taken at their own distances."""
+        own = self.need(Study.masses)
+        if self.tails is None:
+            return own
+        is_new = self.tails.is_member & ~self._own.member[self.tails.rows]
+        rows, g_mag, modulus_mag = (
+            self.tails.rows[is_new],
+            self.tails.g_mag[is_new],
+            self.need(Study.distance).modulus_mag,
+        )
+        kept = ~is_white_dwarf(g_mag - (modulus_mag or 0), self.result.stars["bp_rp"][rows])
+        return own.among(self.result.member).joined(
+            star_masses(self.need(Study.good_fit), rows[kept], g_mag[kept], None)
+        )
 
     @cached_property
     def overlay(self) -> Overlay | None:

@@ -24,7 +24,7 @@ _LEAST_FIELD_SHARE = 0.5
 _MOST_UNRANKED_SHARE = 0.1
 # A sure cluster claims the stars that move as it does, out to this many of its radii. A weaker clump leaves its stars,
 # as a later window may do better with them.
-_CLAIMED_RADII = 1.5
+_CLAIMED_RADII = 1.2
 # A wing lies within an ellipse around its cluster, of this many of their two radii by this many of their two spreads.
 _WING_RADII, _WING_SPREADS = 6.0, 7.0
 

@@ -55,6 +55,7 @@ def _captions(study: Study) -> dict[Topic, str]:
         "membership": f"Parameters of {simulated}{study.title}. {errors} {verdict} {remarks.on_rejection(study)}",
         "population": f"The stellar population of {simulated}{study.name}. {verdict} {fixed}",
         "galaxy": f"The place and motion in the Galaxy of {simulated}{study.name}. {verdict} {fixed}",
+        "tails": f"The tidal tails and corona of {simulated}{study.name}. Masses are those of the listed stars.",
     }
 
 

@@ -4,6 +4,10 @@ from mlmoc_core.gaia.constants import HIGH_RUWE
 from mlmoc_core.io.meanings import Meaning
 from mlmoc_core.methods.method import Method
 
+_OFFSET_COLUMNS = {f"offset_{axis.lower()}_pc": axis for axis in "XYZ"}
+_MOTION_COLUMNS = {f"motion_{axis.lower()}_km_s": axis for axis in "XYZ"}
+STATE_COLUMNS = (*_OFFSET_COLUMNS, *_MOTION_COLUMNS)
+
 _OF_EVERY_METHOD = {
     "member": Meaning("meta.code.member", "True for a member"),
     "tier": Meaning(
@@ -38,6 +42,18 @@ _OF_EVERY_METHOD = {
     "motion_north_km_s": Meaning(
         "phys.veloc.transverse", "A member's velocity to the north relative to the cluster, with perspective removed"
     ),
+    "part": Meaning("meta.code.class", "Where a member is: bound, corona, leading or trailing"),
+    "along_tail_pc": Meaning("pos;arith.diff", "How far a member is ahead of the cluster, around the Galaxy"),
+    **{
+        name: Meaning(
+            f"pos.cartesian.{axis.lower()};arith.diff", f"A member's Galactocentric {axis} less the cluster's"
+        )
+        for name, axis in _OFFSET_COLUMNS.items()
+    },
+    **{
+        name: Meaning("phys.veloc;arith.diff", f"A member's velocity along Galactocentric {axis} less the cluster's")
+        for name, axis in _MOTION_COLUMNS.items()
+    },
     "listed_by": Meaning("meta.code.member", "Which of the two lists has the star: both, only_ours or only_theirs"),
     "kept_share": Meaning("stat.value;arith.ratio", "Share of the runs of a scan in which the star is a member"),
     "umap_1": Meaning("stat.param", "First coordinate in a UMAP embedding"),
@@ -49,7 +65,8 @@ _OF_EVERY_METHOD = {
 # The units of those of mlmoc's columns that have one.
 OWN_UNITS = {
     **dict.fromkeys(("offset_east_pc", "offset_north_pc", "along_orbit_pc", "across_orbit_pc"), "pc"),
-    **dict.fromkeys(("motion_east_km_s", "motion_north_km_s"), "km/s"),
+    **dict.fromkeys(("along_tail_pc", *_OFFSET_COLUMNS), "pc"),
+    **dict.fromkeys(("motion_east_km_s", "motion_north_km_s", *_MOTION_COLUMNS), "km/s"),
     **dict.fromkeys(("mass_msun", "mass_error_msun"), "solMass"),
 }
 # A method describes its own columns. These are the UCDs of the built-in methods' ones.

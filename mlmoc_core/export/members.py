@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from mlmoc_core.analysis.population.dynamics import inside_jacobi_radius
 from mlmoc_core.analysis.study import Study
-from mlmoc_core.export.meanings import OWN_UNITS, own_meanings
+from mlmoc_core.export.meanings import OWN_UNITS, STATE_COLUMNS, own_meanings
 from mlmoc_core.export.summary import summarise
 from mlmoc_core.gaia.constants import HIGH_RUWE
 from mlmoc_core.gaia.stars import Stars
@@ -118,20 +118,22 @@ def verdict_columns(study: Study) -> dict[str, ArrayLike]:
         columns |= {name: flag(rows) for name, rows in vars(study.photometric_flags).items()}
     if study.velocities:
         columns["rv_outlier"] = flag(study.velocities.rows[~study.velocities.agrees])
-    for name, (rows, values) in {**_on_the_isochrone(study), **_relative_to_the_cluster(study)}.items():
+    for name, (rows, values) in (_on_the_isochrone(study) | _relative_to_the_cluster(study) | _in_space(study)).items():
         columns[name] = _empty_but_for(rows, values, len(stars))
     return columns
 
 
 def _empty_but_for(rows: np.ndarray, values: np.ndarray, n_rows: int) -> ArrayLike:
     """Spread values over a whole column. A star that was not assessed is neither true nor false, nor a number."""
+    if values.dtype.kind == "U":
+        return pd.Series(values, rows, "str").reindex(range(n_rows)).array
     column = np.full(n_rows, np.nan)
     column[rows] = values
     return pd.arrays.BooleanArray(column == 1, np.isnan(column)) if values.dtype == bool else column
 
 
 def _on_the_isochrone(study: Study) -> dict[str, _Assessed]:
-    if study.masses is None:
+    if (masses := study.masses_with_tails) is None:
         return {}
     stragglers, binaries, no_rows = study.stragglers, study.binaries, np.array([], int)
     judged, paired = stragglers.assessed if stragglers else no_rows, binaries.rows if binaries else no_rows
@@ -139,8 +141,8 @@ def _on_the_isochrone(study: Study) -> dict[str, _Assessed]:
         "blue_straggler_candidate": (judged, np.isin(judged, stragglers.candidates if stragglers else [])),
         "binary_candidate": (paired, np.isin(paired, binaries.candidates if binaries else [])),
         "binary_probability": (paired, binaries.probability if binaries else no_rows),
-        "mass_msun": (study.masses.rows, study.masses.mass_msun),
-        "mass_error_msun": (study.masses.rows, study.masses.error_msun),
+        "mass_msun": (masses.rows, masses.mass_msun),
+        "mass_error_msun": (masses.rows, masses.error_msun),
         "mass_ratio": (paired, binaries.mass_ratio if binaries else no_rows),
     }
 
@@ -162,6 +164,17 @@ def _relative_to_the_cluster(study: Study) -> dict[str, _Assessed]:
     if study.jacobi_radius_pc:
         columns["inside_jacobi_radius"] = inside_jacobi_radius(relative, study.jacobi_radius_pc)
     return columns
+
+
+def _in_space(study: Study) -> dict[str, _Assessed]:
+    if (tails := study.tails) is None:
+        return {}
+    columns = {
+        "part": tails.part,
+        "along_tail_pc": tails.along_pc,
+        **dict(zip(STATE_COLUMNS, tails.states.T, strict=True)),
+    }
+    return {name: (tails.rows[tails.is_member], values[tails.is_member]) for name, values in columns.items()}
 
 
 def beside_input(

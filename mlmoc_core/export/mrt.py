@@ -33,6 +33,7 @@ MEASURED = {
 }
 _VERDICTS = {
     "tier": ("Tier", "high, moderate, or added by hand"),
+    "part": ("Part", "bound, corona, leading or trailing"),
     "rv_outlier": ("RVout", "1 if RV is 3 sigma from the mean"),
     "off_sequence": ("OffSeq", "1 if far from the main sequence"),
     "unreliable_colour": ("BadCol", "1 if BP or RP is unreliable"),

@@ -92,7 +92,7 @@ def latex_table(subject: Result | Study) -> str:
     -------
     str
         LaTeX that needs no package. It has a ``table`` for each topic that has values: the members, their population,
-        and the place and motion in the Galaxy. Each fits one column of a journal's page.
+        the place and motion in the Galaxy, and any tails. Each fits one column of a journal's page.
     """
     study = Study.of(subject)
     rows = {topic: [row for row in parameter_rows(study, topics=[topic]) if row.value != LEFT_OUT] for topic in TOPICS}

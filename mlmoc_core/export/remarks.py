@@ -71,7 +71,7 @@ def on_ranges(study: Study) -> dict[str, str]:
     """Say which stars were measured, for each value that depends on that. The keys are the quantities' labels."""
     ranges: dict[str, str] = {}
     if study.king and study.rings:
-        g_mag = study.result.stars["phot_g_mean_mag"][study.result.member_rows]
+        g_mag = study.result.stars["phot_g_mean_mag"][study.result.without_tails.member_rows]
         g_mag = g_mag[np.isfinite(g_mag)]
         stars = f"members of G = {g_mag.min():.1f} to {g_mag.max():.1f}" if len(g_mag) else "members of unknown G"
         fitted = f"For {stars}, fitted from the centre out to {study.rings.edges_arcmin[-1]:.1f} arcmin."

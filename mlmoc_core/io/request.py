@@ -42,9 +42,17 @@ class Request:
     cuts : mapping
         Any of ``max_g_mag``, ``min_parallax_mas``, ``max_parallax_mas``, ``min_parallax_over_error`` and ``max_ruwe``.
         They replace the cluster's usual cuts one by one, and None removes one.
+    volume : tuple of float, optional
+        A cluster's RA, Dec, pmra, pmdec, parallax and radial velocity, as `volume_request` gives them. The stars that
+        its tidal tails need are then fetched in place of a cone, and ``target`` only names them.
     """
 
     target: str
     radius_deg: float | None = None
     release: str = DEFAULT_RELEASE
     cuts: Mapping[str, float | None] = field(default_factory=dict)
+    volume: tuple[float, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if self.volume is not None:  # JSON gives it back as a list
+            object.__setattr__(self, "volume", tuple(self.volume))

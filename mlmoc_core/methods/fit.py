@@ -8,6 +8,7 @@ import numpy as np
 
 from mlmoc_core.detection.clump import Clump
 from mlmoc_core.gaia.stars import KINEMATICS, Stars
+from mlmoc_core.methods.tail_fit import TailFit
 from mlmoc_core.sky.geometry import SkyPoint
 
 # Half of the lowest threshold that can be set.
@@ -162,6 +163,8 @@ class Fit:
         From the error-aware method: this fit before any cut, window or limit.
     listing : optional
         Where the scores are the input's own: the columns that gave them, and its verdicts.
+    tails, without_tails : optional
+        Where tails were looked for: what was found; and, if that changed the scores, the fit as it was before.
     """
 
     rows: np.ndarray = field(default_factory=lambda: np.array([], int))
@@ -179,6 +182,8 @@ class Fit:
     target_group: StarGroup | None = None
     unbounded: "Fit | None" = None
     listing: Listing | None = None
+    tails: TailFit | None = None
+    without_tails: "Fit | None" = None
     _every_row: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property

@@ -142,10 +142,14 @@ def simulated_with(
     parts = [_field_stars(rng, n_field_stars, centre, radius_deg, field_distance_pc, faint_limit_mag)]
     parts += [true_cluster_stars(rng, cluster, centre, faint_limit_mag, draw) for cluster in clusters]
     truth = pd.concat([part.assign(**{TRUTH_COLUMN: number}) for number, part in enumerate(parts)])
-    truth = truth[centre.separation_deg(truth["ra"], truth["dec"]) <= radius_deg]
+    return observed_stars(rng, truth[centre.separation_deg(truth["ra"], truth["dec"]) <= radius_deg], "Simulated field")
+
+
+def observed_stars(rng: np.random.Generator, truth: pd.DataFrame, name: str) -> Stars:
+    """Shuffle some stars' true values, and give them errors and ids."""
     table = _observe(rng, truth.iloc[rng.permutation(len(truth))].reset_index(drop=True))
     table.insert(0, "source_id", _FIRST_ID + 2 * np.arange(len(table)))
-    return stars_from_raw(RawTable(table, simulated=True), "Simulated field")
+    return stars_from_raw(RawTable(table, simulated=True), name)
 
 
 def _around(rng: np.random.Generator, centre: SkyPoint, radii_deg: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -153,7 +157,8 @@ def _around(rng: np.random.Generator, centre: SkyPoint, radii_deg: np.ndarray) -
     return centre.positions_deg(radii_deg[:, None] * np.column_stack([np.cos(angle), np.sin(angle)]))
 
 
-def _astrometry(ra: np.ndarray, dec: np.ndarray, parallax: np.ndarray, velocity_km_s: np.ndarray) -> pd.DataFrame:
+def astrometry_of(ra: np.ndarray, dec: np.ndarray, parallax: np.ndarray, velocity_km_s: np.ndarray) -> pd.DataFrame:
+    """Tabulate the true astrometry of stars with these ICRS velocities relative to the Sun."""
     east, north = east_north(ra, dec)
     pmra, pmdec = ((velocity_km_s * axis).sum(axis=1) * parallax / KM_S_PER_AU_YR for axis in (east, north))
     radial = (velocity_km_s * unit_vectors(ra, dec)).sum(axis=1)
@@ -183,7 +188,7 @@ def _field_stars(
         ),
         np.interp(absolute_mag, *DWARFS.T),
     )
-    stars = _astrometry(*positions, 1000 / distances_pc, velocity_km_s)
+    stars = astrometry_of(*positions, 1000 / distances_pc, velocity_km_s)
     return stars.assign(phot_g_mean_mag=g_mag, bp_rp=colour + rng.normal(REDDENING_MAG, _FIELD_COLOUR_SIGMA_MAG, count))
 
 
@@ -211,7 +216,7 @@ def true_cluster_stars(
     )
 
     drawn = draw(rng, cluster.population, count, limit_mag - float(distance_modulus_mag(distance_pc)))
-    stars = _astrometry(*_around(rng, centre, radii_deg), parallax, velocity_km_s)
+    stars = astrometry_of(*_around(rng, centre, radii_deg), parallax, velocity_km_s)
     return stars.assign(phot_g_mean_mag=drawn.pop("g_mag") + distance_modulus_mag(1000 / parallax), **drawn)
 
 

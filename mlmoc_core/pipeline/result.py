@@ -64,6 +64,13 @@ class Result:
         return self._fit_reference()
 
     @cached_property
+    def without_tails(self) -> "Result":
+        """The result as it is without the stars of the tails. The cluster's own parameters are measured on it."""
+        if (fit := self.fit.without_tails) is None:
+            return self
+        return Result(self.stars, self.settings, self.location, fit, lambda: fit.unbounded or Fit())
+
+    @cached_property
     def probability(self) -> np.ndarray:
         """Each star's probability (HDBSCAN's is a strength): 0 outside the windows, and NaN if it was not judged."""
         return self.fit.for_every_row(self.stars, "probability")
@@ -263,6 +270,8 @@ class Result:
     @cached_property
     def centre(self) -> SkyPoint | None:
         """The point where the members are densest; None if there are none."""
+        if self.without_tails is not self and self.without_tails.n_members:
+            return self.without_tails.centre
         return densest_point(self.stars, self.member_rows) if self.n_members else None
 
     @cached_property
@@ -270,6 +279,8 @@ class Result:
         """The members' mean proper motion and parallax; None if there are none."""
         if self.centre is None:
             return None
+        if self.without_tails is not self and self.without_tails.n_members:
+            return self.without_tails.means
         rows = self.member_rows
         sure = self.tier[rows] >= Tier.HIGH
         if self.method_class.gives_probabilities:
@@ -304,7 +315,7 @@ class Result:
             return self._objection or "No members: every listed star was removed by hand."
         target, sigma = self.location.target, f"{self.significance_sigma:.1f}σ"
         if self.detected:
-            return f"Cluster found ({sigma})."
+            return f"Cluster found ({sigma}). {self.fit.tails.verdict if self.fit.tails else ''}".strip()
         if self.n_members and target and not self.n_before_edits:
             return f"Unconfirmed: these stars were added by hand. A cluster is there ({sigma}), but {self._why_none}."
         if self.n_members:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,8 +13,9 @@ from mlmoc_core.support.watch import Watch
 
 if TYPE_CHECKING:
     from mlmoc_core.gaia.stars import Stars
+    from mlmoc_core.pipeline.settings import Settings
 
-DEMO = "demo"
+DEMO, DEMO_WITH_TAILS = DEMOS = ("demo", "demo-tails")
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,26 @@ class Target:
     def path(self) -> Path | None:
         """The file, if the text names one or looks as if it should: a mistyped path is not sent to SIMBAD."""
         text = self.request.target
-        if text != DEMO and (re.search(r"[/\\]|\.[A-Za-z]\w{1,7}$", text) or os.path.isfile(text)):  # noqa: PTH113
+        if text not in DEMOS and (re.search(r"[/\\]|\.[A-Za-z]\w{1,7}$", text) or os.path.isfile(text)):  # noqa: PTH113
             return Path(text)
         return None
 
     @property
     def is_remote(self) -> bool:
         """Whether the field has to be fetched from the archive."""
-        return self.path is None and self.request.target != DEMO
+        return self.path is None and self.request.target not in DEMOS
 
-    def open(self, watch: Watch | None = None) -> "Stars":
+    def for_settings(self, settings: "Settings", watch: Watch | None = None) -> "Target":
+        """Give the target that some settings need. For tails, a cluster in the archive needs the volume around it."""
+        if not (settings.tails and self.is_remote and self.request.volume is None):
+            return self
+        from mlmoc_core.pipeline.stages import find_members
+        from mlmoc_core.runs.volumes import volume_request
+
+        result = find_members(self.open(watch), settings.defaults_of(settings.method))
+        return replace(self, request=volume_request(result, self.request))
+
+    def open(self, watch: Watch | None = None, may_be_folder: bool = False) -> "Stars":
         """Read, fetch or simulate the stars. Each source loads only the libraries that it needs."""
         if self.is_remote:
             from mlmoc_core.io.archive.fetch import fetch_stars
@@ -50,11 +61,21 @@ class Target:
                 " and max_g_mag."
             )
         if self.path is None:
-            from mlmoc_core.models.simulate import simulate_field
-
-            return simulate_field()
+            return simulated(self.request.target)
         if os.path.isdir(self.path):  # noqa: PTH112
-            raise MlmocError(f"{self.path} is a folder. Name one file in it, or give the folder to mlmoc search.")
+            if not may_be_folder:
+                raise MlmocError(f"{self.path} is a folder. Name one file in it, or give the folder to mlmoc search.")
+            from mlmoc_core.runs.volumes import stars_in_folder
+
+            return stars_in_folder(self.path, self.columns, watch or Watch())
         from mlmoc_core.io.files import read_stars
 
         return read_stars(self.path, self.columns)
+
+
+def simulated(demo: str) -> "Stars":
+    """Simulate one of the `DEMOS`."""
+    from mlmoc_core.models.simulate import simulate_field
+    from mlmoc_core.models.volume import simulate_volume
+
+    return simulate_volume() if demo == DEMO_WITH_TAILS else simulate_field()

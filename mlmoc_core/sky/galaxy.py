@@ -62,12 +62,22 @@ def galactocentric_position_pc(point: SkyPoint, distance_pc: ArrayLike) -> np.nd
 
 def without_solar_reflex_km_s(velocity_km_s: np.ndarray) -> np.ndarray:
     """Make heliocentric ICRS velocities relative to the Galactic centre, keeping the axes of the ICRS."""
-    return velocity_km_s + SUN_VELOCITY_KM_S @ _GALACTOCENTRIC_AXES
+    return velocity_km_s + along_icrs_axes(SUN_VELOCITY_KM_S)
 
 
 def galactocentric_velocity_km_s(velocity_km_s: np.ndarray) -> np.ndarray:
     """Convert heliocentric ICRS velocities to Galactocentric velocities along X, Y and Z."""
-    return velocity_km_s @ _GALACTOCENTRIC_AXES.T + SUN_VELOCITY_KM_S
+    return along_galactocentric_axes(velocity_km_s) + SUN_VELOCITY_KM_S
+
+
+def along_galactocentric_axes(vectors: np.ndarray) -> np.ndarray:
+    """Rotate ICRS vectors, on the last axis, to the directions of Galactocentric X, Y and Z."""
+    return vectors @ _GALACTOCENTRIC_AXES.T
+
+
+def along_icrs_axes(vectors: np.ndarray) -> np.ndarray:
+    """Rotate vectors along Galactocentric X, Y and Z, on the last axis, to the axes of the ICRS."""
+    return vectors @ _GALACTOCENTRIC_AXES
 
 
 def jacobi_radius_pc(mass_msun: ArrayLike, galactocentric_radius_pc: ArrayLike) -> np.ndarray:

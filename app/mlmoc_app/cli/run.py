@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from mlmoc_app.cli.reference_flags import STORED, add_reference_flags, catalogue_from, isochrones_from
-from mlmoc_app.cli.setting_flags import add_setting_flags, checked_settings_from
-from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, add_target_flags, target_from, watch_from
+from mlmoc_app.cli.setting_flags import add_setting_flags, checked_settings_from, settings_from
+from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, add_target_flags, opened, target_from
 from mlmoc_app.cli.terminal import flag_for, refuse_given
 from mlmoc_core import MlmocError, Settings
 from mlmoc_core.io.formats.names import FORMATS, format_of
@@ -68,7 +68,7 @@ def main(args: argparse.Namespace) -> None:
     from mlmoc_app.cli.outputs import write_outputs
     from mlmoc_core import Pipeline, Study, stored_in
 
-    pipeline = Pipeline(target.open(watch_from(args)))
+    pipeline = Pipeline(opened(args, target, settings_from(args))[1])
     stored = stored_in(pipeline.stars)
     isochrones = isochrones_from(args, stored)
     result = pipeline.run(checked_settings_from(args, Settings.saved_with(pipeline.stars), also_for))

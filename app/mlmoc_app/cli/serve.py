@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import mlmoc_core
 from mlmoc_app.cli.reference_flags import add_reference_flags, catalogue_from, isochrones_from
-from mlmoc_app.cli.setting_flags import add_setting_flags, checked_settings_from
-from mlmoc_app.cli.target_flags import REQUEST_FLAGS, add_target_flags, target_from, watch_from
+from mlmoc_app.cli.setting_flags import add_setting_flags, checked_settings_from, settings_from
+from mlmoc_app.cli.target_flags import REQUEST_FLAGS, add_target_flags, opened, target_from, watch_from
 from mlmoc_app.cli.terminal import refuse_given, report
 from mlmoc_core import MlmocError, Progress, Settings
 from mlmoc_core.pipeline.settings import declarations
@@ -51,8 +51,8 @@ def main(args: argparse.Namespace) -> None:
         run = open_run(Path(args.target))
         if args.isochrones:
             run = replace(run, isochrone_files={})
-        if opened := _first_that_opens(run, args):
-            cluster, stars = opened
+        if first := _first_that_opens(run, args):
+            cluster, stars = first
             settings, origin = run.entry(cluster).settings, {"entry": cluster}
             own_isochrones, warning = run.isochrones(cluster)
         else:  # the map is still worth seeing, and a page needs some stars
@@ -62,10 +62,11 @@ def main(args: argparse.Namespace) -> None:
     else:
         if (target := target_from(args)).is_remote:
             checked_settings_from(args, None)  # a bad setting is refused before a download
-        stars = target.open(watch_from(args))
+        target, stars = opened(args, target, settings_from(args))
         settings = checked_settings_from(args, Settings.saved_with(stars))
         path = target.path
-        origin = request_origin(target.request) if path is None else {"file": path.name, "content": content_of(path)}
+        origin = request_origin(target.request) if path is None else {"file": path.name}
+        origin |= {"content": content_of(path)} if path and path.is_file() else {}
     stored = mlmoc_core.stored_in(stars)
     listening = Listening(args.address, args.port, tuple(args.allow_host), args.users)
     site = Site(

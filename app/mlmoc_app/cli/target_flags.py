@@ -1,14 +1,21 @@
 """Command-line flags that say which stars to work on."""
 
 import argparse
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mlmoc_app.cli.terminal import flag_for, refuse_given, report
-from mlmoc_core import Request, Watch
+from mlmoc_core import Request, Settings, Watch
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
 from mlmoc_core.io.request import QueryCuts
 from mlmoc_core.io.typed import query_cut, radius_deg
 from mlmoc_core.runs.targets import DEMO, Target
 from mlmoc_core.support.watch import DEADLINE_S
+
+if TYPE_CHECKING:
+    from mlmoc_core import Stars
 
 # The flags that say what to download.
 REQUEST_FLAGS = ("radius", "release", *(f"query_{name}" for name in QueryCuts.declarations()))
@@ -16,7 +23,7 @@ FOR_DOWNLOADS = "to downloads"
 
 
 def add_target_flags(parser: argparse.ArgumentParser, nargs: str | None = None, also: str = "") -> None:
-    about = "a file, a cluster's name, RA and Dec in quotes, or demo (simulated)" + also
+    about = "a file, a cluster's name, RA and Dec in quotes, or demo or demo-tails (simulated)" + also
     parser.add_argument("target", nargs=nargs, default=DEMO, metavar="TARGET", help=about)
     about_cuts = "A cut of none removes one that a built-in cluster comes with."
     add_source_flags(parser, about_cuts, "of the cone; 30arcmin works too [1.5 tidal radii]")
@@ -67,6 +74,14 @@ def target_from(args: argparse.Namespace) -> Target:
         cure = "A file takes --radius-arcmin, --max-g-mag, --max-ruwe and --gaia-release"
         refuse_given(args, REQUEST_FLAGS, f"{FOR_DOWNLOADS}. {cure}")
     return target
+
+
+def opened(args: argparse.Namespace, target: Target, settings: Settings) -> "tuple[Target, Stars]":
+    """Open the stars that some settings need. Tails need a volume around a named cluster, or take a folder of files."""
+    if settings.tails and Path(args.target).is_dir():
+        target = replace(target, request=replace(target.request, target=f"{Path(args.target)}{os.sep}"))
+    target = target.for_settings(settings, watch_from(args))
+    return target, target.open(watch_from(args), may_be_folder=settings.tails)
 
 
 def watch_from(args: argparse.Namespace) -> Watch:

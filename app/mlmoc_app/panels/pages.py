@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import panel as pn
 import param
 
-from mlmoc_app.panels.cards import age, checks, cluster, downloads, found, trials
+from mlmoc_app.panels.cards import age, checks, cluster, downloads, found, tails, trials
 from mlmoc_app.panels.cards.card import Card, Tools
 from mlmoc_app.state.state import MAP_PAGE, STARS_PAGE
 from mlmoc_app.widgets.document import many_changes
@@ -39,6 +39,14 @@ PAGES = {
             *(age.AgePosterior, age.AgeAndExtinction, age.MetallicityAndDistance),
             *(age.MassFunctionCard, age.InTheGalaxy),
             *(age.OrbitFromAbove, age.OrbitFromSide, age.Tails),
+        ),
+    ),
+    "tails": Page(
+        "Tails",
+        (
+            *(tails.TailSearch, tails.TailParameters),
+            *(tails.FromAbove, tails.FromSide, tails.Velocities),
+            *(tails.Density, tails.Sequence),
         ),
     ),
     "checks": Page(

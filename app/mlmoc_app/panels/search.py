@@ -19,12 +19,15 @@ from mlmoc_core.io.archive.cache import Entry
 from mlmoc_core.io.archive.fetch import downloads
 from mlmoc_core.io.archive.names import BUILT_IN
 from mlmoc_core.io.request import QueryCuts
-from mlmoc_core.runs.targets import DEMO
+from mlmoc_core.runs.targets import DEMO, DEMO_WITH_TAILS
 
 _PROMPT = "Cluster name, or RA and Dec"
 _LONGEST_TEXT, _MOST_SUGGESTED, _MOST_KEPT = 100, 6, 30
 # Each name that needs no look-up, and what else it is called.
-_PLACES = {place.name: ", ".join(place.aliases) for place in BUILT_IN} | {DEMO: "a simulated field"}
+_PLACES = {place.name: ", ".join(place.aliases) for place in BUILT_IN} | {
+    DEMO: "a simulated field",
+    DEMO_WITH_TAILS: "simulated tidal tails",
+}
 
 
 class SearchBox(Part):
@@ -139,6 +142,6 @@ def _plain(name: str) -> str:
 
 
 def _described(request: Request, entry: Entry) -> str:
-    radius = f", {request.radius_deg:g}°" if request.radius_deg else ""
+    radius = f", {request.radius_deg:g}°" if request.radius_deg else ", volume" if request.volume else ""
     cut = ", cut" if request.cuts else ""
     return f"{request.target[:24]}: {request.release[:16]}{radius}{cut}, {entry.n_rows:,} stars, {entry.day}"

@@ -98,10 +98,18 @@ def _scores(result: Result, star: int) -> Markup | None:
 
 
 def _reasons(result: Result, star: int) -> list[str]:
+    if (tails := result.fit.tails) and (factors := tails.factors_of(star)) is not None:
+        odds, by_colour, by_velocity = factors
+        return [
+            f"By its place and motion in space, its odds of being in the tails or the corona are {odds:.2g}.",
+            f"Its colour and G multiply them by {by_colour:.2g}, and its radial velocity by {by_velocity:.2g}.",
+        ]
     reasons, places = result.fit.reasons, np.flatnonzero(result.fit.rows == star)
     if reasons is None or not len(places):
         return []
     (pmra, pmdec, parallax), prior = reasons.sigmas[places[0]], reasons.prior[places[0]]
+    if tails and tails.is_found and not result.probability[star]:
+        return ["In place or in motion, it is too far from the cluster and its tails to be weighed."]
     said = [
         f"It lies {pmra:+.1f}σ from the cluster in pmra, {pmdec:+.1f}σ in pmdec and {parallax:+.1f}σ in parallax.",
         f"From its place and G alone, its prior is {prior:.2g}." if prior else "That is too far to be weighed.",

@@ -141,7 +141,10 @@ def section_settings(settings: Settings) -> dict[str, list[str]]:
     method, idle, first = settings.method_class, settings.idle_settings(), deciding_settings(settings)
     return {
         "thresholds": first,
-        "windows": [*(name for name in method.main_settings if name not in first), *LimitSettings.declarations()],
+        "windows": [
+            *(name for name in method.main_settings if name not in (*first, *idle)),
+            *LimitSettings.declarations(),
+        ],
         "search": [name for name in Search.declarations() if name not in idle],
         "tuning": [
             *Cuts.declarations(),

@@ -12,7 +12,7 @@ from mlmoc_core.support.errors import as_sentence
 
 # The lanes of work that the user can follow and cancel. An upload names its lane too, to say what the file is for.
 OPEN, COMPARE, CATALOGUE, ISOCHRONE = "open", "compare", "catalogue", "isochrone"
-SEARCH, REPORT = "search", "report"
+SEARCH, REPORT, VOLUME = "search", "report", "volume"
 # These do not depend on the open field, so opening another does not stop them.
 OUTLAST_A_FIELD = frozenset({CATALOGUE, ISOCHRONE, SEARCH, REPORT})
 

@@ -12,7 +12,7 @@ from mlmoc_core.support.declarations import as_text
 
 # What a link calls the demo of version 1, whose stars were other ones.
 FIRST_DEMO = "demo of version 1"
-_ORIGIN_KEYS = ("target", "radius", "release", "file", "content", "upload", "entry", "search")
+_ORIGIN_KEYS = ("target", "radius", "release", "volume", "file", "content", "upload", "entry", "search")
 _QUERY, _COLUMN = _ORIGIN_PREFIXES = ("query_", "column_")
 
 
@@ -45,6 +45,8 @@ def request_origin(request: Request) -> dict[str, str]:
         origin["radius"] = repr(request.radius_deg)
     if request.release != DEFAULT_RELEASE:
         origin["release"] = request.release
+    if request.volume is not None:
+        origin["volume"] = ",".join(map(repr, request.volume))
     return origin | {f"{_QUERY}{name}": str(cut).lower() for name, cut in request.cuts.items()}
 
 
@@ -52,7 +54,11 @@ def origin_request(origin: Mapping[str, str]) -> Request:
     """From a link, or from the search box, whose fields have the same names."""
     cuts = {name: query_cut(text) for name, text in _with_prefix(origin, _QUERY).items() if text.strip()}
     release = origin.get("release", "").strip() or DEFAULT_RELEASE
-    return Request(origin["target"], radius_deg(origin.get("radius", "")), release, cuts)
+    try:
+        volume = tuple(map(float, origin["volume"].split(","))) if "volume" in origin else None
+    except ValueError:
+        raise MlmocError("The link cannot be used. Its volume is not a list of numbers.") from None
+    return Request(origin["target"], radius_deg(origin.get("radius", "")), release, cuts, volume)
 
 
 def columns_in(origin: Mapping[str, str]) -> dict[str, str]:

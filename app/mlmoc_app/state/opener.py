@@ -33,17 +33,17 @@ from mlmoc_core import (
     Stars,
     Watch,
     fetch_stars,
-    simulate_field,
     stored_in,
 )
 from mlmoc_core.io.columns.matching import gaia_names
 from mlmoc_core.io.files import stars_from_bytes
 from mlmoc_core.io.tables import with_columns
+from mlmoc_core.methods.registry import DEFAULT_METHOD
 from mlmoc_core.models.version_1 import first_demo
 from mlmoc_core.pipeline.edits import renamed_edits
 from mlmoc_core.pipeline.groups import Edits
 from mlmoc_core.pipeline.settings import settings_from_bytes
-from mlmoc_core.runs.targets import DEMO
+from mlmoc_core.runs.targets import DEMOS, simulated
 
 # Reading a table takes about this many times its size, for a while.
 _MEMORY_PER_BYTE = 6
@@ -157,13 +157,18 @@ class Opener:
 
     def fetch(self, request: Request, arrival: Arrival | None = None) -> None:
         """The demo, or a field from the archive. Text from a browser is never taken for a path."""
-        if request.target.strip().lower() == DEMO:
-            self._read("Simulating", lambda _: simulate_field(), {"target": DEMO}, arrival)
+        if (demo := request.target.strip().lower()) in DEMOS:
+            self._read("Simulating", lambda _: simulated(demo), {"target": demo}, arrival)
         elif request.target == FIRST_DEMO:
             self._read("Simulating", lambda _: first_demo(), {"target": FIRST_DEMO}, arrival)
         else:
             tap_url = self._state.site.tap_url
             self._read("Looking it up", lambda w: fetch_stars(request, tap_url, w), request_origin(request), arrival)
+
+    def fetch_volume(self, request: Request) -> None:
+        """Open the volume around a cluster, and look for its tails."""
+        settings = carried_over(self._state.settings).updated({"method": DEFAULT_METHOD, "tails": True})
+        self.fetch(request, Arrival({}, settings, secrets.token_hex()))
 
     def show_map(self, searched: str) -> None:
         """The address is that of a map."""

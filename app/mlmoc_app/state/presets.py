@@ -24,8 +24,9 @@ def with_method(settings: Settings, name: str) -> Settings:
 
 def deciding_settings(settings: Settings) -> list[str]:
     """The thresholds, and the switches that decide who is a member. They stand first in the sidebar."""
-    method = settings.method_class
-    return [n for n in method.main_settings if n in method.thresholds.declarations() or declarations()[n].is_switch]
+    method, idle = settings.method_class, settings.idle_settings()
+    names = (name for name in method.main_settings if name not in idle)
+    return [n for n in names if n in method.thresholds.declarations() or declarations()[n].is_switch]
 
 
 def carried_over(settings: Settings) -> Settings:

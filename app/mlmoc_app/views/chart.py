@@ -1,18 +1,21 @@
 """A diagnostic chart, as a lasting figure."""
 
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import panel as pn
 import param
-from bokeh.models import Arrow, ColumnDataSource, FixedTicker, NormalHead, Range1d
+from bokeh.models import Arrow, BoxSelectTool, ColumnDataSource, FixedTicker, LassoSelectTool, NormalHead, Range1d
 from bokeh.plotting import figure
 
-from mlmoc_app.state.state import State
+from mlmoc_app.state.state import NO_ROWS, State
+from mlmoc_app.views.picking import on_shape, rows_under
 from mlmoc_app.views.theme import palette, restyle
 from mlmoc_app.widgets.markup import hint, joined, sign, tag
 from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import Text, stack
+from mlmoc_core.analysis.planes import Axis
 from mlmoc_core.export.charts.chart import Chart, ChartLayer, Kind
 from mlmoc_core.export.charts.ticks import ticks_of
 
@@ -75,6 +78,7 @@ class ChartView(Part):
             kind: ColumnDataSource({column: [] for column in (*columns, "colour")}, name=f"{name} {kind}")
             for kind, columns in _COLUMNS.items()
         }
+        self._selected = ColumnDataSource({"x": [], "y": []}, name=f"{name} selected")
         self._plot: figure | None = None
         self._text = Text()
         self.layout = stack(self._text, styles={"gap": "2px"})
@@ -100,6 +104,7 @@ class ChartView(Part):
             self._plot = self._new_figure(chart)
         self._set_axes(self._plot, chart)
         restyle(self._plot, self.state.dark)
+        self._show_selected()
         if len(self.layout) == 1:
             self.layout.insert(0, pn.pane.Bokeh(self._plot, margin=0))
         key = {each.label: sign(_SIGNS[each.kind], tones[each.tone], each.label) for each in chart.layers if each.label}
@@ -109,6 +114,24 @@ class ChartView(Part):
     def _recolour(self) -> None:
         if self.chart:
             self.draw(self.chart)
+
+    @param.depends("state.selected", watch=True)
+    def _show_selected(self) -> None:
+        """Ring the selected stars. In a histogram they lie along the foot."""
+        if self._plot is not None and self.chart and (stars := self.chart.stars):
+            shown = np.isin(stars.rows, self.state.selected)
+            self._selected.data = {"x": stars.x[shown], "y": 0 * stars.x[shown] if stars.y is None else stars.y[shown]}
+            self._plot.select_one({"name": "rings"}).glyph.line_color = palette(self.state.dark).selected
+
+    def _rows_in(self, shape: Mapping[str, Any]) -> Callable[[], np.ndarray]:
+        stars = self.chart.stars if self.chart else None
+        if stars is None:
+            return lambda: NO_ROWS
+        if stars.y is None:
+            ends = shape["x"] if "x" in shape else (shape["x0"], shape["x1"])
+            return lambda: stars.rows[(stars.x >= min(ends)) & (stars.x <= max(ends))]
+        axes = Axis("", stars.x), Axis("", stars.y)
+        return lambda: stars.rows[rows_under(shape, axes, np.ones(len(stars.rows), bool))]
 
     def _set_axes(self, plot: figure, chart: Chart) -> None:
         """Give the plot the same ranges as the figure for a paper has, and ticks by the same rule."""
@@ -152,6 +175,13 @@ class ChartView(Part):
         plot.scatter("x", "y", line_width=1.5, source=sources["places"], **markers)
         head = NormalHead(size=8, fill_color="colour", line_color="colour")
         plot.add_layout(Arrow(end=head, line_color="colour", line_width=1.5, source=sources["arrows"]))
+        if chart.stars:
+            plot.scatter("x", "y", size=6, fill_color=None, source=self._selected, name="rings")
+            # The tools select no glyph themselves, as the rows are worked out here and then shown in every view.
+            tools = [LassoSelectTool(continuous=False, renderers=[]), BoxSelectTool(renderers=[])]
+            plot.add_tools(*tools)
+            plot.toolbar.active_drag = tools[chart.stars.y is None]
+            on_shape(plot, self.state, self._rows_in)
         return plot
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.gaia.typical_errors import typical_radial_velocity_error_km_s
+from mlmoc_core.gaia.typical_errors import stated_or_typical_velocity_errors_km_s
 from mlmoc_core.io.columns.matching import plain_name
 from mlmoc_core.pipeline.means import Means
 from mlmoc_core.sky.geometry import unit_vectors
@@ -29,8 +29,6 @@ _FEWEST_STARS = 3
 # A star agrees within this many sigmas of its error and of a cluster's own spread.
 _AGREEING_SIGMAS, _CLUSTER_SPREAD_KM_S = 3.0, 1.0
 _CLIP_ROUNDS = 3
-# A star with no G is given that of a usual star with a radial velocity.
-_G_IF_UNKNOWN_MAG = 13.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +81,7 @@ def radial_velocities(stars: Stars, rows: np.ndarray, means: Means) -> Velocitie
     if len(rows) < _FEWEST_STARS:
         how_many = {0: "no member has", 1: "only one member has"}.get(len(rows), f"only {len(rows)} members have")
         raise LeftOut(f"{how_many} a radial velocity, and a mean needs {_FEWEST_STARS}")
-    typical_km_s = typical_radial_velocity_error_km_s(
-        np.nan_to_num(stars["phot_g_mean_mag"][rows], nan=_G_IF_UNKNOWN_MAG)
-    )
-    errors_km_s = np.where(np.isnan(stated := stars["radial_velocity_error"][rows]), typical_km_s, stated)
+    errors_km_s = stated_or_typical_velocity_errors_km_s(stars, rows)
 
     bias_km_s = hot_star_bias_km_s(stars, rows)
     measured_km_s = stars["radial_velocity"][rows] - bias_km_s

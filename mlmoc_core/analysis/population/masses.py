@@ -27,6 +27,14 @@ class MemberMasses:
     mass_msun: np.ndarray
     error_msun: np.ndarray
 
+    def among(self, is_kept: np.ndarray) -> "MemberMasses":
+        """Keep the stars that a mask of the whole star table marks."""
+        return MemberMasses(*(values[is_kept[self.rows]] for values in vars(self).values()))
+
+    def joined(self, other: "MemberMasses") -> "MemberMasses":
+        """Add the masses of some other stars."""
+        return MemberMasses(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+
 
 def star_masses(fit: IsochroneFit, rows: np.ndarray, g_mag: np.ndarray, binaries: Binaries | None) -> MemberMasses:
     """Find the masses of these sorted rows from their G at the cluster's mean distance, dropping any with none.

@@ -97,10 +97,15 @@ def photometric_flags(stars: Stars, rows: np.ndarray, modulus_mag: float | None)
     g_mag, colour = stars["phot_g_mean_mag"][rows], stars["bp_rp"][rows]
     white_dwarf, unreliable = np.zeros(len(rows), bool), _is_unreliable(stars, rows)
     if modulus_mag is not None:
-        faint_enough = g_mag - modulus_mag > np.maximum(polyval(colour, _WHITE_DWARF_LINE), _BRIGHTEST_WHITE_DWARF_MAG)
-        white_dwarf = faint_enough & (colour < _REDDEST_WHITE_DWARF_MAG) & ~unreliable
+        white_dwarf = is_white_dwarf(g_mag - modulus_mag, colour) & ~unreliable
     off_sequence = _is_off_sequence(g_mag[~white_dwarf], colour[~white_dwarf])
     return PhotometricFlags(rows[~white_dwarf][off_sequence], rows[unreliable], rows[white_dwarf])
+
+
+def is_white_dwarf(absolute_mag: np.ndarray, colour: np.ndarray) -> np.ndarray:
+    """Say which stars lie where white dwarfs do, by their absolute G and their BP - RP."""
+    faint_enough = absolute_mag > np.maximum(polyval(colour, _WHITE_DWARF_LINE), _BRIGHTEST_WHITE_DWARF_MAG)
+    return faint_enough & (colour < _REDDEST_WHITE_DWARF_MAG)
 
 
 def _is_unreliable(stars: Stars, rows: np.ndarray) -> np.ndarray:

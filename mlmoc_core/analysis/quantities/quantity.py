@@ -9,7 +9,7 @@ from mlmoc_core.analysis.left_out import LeftOut
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.support.citations import Citation
 
-Topic = Literal["membership", "population", "galaxy"]
+Topic = Literal["membership", "population", "galaxy", "tails"]
 TOPICS: tuple[Topic, ...] = get_args(Topic)
 
 
@@ -44,7 +44,7 @@ class Quantity:
         A sentence for the methods paragraph, or a function of the `Study` that gives one.
     citations : tuple of Citation
         What to cite for it. With a ``methods_text``, only those that the sentence names are listed.
-    topic : {"membership", "population", "galaxy"}
+    topic : {"membership", "population", "galaxy", "tails"}
         Where the dashboard shows it. Those of the population wait for the isochrone fit, and come after the rest.
     larger_unit : tuple, optional
         A unit that tables change to, and its size in ``unit``, for a value that is at least that.

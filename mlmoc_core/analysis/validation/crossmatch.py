@@ -173,7 +173,7 @@ def _size_agrees(tidal_deg: np.ndarray, half_radius_deg: np.ndarray | float, fie
 
 def identify_members(catalogue: Catalogue, result: Result) -> Match | None:
     """Find the entry that a result's members agree with, or give None."""
-    if result.means is None:
+    if (result := result.without_tails).means is None:
         return None
     return Identities(catalogue, [Shape.of(result.stars, result.member_rows, result.means)]).match(0)
 

@@ -92,7 +92,7 @@ def found_in(result: Result, catalogue: Catalogue | None = None) -> list[Found]:
     for label, rows, centre, sigma, validated, chosen in _groups_of(result):
         n_stars = len(rows) if result.method_class.makes_groups else None
         if chosen and result.means:
-            means, rows, n_stars = result.means, result.member_rows, result.n_members
+            means, rows, n_stars = result.means, result.without_tails.member_rows, result.n_members
         else:
             means = cluster_means(stars, rows, np.ones(len(rows), bool), centre, stars.selection)
         distance = cluster_distance(stars, means, result.release)

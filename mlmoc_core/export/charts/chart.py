@@ -47,6 +47,15 @@ class ChartLayer:
     error: ArrayLike | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class ChartStars:
+    """The ``rows`` of the input that can be selected on a chart, and where each is. In a histogram they have no y."""
+
+    rows: np.ndarray
+    x: np.ndarray
+    y: np.ndarray | None = None
+
+
 @dataclass(frozen=True)
 class Chart:
     """A plot as plain data.
@@ -71,6 +80,7 @@ class Chart:
     downward: bool = False
     equal: bool = False
     remark: str = ""
+    stars: ChartStars | None = None
 
     @property
     def shows_counts(self) -> bool:

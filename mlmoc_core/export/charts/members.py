@@ -8,6 +8,7 @@ import pandas as pd
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.export.charts import orbit as orbit_charts
 from mlmoc_core.export.charts import population as population_charts
+from mlmoc_core.export.charts import tails as tail_charts
 from mlmoc_core.export.charts.chart import LONGEST_ERROR_SHARE, Chart, ChartLayer, histogram
 from mlmoc_core.pipeline.settings import declarations
 
@@ -135,4 +136,9 @@ CHARTS: dict[str, Callable[[Study], Chart | None]] = {
     "orbit_above": orbit_charts.orbit_from_above,
     "orbit_side": orbit_charts.orbit_from_side,
     "tails": orbit_charts.tails,
+    "tails_above": tail_charts.from_above,
+    "tails_side": tail_charts.from_side,
+    "tails_velocities": tail_charts.velocities,
+    "tails_density": tail_charts.density,
+    "tails_sequence": tail_charts.sequence,
 }

@@ -23,7 +23,7 @@ _SHOWN = "The isochrone shown"
 
 def isochrone(study: Study) -> Chart | None:
     """Plot the members' colour-magnitude diagram, with the isochrone, a band of others that fit, and the odd stars."""
-    diagram, rows = DiagramAxes.of(study), study.result.member_rows
+    diagram, rows = DiagramAxes.of(study), study.result.without_tails.member_rows
     colour, magnitude = diagram.axes(study.result.stars).values()
     if not np.isfinite(colour.values[rows] + magnitude.values[rows]).any():
         return None
@@ -67,7 +67,7 @@ def candidate_layers(study: Study, colour: Axis, magnitude: Axis) -> list[ChartL
 def _near_members(study: Study, magnitudes: np.ndarray, colour: Axis, magnitude: Axis) -> tuple[np.ndarray, np.ndarray]:
     """Place rows of G, BP and RP on the diagram, with NaN for the parts that are far from every member."""
     x, y = DiagramAxes.of(study).place(magnitudes)
-    rows = study.result.member_rows
+    rows = study.result.without_tails.member_rows
     (brightest, faintest), reddest = magnitude.span(rows), colour.span(rows).high
     is_shown = (y < faintest) & (y > brightest - _MARGIN_ABOVE_MAG) & (x < reddest + _COLOUR_MARGIN_MAG)
     return np.where(is_shown, x, np.nan), np.where(is_shown, y, np.nan)

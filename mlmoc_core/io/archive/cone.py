@@ -55,10 +55,11 @@ class Cone:
     release: str = DEFAULT_RELEASE
     cuts: QueryCuts = field(default_factory=QueryCuts)
     may_shrink: bool = False
+    widest_deg = MAX_RADIUS_DEG
 
     def __post_init__(self) -> None:
-        if not 0 < self.radius_deg <= MAX_RADIUS_DEG:
-            raise MlmocError(f"The radius must be above 0 and at most {MAX_RADIUS_DEG:g} degrees.")
+        if not 0 < self.radius_deg <= self.widest_deg:
+            raise MlmocError(f"The radius must be above 0 and at most {self.widest_deg:g} degrees.")
         if self.release.upper() in RELEASES:
             object.__setattr__(self, "release", self.release.upper())
         elif not re.fullmatch(r"[A-Za-z]\w*(\.[A-Za-z]\w*){1,2}", self.release, re.ASCII):
@@ -77,6 +78,11 @@ class Cone:
     def cut_columns(self) -> set[str]:
         return {_CONDITIONS[name][0] for name, value in vars(self.cuts).items() if value is not None}
 
+    def conditions(self) -> list[str]:
+        """Write the conditions that say where the stars are."""
+        circle = ", ".join(map(adql_number, (self.centre.ra_deg, self.centre.dec_deg, self.radius_deg)))
+        return [f"1 = CONTAINS(POINT('ICRS', g.ra, g.dec), CIRCLE('ICRS', {circle}))"]
+
     def adql(self, columns: Sequence[str] | None, joined: Mapping[str, str]) -> str:
         """Write the query for these columns or, with None, for the number of rows.
 
@@ -93,8 +99,7 @@ class Cone:
         lines = [f"SELECT {select}", f"FROM {self.table} AS g"]
         for column, alias in aliases.items():
             lines.append(f"LEFT OUTER JOIN {joined[column]} AS {alias} ON {alias}.source_id = g.source_id")
-        circle = ", ".join(map(adql_number, (self.centre.ra_deg, self.centre.dec_deg, self.radius_deg)))
-        lines.append(f"WHERE 1 = CONTAINS(POINT('ICRS', g.ra, g.dec), CIRCLE('ICRS', {circle}))")
+        lines.append("WHERE " + "\nAND ".join(self.conditions()))
         for name, value in vars(self.cuts).items():
             if value is not None:
                 column, condition = _CONDITIONS[name]

@@ -7,7 +7,8 @@ from mlmoc_core.gaia.releases import RELEASES
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.archive import cache
 from mlmoc_core.io.archive.cone import Cone
-from mlmoc_core.io.archive.names import resolve
+from mlmoc_core.io.archive.names import ResolvedTarget, resolve
+from mlmoc_core.io.archive.volume import USUAL_CUTS, Volume
 from mlmoc_core.io.raw import RawTable
 from mlmoc_core.io.request import QueryCuts, Request
 from mlmoc_core.io.tables import stars_from_raw
@@ -37,11 +38,7 @@ def fetch_stars(request: Request | str, tap_url: str | None = None, watch: Watch
         If the whole cone cannot be had. A part is never given.
     """
     request, watch = Request(request) if isinstance(request, str) else request, watch or Watch()
-    check_request(request, tap_url)
-    place = resolve(request.target, watch)
-    usual = request.radius_deg is None
-    radius_deg = place.radius_deg if request.radius_deg is None else float(request.radius_deg)
-    cone = Cone(place.centre, radius_deg, request.release, replace(place.cuts, **request.cuts), may_shrink=usual)
+    place, cone = _place_and_cone(request, tap_url, watch)
 
     def fetch() -> RawTable:
         from mlmoc_core.io.archive import download  # pyvo is slow to load, and a cached field needs none of it
@@ -52,6 +49,38 @@ def fetch_stars(request: Request | str, tap_url: str | None = None, watch: Watch
     release = f"Gaia {cone.release}" if cone.release in RELEASES else cone.release
     notes = (*place.notes, *_cut_notes(cone.cuts), *raw.notes)
     return stars_from_raw(replace(raw, notes=notes, expected=place.expected), f"{place.name} ({release})")
+
+
+def count_stars(request: Request | str, tap_url: str | None = None, watch: Watch | None = None) -> int:
+    """Ask the Gaia archive how many stars a request holds, without downloading them.
+
+    Parameters
+    ----------
+    request : Request or str
+    tap_url : str, optional
+    watch : Watch, optional
+        All are as for `fetch_stars`.
+
+    Returns
+    -------
+    int
+    """
+    from mlmoc_core.io.archive import download
+
+    request, watch = Request(request) if isinstance(request, str) else request, watch or Watch()
+    return download.count_stars(_place_and_cone(request, tap_url, watch)[1], download.servers_for(tap_url), watch)
+
+
+def _place_and_cone(request: Request, tap_url: str | None, watch: Watch) -> tuple[ResolvedTarget, Cone]:
+    check_request(request, tap_url)
+    if request.volume is not None:
+        if request.radius_deg is not None:
+            raise MlmocError("A volume has a radius of its own, so it takes none.")
+        volume = Volume.around(request.volume, request.release, replace(USUAL_CUTS, **request.cuts))
+        return volume.place(request.target), volume
+    place, usual = resolve(request.target, watch), request.radius_deg is None
+    radius_deg = place.radius_deg if request.radius_deg is None else float(request.radius_deg)
+    return place, Cone(place.centre, radius_deg, request.release, replace(place.cuts, **request.cuts), may_shrink=usual)
 
 
 def check_request(request: Request, tap_url: str | None) -> None:

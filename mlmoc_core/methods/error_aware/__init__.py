@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from mlmoc_core.methods.error_aware.settings import PhotometrySetting, PositionThresholds
+from mlmoc_core.methods.error_aware.settings import PhotometrySetting, PositionThresholds, TailSettings
 from mlmoc_core.methods.method import Column, Levels, Method
 from mlmoc_core.methods.settings import Windows
 from mlmoc_core.support.declarations import HasGroups
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from mlmoc_core.detection.clump import Clump
     from mlmoc_core.gaia.stars import Stars
     from mlmoc_core.methods.fit import Fit
+    from mlmoc_core.methods.tail_fit import TailFit
     from mlmoc_core.methods.task import Task
 
 
@@ -28,9 +29,9 @@ class ErrorAware(Method):
     """The default method: a mixture model that allows for each star's errors, and gives calibrated probabilities."""
 
     name, label = "error-aware", "Error-aware"
-    settings = (PhotometrySetting, Windows)
+    settings = (PhotometrySetting, TailSettings, Windows)
     thresholds = PositionThresholds
-    main_settings = ("member_probability", "ignore_position", "use_photometry", *Windows.declarations())
+    main_settings = ("member_probability", "ignore_position", "use_photometry", "tails", *Windows.declarations())
     columns = (
         Column("probability_no_position", "ProbK", "Probability with position ignored", _probability_no_position),
     )
@@ -54,6 +55,12 @@ class ErrorAware(Method):
         return replace(super().levels(fit, settings), ignores_position=ignores_position)
 
     @classmethod
+    def idle_settings(cls, settings: HasGroups) -> dict[str, str]:
+        wants_tails = settings.group(TailSettings).tails
+        idle = {"ignore_position": "without tails"} if wants_tails else {"tails_age_myr": "with tails"}
+        return super().idle_settings(settings) | idle
+
+    @classmethod
     def methods_text(cls, stars: Stars, fit: Fit, settings: HasGroups) -> str:
         ignored = settings.group(PositionThresholds).ignore_position
         position = "position on the sky was ignored" if ignored else "the prior falls with radius"
@@ -67,7 +74,29 @@ class ErrorAware(Method):
                 " Each star's odds were multiplied by the density of its colour among the other members over that"
                 " among field stars, so the colour-magnitude diagram is no independent check."
             )
+        if fit.tails and not fit.tails.obstacle:
+            text += _on_tails(fit.tails, settings.group(TailSettings).tails_age_myr)
         return f"{text} Candidates lie in {fit.box.describe()}." if fit.box else text
+
+
+def _on_tails(tails: TailFit, age_myr: float | None) -> str:
+    age = f"an age of about {age_myr:g} Myr" if age_myr else "any age"
+    text = (
+        f" To look for tidal tails, test particles were shed along the cluster's orbit, for {age}, and stars were"
+        " compared with them in space and velocity, against the local field."
+    )
+    if tails.is_found:
+        text += (
+            " Beyond the Jacobi radius, that spray replaced the prior on the sky, as a few Student-t distributions"
+            " whose counts and shapes were refitted through the stars' errors."
+        )
+    if tails.sigma_without:
+        checks = " and ".join(f"{sigma:.1f}σ without {kind}" for kind, sigma in tails.sigma_without.items())
+        text += (
+            f" There, {' and '.join(tails.sigma_without)} counted as evidence, and so are no independent check: the"
+            f" tails reach {tails.sigma:.1f}σ with them, and {checks}."
+        )
+    return text
 
 
 def _errors_used(stars: Stars) -> str:

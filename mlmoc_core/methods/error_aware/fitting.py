@@ -10,7 +10,8 @@ from mlmoc_core.detection.neighbours import own_shares, rivals_of
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.methods.error_aware.mixture import ClusterMixture
 from mlmoc_core.methods.error_aware.photometry import with_photometry
-from mlmoc_core.methods.error_aware.settings import PhotometrySetting
+from mlmoc_core.methods.error_aware.settings import PhotometrySetting, TailSettings
+from mlmoc_core.methods.error_aware.tails.fitting import with_tails
 from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, NOTABLE_LOSS, TOO_FEW, Box, Fit, Reasons, Step
 from mlmoc_core.methods.limits import Limits
 from mlmoc_core.methods.settings import Windows
@@ -42,6 +43,7 @@ class Fitter:
         self._fitted_radius_deg = lru_cache(4)(partial(fitted_radius_deg, stars))
         self._fit = lru_cache(3)(partial(fit_error_aware, stars))
         self._with_photometry = lru_cache(2)(partial(with_photometry, stars))
+        self._with_tails = lru_cache(2)(partial(with_tails, stars))
 
     def unbounded(self, clump: Clump, task: Task) -> Fit:
         """Fit every star around a clump from its astrometry, with no cut, window or magnitude limit."""
@@ -54,7 +56,13 @@ class Fitter:
         if task.location.target is None:
             return Fit()
         fit = self.unbounded(task.location.target, task)
-        return bounded(self._with_photometry(fit) if task.group(PhotometrySetting).use_photometry else fit, task)
+        fit = self._with_photometry(fit) if task.group(PhotometrySetting).use_photometry else fit
+        if not (wanted := task.group(TailSettings)).tails:
+            return bounded(fit, task)
+        widened = bounded(self._with_tails(fit, wanted.tails_age_myr), task)
+        return (
+            replace(widened, without_tails=bounded(fit, task)) if widened.tails and widened.tails.is_found else widened
+        )
 
 
 def fit_reach_deg(parallax_mas: np.ndarray | float) -> np.ndarray:

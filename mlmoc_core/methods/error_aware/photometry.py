@@ -50,8 +50,7 @@ def with_photometry(stars: Stars, fit: Fit) -> Fit:
     factor, probability, shares = np.ones(len(fit.rows)), fit.probability, fit.reasons.shares.T
     for _ in range(_ROUNDS):
         member = probability[known]
-        ratio = density_ratio(g_mag[known], colour[known], member, (1 - member) * likeness)
-        factor[known] = ((1 - _OFF_SEQUENCE_SHARE) * ratio + _OFF_SEQUENCE_SHARE) ** _TEMPERING
+        factor[known] = colour_factor(g_mag[known], colour[known], member, (1 - member) * likeness)
         probability = _with_odds_times(fit.probability, factor, shares[0])
     return replace(
         fit,
@@ -64,6 +63,12 @@ def with_photometry(stars: Stars, fit: Fit) -> Fit:
 def _with_odds_times(probability: np.ndarray, factor: np.ndarray, share: np.ndarray) -> np.ndarray:
     """Multiply the odds of being in any cluster by a factor. The cluster's own ``share`` of that stays the same."""
     return share * probability * factor / (probability * factor + share - probability)
+
+
+def colour_factor(g_mag: np.ndarray, colour: np.ndarray, member: np.ndarray, field: np.ndarray) -> np.ndarray:
+    """Give the factor by which each star's colour multiplies its odds, from every star's weight as either kind."""
+    ratio = density_ratio(g_mag, colour, member, field)
+    return ((1 - _OFF_SEQUENCE_SHARE) * ratio + _OFF_SEQUENCE_SHARE) ** _TEMPERING
 
 
 def density_ratio(g_mag: np.ndarray, colour: np.ndarray, member: np.ndarray, field: np.ndarray) -> np.ndarray:

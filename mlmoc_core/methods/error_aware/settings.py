@@ -11,7 +11,7 @@ class PositionThresholds(ProbabilityThresholds):
     """The thresholds, and which of the two probabilities they apply to."""
 
     ignore_position: bool = setting(
-        False, "Ignore position", "Judge by motion and parallax alone, for tidal tails and escapers."
+        False, "Ignore position", "Judge by motion and parallax alone, so that a star's place plays no part."
     )
 
 
@@ -21,4 +21,23 @@ class PhotometrySetting(SettingGroup):
 
     use_photometry: bool = setting(
         False, "Use photometry", "Count the colour-magnitude diagram as evidence. It is then no independent check."
+    )
+
+
+@dataclass(frozen=True)
+class TailSettings(SettingGroup):
+    """The settings that say whether to look for the members beyond the cluster's own radius."""
+
+    tails: bool = setting(
+        False,
+        "Tidal tails",
+        "Also find the stars that have left, along the orbit. It needs a field 100 pc wide or more.",
+    )
+    tails_age_myr: float | None = setting(
+        None,
+        "Age for the tails",
+        "How long stars have been leaving. By default any age is allowed for.",
+        "Myr",
+        (10, 10_000),
+        10,
     )

@@ -38,7 +38,8 @@ class BatchJob:
         settings = tuple((name, value) for name, value in self.settings.as_dict().items() if name not in idle)
         settings += (("isochrones", self.isochrones.digest if self.isochrones else None),)
         if self.target.is_remote:
-            return settings, request.radius_deg, request.release, frozenset(request.cuts.items()), self.target.tap_url
+            what = request.radius_deg, request.volume, request.release, frozenset(request.cuts.items())
+            return settings, *what, self.target.tap_url
         return settings, frozenset(self.target.columns.items() if self.target.path else ())
 
 

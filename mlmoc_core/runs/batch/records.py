@@ -77,7 +77,7 @@ class Record:
         """Read the target's stars as they are now, with a note if they are not those of its row."""
         if self.is_first_demo:
             return first_demo()
-        stars = self.job.target.open(watch)
+        stars = self.job.target.for_settings(self.job.settings, watch).open(watch)
         if not self.file_has_changed:
             return stars
         note = "This file has changed since the batch ran, and no longer matches its row in the catalogue."

@@ -140,12 +140,12 @@ def _task(job: BatchJob, keep: Callable[[tuple[Record, bytes]], str], deadline_s
     def fail(error: MlmocError) -> str:
         return keep((Record(job, None, str(error)), b""))
 
-    download = partial(_download, job.target, deadline_s) if job.target.is_remote else None
+    download = partial(_download, job, deadline_s) if job.target.is_remote else None
     return WorkerTask(job.stem, partial(_analyse, job), keep, fail, download)
 
 
-def _download(target: Target, deadline_s: float) -> Stars:
-    return target.open(Watch(deadline_s=deadline_s))
+def _download(job: BatchJob, deadline_s: float) -> Stars:
+    return job.target.for_settings(job.settings, Watch(deadline_s=deadline_s)).open(Watch(deadline_s=deadline_s))
 
 
 def _analyse(job: BatchJob, downloaded: Stars | None = None) -> tuple[Record, bytes]:

@@ -127,10 +127,10 @@ class ChartCard(MeasuredCard):
     Where that is left out, the card gives the study's reason. ``lacking`` is for a chart that has one more condition.
     """
 
-    needs, lacking = "member_rows", ""
+    needs, lacking, height_px = "member_rows", "", 190
 
     def parts(self) -> list[Any]:
-        self.view = ChartView(self.state, self.key)
+        self.view = ChartView(self.state, self.key, self.height_px)
         self.view.layout.styles |= FADING
         return [self.view]
 
