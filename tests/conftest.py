@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from distributed import LocalCluster
 
-from mlmoc_core import Pipeline, SimulatedCluster, read_stars, search_sky, simulate_field
+from mlmoc_core import Pipeline, SimulatedCluster, read_stars, search_sky, simulate_field, simulate_volume
 from mlmoc_core.models.region import simulate_region
 from tests.science.fields import listed_in
 from tests.simulated import region_catalogue
@@ -77,6 +77,12 @@ def planted_cases(data):
 def small():
     """A simulated field that is quick to run and to write."""
     return simulate_field([SimulatedCluster(n_stars=200)], n_field_stars=1500, seed=1)
+
+
+@pytest.fixture(scope="session")
+def small_volume():
+    """A simulated cluster with short tails, which is quick to run and to write."""
+    return simulate_volume(n_lost_stars=1500, radius_pc=80, field_stars_per_pc3=0.015)
 
 
 @pytest.fixture(scope="session")

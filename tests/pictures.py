@@ -243,7 +243,19 @@ def region_map():
             save(tab.page.screenshot(), FOLDER / "map.png")
 
 
-PICTURES = {make.__name__: make for make in (verdict, error_aware, ml_moc, hdbscan, overview, dashboard, region_map)}
+def tails():
+    """The page on the tails of their demo, with a lasso around the far part of the leading one."""
+    with served("demo-tails", "--tails") as (url, _), chromium() as browser:
+        tab = Dashboard(browser, url, height=960)
+        tab.open_page("Tails")
+        tab.page.wait_for_timeout(3000)
+        tab.drag("tails_above", [(-100, 100), (100, 100), (100, 155), (-100, 155), (-100, 100)])
+        tab.page.evaluate("document.activeElement.blur()")
+        save(tab.page.screenshot(), FOLDER / "tails.png")
+
+
+MAKERS = (verdict, error_aware, ml_moc, hdbscan, overview, dashboard, region_map, tails)
+PICTURES = {make.__name__: make for make in MAKERS}
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)

@@ -45,10 +45,10 @@ class Windows(SettingGroup):
     """The box in proper motion and parallax, around the cluster, that members lie in."""
 
     pm_window_mas_yr: float | None = setting(
-        None, "Proper-motion window", "Full width of the box around the cluster.", "mas/yr", (0.2, 500), 0.1
+        None, "Proper-motion window", "Full width of the box around the cluster.", "mas/yr", (0.2, 20_000), 0.1
     )
     parallax_window_mas: float | None = setting(
-        None, "Parallax window", "Full width of the range around the cluster.", "mas", (0.05, 100), 0.05
+        None, "Parallax window", "Full width of the range around the cluster.", "mas", (0.05, 2000), 0.05
     )
 
 

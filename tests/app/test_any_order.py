@@ -1,5 +1,7 @@
 """Whatever a user does in two tabs, and in whatever order, all that each tab shows agrees with its address."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import panel as pn
 import pytest
@@ -10,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from mlmoc_app.state.memory import MemoryLimit
 from mlmoc_app.state.site import Site
 from mlmoc_app.views.backdrop import density_image
-from mlmoc_core import Pipeline
+from mlmoc_core import Pipeline, member_table
 from mlmoc_core.analysis.planes import AxisRange, astrometric_axes
 from mlmoc_core.runs.opening import open_run
 from tests.app.rig import Page, csv_bytes
@@ -213,6 +215,29 @@ class TwoTabs(RuleBasedStateMachine):
         self._go_to("stars")
         self.rig.page.stars.table.press(key)
 
+    # The tails
+
+    @rule(view=st.sampled_from(["tails_above", "tails_sequence", "tails_density"]), is_on=st.booleans())
+    def look_for_tails_and_lasso(self, view, is_on):
+        if "volume" not in self.window.link:
+            self.open_a_file("volume.csv")
+            self.window.settle()
+        self._go_to("stars")
+        self.rig.enter(self.rig.control("tails").entry, is_on)
+        shown = self.rig.card("tails", view).view
+        self.window.settle()
+        assert (shown.chart is not None) == is_on
+        if is_on:
+            members = member_table(self.truth.result(self.window.link), all_stars=True).query("member")
+            x = {"tails_above": "offset_x_pc", "tails_sequence": "bp_rp", "tails_density": "along_tail_pc"}[view]
+            members = members.query("part != 'bound'") if view == "tails_density" else members
+            self.rig.box(SimpleNamespace(figure=shown.layout[0].object), (2, 60), (-500, 500))
+            assert self.rig.state.selected.tolist() == members.index[members[x].between(2, 60)].tolist()
+            assert len(shown.layout[0].object.select_one({"name": f"{view} selected"}).data["x"]) == len(
+                self.rig.state.selected
+            )
+        self.rig.enter(self.rig.page.status.pages, "stars")
+
     # What must hold after every step
 
     @invariant()
@@ -261,7 +286,7 @@ def check_stars(window, result):
 
 
 @pytest.fixture
-def two_tabs(searched, small, monkeypatch):
+def two_tabs(searched, small, small_volume, monkeypatch):
     for pause in ("state.state._FIT_QUIET_S", "panels.table._QUIET_S"):  # they wait for a drag, and there is none
         monkeypatch.setattr(f"mlmoc_app.{pause}", 0)
     run = open_run(searched)
@@ -269,6 +294,7 @@ def two_tabs(searched, small, monkeypatch):
     pipeline, origin = Pipeline(run.entry(first).open()), {"entry": first}
     site = Site(pipeline, run.entry(first).settings, origin, True, MemoryLimit(), run=run)
     tables = {"with ids.csv": small.table, "without ids.csv": small.table[5:].rename(columns={"source_id": "number"})}
+    tables["volume.csv"] = small_volume.table
     files = {name: csv_bytes(table) for name, table in tables.items()}
     truth = Truth(searched, files.values())
     return lambda: TwoTabs(site, truth, files)
@@ -280,3 +306,17 @@ def test_every_part_of_two_tabs_agrees_after_every_step(two_tabs):
         seeded(5), stateful_step_count=20, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
     )
     run_state_machine_as_test(two_tabs, settings=limits)
+
+
+def test_the_page_of_tails_agrees_through_edits_and_a_reload(two_tabs):
+    tabs = two_tabs()
+    for step in (
+        lambda: tabs.look_for_tails_and_lasso("tails_above", is_on=True),
+        lambda: tabs.edit_by_hand("r", steps=True),
+        tabs.reload,
+        lambda: tabs.look_for_tails_and_lasso("tails_density", is_on=True),
+        lambda: tabs.look_for_tails_and_lasso("tails_sequence", is_on=False),
+    ):
+        step()
+        tabs.all_agrees()
+    tabs.teardown()

@@ -13,7 +13,7 @@ _ORBIT_POINTS, _LEAST_RADII = 21, 3.0
 _CIRCLE_RAD = np.linspace(0, 2 * np.pi, 49)
 _BAR_PC = 10.0
 _SEEN_FROM = {
-    (1, 0): "from the north Galactic pole, with the Galactic centre upward",
+    (0, 1): "from the north Galactic pole. The Galactic centre is to the right",
     (1, 2): "from the Galactic centre's side",
 }
 
@@ -48,8 +48,8 @@ def _in_space(study: Study, across: int, up: int) -> Chart | None:
 
 
 def from_above(study: Study) -> Chart | None:
-    """Plot the members in Galactocentric Y and X, with the orbit and the Jacobi radius."""
-    return _in_space(study, 1, 0)
+    """Plot the members in Galactocentric X and Y, with the orbit and the Jacobi radius."""
+    return _in_space(study, 0, 1)
 
 
 def from_side(study: Study) -> Chart | None:
@@ -61,9 +61,9 @@ def velocities(study: Study) -> Chart | None:
     """Plot the members' velocities in the plane of the Galaxy, less the cluster's."""
     if (parts := study.tails) is None:
         return None
-    layers, stars = _points(parts, parts.states[:, 4], parts.states[:, 3])
+    layers, stars = _points(parts, parts.states[:, 3], parts.states[:, 4])
     caption = "Velocities relative to the cluster. Where a star has no radial velocity, that part is the model's."
-    return Chart(caption, "Along Y (km/s)", "Along X (km/s)", tuple(layers), equal=True, stars=stars)
+    return Chart(caption, "Along X (km/s)", "Along Y (km/s)", tuple(layers), equal=True, stars=stars)
 
 
 def density(study: Study) -> Chart | None:
@@ -88,6 +88,6 @@ def sequence(study: Study) -> Chart | None:
     layers, stars = _points(parts, study.result.stars["bp_rp"][parts.rows], parts.g_mag)
     if not layers:
         return None
-    caption = "Each part's sequence. Colours were evidence for the unbound stars, so a match is no independent check."
+    caption = "Each part's sequence. Colours counted as evidence, so a match is no independent check."
     label = "G at the cluster's distance (mag)"
     return Chart(caption, "BP − RP (mag)", label, (layers[-1], *layers[:-1]), downward=True, stars=stars)

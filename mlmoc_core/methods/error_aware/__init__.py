@@ -93,7 +93,7 @@ def _on_tails(tails: TailFit, age_myr: float | None) -> str:
     if tails.sigma_without:
         checks = " and ".join(f"{sigma:.1f}σ without {kind}" for kind, sigma in tails.sigma_without.items())
         text += (
-            f" There, {' and '.join(tails.sigma_without)} counted as evidence, and so are no independent check: the"
+            f" In that, {' and '.join(tails.sigma_without)} counted as evidence, and so are no independent check: the"
             f" tails reach {tails.sigma:.1f}σ with them, and {checks}."
         )
     return text

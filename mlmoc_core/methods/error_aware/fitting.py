@@ -56,13 +56,13 @@ class Fitter:
         if task.location.target is None:
             return Fit()
         fit = self.unbounded(task.location.target, task)
-        fit = self._with_photometry(fit) if task.group(PhotometrySetting).use_photometry else fit
+        on_sky = bounded(self._with_photometry(fit) if task.group(PhotometrySetting).use_photometry else fit, task)
         if not (wanted := task.group(TailSettings)).tails:
-            return bounded(fit, task)
-        widened = bounded(self._with_tails(fit, wanted.tails_age_myr), task)
-        return (
-            replace(widened, without_tails=bounded(fit, task)) if widened.tails and widened.tails.is_found else widened
-        )
+            return on_sky
+        in_space = self._with_tails(fit, task.location.clusters + task.location.outside, wanted.tails_age_myr)
+        if in_space.tails and in_space.tails.is_found:
+            return replace(bounded(in_space, task), without_tails=on_sky)
+        return replace(on_sky, tails=in_space.tails)
 
 
 def fit_reach_deg(parallax_mas: np.ndarray | float) -> np.ndarray:
@@ -106,12 +106,13 @@ def fit_error_aware(stars: Stars, clump: Clump, clusters: tuple[Clump, ...], rad
 def bounded(fit: Fit, task: Task) -> Fit:
     """Keep the stars of a fit that pass the cuts, windows and limits. The others have still informed the model."""
     clump, probability, unplaced = fit.cluster, fit.probability, fit.probability_no_position
-    if clump is None or probability is None or unplaced is None or fit.reasons is None:
+    if clump is None or probability is None or fit.reasons is None:
         return fit
     stars, windows = task.stars, task.group(Windows)
     limits = task.limits if task.limits.has_radius else replace(task.limits, radius_deg=Limits.used_by(fit).radius_deg)
     limited, steps = replace(task, limits=limits).rows_around(clump.centre)
-    box = _box(stars, fit.rows[np.maximum(probability, unplaced) >= _CANDIDATE_PROBABILITY], clump, windows)
+    likeliest = probability if unplaced is None else np.maximum(probability, unplaced)
+    box = _box(stars, fit.rows[likeliest >= _CANDIDATE_PROBABILITY], clump, windows)
     kept = ((np.bincount(limited, minlength=len(stars)) > 0) & box.holds_rows(stars))[fit.rows]
 
     notes, lost = list(fit.notes), probability[~kept].sum()
@@ -123,7 +124,7 @@ def bounded(fit: Fit, task: Task) -> Fit:
         fit,
         rows=fit.rows[kept],
         probability=probability[kept],
-        probability_no_position=unplaced[kept],
+        probability_no_position=None if unplaced is None else unplaced[kept],
         reasons=fit.reasons.take(kept),
         steps=(*steps, Step("In the windows", int(kept.sum()), is_cut=False)),
         box=box,

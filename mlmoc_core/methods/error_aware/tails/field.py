@@ -14,6 +14,8 @@ NEAR_STARS, _KERNEL_KM_S = 400, 2.0
 _PATCH_STARS = 60
 # Each density starts from this many pseudo-stars, so that none is zero.
 _PSEUDO_STARS = 1.0
+# The usual spread is measured around this many stars, on as many neighbours.
+_PROBES = 50
 # A point is outside the file if it needs this many times the radius to hold this many stars as the last of those does.
 _OUTSIDE_RADII, _OUTSIDE_STARS = 1.3, 24
 
@@ -24,6 +26,12 @@ class FieldStars:
     def __init__(self, offsets_pc: np.ndarray, drifts_km_s: np.ndarray) -> None:
         self.tree = KDTree(offsets_pc, balanced_tree=False, compact_nodes=False)
         self.drifts_km_s = drifts_km_s.astype("f4")
+
+    def usual_spread_km_s(self) -> float:
+        """Measure how widely the drifts of neighbouring stars spread, in the direction on the sky where they do least."""
+        near = self.tree.query(self.tree.data[:: 1 + self.tree.n // _PROBES], _PROBES)[1]
+        variances = [np.linalg.eigvalsh(np.cov(self.drifts_km_s[each].T))[1] for each in near]
+        return float(np.sqrt(np.median(variances)))
 
     def covers(self, offsets_pc: np.ndarray) -> np.ndarray:
         """Say which points lie among the stars, and so in the volume that the file holds."""

@@ -1,9 +1,11 @@
 """Widen the fit of a cluster on the sky to its tails and corona, or say why the file cannot show them."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mlmoc_core.detection.clump import Clump
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
 from mlmoc_core.methods.error_aware.tails.field import NEAR_STARS, FieldStars, LocalField
@@ -12,40 +14,100 @@ from mlmoc_core.methods.error_aware.tails.prior import REACH_PC, TailPrior
 from mlmoc_core.methods.error_aware.tails.space import PLACE, SpaceSample, measured_states, progenitor_of
 from mlmoc_core.methods.fit import Fit, Reasons
 from mlmoc_core.methods.tail_fit import TAILS_FROM_RADII, TailFit
-from mlmoc_core.models.tails import FARTHEST_PC, LEAST_PARALLAX_OVER_ERROR, WINDOW_KM_S
+from mlmoc_core.models.tails import FARTHEST_PC, LEAST_PARALLAX_OVER_ERROR, WINDOW_KM_S, Progenitor
 from mlmoc_core.sky.geometry import SkyPoint
 
 # The cluster needs this many members with good parallaxes.
 _FEWEST_MEMBERS = 15
+# The field is taken this many times as far out as the tails are followed, so that it has no edge there.
+_FIELD_REACH = 1.2
 # A member drifts by less than this, which leaves room for the field's kernel inside the window.
 _MOST_DRIFT_KM_S = 6.5
-# In a file that is not cut in motion, at least this share of the stars in the window drift by more than half of it.
-_LEAST_FAST_SHARE = 0.3
+# Nearby stars' drifts spread by 4 to 5 km/s in the window. Less than this means that the file was cut in motion, and
+# its field would seem thinner than it is.
+_LEAST_SPREAD_KM_S = 3.0
 # The file must hold this share of the spray beyond the cluster's outskirts.
 _LEAST_OUTER_SHARE = 0.1
+# Another cluster keeps the stars that move as it does, out to this many of its radii.
+_OTHERS_RADII = 2.0
 
 
 class _NoVerdict(Exception):
     """The file cannot tell whether there are tails. The message says why, as part of a sentence."""
 
 
-def with_tails(stars: Stars, fit: Fit, age_myr: float | None) -> Fit:
-    """Test an unbounded fit's cluster for tails. If it has them, judge the stars beyond its bound part in space."""
+@dataclass(frozen=True, eq=False)
+class _Nearby:
+    """The stars with good parallaxes around a cluster, whose motion across the sky is within the window.
+
+    Attributes
+    ----------
+    rows, offsets_pc, drifts_km_s
+        Their rows of the star table, and what `measured_states` gives.
+    odds, is_inner
+        Their odds of membership from the fit on the sky, and whether they lie within the Jacobi radius there.
+    """
+
+    rows: np.ndarray
+    offsets_pc: np.ndarray
+    drifts_km_s: np.ndarray
+    odds: np.ndarray
+    is_inner: np.ndarray
+
+    @classmethod
+    def of(cls, stars: Stars, rows: np.ndarray, on_sky: np.ndarray, cluster: Progenitor, centre: SkyPoint) -> "_Nearby":
+        """Choose among these rows, given every row's probability ``on_sky``."""
+        states, drifts_km_s = measured_states(stars, rows, cluster)
+        is_near = np.linalg.norm(states[:, PLACE], axis=1) < _FIELD_REACH * REACH_PC
+        is_near &= np.linalg.norm(drifts_km_s, axis=1) < WINDOW_KM_S
+        rows = rows[is_near]
+        apart_pc = np.radians(centre.separation_deg(*stars.positions_deg(rows))) * cluster.distance_pc
+        odds = on_sky[rows] / np.maximum(1 - on_sky[rows], 1e-12)
+        return cls(rows, states[is_near, PLACE], drifts_km_s[is_near], odds, apart_pc < cluster.jacobi_radius_pc)
+
+    @property
+    def is_field(self) -> np.ndarray:
+        """A mask of the stars that could be of the field, which are all but the likely bound ones."""
+        return ~self.is_inner | (self.odds < 1)
+
+
+def with_tails(stars: Stars, fit: Fit, clusters: tuple[Clump, ...], age_myr: float | None) -> Fit:
+    """Test an unbounded fit's cluster for tails. If it has them, judge the stars beyond its bound part in space.
+
+    The field's other ``clusters`` keep their stars.
+    """
     if fit.probability is None or fit.centre is None:
         return fit
-    probability = np.zeros(len(stars))
-    probability[fit.rows] = fit.probability
+    on_sky, others = np.zeros(len(stars)), [each for each in clusters if each is not fit.cluster]
+    on_sky[fit.rows] = fit.probability
     try:
-        tails, probability = _judged_in_space(stars, probability, fit.centre, age_myr)
+        rows, cluster = _placed(stars, on_sky)
+        nearby = _Nearby.of(stars, rows, on_sky, cluster, fit.centre)
+        field, prior = _field_and_prior(nearby, cluster, age_myr)
     except _NoVerdict as obstacle:
         return replace(fit, tails=TailFit(str(obstacle)))
-    return replace(_over_all_rows(stars, fit, probability) if tails.is_found else fit, tails=tails)
+
+    slow = np.flatnonzero(np.linalg.norm(nearby.drifts_km_s, axis=1) < _MOST_DRIFT_KM_S)
+    is_free = ~np.isin(nearby.rows[slow], _rows_of(others, stars))
+    chosen = slow[(prior.is_near(nearby.offsets_pc[slow]) & is_free) | nearby.is_inner[slow]]
+    rows, own = nearby.rows[chosen], np.where(nearby.is_field, np.cumsum(nearby.is_field) - 1, -1)[chosen]
+    sample = SpaceSample.of(stars, rows, cluster, fit.centre)
+    local = LocalField(field, nearby.offsets_pc[chosen], nearby.drifts_km_s[chosen], own)
+    mixture = TailMixture(stars, rows, sample, (nearby.odds * nearby.is_inner)[chosen], cluster, prior, local)
+
+    sigma, sigma_without, n_outer, most_stars = mixture.test(nearby.odds[chosen])
+    tails = TailFit("", cluster, sigma, sigma_without, most_stars, prior.reach_pc)
+    if tails.is_found:
+        odds = mixture.fit(n_outer)
+        on_sky[nearby.rows[~nearby.is_inner]], on_sky[rows] = 0, odds / (1 + odds)
+        fit = _over_all_rows(stars, fit, on_sky)
+    order = np.argsort(rows)
+    tails = replace(tails, rows=rows[order], states=mixture.states()[order], factors=mixture.factors()[order])
+    return replace(fit, tails=tails)
 
 
-def _judged_in_space(
-    stars: Stars, on_sky: np.ndarray, centre: SkyPoint, age_myr: float | None
-) -> tuple[TailFit, np.ndarray]:
-    """Give the verdict on the tails and each row's probability, from each row's probability ``on_sky``."""
+def _placed(stars: Stars, on_sky: np.ndarray) -> tuple[np.ndarray, Progenitor]:
+    """Give the rows that parallaxes place in space, and the cluster there, from each row's probability."""
     rows = stars.usable_rows
     members = rows[on_sky[rows] >= 0.5]
     rows = rows[stars["parallax"][rows] > LEAST_PARALLAX_OVER_ERROR * stated_or_typical_errors(stars, rows)[:, 2]]
@@ -53,82 +115,54 @@ def _judged_in_space(
         raise _NoVerdict(f"the cluster has fewer than {_FEWEST_MEMBERS} members to give its orbit")
     if np.median(stars["parallax"][members]) < 1000 / FARTHEST_PC or (on_sky[rows] >= 0.5).sum() < _FEWEST_MEMBERS:
         raise _NoVerdict("the cluster is too far for parallaxes to place its stars in space")
-    progenitor = progenitor_of(stars, members)
-    outskirts_pc, radius_pc = (
-        TAILS_FROM_RADII * progenitor.jacobi_radius_pc,
-        np.radians(stars.radius_deg) * progenitor.distance_pc,
-    )
-    too_small = (
-        f"the field is too small, as tails begin {outskirts_pc:.0f} pc from the cluster. Fetch a volume around it"
-    )
-    if radius_pc < outskirts_pc:
-        raise _NoVerdict(too_small)
+    cluster = progenitor_of(stars, members)
+    if np.radians(stars.radius_deg) * cluster.distance_pc < TAILS_FROM_RADII * cluster.jacobi_radius_pc:
+        raise _too_small(cluster)
+    return rows, cluster
 
-    states, drifts_km_s = measured_states(stars, rows, progenitor)
-    speeds_km_s = np.linalg.norm(drifts_km_s, axis=1)
-    near = np.flatnonzero((speeds_km_s < WINDOW_KM_S) & (np.linalg.norm(states[:, PLACE], axis=1) < 1.2 * REACH_PC))
-    rows, offsets_pc, drifts_km_s, speeds_km_s = rows[near], states[near, PLACE], drifts_km_s[near], speeds_km_s[near]
-    odds = on_sky[rows] / np.maximum(1 - on_sky[rows], 1e-12)
-    is_inner = (
-        np.radians(centre.separation_deg(*stars.positions_deg(rows))) * progenitor.distance_pc
-        < progenitor.jacobi_radius_pc
+
+def _too_small(cluster: Progenitor) -> _NoVerdict:
+    start_pc = TAILS_FROM_RADII * cluster.jacobi_radius_pc
+    return _NoVerdict(
+        f"the field is too small, as they begin {start_pc:.0f} pc out. Fetch the volume around the cluster"
     )
-    is_field = ~is_inner | (odds < 1)
-    if is_field.sum() < NEAR_STARS or (speeds_km_s[is_field] > WINDOW_KM_S / 2).mean() < _LEAST_FAST_SHARE:
+
+
+def _field_and_prior(nearby: _Nearby, cluster: Progenitor, age_myr: float | None) -> tuple[FieldStars, TailPrior]:
+    field = FieldStars(nearby.offsets_pc[nearby.is_field], nearby.drifts_km_s[nearby.is_field])
+    if field.tree.n < NEAR_STARS or field.usual_spread_km_s() < _LEAST_SPREAD_KM_S:
         raise _NoVerdict(
             f"the file has too few field stars within {WINDOW_KM_S:g} km/s of the cluster's motion to judge by. Use a"
             " wider area, with looser cuts in proper motion and parallax"
         )
-    field = FieldStars(offsets_pc[is_field], drifts_km_s[is_field])
-    if (prior := TailPrior.of(progenitor, age_myr, field)).outer_share < _LEAST_OUTER_SHARE:
-        raise _NoVerdict(too_small)
+    if (prior := TailPrior.of(cluster, age_myr, field)).outer_share < _LEAST_OUTER_SHARE:
+        raise _too_small(cluster)
+    return field, prior
 
-    slow = np.flatnonzero(speeds_km_s < _MOST_DRIFT_KM_S)
-    chosen = slow[prior.is_near(offsets_pc[slow]) | is_inner[slow]]
-    own = np.where(is_field, np.cumsum(is_field) - 1, -1)[chosen]
-    mixture = TailMixture(
-        stars,
-        rows[chosen],
-        SpaceSample.of(stars, rows[chosen], progenitor, centre),
-        (odds * is_inner)[chosen],
-        progenitor,
-        prior,
-        LocalField(field, offsets_pc[chosen], drifts_km_s[chosen], own),
-    )
-    sigma, sigma_without, n_outer, most_stars = mixture.test(odds[chosen])
-    tails, probability = TailFit("", progenitor, sigma, sigma_without, most_stars, prior.reach_pc), on_sky.copy()
-    if tails.is_found:
-        odds = mixture.fit(n_outer)
-        probability[rows[~is_inner]], probability[rows[chosen]] = 0, odds / (1 + odds)
-    order = np.argsort(rows[chosen])
-    return replace(
-        tails, rows=rows[chosen][order], states=mixture.states()[order], factors=mixture.factors()[order]
-    ), probability
+
+def _rows_of(clusters: Sequence[Clump], stars: Stars) -> np.ndarray:
+    """Find the rows that lie in any of these clusters, or in its outskirts."""
+    widened = (replace(each, radius_deg=_OTHERS_RADII * each.radius_deg, faintest_mag=np.inf) for each in clusters)
+    return np.concatenate([np.empty(0, int), *(each.among(stars).rows for each in widened)])
 
 
 def _over_all_rows(stars: Stars, fit: Fit, probability: np.ndarray) -> Fit:
     """Give a fit these probabilities, of every usable star. Tails go far beyond the radius that it had."""
     rows, reasons = stars.usable_rows, fit.reasons
-    assert reasons is not None and fit.probability_no_position is not None
+    if reasons is None:
+        return fit
 
     def widened(values: np.ndarray, usual: float) -> np.ndarray:
-        everywhere = np.full((len(stars), *values.shape[1:]), usual)
+        everywhere = np.full((len(stars), *values.shape[1:]), usual, float)
         everywhere[fit.rows] = values
         return everywhere[rows]
 
-    colours = None if reasons.colour_factor is None else widened(reasons.colour_factor, 1.0)
-    shares = widened(reasons.shares, 1.0)
+    sigmas, prior = widened(reasons.sigmas, np.nan), widened(reasons.prior, 0)
     return replace(
         fit,
         rows=rows,
         probability=probability[rows],
-        probability_no_position=widened(fit.probability_no_position, 0.0),
-        reasons=Reasons(
-            widened(reasons.sigmas, np.nan),
-            widened(reasons.prior, 0.0),
-            widened(reasons.survival, 1.0),
-            shares,
-            colours,
-        ),
+        probability_no_position=None,
+        reasons=Reasons(sigmas, prior, widened(reasons.survival, 1), widened(reasons.shares, 1)),
         chosen={},
     )

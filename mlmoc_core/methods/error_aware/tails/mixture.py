@@ -56,7 +56,7 @@ class TailMixture:
     rows, sample
         The stars' rows in the star table, and their states.
     bound_odds
-        The odds of being in the bound part, which the fit on the sky gave, and which stay as they are.
+        The odds of being in the bound part, which the fit on the sky gave. Only the colours change them.
     """
 
     def __init__(
@@ -156,7 +156,7 @@ class TailMixture:
                 per_member = [self._odds_per_member(each) for each in self._weighed]
                 for _ in range(_QUICK_STEPS):
                     self._odds = [count * each for count, each in zip(counts, per_member, strict=True)]
-                    odds = self._bound_odds + self._summed(self._weighed, self._odds)
+                    odds = self._bound_odds * self._colour_factor + self._summed(self._weighed, self._odds)
                     shares = [own / (1 + odds[places]) for own, places in zip(self._odds, chosen, strict=True)]
                     counts = np.array([each.sum() for each in shares])
                 fitted = zip(priors, self._weighed, shares, strict=True)
@@ -165,7 +165,8 @@ class TailMixture:
                 self._measure_the_field(
                     odds / (1 + odds), self._mean_states([each.found.states for each in self._weighed])
                 )
-        return self._bound_odds + ((odds - self._bound_odds).clip(0) / _FLATTERY) ** _TEMPERING
+        unbound_odds = self._summed(self._weighed, self._odds)
+        return self._bound_odds * self._colour_factor + (unbound_odds / _FLATTERY) ** _TEMPERING
 
     def _odds_per_member(self, each: Weighed) -> np.ndarray:
         return each.found.density * each.velocity_factor * (self._colour_factor / self._field_density)[each.places]

@@ -7,13 +7,31 @@ import subprocess
 import tempfile
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from mlmoc_core import Request, SimulatedCluster, Watch, fetch_stars, find_members, simulate_field, stars_from_table
+from mlmoc_app.cli.main import main
+from mlmoc_core import (
+    Request,
+    Settings,
+    SimulatedCluster,
+    Watch,
+    count_stars,
+    fetch_stars,
+    find_members,
+    simulate_field,
+    simulate_volume,
+    stars_from_table,
+    volume_request,
+)
 from mlmoc_core.io.archive.tap import TapServer
+from mlmoc_core.methods.error_aware.tails.space import measured_states
+from mlmoc_core.models.tails import Progenitor
+from mlmoc_core.models.volume import NEAR_CLUSTER
 from mlmoc_core.sky.galaxy import to_galactic_deg
 from mlmoc_core.sky.geometry import SkyPoint
 from tests.conftest import free_port, needs
@@ -21,6 +39,12 @@ from tests.conftest import free_port, needs
 pytestmark = pytest.mark.slow
 
 COLUMNS = ["source_id", "ra", "dec", "parallax", "pmra", "pmdec", "ruwe", "phot_g_mean_mag", "bp_rp", "radial_velocity"]
+NEAR = replace(
+    NEAR_CLUSTER, pmra_mas_yr=50, pmdec_mas_yr=-20, parallax_mas=12, core_radius_arcmin=70, tidal_radius_arcmin=400
+)
+FAR = replace(
+    NEAR_CLUSTER, pmra_mas_yr=-2, pmdec_mas_yr=-4, parallax_mas=1.6, core_radius_arcmin=10, tidal_radius_arcmin=60
+)
 RESOURCE = """<resource schema="{schema}"><meta name="title">Test</meta>
 <table id="{table}" onDisk="True" adql="True">{columns}</table>
 <data id="import"><sources>rows.csv</sources><csvGrammar/><make table="{table}"><rowmaker idmaps="*"/></make></data>
@@ -46,7 +70,16 @@ def rows():
 
 
 @pytest.fixture(scope="module")
-def folder(rows):
+def volumes():
+    """Two clusters with tails. The volume around the nearer is the whole sky."""
+    places = (NEAR, {"ra_deg": 66, "dec_deg": 16}), (FAR, {"ra_deg": 250, "dec_deg": -40})
+    tables = [simulate_volume(each, radius_pc=270, field_stars_per_pc3=0.001, **at).table for each, at in places]
+    table = pd.concat(tables, ignore_index=True).rename(index=lambda row: row + 1)
+    return table.assign(source_id=table.index)[[*COLUMNS, "parallax_error", "pmra_error", "pmdec_error"]]
+
+
+@pytest.fixture(scope="module")
+def folder(rows, volumes):
     needs(os.environ.get("MLMOC_TEST_DACHS") and shutil.which("dachs"), "DaCHS, root, and MLMOC_TEST_DACHS=1")
     with tempfile.TemporaryDirectory() as name:
         (folder := Path(name)).chmod(0o755)
@@ -55,6 +88,7 @@ def folder(rows):
         # DR2 keeps RUWE in a table of its own, which is joined as the distances are.
         load(folder, "gaiadr2", "gaia_source", rows.drop(columns="ruwe"))
         load(folder, "gaiadr2", "ruwe", rows[["source_id", "ruwe"]])
+        load(folder, "gaiaedr3", "gaia_source", volumes)
         yield folder
 
 
@@ -113,3 +147,26 @@ def test_a_region_gives_the_catalogue_of_those_rows_in_a_file(folder, rows, sear
     ours, theirs = (each.catalogue.drop(columns=["release", "notes"]) for each in (fetched, from_file))
     pd.testing.assert_frame_equal(ours, theirs)
     assert ours["n_members"].tolist() == [pytest.approx(1400, abs=100)]
+
+
+def test_a_volume_holds_the_stars_near_a_clusters_place_and_motion(folder, volumes, cache_folder, tmp_path, capsys):
+    everything = stars_from_table(volumes)
+    with serving(folder, 100_000) as url:
+        for target, radius_deg in (("66 +16", 6), ("250 -40", 1)):
+            cone = Request(target, radius_deg, "EDR3")
+            request = volume_request(find_members(fetch_stars(cone, url)), cone)
+            ra, dec, *kinematics, radial_km_s = request.volume
+            cluster = Progenitor.seen_as(SkyPoint(ra, dec), np.array(kinematics), radial_km_s, 1)
+            states, drifts_km_s = measured_states(everything, np.arange(len(volumes)), cluster)
+            reach = np.maximum(np.linalg.norm(states[:, :3], axis=1) / 250, np.linalg.norm(drifts_km_s, axis=1) / 12)
+            reach[volumes["parallax"] <= 5 * volumes["parallax_error"]] = np.inf
+            ids = set(fetch_stars(request, url).source_id)
+            assert set(volumes.index[reach < 0.97]) <= ids <= set(volumes.index[reach < 1.03])
+            assert count_stars(request, url) == len(ids)
+
+            flags = ["--radius", str(radius_deg), "--release", "EDR3", "--tap-url", url, "--no-fit-isochrone"]
+            main(["run", target, "--tails", *flags, "--out", str(tmp_path / "members.csv")])
+            assert "Tails found" in capsys.readouterr().out
+            rows = stars_from_table(volumes.loc[sorted(ids)])
+            from_file = find_members(rows, Settings(tails=True).pointed_at(*kinematics))
+            assert set(pd.read_csv(tmp_path / "members.csv")["source_id"]) == set(rows.source_id[from_file.member])
