@@ -71,7 +71,11 @@ def test_the_manual_builds_with_no_warning(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "files"),
-    [("tutorial.md", {"members.csv", "report.html", "figures", "bright.fits"}), ("search-tutorial.md", {"first.html"})],
+    [
+        ("tutorial.md", {"members.csv", "report.html", "figures", "bright.fits"}),
+        ("search-tutorial.md", {"first.html"}),
+        ("tails-tutorial.md", {"members.csv"}),
+    ],
 )
 def test_a_tutorial_prints_what_it_says(tmp_path, monkeypatch, capsys, page, files):
     """But for the commands that open a browser, or call the archive."""

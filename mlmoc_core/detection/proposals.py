@@ -15,7 +15,7 @@ _N_GRIDS = 12
 _STEPS = 1.0850702455 ** -np.arange(1.0, 9.0)
 # The least side of a cell far away, and its side for each mas of parallax: on the sky in degrees, in proper motion in
 # mas/yr, and in parallax in mas.
-_FAR_SIDES, _SIDES_PER_MAS = np.array([0.03, 0.25, 0.2]), np.array([0.07, 0.22, 0.09])
+_FAR_SIDES, _SIDES_PER_MAS = np.array([0.03, 0.27, 0.2]), np.array([0.07, 0.24, 0.09])
 # A block is 2^5 of the least cubes wide, and cubes of the first four sizes are tried.
 _BLOCK_LEVEL = 5
 _LEVELS = (_BLOCK_LEVEL, 3, 2, 1, 0)

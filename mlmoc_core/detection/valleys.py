@@ -23,7 +23,7 @@ _LEAST_EVIDENCE = 4.5
 # One cluster may be this many times as dense on one side as on the other.
 _LOPSIDED = 1.7
 # A cluster's standard deviations are taken to be at least these. Two peaks within three of them are knots of one.
-_LEAST_PC, _LEAST_KM_S, _NEAREST_SIGMAS = 1.25, 1.2, 3.0
+_LEAST_PC, _LEAST_KM_S, _NEAREST_SIGMAS = 1.1, 1.2, 3.0
 # Where the other stars are missing too, with this evidence, a valley is a dust lane or the edge of the file.
 _HOLE_EVIDENCE = 2.0
 # A summit is denser than this many neighbours, among at most this many of a clump's stars.
@@ -125,7 +125,9 @@ def is_wing_of(clump: Clump, stronger: Clump, sample: SearchSample) -> bool:
     ra_deg, dec_deg = np.array([[stronger.centre.ra_deg], [stronger.centre.dec_deg]])
     (turn,) = carry_matrices(ra_deg, dec_deg, clump.centre)
     other = np.r_[clump.centre.offsets_deg(ra_deg, dec_deg)[0], turn @ stronger.mean[:2], stronger.mean[2]]
-    units, own = _units(clump.half_radius_deg / _HALF_RADIUS_SIGMAS, clump)[:, 0], np.r_[0, 0, clump.mean]
+    units, others = (_units(each.half_radius_deg / _HALF_RADIUS_SIGMAS, each)[:, 0] for each in (clump, stronger))
+    # In a loose clump's own units, any compact neighbour would be too near to tell apart.
+    units, own = np.minimum(units, np.sqrt(units * others)), np.r_[0, 0, clump.mean]
     points, own, other = points / units[:, None], own / units, other / units
     is_unrelated = np.minimum(*(lengths((points - each[:, None])[KINEMATICS]) for each in (own, other))) > 2 * max(
         _TUBE_RADII

@@ -29,7 +29,7 @@ _CUTS = Cuts.declarations().keys()
 # These settings suit one cluster alone, and are dropped when another field is opened.
 _OF_ONE_FIELD = {*PRIORS, *Windows.declarations(), *LimitSettings.declarations(), *Edits.declarations()}
 _OF_ONE_FIELD |= Diagram.declarations().keys() - set(DRAWING_SETTINGS)
-_OF_ONE_FIELD |= Population.declarations().keys() - {"fit_isochrone"}
+_OF_ONE_FIELD |= Population.declarations().keys() - {"fit_isochrone"} | {"tails_age_myr"}
 
 
 def declarations() -> Mapping[str, Declaration]:

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from mlmoc_core import SimulatedCluster, find_members, simulate_field
-from tests.browser.driver import served
+from tests.browser.driver import MODEL, served
 
 VIEWS = ("sky", "motion", "parallax", "cmd")
 # The pixels that one unit of x takes, and one unit of y.
@@ -201,3 +201,18 @@ def test_the_orbit_is_labelled_and_stays_round_in_any_window(ui):
         assert across == pytest.approx(up, rel=0.01)
         scales.append(across)
     assert scales[1] > scales[0]
+
+
+def test_the_switch_finds_tails_and_a_lasso_on_their_page_selects_everywhere(open_page, small_volume, tmp_path):
+    small_volume.table.to_parquet(path := tmp_path / "volume.parquet")
+    with served(path, "--no-fit-isochrone") as (url, _):
+        ui = open_page(url)
+        n_before = ui.n_members
+        ui.page.get_by_label("Tidal tails").check()
+        ui.settle()
+        assert ui.n_members > n_before + 50
+        ui.open_page("Tails")
+        ui.page.wait_for_function(f"{MODEL}('tails_above')")
+        ui.drag("tails_above", [(-70, 30), (70, 30), (70, 82), (-70, 82), (-70, 30)])
+        assert ui.model("tails_side selected", "m.data.x.length") == len(ui.selected) > 30
+        assert min(ui.model("tails_side selected", "Array.from(m.data.x)")) > 28

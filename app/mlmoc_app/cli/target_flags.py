@@ -1,9 +1,6 @@
 """Command-line flags that say which stars to work on."""
 
 import argparse
-import os
-from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mlmoc_app.cli.terminal import flag_for, refuse_given, report
@@ -78,8 +75,6 @@ def target_from(args: argparse.Namespace) -> Target:
 
 def opened(args: argparse.Namespace, target: Target, settings: Settings) -> "tuple[Target, Stars]":
     """Open the stars that some settings need. Tails need a volume around a named cluster, or take a folder of files."""
-    if settings.tails and Path(args.target).is_dir():
-        target = replace(target, request=replace(target.request, target=f"{Path(args.target)}{os.sep}"))
     target = target.for_settings(settings, watch_from(args))
     return target, target.open(watch_from(args), may_be_folder=settings.tails)
 

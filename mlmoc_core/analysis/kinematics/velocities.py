@@ -1,4 +1,4 @@
-"""Radial velocities, which no method uses, as a test of the members."""
+"""Radial velocities, which only a search for tails uses, as a test of the members."""
 
 from dataclasses import dataclass
 

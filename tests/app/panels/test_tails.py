@@ -51,7 +51,7 @@ def test_a_folder_of_files_gives_the_members_of_one_file(small_volume, tmp_path,
     table[table["dec"] > -21].to_parquet(folder / "north.parquet")  # the two overlap
     table[table["dec"] < -19].rename(columns={"parallax": "Plx", "ra": "RA_ICRS"}).to_csv(folder / "s.csv", index=False)
     (folder / "notes.txt").write_text("Fetched in May.\n")
-    main(["run", "sky", "--tails", "--no-fit-isochrone", "--out", "members.csv"])
+    main(["run", "sky/", "--tails", "--no-fit-isochrone", "--out", "members.csv"])
     assert "notes.txt is left out" in capsys.readouterr().out
     expected = small_volume.source_id[find_members(small_volume, Settings(tails=True)).member]
     assert set(pd.read_csv("members.csv")["source_id"]) == set(expected)

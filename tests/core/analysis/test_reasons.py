@@ -46,7 +46,8 @@ def unexplained(study):
     wrong, reasons = [], summarise(study)["reasons"]
     for key, quantity in QUANTITIES.items():
         if (estimate := quantity.estimate(study)) is None:
-            if quantity.in_tables and key not in OPTIONAL and key not in reasons:
+            is_asked_for = quantity.topic != "tails" or study.result.settings.tails
+            if is_asked_for and quantity.in_tables and key not in OPTIONAL and key not in reasons:
                 wrong.append(key)
         elif (key in reasons) != (estimate.is_limit or (estimate.low is not None and estimate.high is None)):
             wrong.append(key)
