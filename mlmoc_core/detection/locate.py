@@ -139,11 +139,16 @@ def locate(stars: Stars, clumps: tuple[Clump, ...], settings: Search) -> Locatio
         notes.append(f"The stars at the given values are the outskirts of the cluster at {target.describe()}.")
     if len(others) > _MOST_NOTED_CLUSTERS:
         notes.append(f"The list of clusters has {len(others) - _MOST_NOTED_CLUSTERS} more.")
-    if stars.radius_deg > max(_WIDE_FIELD_DEG, neighbourhood_radius_deg(settings, target.mean[2] if target else 0)):
-        notes.append(f"The field is {stars.radius_deg:.0f}° in radius. To measure all its clusters, use mlmoc search.")
     runner_up_sigma = max((each.evidence.sigma for each in clumps if each.evidence.sigma < min_sigma), default=0.0)
     obstacle = "" if clusters else _obstacle(stars)
     return Location(tuple(clusters), target, runner_up_sigma, tuple(notes), obstacle, outside)
+
+
+def notes_on_width(stars: Stars, target: Clump | None, detector: Detector) -> list[str]:
+    """Advise a search for a field that is wider than its cluster needs."""
+    if stars.radius_deg <= max(_WIDE_FIELD_DEG, neighbourhood_radius_deg(detector, target.mean[2] if target else 0)):
+        return []
+    return [f"The field is {stars.radius_deg:.0f}° in radius. To measure all its clusters, use mlmoc search."]
 
 
 def _at_the_given_values(

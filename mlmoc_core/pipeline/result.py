@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from mlmoc_core.detection.locate import Location
+from mlmoc_core.detection.locate import Location, notes_on_width
 from mlmoc_core.detection.settings import Search
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE, IDEAL, RELEASES, Release
 from mlmoc_core.gaia.selection import SelectionFunction
@@ -343,10 +343,17 @@ class Result:
         return "every member was removed by hand" if self.n_before_edits else why_none_chosen(self._parts)
 
     @property
+    def search_notes(self) -> list[str]:
+        """Sentences on the field's other clusters. A field for tails is meant to be wide, and gets no advice."""
+        if not self.method_class.searches or self.fit.tails:
+            return list(self.location.notes)
+        return [*self.location.notes, *notes_on_width(self.stars, self.location.target, self.settings.group(Search))]
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """Sentences on what else the user should know. `Study.notes` adds those on the parameters."""
         notes = ["These stars are simulated."] if self.stars.simulated else []
-        notes += [*self.stars.notes, *self.location.notes, *self.selection_notes]
+        notes += [*self.stars.notes, *self.search_notes, *self.selection_notes]
         notes += [f'The cut "{step.label}" is skipped: {step.skipped}.' for step in self.fit.steps if step.skipped]
         notes += self.fit.notes
         n_strays = len(self.settings.added) + len(self.settings.removed) - sum(map(len, self.edited_rows))

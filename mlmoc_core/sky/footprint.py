@@ -11,7 +11,7 @@ _FEWEST_FOR_HOLES = 500
 # A circle that should hold this many stars and holds none is a hole.
 _HOLE_STARS = 14
 # Its size is measured around this many stars, and is that of the sparsest tenth.
-_MOST_PROBED, _SPARSE_QUANTILE = 1000, 0.9
+_MOST_PROBED, _SPARSE_QUANTILE = 300, 0.9
 # Each ring is probed in 48 directions, at three depths in turn.
 _PROBE_BEARINGS = np.arange(48) * np.pi / 24
 _PROBE_DEPTHS = np.tile([1 / 6, 1 / 2, 5 / 6], 16)

@@ -208,8 +208,7 @@ def test_the_switch_finds_tails_and_a_lasso_on_their_page_selects_everywhere(ope
     with served(path, "--no-fit-isochrone") as (url, _):
         ui = open_page(url)
         n_before = ui.n_members
-        ui.page.get_by_label("Tidal tails").check()
-        ui.settle()
+        ui.tick("tails")
         assert ui.n_members > n_before + 50
         ui.open_page("Tails")
         ui.page.wait_for_function(f"{MODEL}('tails_above')")

@@ -117,7 +117,7 @@ def measure_cluster(
         study, rows = Study(result, isochrones.read() if isochrones else None), result.member_rows
         values = plain_values(summary := summarise(study))
         values["population_sigma"] = population_sigma(result)
-    notes = [note for note in study.notes if note not in (*stars.notes, *result.location.notes)]
+    notes = [note for note in study.notes if note not in (*stars.notes, *result.search_notes)]
     notes += [f"The members go on beyond the {cutout.radius_deg:g}° that were fitted."] * is_cut_off
     # The summary's radius may be only a limit, but naming the cluster needs a number.
     values["half_radius_deg"] = study.radii.half_number_arcmin / 60 if study.radii else None

@@ -28,7 +28,7 @@ class FieldStars:
         self.drifts_km_s = drifts_km_s.astype("f4")
 
     def usual_spread_km_s(self) -> float:
-        """Measure how widely the drifts of neighbouring stars spread, in the direction on the sky where they do least."""
+        """Measure how widely the drifts of neighbouring stars spread, along their narrower axis on the sky."""
         near = self.tree.query(self.tree.data[:: 1 + self.tree.n // _PROBES], _PROBES)[1]
         variances = [np.linalg.eigvalsh(np.cov(self.drifts_km_s[each].T))[1] for each in near]
         return float(np.sqrt(np.median(variances)))
