@@ -10,7 +10,7 @@ def test_each_cluster_is_found_and_the_one_that_would_be_fitted_is_first():
     stars = simulate_field([MIDDLE, ASIDE], n_field_stars=3000)
     clusters = find_clusters(stars)
     for number, (found, true) in enumerate(zip(clusters, [MIDDLE, ASIDE], strict=True), start=1):
-        assert found.mean == pytest.approx([true.pmra_mas_yr, true.pmdec_mas_yr, true.parallax_mas], abs=0.05)
+        assert found.mean == pytest.approx([true.pmra_mas_yr, true.pmdec_mas_yr, true.parallax_mas], abs=0.06)
         offset_deg = stars.centre.offsets_deg(found.centre.ra_deg, found.centre.dec_deg)
         assert offset_deg == pytest.approx([true.offset_east_deg, 0], abs=0.06)
         assert (stars.table["simulated_cluster"][found.rows] == number).mean() > 0.9

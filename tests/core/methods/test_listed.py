@@ -162,7 +162,7 @@ def test_a_near_cluster_with_long_tails_is_one_cluster():
 
 
 def test_the_default_method_points_to_this_one_for_a_file_with_no_field():
-    stars = simulate_field([SimulatedCluster(n_stars=150, core_radius_arcmin=30)], n_field_stars=0, radius_deg=0.2)
+    stars = simulate_field([SimulatedCluster(n_stars=100, core_radius_arcmin=30)], n_field_stars=0, radius_deg=0.2)
     assert "the method listed" in find_members(stars).verdict
 
 

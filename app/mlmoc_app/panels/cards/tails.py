@@ -10,7 +10,7 @@ from mlmoc_app.state.lanes import VOLUME
 from mlmoc_app.state.link import origin_request
 from mlmoc_app.widgets.markup import hint, tag
 from mlmoc_app.widgets.stock import Text, row, show
-from mlmoc_core import Request, Result, Study, count_stars, volume_request
+from mlmoc_core import Clump, Request, Result, Study, count_stars, volume_request
 from mlmoc_core.methods.error_aware.settings import TailSettings
 
 _HOW = (
@@ -28,7 +28,7 @@ class TailSearch(Card):
     """The switch and the verdict, and the way to the stars that tails need. Their number is shown before they come."""
 
     key, title = "tail_search", "Tidal tails"
-    _offer: tuple[Study, Request, int] | None = None
+    _offer: tuple[Clump | None, Request, int] | None = None
 
     def parts(self) -> list[Any]:
         self.verdict = Text()
@@ -39,7 +39,7 @@ class TailSearch(Card):
     def refresh(self, study: Study) -> None:
         result, tails = study.result, study.result.fit.tails
         self.verdict.write(tag("p", tails.verdict, id="tails-verdict") if tails else hint(_HOW))
-        if self._offer and self._offer[0].result.location.target is not result.location.target:
+        if self._offer and self._offer[0] is not result.location.target:
             self._offer = None
         can_fetch = result.detected and not result.stars.simulated and "volume" not in self.state.field.origin
         show(self.count, visible=can_fetch and not self._offer)
@@ -50,11 +50,11 @@ class TailSearch(Card):
         )
 
     def _count(self) -> None:
-        study, origin, tap_url = self.state.study, self.state.field.origin, self.state.site.tap_url
-        request = volume_request(study.result, origin_request(origin) if "target" in origin else None)
+        result, origin, tap_url = self.state.result, self.state.field.origin, self.state.site.tap_url
+        request = volume_request(result, origin_request(origin) if "target" in origin else None)
 
         def counted(n_stars: int) -> None:
-            self._offer = study, request, n_stars
+            self._offer = result.location.target, request, n_stars
             self.refresh(self.state.measured)
 
         self.state.start(

@@ -124,7 +124,7 @@ def _placed(stars: Stars, on_sky: np.ndarray) -> tuple[np.ndarray, Progenitor]:
 def _too_small(cluster: Progenitor) -> _NoVerdict:
     start_pc = TAILS_FROM_RADII * cluster.jacobi_radius_pc
     return _NoVerdict(
-        f"the field is too small, as they begin {start_pc:.0f} pc out. Fetch the volume around the cluster"
+        f"the field is too small for tails, which begin {start_pc:.0f} pc out. Fetch the volume around the cluster"
     )
 
 
@@ -135,7 +135,8 @@ def _field_and_prior(nearby: _Nearby, cluster: Progenitor, age_myr: float | None
             f"the file has too few field stars within {WINDOW_KM_S:g} km/s of the cluster's motion to judge by. Use a"
             " wider area, with looser cuts in proper motion and parallax"
         )
-    if (prior := TailPrior.of(cluster, age_myr, field)).outer_share < _LEAST_OUTER_SHARE:
+    prior = TailPrior.of(cluster, age_myr, field)
+    if prior.outer_share < _LEAST_OUTER_SHARE or not prior.stretches:
         raise _too_small(cluster)
     return field, prior
 
