@@ -10,7 +10,7 @@ from mlmoc_core.methods.tail_fit import TAILS_FROM_RADII, TailFit
 from mlmoc_core.models.tails import Progenitor
 from mlmoc_core.pipeline.result import Result
 
-BOUND, CORONA, LEADING, TRAILING = PARTS = ("bound", "corona", "leading", "trailing")
+BOUND, CORONA, LEADING, TRAILING = "bound", "corona", "leading", "trailing"
 
 # A tail's length holds this share of its members. It is a lower limit from this share of the way to the file's edge.
 _LENGTH_SHARE, _EDGE_SHARE = 0.9, 0.7
@@ -73,7 +73,7 @@ class TailParts:
 
     def length_pc(self, part: str) -> Estimate:
         """Measure how far along the orbit a tail reaches. Near the file's edge, that is a lower limit."""
-        along_pc = np.sort(np.abs(self.along_pc[self._in(part) & self.is_member]))
+        along_pc = np.abs(self.along_pc[self._in(part) & self.is_member])
         if len(along_pc) < _FEWEST_FOR_LENGTH:
             raise LeftOut(f"that tail has fewer than {_FEWEST_FOR_LENGTH} members")
         step = np.sqrt(_LENGTH_SHARE * (1 - _LENGTH_SHARE) / len(along_pc))

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import gammaln
 
 from mlmoc_core.detection.clump import Clump
 from mlmoc_core.gaia.typical_errors import CALIBRATION_FLOOR
 from mlmoc_core.methods.error_aware.sample import Sample, adjugate
+from mlmoc_core.methods.error_aware.student import log_student
 from mlmoc_core.sky.space_motion import SpaceMotion
 
 _DIMENSIONS = 3  # pmra, pmdec and parallax
@@ -123,7 +123,7 @@ class ClusterModel:
 
     def density(self, offsets: Offsets) -> np.ndarray:
         """Give the probability density of a member at these offsets, per (mas/yr)² mas."""
-        return np.exp(_log_student(offsets.chi2, self.dof) - offsets.log_volume)
+        return np.exp(log_student(offsets.chi2, self.dof, _DIMENSIONS) - offsets.log_volume)
 
     def refit(
         self, sample: Sample, offsets: Offsets, probability: np.ndarray, variance_kept: np.ndarray | None = None
@@ -168,11 +168,6 @@ def _usual_variances(motion: SpaceMotion) -> np.ndarray:
 def _likely_dof(chi2: np.ndarray, probability: np.ndarray) -> float:
     """Estimate the Student-t's degrees of freedom, as their harmonic mean over the posterior."""
     log_prior = -0.5 * (np.log(_DOFS / _USUAL_DOF) / _DOF_PRIOR_LOG_SIGMA) ** 2
-    evidence = _log_student(chi2, _DOFS[:, None]) @ probability + log_prior
+    evidence = log_student(chi2, _DOFS[:, None], _DIMENSIONS) @ probability + log_prior
     odds = np.exp(evidence - evidence.max())
     return float(odds.sum() / (odds / _DOFS).sum())
-
-
-def _log_student(chi2: np.ndarray, dof: float | np.ndarray) -> np.ndarray:
-    height = gammaln((dof + _DIMENSIONS) / 2) - gammaln(dof / 2) - _DIMENSIONS / 2 * np.log(np.pi * dof)
-    return height - (dof + _DIMENSIONS) / 2 * np.log1p(chi2 / dof)

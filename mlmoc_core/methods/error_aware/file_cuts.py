@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import beta, stdtr
+from scipy.special import stdtr
 
 from mlmoc_core.gaia.selection import DIRECTIONS, SelectionFunction, reach_mas_yr
+from mlmoc_core.methods.error_aware.student import student_density
 
 # A cut farther than this many standard deviations from a star's predicted values takes none of its chance.
 _REACH_SIGMAS = 8.0
@@ -87,15 +88,10 @@ class FileCuts:
         beyond = _student_tail(high, dof) + _student_tail(-low, dof)
         inside = np.maximum(1 - beyond, 1e-9)
         chance[cut] *= inside
-        kept[2, cut] = 1 - (high * _student_density(high, dof) - low * _student_density(low, dof)) / inside
+        kept[2, cut] = 1 - (high * student_density(high, dof) - low * student_density(low, dof)) / inside
         return Survival(np.maximum(chance, _LEAST_KEPT), np.clip(kept, 0, 2))
 
 
 def _student_tail(sigmas: np.ndarray, dof: float) -> np.ndarray:
     """Give the share of a Student-t distribution above each value. A table is far quicker than SciPy at every star."""
     return np.interp(sigmas, _TABLED_SIGMAS, stdtr(dof, -_TABLED_SIGMAS))
-
-
-def _student_density(sigmas: np.ndarray, dof: float) -> np.ndarray:
-    """Give the density of a Student-t distribution, as scipy.stats would, which takes half a second to load."""
-    return (1 + sigmas**2 / dof) ** (-(dof + 1) / 2) / (np.sqrt(dof) * beta(0.5, dof / 2))

@@ -21,6 +21,7 @@ _ROUNDS, _STEPS, _QUICK_STEPS = 7, 2, 3
 _LEAST_ODDS, _FEWEST_MEMBERS = 1e-3, 10
 # The fit starts with this share of the cluster's number in a round corona, and at least this many in the tails.
 _CORONA_SHARE, _FEWEST_AT_START = 0.2, 30
+# The stars of the bound part, and at first those of the corona, scatter by this speed along each axis.
 _DISPERSION_KM_S = 0.6
 # The stretches are fitted to the stars that they then judge, which flatters those. Odds are divided by the first number
 # and raised to the second power. Both were set on simulated tails.

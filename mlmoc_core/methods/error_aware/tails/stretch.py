@@ -6,14 +6,14 @@ Fitting it through each star's own errors is extreme deconvolution (Bovy, Hogg &
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln
 
+from mlmoc_core.methods.error_aware.student import log_student, student_density
 from mlmoc_core.methods.error_aware.tails.space import PLACE, SpaceSample
 
-_DOF = 12.0
+# The degrees of freedom of a stretch, and of a radial velocity about its prediction. The fewer, the longer the wings.
+_DOF, _RADIAL_DOF = 12.0, 4.0
 # Gaia measures five of a star's six coordinates.
 _MEASURED = 5
-_LOG_HEIGHT = gammaln((_DOF + _MEASURED) / 2) - gammaln(_DOF / 2) - _MEASURED / 2 * np.log(np.pi * _DOF)
 # In the fit, the spray counts as this many stars.
 _PRIOR_STARS = 10.0
 # No stretch is narrower than this, in pc and km/s. It also allows for the errors of the Galaxy's potential.
@@ -52,7 +52,9 @@ class AsMembers:
     def _radial_densities(self, sample: SpaceSample) -> tuple[np.ndarray, np.ndarray]:
         """Give the density of a member's radial velocity at the measured one: as a single star, and as a binary."""
         variance = self.covariance[:, 3, 3] + sample.radial_error_km_s**2
-        single, binary = (_student_4(self.radial_gap_km_s, variance + added) for added in (0, _BINARY_KM_S**2))
+        single, binary = (
+            student_density(self.radial_gap_km_s, _RADIAL_DOF, variance + added) for added in (0, _BINARY_KM_S**2)
+        )
         return (1 - _BINARY_SHARE - _WILD_SHARE) * single, _BINARY_SHARE * binary
 
     def velocity_factor(self, sample: SpaceSample, in_field: np.ndarray) -> np.ndarray:
@@ -66,11 +68,6 @@ class AsMembers:
             single / (single + binary) * self.radial_gap_km_s / (self.covariance[:, 3, 3] + sample.radial_error_km_s**2)
         )
         return self.states + np.einsum("nij,nj,n->ni", sample.jacobian, self.covariance[:, :, 3], np.nan_to_num(pull))
-
-
-def _student_4(gaps: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Give the density of a Student-t with four degrees of freedom."""
-    return 3 / 8 * (1 + gaps**2 / variance / 4) ** -2.5 / np.sqrt(variance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +103,7 @@ class Stretch:
         corrections = -np.einsum("nij,nj->ni", covariance, pull)
         chi2 = np.maximum(np.einsum("ni,ni->n", gaps @ precision, gaps) + np.einsum("ni,ni->n", pull, corrections), 0)
         log_volume = sample.log_volume + (np.linalg.slogdet(self.covariance)[1] + np.linalg.slogdet(normal)[1]) / 2
-        density = np.exp(_LOG_HEIGHT - log_volume - (_DOF + _MEASURED) / 2 * np.log1p(chi2 / _DOF))
+        density = np.exp(log_student(chi2, _DOF, _MEASURED) - log_volume)
         states = sample.states + np.einsum("nij,nj->ni", sample.jacobian, corrections)
         weight = (_DOF + _MEASURED) / (_DOF + chi2)
         return AsMembers(density, weight, states, covariance, sample.radial_gap_km_s - corrections[:, 3])
