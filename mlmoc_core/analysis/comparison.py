@@ -4,25 +4,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
-from scipy.spatial import KDTree
 
 from mlmoc_core.analysis.study import Study
-from mlmoc_core.gaia.releases import RELEASES
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.catalogues.member_lists import Grades, MemberList
+from mlmoc_core.io.joins.matching import match_rows
 from mlmoc_core.pipeline.result import Result
-from mlmoc_core.sky.geometry import east_north, unit_vectors
-from mlmoc_core.support.errors import MlmocError
-
-_MATCH_RAD = np.radians(1 / 3600)
-# No star but the very nearest moves this far between two epochs.
-_FARTHEST_MOVE_RAD = 30 * _MATCH_RAD
-# Two lists are of one release if ids and positions give the same match for this share of the stars.
-_SAME_RELEASE_SHARE = 0.9
-_RAD_PER_MAS = np.radians(1 / 3.6e6)
-# The gaps in epoch from one Gaia release to another, and from either to the year 2000.
-_EPOCH_GAPS_YR = (0.0, -0.5, 0.5, -1.5, 1.5, -2.0, 2.0, -15.5, -16.0, -17.5)
+from mlmoc_core.support.errors import MlmocError, naming
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +122,7 @@ def compare(result: Result | Study, other: Result | MemberList | ReferenceList) 
     stars = study.result.stars
     if isinstance(other, MemberList):
         return Comparison(study, matched(stars, other))
-    if not other.stars.is_same_field(stars):
+    if not other.stars.unjoined.is_same_field(stars.unjoined):
         raise MlmocError("Two runs can be compared only on the same stars.")
     return Comparison(study, verdict_on(other) if isinstance(other, Result) else other)
 
@@ -145,11 +133,10 @@ def verdict_on(result: Result, name: str = "") -> ReferenceList:
 
 
 def matched(stars: Stars, listed: MemberList) -> ReferenceList:
-    """Find a list's stars in a field: by id within a release, and else by position at a common epoch.
-
-    The same star can have different ids in different releases.
-    """
-    rows, how = _match(stars, listed)
+    """Find a list's stars in a field, as a join finds a table's."""
+    with naming(listed.name):
+        found = match_rows(stars, listed.identities)
+    rows, how = found.rows, found.matching.how
     grades = listed.grades
     verdicts = _sorted_out(rows, listed.member, grades.decided if grades else np.ones(len(rows), bool))
     return ReferenceList(listed.name, stars, *verdicts, (how, *listed.notes), grades, rows if grades else None)
@@ -160,41 +147,3 @@ def _sorted_out(rows: np.ndarray, member: np.ndarray, decided: np.ndarray) -> tu
     found = rows >= 0
     members = np.unique(rows[found & member])
     return members, np.setdiff1d(rows[found & decided & ~member], members), int((~found & member).sum())
-
-
-def _match(stars: Stars, listed: MemberList) -> tuple[np.ndarray, str]:
-    """Give the field's row for each listed star, or -1, and a sentence on how they were matched."""
-    by_id = None
-    if stars.source_id is not None and listed.source_id is not None:
-        ids = stars.source_id[~stars.repeated].dropna().drop_duplicates()
-        by_id = np.r_[ids.index, -1][pd.Index(ids).get_indexer(listed.source_id)]
-    epochs_yr = [RELEASES[each.release].epoch_yr for each in (stars, listed) if each.release in RELEASES]
-    if by_id is not None and len(epochs_yr) == 2 and epochs_yr[0] == epochs_yr[1]:
-        return by_id, "Matched by id."
-    if listed.positions_deg is None:
-        if by_id is None or len(epochs_yr) == 2:
-            raise MlmocError(f"{listed.name} has no positions, and its ids are not those of this field's release.")
-        return by_id, "Matched by id. If the list is from another release, a few ids will differ."
-
-    by_position, gap_yr = _by_position(stars, listed.positions_deg)
-    if by_id is not None and gap_yr == 0 and len(epochs_yr) < 2 and (by_id == by_position).mean() > _SAME_RELEASE_SHARE:
-        return by_id, "Matched by id, as the positions show one release."
-    moved = f", with the field moved by {gap_yr:+g} yr" if gap_yr else ""
-    return by_position, f"Matched by position within 1″{moved}."
-
-
-def _by_position(stars: Stars, positions_deg: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, float]:
-    """Match by position at whichever usual gap in epoch brings the stars closest, as lists seldom state theirs."""
-    rows = np.flatnonzero(np.isfinite(stars["ra"] + stars["dec"]) & ~stars.repeated)
-    ours, theirs = unit_vectors(*stars.positions_deg(rows)), np.nan_to_num(unit_vectors(*positions_deg))
-    east, north = east_north(*stars.positions_deg(rows))
-    motion = np.nan_to_num(stars["pmra"][rows, None] * east + stars["pmdec"][rows, None] * north) * _RAD_PER_MAS
-    # Only stars near a listed one can matter, which keeps these searches cheap in a large field.
-    near = KDTree(theirs).query(ours, distance_upper_bound=_FARTHEST_MOVE_RAD)[0] < np.inf
-    if not near.any():
-        return np.full(len(theirs), -1), 0.0
-    tries = [
-        KDTree((ours + gap * motion)[near]).query(theirs, distance_upper_bound=_MATCH_RAD) for gap in _EPOCH_GAPS_YR
-    ]
-    best = int(np.argmin([np.minimum(apart, _MATCH_RAD).sum() for apart, _ in tries]))
-    return np.r_[rows[near], -1][tries[best][1]], _EPOCH_GAPS_YR[best]

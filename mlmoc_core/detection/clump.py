@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mlmoc_core.detection.evidence import Evidence
+from mlmoc_core.detection.evidence import ScanEvidence
 from mlmoc_core.detection.sample import KINEMATICS, SKY, Neighbourhood, SearchSample, lengths, middle_of
 from mlmoc_core.detection.settings import DEFAULT_SEARCH_G_MAG
 from mlmoc_core.detection.window import FEWEST_STARS, ScanWindow
@@ -37,7 +37,7 @@ class Clump:
         Its ``ra_deg`` and ``dec_deg`` are the median position.
     radius_deg, half_radius_deg : float
         The radius of the circle where it stands out most, and the median distance of ``rows`` from the centre.
-    evidence : Evidence
+    evidence : ScanEvidence
         Its ``sigma`` is the significance.
     n_stars, faintest_mag : int, float
         It was measured on this many stars, down to this G.
@@ -52,7 +52,7 @@ class Clump:
     centre: SkyPoint
     radius_deg: float
     half_radius_deg: float
-    evidence: Evidence
+    evidence: ScanEvidence
     n_stars: int
     faintest_mag: float = DEFAULT_SEARCH_G_MAG
     rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))
@@ -129,7 +129,12 @@ def measure(sample: SearchSample, around: Neighbourhood, window: ScanWindow) -> 
 
 
 def clipped(
-    sample: SearchSample, places: np.ndarray, held: np.ndarray, centre: SkyPoint, radius_deg: float, evidence: Evidence
+    sample: SearchSample,
+    places: np.ndarray,
+    held: np.ndarray,
+    centre: SkyPoint,
+    radius_deg: float,
+    evidence: ScanEvidence,
 ) -> Clump:
     """Make a clump of the stars at these indices by sigma clipping, starting from those that a mask has ``held``."""
     points = sample.points(centre, places).astype(float)
@@ -165,7 +170,7 @@ def clumps_from(text: str) -> list[Clump]:
                 SkyPoint(float(each["ra_deg"]), float(each["dec_deg"])),
                 float(each["radius_deg"]),
                 float(each["half_radius_deg"]),
-                Evidence(float(each["sigma"])),
+                ScanEvidence(float(each["sigma"])),
                 int(each["n_stars"]),
                 float(each["faintest_mag"]),
             )

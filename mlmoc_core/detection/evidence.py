@@ -23,7 +23,7 @@ _STARS_PER_TRIAL, _TAIL_SCALE = 120, 2.0
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ScanEvidence:
     """The evidence that a clump is a cluster.
 
     Attributes
@@ -41,7 +41,7 @@ class Evidence:
     in_parallax: float = 0.0
 
     @classmethod
-    def among(cls, n_stars: int, on_sky: float, in_motion: float = 0.0, in_parallax: float = 0.0) -> "Evidence":
+    def among(cls, n_stars: int, on_sky: float, in_motion: float = 0.0, in_parallax: float = 0.0) -> "ScanEvidence":
         """Give a window its significance as the best of all those that were tried among this many stars."""
         log_chance = np.log(max(n_stars / _STARS_PER_TRIAL, 1)) - (on_sky + in_motion + in_parallax) / _TAIL_SCALE
         return cls(max(0.0, -float(ndtri_exp(min(log_chance, np.log(0.5))))), on_sky, in_motion, in_parallax)

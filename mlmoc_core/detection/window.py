@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from mlmoc_core.detection.evidence import (
     DENSEST_FIELD,
     THINNEST_FIELD,
-    Evidence,
+    ScanEvidence,
     bernoulli_excess,
     binomial_excess,
     coldest_field_mas_yr,
@@ -66,7 +66,7 @@ class ScanWindow:
 
     middle: np.ndarray
     sizes: np.ndarray
-    evidence: Evidence
+    evidence: ScanEvidence
 
     def holds(self, points: np.ndarray, scale: ArrayLike = 1.0) -> np.ndarray:
         """Say which stars are in the window, with its three sizes multiplied by ``scale``."""
@@ -145,7 +145,7 @@ def _sized_window(
     evidence = bernoulli_excess(both, table[:, :-1, -1:], table[:, -1:, :-1], table[:, -1:, -1:], contrast)
     evidence[both < FEWEST_STARS] = 0
     best = np.array(np.unravel_index(evidence.argmax(), evidence.shape)[::-1])
-    window = ScanWindow(middle, least * np.exp(steps * best), Evidence.among(len(cells), float(evidence.max())))
+    window = ScanWindow(middle, least * np.exp(steps * best), ScanEvidence.among(len(cells), float(evidence.max())))
     return window, np.flatnonzero((sky <= int(best[0])) & (motion <= int(best[1])) & (parallax <= int(best[2])))
 
 
@@ -155,7 +155,7 @@ def _combined(gathered: ScanWindow, peak: ScanWindow, n_stars: int) -> ScanWindo
     if not (in_motion and in_parallax):
         return max(gathered, peak, key=lambda each: each.evidence.scan_statistic)
     on_sky = max(gathered.evidence.on_sky, peak.evidence.on_sky)
-    evidence = Evidence.among(n_stars, on_sky, peak.evidence.in_motion, peak.evidence.in_parallax)
+    evidence = ScanEvidence.among(n_stars, on_sky, peak.evidence.in_motion, peak.evidence.in_parallax)
     is_sized = gathered.evidence.sigma >= DEFAULT_SIGNIFICANCE_SIGMA and gathered.evidence.on_sky == on_sky
     return replace(gathered if is_sized else peak, evidence=evidence)
 
@@ -206,7 +206,7 @@ def _peak_window(
     on_sky = _overdensity(alike_deg, outline[SKY] - middle[SKY, None], around.n_stars, sample.precise_share, widest_deg)
     sizes[1:] = np.clip(_MEDIAN_OFFSETS * middle_of(gaps[1:, held]), _LEAST_BALL, [np.inf, ball[1]])
     sizes[0] = np.quantile(gaps[0, held], _COVERED_SHARE)
-    return ScanWindow(middle, sizes, Evidence.among(len(around.places), on_sky, in_motion, in_parallax))
+    return ScanWindow(middle, sizes, ScanEvidence.among(len(around.places), on_sky, in_motion, in_parallax))
 
 
 def _overdensity(

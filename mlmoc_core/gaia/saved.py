@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from mlmoc_core.gaia.joined import Join
+
 
 @dataclass(frozen=True, eq=False)
 class Saved:
@@ -21,6 +23,8 @@ class Saved:
         ``comparison``.
     details
         What goes with those tables, such as the names of their files.
+    joins
+        The tables that were joined to the stars.
     """
 
     name: str
@@ -30,6 +34,7 @@ class Saved:
     version: str = ""
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     details: Mapping[str, str] = field(default_factory=dict)
+    joins: tuple[Join, ...] = ()
 
     @property
     def member_rows(self) -> np.ndarray | None:

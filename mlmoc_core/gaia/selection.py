@@ -193,6 +193,13 @@ class SelectionFunction:
         span = Span.of(self._column("ruwe"), _EDGE_RUWE)
         return span.most if span.is_cut_above else None
 
+    @property
+    def has_lost_bright_stars(self) -> bool:
+        """Whether any cut shows, but for that at the faint end."""
+        in_value = (span.is_cut_below or span.is_cut_above for span in (self.parallax_mas, self.colour_mag))
+        in_quality = self.least_parallax_over_error, self.greatest_errors, self.greatest_ruwe
+        return any([self.is_cut_in_motion, self.g_mag.is_cut_below, *in_value, *in_quality])
+
     @cached_property
     def centre(self) -> SkyPoint:
         """The middle of the area that the stars cover."""

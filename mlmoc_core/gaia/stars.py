@@ -7,11 +7,14 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from mlmoc_core.gaia.joined import Join
 from mlmoc_core.gaia.saved import Saved
 from mlmoc_core.gaia.selection import SelectionFunction
-from mlmoc_core.sky.geometry import SkyPoint, carry_matrices
+from mlmoc_core.sky.geometry import SkyPoint, carry_matrices, moved_directions
 from mlmoc_core.sky.space_motion import SpaceMotion
+from mlmoc_core.support.errors import MlmocError
 
 KINEMATICS = ("pmra", "pmdec", "parallax")
 REQUIRED = ("ra", "dec", "parallax", "pmra", "pmdec")
@@ -40,6 +43,8 @@ UNITS = {
     "ruwe": "",
     "radial_velocity": "km/s",
     "radial_velocity_error": "km/s",
+    "fe_h": "dex",
+    "fe_h_error": "dex",
     "rv_template_teff": "K",
     "grvs_mag": "mag",
     "astrometric_params_solved": "",
@@ -62,7 +67,7 @@ class Stars:
     name : str
         What to call the field. It never affects a result.
     table : pandas.DataFrame
-        Every input column, as it came.
+        Every input column, as it came, and then those of any joined table.
     table_units : mapping
         The units of those columns, where stated or implied by a Gaia name.
     values : mapping
@@ -88,6 +93,10 @@ class Stars:
         For a Gaia name that the input lacks, a column that looks like it. Give these as ``columns`` to use them.
     sighted : str
         In a field that was cut out of a searched region, the clusters that the search saw there, as JSON.
+    joins : tuple of Join
+        The tables that `join` has added, in their order.
+    before_joins : Stars or None
+        The field without them, if there are any. `unjoined` gives it in either case.
     """
 
     name: str
@@ -105,6 +114,8 @@ class Stars:
     saved: Saved | None = field(default=None, repr=False)
     lookalikes: Mapping[str, str] = field(default_factory=dict, repr=False)
     sighted: str = field(default="", repr=False)
+    joins: tuple[Join, ...] = field(default=(), repr=False)
+    before_joins: "Stars | None" = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -121,6 +132,16 @@ class Stars:
     def is_same_field(self, other: "Stars") -> bool:
         """Say whether two tables come from one reading of one input, whichever release each is taken to be of."""
         return self.values is other.values
+
+    @property
+    def unjoined(self) -> "Stars":
+        """The field as it was read, without any joined table."""
+        return self if self.before_joins is None else self.before_joins
+
+    def is_joined(self, quantity: str, rows: np.ndarray) -> np.ndarray:
+        """Mark those of these rows whose ``radial_velocity`` or ``fe_h`` is from a joined table."""
+        supplied = (each.supplied[quantity] for each in self.joins if quantity in each.supplied)
+        return np.isin(rows, np.concatenate([rows[:0], *supplied]))
 
     @property
     def errors_lacking(self) -> list[str]:
@@ -145,6 +166,19 @@ class Stars:
     def positions_deg(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Give the RA and the Dec of these rows, in degrees."""
         return self["ra"][rows], self["dec"][rows]
+
+    def rows_from(self, chosen: ArrayLike) -> np.ndarray:
+        """Turn row numbers, or a mask of the rows, into distinct row numbers; or raise `MlmocError`."""
+        given = np.atleast_1d(chosen)
+        if given.dtype == bool and given.shape == (len(self),):
+            given = np.flatnonzero(given)
+        if given.size and not (given.dtype.kind in "iu" and 0 <= given.min() <= given.max() < len(self)):
+            raise MlmocError(f"Select row numbers from 0 to {len(self) - 1:,}, or give true or false for each row.")
+        return np.unique(given).astype(int)
+
+    def directions(self, rows: np.ndarray, years: float) -> np.ndarray:
+        """Give the unit vectors to these rows' stars this long after the epoch of their positions."""
+        return moved_directions(*self.positions_deg(rows), self["pmra"][rows], self["pmdec"][rows], years)
 
     @cached_property
     def is_usable(self) -> np.ndarray:

@@ -7,8 +7,8 @@ from mlmoc_core.gaia.stars import KINEMATICS, Stars
 
 # Gaia's calibration varies with magnitude, colour and place by this much (pmra and pmdec in mas/yr, parallax in mas).
 CALIBRATION_FLOOR = np.array([0.015, 0.015, 0.010])
-# A star with no G is given that of a usual star, or of a usual one with a radial velocity.
-_G_IF_UNKNOWN_MAG, _VELOCITY_G_IF_UNKNOWN_MAG = 17.0, 13.0
+# A star with no G is given that of a usual star.
+_G_IF_UNKNOWN_MAG = 17.0
 # Over these magnitudes the errors of every release grow with G, so they can stand in for it.
 _IMPLIED_G_MAG = np.linspace(15, 21, 25)
 
@@ -88,10 +88,3 @@ def stated_or_typical_errors(stars: Stars, rows: np.ndarray) -> np.ndarray:
     stated = (~unknown).sum(axis=1, keepdims=True)
     scale = np.where(stated > 0, np.nansum(errors / typical, axis=1, keepdims=True) / np.maximum(stated, 1), 1)
     return np.where(unknown, typical * scale, errors)
-
-
-def stated_or_typical_velocity_errors_km_s(stars: Stars, rows: np.ndarray) -> np.ndarray:
-    """Give the errors of these rows' radial velocities. A missing one is typical of the star's G."""
-    g_mag = np.nan_to_num(stars["phot_g_mean_mag"][rows], nan=_VELOCITY_G_IF_UNKNOWN_MAG)
-    stated_km_s = stars["radial_velocity_error"][rows]
-    return np.where(np.isnan(stated_km_s), typical_radial_velocity_error_km_s(g_mag), stated_km_s)

@@ -7,7 +7,7 @@ from mlmoc_core.gaia.releases import Release
 from mlmoc_core.gaia.stars import Stars
 
 # VizieR carries the positions in its RAJ2000 and _RAJ2000 columns back to this year.
-_J2000_EPOCH_YR = 2000.0
+J2000_EPOCH_YR = 2000.0
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ GAIA_MEANINGS = {
     "ruwe": Meaning("stat.fit.goodness", "Renormalised unit weight error"),
     "radial_velocity": Meaning("spect.dopplerVeloc.opt", "Radial velocity", at_epoch=True),
     "radial_velocity_error": Meaning("stat.error;spect.dopplerVeloc.opt", "Error of the radial velocity"),
+    "fe_h": Meaning("phys.abund.Fe", "Iron abundance [Fe/H], from a spectrum"),
+    "fe_h_error": Meaning("stat.error;phys.abund.Fe", "Error of [Fe/H]"),
     "rv_template_teff": Meaning("phys.temperature.effective", "Temperature of the radial velocity's template"),
     "grvs_mag": Meaning("phot.mag;em.opt.I", "Magnitude in the band of the Radial Velocity Spectrometer"),
     "astrometric_params_solved": Meaning("meta.code", "Which astrometric parameters were solved for, as bits"),
@@ -69,6 +71,7 @@ GAIA_MEANINGS = {
     "b": Meaning("pos.galactic.lat", "Galactic latitude"),
 }
 _UNKNOWN = Meaning("", "A column of the input, unchanged")
+_BEST = Meaning("", "The most precise value among the input's and the joined tables', less any offset")
 
 
 def input_meanings(stars: Stars) -> dict[str, Meaning]:
@@ -76,7 +79,12 @@ def input_meanings(stars: Stars) -> dict[str, Meaning]:
     gaia_name = {column: name for name, column in stars.columns.items()}
     # A column with a Gaia name is something else if the user chose another column for that quantity.
     gaia_name |= {name: name for name in GAIA_MEANINGS if name not in stars.columns and name not in gaia_name}
-    return {column: GAIA_MEANINGS.get(gaia_name.get(column, ""), _UNKNOWN) for column in stars.table}
+    meanings = {column: GAIA_MEANINGS.get(gaia_name.get(column, ""), _UNKNOWN) for column in stars.table}
+    for column in stars.table.columns.difference(stars.unjoined.table.columns):
+        meanings[column] = _BEST
+    for each in stars.joins:
+        meanings |= dict.fromkeys(each.names.values(), Meaning("", f"From the joined table {each.name}"))
+    return meanings
 
 
 def with_main(meanings: Mapping[str, Meaning], columns: Mapping[str, str]) -> dict[str, Meaning]:
@@ -87,7 +95,7 @@ def with_main(meanings: Mapping[str, Meaning], columns: Mapping[str, str]) -> di
 
 def position_epoch_yr(stars: Stars, release: Release) -> float:
     """Give the epoch of the positions that mlmoc read: the release's, unless the input's column says J2000."""
-    return _J2000_EPOCH_YR if "j2000" in stars.columns.get("ra", "").lower() else release.epoch_yr
+    return J2000_EPOCH_YR if "j2000" in stars.columns.get("ra", "").lower() else release.epoch_yr
 
 
 def field_annotations(stars: Stars, release: Release) -> Annotations:

@@ -98,6 +98,18 @@ def distinct_names(names: Iterable[object]) -> list[str]:
     return list(result)
 
 
+def from_memory(table: "Table | pd.DataFrame") -> RawTable:
+    """Take a table of astropy's or of pandas', which is not changed."""
+    if isinstance(table, pd.DataFrame):
+        return RawTable(table.set_axis(distinct_names(table.columns), axis=1).reset_index(drop=True))
+    from astropy.table import Table
+
+    try:
+        return from_astropy(Table(table))
+    except (TypeError, ValueError) as error:
+        raise MlmocError(f"Give an astropy Table or a pandas DataFrame, not {type(table).__name__}.") from error
+
+
 def from_astropy(table: "Table") -> RawTable:
     """Convert an astropy table with its units and metadata, and leave out the columns that hold arrays."""
     check_size(rows=len(table))

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from mlmoc_core.gaia.stars import KINEMATICS, REQUIRED, UNITS, Stars
-from mlmoc_core.io.columns.galactic import with_equatorial_positions
 from mlmoc_core.io.columns.ids import read_ids
 from mlmoc_core.io.columns.lookalikes import LOOKALIKE_NOTE_START, lookalike_note, lookalikes
 from mlmoc_core.io.columns.matching import gaia_names, match_columns, units_in_names
+from mlmoc_core.io.columns.positions import with_equatorial_positions
 from mlmoc_core.io.columns.release_clues import read_release
 from mlmoc_core.io.columns.repeats import repeats
 from mlmoc_core.io.columns.values import read_values
-from mlmoc_core.io.raw import NoStarTable, RawTable, check_size, distinct_names, from_astropy
+from mlmoc_core.io.joins.attaching import with_joins
+from mlmoc_core.io.raw import NoStarTable, RawTable, check_size, distinct_names, from_memory
 from mlmoc_core.io.saved import saved_from_json
 from mlmoc_core.support.errors import MlmocError
 
@@ -42,13 +43,7 @@ def stars_from_table(
     -------
     Stars
     """
-    if isinstance(table, pd.DataFrame):
-        raw = RawTable(table.set_axis(distinct_names(table.columns), axis=1).reset_index(drop=True))
-    else:
-        from astropy.table import Table
-
-        raw = from_astropy(Table(table))
-    return stars_from_raw(raw, name, columns)
+    return stars_from_raw(from_memory(table), name, columns)
 
 
 def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None = None) -> Stars:
@@ -104,23 +99,24 @@ def stars_from_raw(raw: RawTable, name: str, columns: Mapping[str, str] | None =
     )
     if not len(stars.usable_rows):
         raise MlmocError("No star in it has a position, a proper motion and a parallax.")
-    return stars
+    return with_joins(stars, saved.joins) if saved else stars
 
 
 def columns_as_read(stars: Stars) -> dict[str, str]:
     """Give the ``columns`` that read these stars' table in the same way again, with "" for those left unused."""
-    return dict.fromkeys(sorted(gaia_names(stars.table.columns)), "") | dict(stars.columns)
+    return dict.fromkeys(sorted(gaia_names(stars.unjoined.table.columns)), "") | dict(stars.columns)
 
 
 def with_columns(stars: Stars, columns: Mapping[str, str]) -> Stars:
     """Read the same input again, with these columns in place of those that were taken for the same Gaia names."""
-    as_read = columns_as_read(stars)
+    stars, joins, as_read = stars.unjoined, stars.joins, columns_as_read(stars)
     kept = {name: column for name, column in as_read.items() if not column or column not in columns.values()}
     again = _read_again(stars, kept | dict(columns))
     # Only the notes on the file itself would be lost by reading its table again.
     on_the_columns = _read_again(stars, as_read).notes
     on_the_file = (note for note in stars.notes if note not in on_the_columns)
-    return replace(again, notes=tuple(dict.fromkeys([*on_the_file, *again.notes])), saved=stars.saved)
+    notes = tuple(dict.fromkeys([*on_the_file, *again.notes]))
+    return with_joins(replace(again, notes=notes, saved=stars.saved), joins)
 
 
 def _read_again(stars: Stars, columns: Mapping[str, str]) -> Stars:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull, QhullError
 
+ARCSEC_PER_RAD = 180 * 3600 / np.pi
 _ROUGH_HULL_POINTS = 400
 # Stands for an angle of zero where that would be divided by.
 _TINY_RAD = 1e-30
@@ -50,6 +51,18 @@ def east_north(ra_deg: ArrayLike, dec_deg: ArrayLike) -> tuple[np.ndarray, np.nd
     """Give the unit vectors along which pmra and pmdec are measured, with x, y and z on the last axis."""
     east, north, _ = np.moveaxis(local_axes(ra_deg, dec_deg), 1, -1)
     return east, north
+
+
+def moved_directions(
+    ra_deg: np.ndarray, dec_deg: np.ndarray, pmra_mas_yr: np.ndarray, pmdec_mas_yr: np.ndarray, years: float
+) -> np.ndarray:
+    """Give the unit vectors to stars after they have moved for this long. One with no proper motion stays in place."""
+    if not years:
+        return unit_vectors(ra_deg, dec_deg)
+    east, north, outward = local_axes(ra_deg, dec_deg)
+    steps_rad = np.nan_to_num([pmra_mas_yr, pmdec_mas_yr]) * years / (1000 * ARCSEC_PER_RAD)
+    moved = outward + steps_rad[0] * east + steps_rad[1] * north
+    return (moved / np.linalg.norm(moved, axis=0)).T
 
 
 def phase_space(ra_deg: np.ndarray, dec_deg: np.ndarray, kinematics: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mlmoc_core.sky.geometry import SkyPoint, local_axes
+from mlmoc_core.sky.geometry import SkyPoint, local_axes, unit_vectors
 from mlmoc_core.support.robust import SIGMA_PER_MAD, median_and_dispersion
 
 # Speed across the sky of a star with proper motion 1 mas/yr and parallax 1 mas.
@@ -113,6 +113,14 @@ class SpaceMotion:
         return np.column_stack(
             [kinematics[:, :2] - change * self._nearness(kinematics[:, 2])[:, None], kinematics[:, 2]]
         )
+
+    def radial_at_centre_km_s(
+        self, positions_deg: tuple[np.ndarray, np.ndarray], radial_km_s: np.ndarray
+    ) -> np.ndarray:
+        """Remove perspective from radial velocities, which away from the centre hold some of the sideways motion."""
+        sight = unit_vectors(*positions_deg)
+        own_km_s = self.velocity_km_s @ self.outward
+        return own_km_s + (radial_km_s - sight @ self.velocity_km_s) / (sight @ self.outward)
 
     def residuals(self, positions_deg: tuple[np.ndarray, np.ndarray], kinematics: np.ndarray) -> np.ndarray:
         """Subtract from rows of pmra, pmdec and parallax those of a member at each star's place and likely distance."""

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 from mlmoc_core.support.errors import MlmocError
 
 AUTOMATIC = "auto"
-_LONGEST_SHOWN = 40
+_LONGEST_SHOWN, _LONGEST_TEXT = 40, 1000
 
 Value = bool | int | float | str | tuple[str, ...] | None
 
@@ -32,15 +32,22 @@ class Declaration:
         return isinstance(self.default, tuple)
 
     @property
+    def is_text(self) -> bool:
+        """Whether the setting is free text."""
+        return isinstance(self.default, str) and not self.choices
+
+    @property
     def is_switch(self) -> bool:
         """Whether the setting is a switch, which is either true or false."""
-        return not (self.bounds or self.choices or self.is_list)
+        return not (self.bounds or self.choices or self.is_list or self.is_text)
 
     @property
     def allowed(self) -> str:
         """The values that the setting may take, in words."""
         if self.is_list:
             return "a list of stars"
+        if self.is_text:
+            return f"one line of at most {_LONGEST_TEXT:,} characters"
         if self.bounds is None:
             text = " or ".join(self.choices or ("true", "false"))
         else:
@@ -56,6 +63,8 @@ class Declaration:
             return value
         if self.is_list and isinstance(value, list | tuple) and all(isinstance(each, str | Integral) for each in value):
             return tuple(sorted({str(each) for each in value}))
+        if self.is_text and isinstance(value, str) and value.isprintable() and len(value) <= _LONGEST_TEXT:
+            return value.strip()
         if isinstance(value, str) and value in self.choices:
             return value
         if self.bounds and isinstance(value, Real) and not isinstance(value, bool):
@@ -69,6 +78,8 @@ class Declaration:
         word = text.strip().lower()
         if self.is_list:
             return [item.strip() for item in text.split(",") if item.strip()]
+        if self.is_text:
+            return text
         if self.is_switch:
             return {"true": True, "false": False, AUTOMATIC: AUTOMATIC}.get(word, text)
         try:
@@ -99,7 +110,8 @@ def setting(
     Parameters
     ----------
     default
-        None means that mlmoc chooses the value. A tuple makes it a list of stars.
+        None means that mlmoc chooses the value. A tuple makes it a list of stars, and text with no ``choices``
+        makes it free text.
     label, help
         A few words that name the setting, and a sentence that explains it.
     unit

@@ -6,6 +6,8 @@ from scipy.special import ndtr
 
 # Standard deviation of a normal distribution over its median absolute deviation.
 SIGMA_PER_MAD = 1.4826
+# A clipped mean keeps the values within this many sigmas, and is taken this many times.
+AGREEING_SIGMAS, _CLIP_ROUNDS = 3.0, 3
 # A mean is moved by a cut in this many steps of Newton's method, and never by more than this many standard deviations.
 _CUT_STEPS, _MOST_CUT_SIGMAS = 6, 3.0
 
@@ -20,6 +22,20 @@ def weighted_mean(values: np.ndarray, errors: np.ndarray) -> tuple[float, float]
     """Compute a weighted mean and its error, allowing for scatter beyond the stated errors."""
     weights = inverse_variances(values, errors)
     return float(np.average(values, weights=weights)), float(weights.sum() ** -0.5)
+
+
+def clipped_mean(values: np.ndarray, errors: np.ndarray, spread: float) -> tuple[float, float, np.ndarray]:
+    """Compute a weighted mean without the outliers. Also give its error, and a mask of the values that agree with it.
+
+    A value agrees within three sigmas of its own error and of the ``spread`` that true values have.
+    """
+    tolerance = AGREEING_SIGMAS * np.hypot(errors, spread)
+    mean = float(np.quantile(values, 0.5, weights=tolerance**-2, method="inverted_cdf"))
+    for _ in range(_CLIP_ROUNDS):
+        gaps = np.abs(values - mean) / tolerance
+        used = gaps <= max(1, gaps.min())
+        mean, error = weighted_mean(values[used], errors[used])
+    return mean, error, np.abs(values - mean) <= tolerance
 
 
 def inverse_variances(values: np.ndarray, errors: np.ndarray) -> np.ndarray:

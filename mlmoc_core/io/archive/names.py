@@ -76,7 +76,7 @@ def resolve(text: str, watch: Watch) -> ResolvedTarget:
     name = " ".join(text.replace("\N{MINUS SIGN}", "-").split())
     if not 0 < len(name) <= _LONGEST_NAME:
         raise MlmocError(f"Give a name or coordinates, of at most {_LONGEST_NAME} characters.")
-    if centre := _coordinates(name):
+    if centre := typed_position(name):
         return ResolvedTarget(f"{centre.ra_deg:.4f} {centre.dec_deg:+.4f}", centre)
     if plain_name(name) in _BY_NAME:
         return _BY_NAME[plain_name(name)]
@@ -107,7 +107,9 @@ def _around(name: str, published: Published) -> ResolvedTarget:
     return place
 
 
-def _coordinates(text: str) -> SkyPoint | None:
+def typed_position(text: str) -> SkyPoint | None:
+    """Read RA and Dec, in degrees or sexagesimal. Text that does not look like a position gives None."""
+    text = text.replace("\N{MINUS SIGN}", "-").strip()
     if not re.fullmatch(r"[-+]?\d[-+\d\s.,;:hmsd°'\"′″]*", text):
         return None
     from astropy.coordinates import Angle  # slow to load

@@ -18,7 +18,9 @@ TIDAL_PER_HALF_RADIUS = 3.5
 # The columns for the quantities that the isochrone fit gives too, by mlmoc's key. A table need not have them.
 _PROPERTIES = {"log_age": "logAge50", "extinction_av_mag": "AV50", "mass_msun": "MassTot"}
 PUBLISHED_KEYS = tuple(_PROPERTIES)
-OPTIONAL_COLUMNS = ("Type", *_PROPERTIES.values())
+# The mean radial velocity in km/s, its error, and the number of stars that it is from.
+_VELOCITY = ("RV", "e_RV", "n_RV")
+OPTIONAL_COLUMNS = ("Type", *_PROPERTIES.values(), *_VELOCITY)
 # These columns say which catalogue a row is from. Their values here are for a table that was saved without them.
 _ORIGIN = {"catalogue_label": HUNT_REFFERT_CREDIT.label, "catalogue_number": 0, "is_duplicate": False}
 # The letters of Hunt & Reffert's column Type.
@@ -40,6 +42,16 @@ _SHORT_FORMS = {
 
 
 @dataclass(frozen=True)
+class PublishedVelocity:
+    """A cluster's mean radial velocity in a catalogue, with its error and the number of stars that it is from."""
+
+    km_s: float
+    error_km_s: float
+    n_stars: float
+    credit: Credit
+
+
+@dataclass(frozen=True)
 class Published:
     """One entry of a catalogue of clusters. Its ``mean`` is pmra and pmdec in mas/yr, and parallax in mas.
 
@@ -55,6 +67,7 @@ class Published:
     properties: Mapping[str, float] = field(default_factory=dict, compare=False)
     named_by: Credit = HUNT_REFFERT_CREDIT
     published_by: Credit | None = None
+    velocity: PublishedVelocity | None = None
 
     @property
     def label(self) -> str:
@@ -96,7 +109,7 @@ class Catalogue:
     ----------
     frame : pandas.DataFrame
         It needs Hunt & Reffert's columns Name, RA_ICRS, DE_ICRS, rt (degrees), pmRA, pmDE and Plx. AllNames, Type,
-        logAge50, AV50 and MassTot are optional.
+        logAge50, AV50, MassTot, RV, e_RV and n_RV are optional.
     label : str, optional
         Says which catalogue it is. By default it is the one that a saved `table` records, or else Hunt & Reffert's.
     is_duplicate : pandas.Series or bool
@@ -125,12 +138,12 @@ class Catalogue:
         if not whole.any():
             raise MlmocError("It lists no cluster with a name, a position, a radius, a motion and a parallax.")
         texts = frame.reindex(columns=["name", "allnames", "type"]).astype("str")
-        properties = frame.reindex(columns=[name.lower() for name in _PROPERTIES.values()])
+        properties = frame.reindex(columns=[name.lower() for name in (*_PROPERTIES.values(), *_VELOCITY)])
         properties = properties.apply(pd.to_numeric, errors="coerce").astype(float).where(np.isfinite)
         origin = {column: frame.get(column, default) for column, default in _ORIGIN.items()}
         self.table = pd.concat([texts, properties, numbers], axis=1).assign(**origin)[whole].reset_index(drop=True)
         self.values = numbers[whole].to_numpy()
-        self.properties = self.table[properties.columns].set_axis(PUBLISHED_KEYS, axis=1)
+        self.properties = self.table[[name.lower() for name in _PROPERTIES.values()]].set_axis(PUBLISHED_KEYS, axis=1)
         self.numbers = self.table["catalogue_number"].to_numpy(int)
         self.is_duplicate = self.table["is_duplicate"].to_numpy(bool)
 
@@ -162,9 +175,11 @@ class Catalogue:
         kind, credit = _KINDS.get(stated.lower(), stated), credit_for(entry["catalogue_label"])
         properties = {key: entry[name.lower()] for key, name in _PROPERTIES.items() if pd.notna(entry[name.lower()])}
         centre, mean = SkyPoint(ra_deg, dec_deg), (pmra, pmdec, parallax)
-        return Published(
-            entry["name"], centre, tidal_deg, mean, kind, properties, credit, credit if properties else None
-        )
+        km_s, error_km_s, n_stars = (entry[name.lower()] for name in _VELOCITY)
+        is_whole = pd.notna(km_s + error_km_s + n_stars)
+        velocity = PublishedVelocity(km_s, error_km_s, n_stars, credit) if is_whole else None
+        published_by = credit if properties else None
+        return Published(entry["name"], centre, tidal_deg, mean, kind, properties, credit, published_by, velocity)
 
     def merged(self, rows: Sequence[int]) -> Published:
         """Give the first of several entries for one cluster. Later catalogues supply a type or values that it lacks.
@@ -175,7 +190,9 @@ class Catalogue:
         entries = [self[rows[first]] for first in sorted(firsts)]
         valued = next((entry for entry in entries if entry.properties), entries[0])
         kind = next((entry.kind for entry in entries if entry.kind), "")
-        return replace(entries[0], kind=kind, properties=valued.properties, published_by=valued.published_by)
+        velocity = next((entry.velocity for entry in entries if entry.velocity), None)
+        first = replace(entries[0], kind=kind, velocity=velocity)
+        return replace(first, properties=valued.properties, published_by=valued.published_by)
 
     def plain_names(self, row: int) -> list[str]:
         """List the `plain_name` of an entry, and then those of its aliases."""

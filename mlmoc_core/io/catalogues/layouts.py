@@ -12,6 +12,8 @@ from mlmoc_core.support.errors import MlmocError, naming
 _HUNT_REFFERT_COLUMNS = {"allnames", "cst"}
 # The Unified Cluster Catalogue (UCC) takes an entry with a greater P_dup for a second name of another.
 _MOST_DUPLICATE_PROBABILITY = 0.5
+# It gives a median radial velocity no error. Gaia's velocities of one cluster's members scatter by about this much.
+_VELOCITY_SCATTER_KM_S = 8.0
 # Its flag bad_oc marks a likely asterism, moving group or artefact.
 _TYPE_BY_BAD_OC = {"y": "likely not an open cluster", "n": "open cluster"}
 
@@ -52,6 +54,7 @@ def _unified(frame: pd.DataFrame) -> Catalogue:
         logage50=np.log10(1e6 * age_myr).round(3),
         av50=numbers_in(frame, "av_[mag]"),
         masstot=mass_msun,
+        e_rv=_VELOCITY_SCATTER_KM_S / np.sqrt(numbers_in(frame, "n_rv")),
     )
     return Catalogue(converted, UCC_CREDIT.label, is_duplicate)
 

@@ -1,23 +1,16 @@
 """Someone else's list of members, to compare with."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.io.columns.galactic import with_equatorial_positions
-from mlmoc_core.io.columns.ids import read_ids
-from mlmoc_core.io.columns.matching import gaia_names, match_columns, units_in_names
 from mlmoc_core.io.columns.membership import probability_column, verdict_column
-from mlmoc_core.io.columns.release_clues import read_release, release_named_in
-from mlmoc_core.io.columns.values import read_values
 from mlmoc_core.io.files import read_file
-from mlmoc_core.io.formats.packed import unpacked
-from mlmoc_core.io.formats.reading import read_tables
+from mlmoc_core.io.joins.identities import Identities, read_identities, table_naming_stars
 from mlmoc_core.io.raw import RawTable
-from mlmoc_core.support.errors import MlmocError, naming
+from mlmoc_core.support.errors import naming
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +49,8 @@ class MemberList:
     """
 
     name: str
-    source_id: pd.Series | None
-    positions_deg: tuple[np.ndarray, np.ndarray] | None
+    identities: Identities
     member: np.ndarray
-    release: str | None
     notes: tuple[str, ...]
     grades: Grades | None = None
 
@@ -87,39 +78,14 @@ def read_member_list(path: str | Path, min_probability: float = 0.0) -> MemberLi
 def member_list_from_bytes(data: bytes, name: str, min_probability: float = 0.0) -> MemberList:
     """Read a list of members, as `read_member_list` does, from a file that is already in memory."""
     with naming(name):
-        tables = _ids_alone(data := unpacked(data)) or read_tables(data) or [RawTable(pd.DataFrame())]
-        return member_list(max(tables, key=lambda table: len(gaia_names(table.frame))), name, min_probability)
-
-
-def _ids_alone(data: bytes) -> list[RawTable]:
-    """Read a file of one id to a line, with or without a heading. Any other file gives no table."""
-    lines = [line for raw in data.decode("utf-8-sig", errors="replace").splitlines() if (line := raw.strip(' \t"'))]
-    ids = [line for line in lines if re.fullmatch(r"(?i)(Gaia E?DR\d )?\d{10,19}", line)]
-    others = [line for line in lines if not line.startswith("#")]
-    return [RawTable(pd.DataFrame({"source_id": ids}))] if ids and len(others) <= len(ids) + 1 else []
+        return member_list(table_naming_stars(data), name, min_probability)
 
 
 def member_list(raw: RawTable, name: str, min_probability: float = 0.0) -> MemberList:
     """Make a list of members, as `read_member_list` does, from a table that has been read."""
-    if (frame := with_equatorial_positions(raw, {}).frame).empty:
-        raise MlmocError("It lists no star.")
-    columns = match_columns(
-        frame[[c for c in frame if gaia_names([c]) & {"source_id", "designation", "ra", "dec"}]], required=()
-    )
-    plain_id = next((column for column in frame if column.lower() == "id"), None)
-    if "source_id" not in columns and plain_id and pd.to_numeric(frame[plain_id], errors="coerce").min() > 2**32:
-        columns["source_id"] = plain_id
-    judged, member, grades, notes = _verdicts(frame, min_probability)
-    ids = read_ids(frame, columns)
-    units = units_in_names(columns.values()) | raw.units
-    values, _ = read_values(frame, columns, units)
-    positions = (values["ra"][judged], values["dec"][judged]) if {"ra", "dec"} <= values.keys() else None
-    if ids.source_id is None and positions is None:
-        raise MlmocError(" ".join([*ids.notes, "A member list needs a column source_id, or ra and dec."]))
-    source_id = None if ids.source_id is None else ids.source_id[judged].reset_index(drop=True)
-    # A list is matched by its ids, so their release is the one that matters.
-    release = release_named_in(columns.get("source_id")) or read_release(frame, columns, raw.release).release
-    return MemberList(name, source_id, positions, member, release, (*notes, *ids.notes), grades)
+    identities = read_identities(raw)
+    judged, member, grades, notes = _verdicts(raw.frame, min_probability)
+    return MemberList(name, identities.take(judged), member, (*notes, *identities.notes), grades)
 
 
 def _verdicts(frame: pd.DataFrame, min_probability: float) -> tuple[np.ndarray, np.ndarray, Grades | None, list[str]]:

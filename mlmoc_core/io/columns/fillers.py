@@ -4,7 +4,10 @@ Measurements tie only through rounding, and then the values beside them tie abou
 far more stars share than the ties around it, and the column's precision and density there, allow.
 """
 
+import re
+
 import numpy as np
+import pandas as pd
 
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.io.columns.rounding import FINEST_STEP, SINGLE_SLACK, rounding_step
@@ -25,6 +28,9 @@ _WIDTH_OF_A_FLOOR = 1.5
 # These are not judged. Positions tell which rows are one star; codes and inputs to Gaia's solutions take few values.
 _POSITIONS = ("ra", "dec")
 _CODES = ("astrometric_params_solved", "nu_eff_used_in_astrometry", "tentative_parallax_bias", "rv_template_teff")
+# Nor are the errors of spectra, to which a survey gives a fixed value or a floor for each of its instruments.
+_ASSIGNED_ERRORS = ("radial_velocity_error", "fe_h_error")
+_RUN_OF_NINES = re.compile(r"(-9\.9|-?99+\.)9*0*")
 
 
 def fillers(name: str, numbers: np.ndarray, places: np.ndarray) -> list[float]:
@@ -32,7 +38,7 @@ def fillers(name: str, numbers: np.ndarray, places: np.ndarray) -> list[float]:
 
     ``places`` has a value for each row that is the same for copies of one star, which count once.
     """
-    if name in _POSITIONS or name in _CODES:
+    if name in (*_POSITIONS, *_CODES, *_ASSIGNED_ERRORS):
         return []
     values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
     if _is_assigned(name, len(values)):
@@ -49,6 +55,18 @@ def fillers(name: str, numbers: np.ndarray, places: np.ndarray) -> list[float]:
         if not _is_a_real_peak(name, values, counts, index)
         and len(np.unique(places[numbers == values[index]])) >= needed
     ]
+
+
+def without_runs_of_nines(frame: pd.DataFrame) -> pd.DataFrame:
+    """Blank such values as -9999.99 in columns of any meaning, where they lie farther from the rest than those span."""
+    blanked = {}
+    for name, cells in frame.select_dtypes("number").items():
+        ends = [end for end in pd.Series([cells.min(), cells.max()]).dropna() if _RUN_OF_NINES.fullmatch(f"{end:.3f}")]
+        rest = cells[~cells.isin(ends)].dropna() if ends else cells[:0]
+        apart = [end for end in ends if len(rest) and abs(end - rest.median()) > 2 * (rest.max() - rest.min())]
+        if apart:
+            blanked[name] = cells.mask(cells.isin(apart))
+    return frame.assign(**blanked)
 
 
 def is_filled_with_zeros(pmra: np.ndarray, pmdec: np.ndarray, parallax: np.ndarray) -> np.ndarray:

@@ -30,9 +30,9 @@ def read_ids(frame: pd.DataFrame, columns: Mapping[str, str]) -> Ids:
     ids = pd.Series(pd.NA, index=frame.index, dtype="Int64")
     rounded = np.zeros(len(frame), bool)
     if "source_id" in columns:
-        ids, rounded = _exact_ids(frame[columns["source_id"]])
+        ids, rounded = exact_ids(frame[columns["source_id"]])
     if "designation" in columns:
-        designated, _ = _exact_ids(frame[columns["designation"]])
+        designated, _ = exact_ids(frame[columns["designation"]])
         ids = ids.fillna(designated.where(designated >= SMALLEST_GAIA_ID))
 
     notes = []
@@ -47,7 +47,7 @@ def read_ids(frame: pd.DataFrame, columns: Mapping[str, str]) -> Ids:
     return Ids(ids if ids.notna().any() else None, columns["source_id"] if rounded.any() else None, tuple(notes))
 
 
-def _exact_ids(column: pd.Series) -> tuple[pd.Series, np.ndarray]:
+def exact_ids(column: pd.Series) -> tuple[pd.Series, np.ndarray]:
     """Give the ids that are certainly whole, and tell which rows hold one that has lost digits."""
     if pd.api.types.is_float_dtype(column):
         rounded = (column.abs() >= _LARGEST_EXACT_FLOAT.get(column.dtype.itemsize, 0)).to_numpy(bool, na_value=False)

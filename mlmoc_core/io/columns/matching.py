@@ -1,10 +1,11 @@
 """Work out from their names which of a table's columns holds which Gaia quantity."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import pandas as pd
 
+from mlmoc_core.gaia.joined import SPECTROSCOPIC
 from mlmoc_core.gaia.stars import KINEMATICS, REQUIRED, UNITS
 from mlmoc_core.support.errors import ColumnError
 
@@ -19,6 +20,8 @@ def _ids_of(*releases: str) -> tuple[str, ...]:
     return tuple(form.format(release) for release in releases for form in forms)
 
 
+# Gaia's names for a radial velocity, and then those of VizieR, Gaia-ESO, APOGEE, GALAH and RAVE.
+_VELOCITIES = ("RV", "dr2_radial_velocity", "RVDR2", "HRV", "VRAD", "VHELIO_AVG", "Vhelio", "rv_galah", "hrv_sparv")
 # Other names for each column, best first. Letter case and punctuation do not count.
 _ALIASES: dict[str, tuple[str, ...]] = {
     "source_id": ("Source", *_ids_of("DR4", "DR3", "EDR3"), "gaia_id", "gaia_source_id", *_ids_of("DR2")),
@@ -43,8 +46,10 @@ _ALIASES: dict[str, tuple[str, ...]] = {
     "phot_g_mean_flux": ("FG",),
     "phot_g_mean_flux_error": ("e_FG",),
     "phot_g_mean_flux_over_error": ("RFG",),
-    "radial_velocity": ("RV", "dr2_radial_velocity", "RVDR2"),
-    "radial_velocity_error": _errors_of("RV", "radial_velocity", "dr2_radial_velocity", "RVDR2"),
+    "radial_velocity": _VELOCITIES,
+    "radial_velocity_error": (*_errors_of("RV", "radial_velocity", *_VELOCITIES[1:]), "VERR"),
+    "fe_h": (),
+    "fe_h_error": _errors_of("fe_h"),
     "rv_template_teff": ("Tefftemp", "RVtempTeff"),
     "grvs_mag": ("GRVSmag",),
     "astrometric_params_solved": ("astrometric_params", "Solved"),
@@ -58,7 +63,8 @@ MAPPABLE = ("source_id", "designation", *UNITS)
 _DECISIVE = (*KINEMATICS, "phot_g_mean_mag")
 # Other surveys have a g band too, so these names yield to any other.
 _UNSURE = {"g", "magg"}
-_BRACKETED_END = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]$")
+# A unit in brackets ends a name. An abundance, such as [Fe/H], is no unit.
+_BRACKETED_END = re.compile(r"\s*[(\[](?!(?i:\w+/(?:H|Fe))\])([^()\[\]]*)[)\]]$")
 
 
 def plain_name(name: str) -> str:
@@ -84,17 +90,26 @@ def units_in_names(names: Iterable[str]) -> dict[str, str]:
     return {name: end[1] for name, end in ends.items() if end and end[1] and not end[1].isdigit()}
 
 
+def error_column_of(column: str, available: Iterable[str]) -> str | None:
+    """Find the column that is named as the error of another, such as e_RV beside RV."""
+    wanted = set(map(plain_name, _errors_of(plain_name(column))))
+    return next((other for other in available if other != column and plain_name(other) in wanted), None)
+
+
 def match_columns(
-    frame: pd.DataFrame, given: Mapping[str, str] | None = None, required: Iterable[str] = REQUIRED
+    frame: pd.DataFrame,
+    given: Mapping[str, str] | None = None,
+    required: Iterable[str] = REQUIRED,
+    among: Collection[str] = MAPPABLE,
 ) -> dict[str, str]:
-    """Find the frame's column for each Gaia name. ``given`` overrides what the names suggest, and "" means none."""
+    """Find the frame's column for each Gaia name ``among`` these. ``given`` overrides the names, and "" means none."""
     available = list(frame.columns)
     given = {name: _given_column(name, column, available) for name, column in (given or {}).items()}
     chosen = {name: column for name, column in given.items() if column}
     rivals: dict[str, list[tuple[int, bool, str]]] = {}
     for column in available:
-        name, rank = _KNOWN.get(plain_name(column), (None, 0))
-        if name and name not in given and column not in chosen.values():
+        name, rank = _KNOWN.get(plain_name(column), ("", 0))
+        if name in among and name not in given and column not in chosen.values():
             rivals.setdefault(name, []).append((rank, column != name, column))
 
     ambiguous = []
@@ -105,6 +120,9 @@ def match_columns(
             ambiguous.append((name, [best, *others]))
         else:
             chosen[name] = best
+    for name in SPECTROSCOPIC.keys() & chosen.keys():  # a table may have those of several surveys
+        if f"{name}_error" not in given and (error := error_column_of(chosen[name], available)):
+            chosen[f"{name}_error"] = error
     if ambiguous:
         name, columns = ambiguous[0]
         message = f"The columns {' and '.join(columns)} could each be {name}, and they differ."

@@ -9,6 +9,8 @@ import pandas as pd
 from mlmoc_core.io.columns.matching import gaia_names, plain_name
 from mlmoc_core.io.raw import releases_at
 
+# The names of a column of epochs, without case or punctuation.
+EPOCH_COLUMNS = ("refepoch", "epoch")
 # Columns that DR2 has and later releases lack, without case or punctuation.
 _ONLY_IN_DR2 = {"teffval", "agval", "ebpminrpval", "radiusval", "lumval", "astrometricpseudocolour"}
 
@@ -35,7 +37,7 @@ def read_release(frame: pd.DataFrame, columns: Mapping[str, str], stated: str | 
     of other releases. Among several, the newest is taken, unless the table has columns that only DR2 has.
     """
     named = _releases_of_ids(frame, columns)
-    at_epoch = _releases_at_epoch(frame) or (["DR4"] if "tentative_parallax_bias" in columns else [])
+    at_epoch = releases_at(stated_epoch_yr(frame)) or (["DR4"] if "tentative_parallax_bias" in columns else [])
     possible = [release for release in named if release in at_epoch or not at_epoch]
     if stated:
         release = stated
@@ -77,6 +79,8 @@ def _releases_of_ids(frame: pd.DataFrame, columns: Mapping[str, str]) -> dict[st
     return named
 
 
-def _releases_at_epoch(frame: pd.DataFrame) -> list[str]:
-    epochs = (frame[column].dropna() for column in frame if plain_name(column) in ("refepoch", "epoch"))
-    return next((releases_at(column.iloc[0]) for column in epochs if len(column)), [])
+def stated_epoch_yr(frame: pd.DataFrame) -> float | None:
+    """Read the year from a table's column of epochs, which holds such as 2015.5 or J2015.5."""
+    epochs = (frame[column].dropna() for column in frame if plain_name(column) in EPOCH_COLUMNS)
+    first = next((str(column.iloc[0]) for column in epochs if len(column)), "")
+    return float(found[1]) if (found := re.fullmatch(r"J?((?:19|20)\d\d(?:\.\d*)?)", first)) else None

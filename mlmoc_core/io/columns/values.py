@@ -13,7 +13,8 @@ from mlmoc_core.support.errors import MlmocError
 
 # These stand for a gap even in a single row, where no count of ties could tell.
 _PLACEHOLDERS = (999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 9999.999, 99999, 999999)
-_PLACEHOLDER_MAG = 50
+# So does any value from this size up. The most metal-poor star that is known has [Fe/H] below -7 only as a limit.
+_PLACEHOLDER_FROM = {"mag": 50, "dex": 7}
 # Gaia's error in G is a few hundredths of a magnitude at worst. Where most are above this, they are in mmag.
 _MOST_G_ERROR_MAG, _MAG_PER_MMAG = 0.15, 1e-3
 _MOST_VALUES_NAMED = 6
@@ -66,7 +67,8 @@ def _floats(column: pd.Series, name: str, unit: str | None) -> tuple[np.ndarray,
     # Blame the odd cell out, whichever decimal mark the others use.
     faults = [cells.notna() & pd.to_numeric(c, errors="coerce").isna() for c in (cells, cells.str.replace(",", "."))]
     row = int(min((fault for fault in faults if fault.any()), key=sum, default=cells.notna()).argmax())
-    raise MlmocError(f"The column {column.name} holds {cells[row][:40]!r} in row {row + 1}, which is not a number.")
+    number = column.index[row] + 1
+    raise MlmocError(f"The column {column.name} holds {cells[row][:40]!r} in row {number}, which is not a number.")
 
 
 def _is_placeholder(numbers: np.ndarray, name: str, factor: float) -> np.ndarray:
@@ -75,8 +77,8 @@ def _is_placeholder(numbers: np.ndarray, name: str, factor: float) -> np.ndarray
         return numbers <= 0
     size = np.abs(numbers)
     blank = (size >= 1e8) | np.isin(np.minimum(size, 1e8).astype("float32"), np.array(_PLACEHOLDERS, "float32"))
-    if UNITS[name] == "mag":
-        blank |= size * factor >= _PLACEHOLDER_MAG
+    if UNITS[name] in _PLACEHOLDER_FROM:
+        blank |= size * factor >= _PLACEHOLDER_FROM[UNITS[name]]
     if name.endswith("_error") or name == "ruwe":
         # The error of a magnitude is so small that it may be rounded to 0.
         blank |= numbers < 0 if UNITS[name] == "mag" else numbers <= 0
@@ -102,7 +104,7 @@ def _note_on_gaps(blanked: Mapping[str, np.ndarray]) -> str:
 def _unstated_factor(name: str, column: str, numbers: np.ndarray, notes: list[str]) -> float:
     if name != "phot_g_mean_mag_error":
         return 1.0
-    errors = numbers[(numbers > 0) & (numbers < _PLACEHOLDER_MAG)]
+    errors = numbers[(numbers > 0) & (numbers < _PLACEHOLDER_FROM["mag"])]
     errors = errors[~np.isin(errors, fillers(name, errors, np.arange(len(errors))))]  # a filler may be most of them
     if not len(errors) or np.median(errors) < _MOST_G_ERROR_MAG:
         return 1.0
@@ -111,7 +113,7 @@ def _unstated_factor(name: str, column: str, numbers: np.ndarray, notes: list[st
 
 
 def _unit_factor(name: str, column: str, stated: str, notes: list[str]) -> float:
-    if not UNITS[name]:  # a ratio, a flag, or a flux, of which only ratios are used
+    if UNITS[name] in ("", "dex"):  # a ratio or its logarithm, a flag, or a flux, of which only ratios are used
         return 0.01 if stated in ("%", "percent") else 1.0
     if stated == UNITS[name]:
         return 1.0

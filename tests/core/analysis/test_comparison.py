@@ -37,7 +37,7 @@ def test_a_least_probability(result):
 @pytest.mark.parametrize("cells", [["85%", "1%", "", "0%"], [0.85, 0.01, -1, 0], [85, 1, None, 0]])
 def test_probabilities_as_people_write_them(cells):
     members = listed(pd.DataFrame({"ra": [1, 2, 3, 4], "dec": 5, "Prob": cells}), min_probability=0.5)
-    assert members.positions_deg[0].tolist() == [1, 2, 4]
+    assert members.identities.positions_deg[0].tolist() == [1, 2, 4]
     assert (members.member.tolist(), members.grades.decided.tolist()) == ([True, False, False], [True, False, True])
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from mlmoc_core import Study, find_members, read_stars, stars_from_table, summarise
-from mlmoc_core.analysis.kinematics.velocities import BLOMME, hot_star_bias_km_s
 from mlmoc_core.export.prose import citations, methods_paragraph
+from mlmoc_core.io.spectra import BLOMME, hot_star_bias_km_s
 
 
 def bias_km_s(small, template_k, grvs_mag, velocity="radial_velocity", release="DR3"):
