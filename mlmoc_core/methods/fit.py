@@ -67,28 +67,30 @@ class Reasons:
     ----------
     sigmas
         n x 3: its offsets from the cluster in pmra, pmdec and parallax, in standard deviations.
-    prior
-        Its probability from its magnitude and place alone. 0 where it is too far off to be weighed.
+    prior_odds
+        Its odds of being a member from its magnitude and place alone. 0 where it is too far off to be weighed.
+    odds
+        Its odds of being in any cluster, from those and its astrometry.
     survival
         The chance that a member with its errors passes the cuts that the file has in proper motion and parallax.
     shares
         n x 2: the chance that it is of this cluster if it is of any, with its place on the sky and without.
-    colour_factor
-        What its place in the colour-magnitude diagram multiplied its odds by. None unless photometry was used.
+    factors
+        For each kind of further evidence that counted, by its label, what it multiplied those odds by; NaN for a star
+        of which it says nothing.
     """
 
     sigmas: np.ndarray
-    prior: np.ndarray
+    prior_odds: np.ndarray
+    odds: np.ndarray
     survival: np.ndarray
     shares: np.ndarray
-    colour_factor: np.ndarray | None = None
+    factors: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def take(self, places: np.ndarray) -> "Reasons":
         """Select the reasons of the stars at these indices."""
-        colour_factor = None if self.colour_factor is None else self.colour_factor[places]
-        return Reasons(
-            self.sigmas[places], self.prior[places], self.survival[places], self.shares[places], colour_factor
-        )
+        arrays = {name: each[places] for name, each in vars(self).items() if name != "factors"}
+        return Reasons(**arrays, factors={label: each[places] for label, each in self.factors.items()})
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,9 +36,10 @@ class TailFit:
         The rows of the star table that were judged in space, in rising order.
     states : numpy.ndarray
         For each of those, its likeliest position in pc and velocity in km/s as a member, less the cluster's.
-    factors : numpy.ndarray
-        For each, the odds that it is in the tails or the corona from its astrometry, and the factors by which its
-        colour and its radial velocity multiply those. The odds are 0 for a star that is likelier to be bound.
+    odds : numpy.ndarray
+        For each, the odds that it is in the tails or the corona, from its astrometry; 0 if it is likelier to be bound.
+    factors : dict
+        For each kind of further evidence, by its label, what it multiplies each star's odds by; or NaN.
     """
 
     obstacle: str = ""
@@ -49,7 +50,8 @@ class TailFit:
     reach_pc: tuple[float, float] = (0.0, 0.0)
     rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     states: np.ndarray = field(default_factory=lambda: np.empty((0, 6)))
-    factors: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
+    odds: np.ndarray = field(default_factory=lambda: np.empty(0))
+    factors: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def is_found(self) -> bool:
@@ -74,8 +76,3 @@ class TailFit:
         states, is_judged = np.full((len(rows), 6), np.nan), np.isin(rows, self.rows)
         states[is_judged] = self.states[np.searchsorted(self.rows, rows[is_judged])]
         return states
-
-    def factors_of(self, row: int) -> np.ndarray | None:
-        """Give the `factors` of one row of the star table, or None if they are not what its probability is made of."""
-        own = self.factors[self.rows == row]
-        return own[0] if len(own) and own[0, 0] else None

@@ -51,7 +51,7 @@ class Population(SettingGroup):
         None, "Binary fraction", "The share of systems with a mass ratio above 0.6.", "", (0, 1)
     )
     known_metallicity: float | None = setting(
-        None, "Known [Fe/H]", "From spectra. It is a prior, in place of the disc's usual value.", "dex", (-3, 1)
+        None, "Known [Fe/H]", "A prior, in place of the members' spectra or the disc's usual value.", "dex", (-3, 1)
     )
     known_metallicity_error: float = setting(0.05, "Its error", "One sigma.", "dex", (0.005, 1), 0.005)
 
@@ -62,6 +62,30 @@ class Population(SettingGroup):
         if self.metallicity is not None:
             return dict.fromkeys(("known_metallicity", "known_metallicity_error"), "where metallicity is not fixed")
         return {"known_metallicity_error": "with a known_metallicity"} if self.known_metallicity is None else {}
+
+
+@dataclass(frozen=True)
+class KnownMotion(SettingGroup):
+    """The settings that give the cluster a radial velocity from elsewhere, for its space velocity and its orbit."""
+
+    known_radial_velocity: float | None = setting(
+        None, "Known radial velocity", "In place of the members' or a catalogue's, for the orbit.", "km/s", (-600, 600)
+    )
+    known_radial_velocity_error: float = setting(1.0, "Its error", "One sigma.", "km/s", (0.01, 50))
+
+    def idle_settings(self) -> dict[str, str]:
+        """Name the settings of this group that others leave with no effect, and say when each would have one."""
+        is_known = self.known_radial_velocity is not None
+        return {} if is_known else {"known_radial_velocity_error": "with a known_radial_velocity"}
+
+
+@dataclass(frozen=True)
+class Views(SettingGroup):
+    """The settings that say which columns to show. Each takes columns' names, or expressions of them."""
+
+    colour_by: str = setting("", "Colour by", "A column, in place of the probability: RV, or log period.")
+    plots: str = setting("", "Views", "Further views, with ; between them: period vs G - Ks; RV for a histogram.")
+    table_columns: str = setting("", "Table", "The columns of the page's table, with ; between them.")
 
 
 DRAWING_SETTINGS = ("colour", "absolute_magnitude")

@@ -76,6 +76,11 @@ def why_few_listed(result: ResultParts, n_chosen: int) -> str:
     return f"{_causes(counts)} {n_chosen or 'none'} of the {n_usable:,}"
 
 
+def step_that_drops(result: ResultParts, row: int) -> str:
+    """Name the first cut, limit or window that one usable star does not pass, or give empty text."""
+    return next((count.name for count in _counts_of(result, np.array([row])) if not count.n_stars), "")
+
+
 def _cuts(result: ResultParts) -> Cuts:
     return cuts_in_use(result.settings.group(Cuts), result.settings.method_class.default_cuts)
 

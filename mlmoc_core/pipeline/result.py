@@ -16,7 +16,7 @@ from mlmoc_core.methods.fit import Fit, Step
 from mlmoc_core.methods.method import Levels, Method
 from mlmoc_core.pipeline.coherence import objection_to
 from mlmoc_core.pipeline.edits import rows_of, with_edit
-from mlmoc_core.pipeline.losses import ResultParts, why_few_listed, why_none_chosen
+from mlmoc_core.pipeline.losses import ResultParts, step_that_drops, why_few_listed, why_none_chosen
 from mlmoc_core.pipeline.means import Means, cluster_means, densest_point
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.pipeline.tiers import Tier, assign_tiers
@@ -140,6 +140,10 @@ class Result:
     @property
     def _parts(self) -> ResultParts:
         return ResultParts(self.stars, self.settings, self.location, self.fit, self.levels, self.score)
+
+    def step_that_drops(self, row: int) -> str:
+        """Name the first cut, limit or window that the star in this row does not pass, or give empty text."""
+        return step_that_drops(self._parts, row)
 
     @cached_property
     def _judged_tiers(self) -> np.ndarray:

@@ -12,7 +12,7 @@ from mlmoc_core.detection.settings import PRIORS, Search
 from mlmoc_core.methods.method import Method
 from mlmoc_core.methods.registry import DEFAULT_METHOD, METHODS
 from mlmoc_core.methods.settings import Cuts, LimitSettings, Windows
-from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Diagram, Edits, Population
+from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Diagram, Edits, KnownMotion, Population, Views
 from mlmoc_core.pipeline.version_1 import from_version_1
 from mlmoc_core.support.declarations import AUTOMATIC, AnyGroup, Declaration, SettingGroup, Value
 from mlmoc_core.support.decoding import decoded
@@ -23,30 +23,41 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 PRESETS = ("default", "paper")
-COMMON_GROUPS: tuple[type[SettingGroup], ...] = (Search, LimitSettings, Cuts, Edits, Diagram, Population)
+COMMON_GROUPS: tuple[type[SettingGroup], ...] = (
+    Search,
+    LimitSettings,
+    Cuts,
+    Edits,
+    Diagram,
+    Views,
+    Population,
+    KnownMotion,
+)
 
 _CUTS = Cuts.declarations().keys()
 # These settings suit one cluster alone, and are dropped when another field is opened.
 _OF_ONE_FIELD = {*PRIORS, *Windows.declarations(), *LimitSettings.declarations(), *Edits.declarations()}
 _OF_ONE_FIELD |= Diagram.declarations().keys() - set(DRAWING_SETTINGS)
 _OF_ONE_FIELD |= Population.declarations().keys() - {"fit_isochrone"} | {"tails_age_myr"}
+_OF_ONE_FIELD |= {*Views.declarations(), *KnownMotion.declarations()}
 
 
 def declarations() -> Mapping[str, Declaration]:
     """Give the declaration of every setting of every known method, by name."""
-    return _declarations(tuple(METHODS.values()))
+    methods = tuple((method.name, (method.thresholds, *method.settings)) for method in METHODS.values())
+    return _declarations(methods)  # type: ignore[arg-type]
 
 
 def own_settings(method: type[Method]) -> list[str]:
     """List the names of the settings that a method declares."""
-    return [name for group in (method.thresholds, *method.settings) for name in group.declarations()]
+    return list(dict.fromkeys(name for group in (method.thresholds, *method.settings) for name in group.declarations()))
 
 
 @cache
-def _declarations(methods: tuple[type[Method], ...]) -> dict[str, Declaration]:
-    choices = tuple(method.name for method in methods)
+def _declarations(methods: tuple[tuple[str, tuple[type[SettingGroup], ...]], ...]) -> dict[str, Declaration]:
+    choices = tuple(name for name, _ in methods)
     found = {"method": Declaration(DEFAULT_METHOD, "Method", "How membership is decided.", choices=choices)}
-    for group in (*COMMON_GROUPS, *(group for method in methods for group in (method.thresholds, *method.settings))):
+    for group in (*COMMON_GROUPS, *(group for _, groups in methods for group in groups)):
         for name, declaration in group.declarations().items():
             if found.setdefault(name, declaration) != declaration:
                 raise ValueError(f"Two different settings are named {name}.")
@@ -185,7 +196,8 @@ class Settings:
         }
         if not self.method_class.searches:
             idle |= dict.fromkeys(Search.declarations(), "with a method that searches a field for its cluster")
-        return self.method_class.idle_settings(self) | self.group(Population).idle_settings() | idle
+        common = self.group(Population).idle_settings() | self.group(KnownMotion).idle_settings()
+        return self.method_class.idle_settings(self) | common | idle
 
     def check(self) -> None:
         """Raise `MlmocError`, naming the setting, if one is set that can have no effect."""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
-from mlmoc_core.methods.error_aware.settings import PhotometrySetting, PositionThresholds, TailSettings
+from mlmoc_core.methods.error_aware.evidence import Colours, Evidence, Metallicities, RadialVelocities
+from mlmoc_core.methods.error_aware.settings import PositionThresholds, TailSettings
 from mlmoc_core.methods.method import Column, Levels, Method
 from mlmoc_core.methods.settings import Windows
-from mlmoc_core.support.declarations import HasGroups
+from mlmoc_core.support.declarations import HasGroups, SettingGroup
 from mlmoc_core.support.processes import Runner
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from mlmoc_core.methods.tail_fit import TailFit
     from mlmoc_core.methods.task import Task
 
+AnyEvidence = TypeVar("AnyEvidence", bound=type[Evidence])
+
 
 def _probability_no_position(stars: Stars, fit: Fit) -> np.ndarray | None:
     return None if fit.probability_no_position is None else fit.for_every_row(stars, "probability_no_position")
@@ -29,9 +32,22 @@ class ErrorAware(Method):
     """The default method: a mixture model that allows for each star's errors, and gives calibrated probabilities."""
 
     name, label = "error-aware", "Error-aware"
-    settings = (PhotometrySetting, TailSettings, Windows)
+    settings: ClassVar[tuple[type[SettingGroup], ...]] = (
+        Colours,
+        RadialVelocities,
+        Metallicities,
+        TailSettings,
+        Windows,
+    )
     thresholds = PositionThresholds
-    main_settings = ("member_probability", "ignore_position", "use_photometry", "tails", *Windows.declarations())
+    main_settings: ClassVar[tuple[str, ...]] = (
+        "member_probability",
+        "ignore_position",
+        "use_photometry",
+        "use_velocities",
+        "tails",
+        *Windows.declarations(),
+    )
     columns = (
         Column("probability_no_position", "ProbK", "Probability with position ignored", _probability_no_position),
     )
@@ -69,14 +85,31 @@ class ErrorAware(Method):
             f" and distance, widened by {_errors_used(stars)}; the field is a kernel density in bands of G; and"
             f" {position}."
         )
-        if fit.reasons is not None and fit.reasons.colour_factor is not None:
-            text += (
-                " Each star's odds were multiplied by the density of its colour among the other members over that"
-                " among field stars, so the colour-magnitude diagram is no independent check."
-            )
+        for kind in cls.settings:
+            if issubclass(kind, Evidence) and fit.reasons and kind.label in fit.reasons.factors:
+                text += f" {kind.methods_text}"
         if fit.tails and not fit.tails.obstacle:
             text += _on_tails(fit.tails, settings.group(TailSettings).tails_age_myr)
         return f"{text} Candidates lie in {fit.box.describe()}." if fit.box else text
+
+
+def register_evidence(kind: AnyEvidence) -> AnyEvidence:
+    """Give the error-aware method another kind of evidence, with its switch on the page and on the command line.
+
+    Parameters
+    ----------
+    kind : type
+        A subclass of `Evidence`.
+
+    Returns
+    -------
+    type
+        The same class, so that this can be a decorator.
+    """
+    others = (each for each in ErrorAware.settings if getattr(each, "label", None) != kind.label)
+    ErrorAware.settings = (*others, kind)
+    ErrorAware.main_settings = tuple(dict.fromkeys([*ErrorAware.main_settings, kind.switch()]))
+    return kind
 
 
 def _on_tails(tails: TailFit, age_myr: float | None) -> str:

@@ -8,9 +8,10 @@ import numpy as np
 from mlmoc_core.detection.clump import Clump, ClumpTable
 from mlmoc_core.detection.neighbours import own_shares, rivals_of
 from mlmoc_core.gaia.stars import Stars
+from mlmoc_core.methods.error_aware.evidence import Evidence
+from mlmoc_core.methods.error_aware.evidence.weighing import with_evidence
 from mlmoc_core.methods.error_aware.mixture import ClusterMixture
-from mlmoc_core.methods.error_aware.photometry import with_photometry
-from mlmoc_core.methods.error_aware.settings import PhotometrySetting, TailSettings
+from mlmoc_core.methods.error_aware.settings import TailSettings
 from mlmoc_core.methods.error_aware.tails.fitting import with_tails
 from mlmoc_core.methods.fit import FEWEST_SAMPLE_STARS, NOTABLE_LOSS, TOO_FEW, Box, Fit, Reasons, Step
 from mlmoc_core.methods.limits import Limits
@@ -42,7 +43,7 @@ class Fitter:
     def __init__(self, stars: Stars) -> None:
         self._fitted_radius_deg = lru_cache(4)(partial(fitted_radius_deg, stars))
         self._fit = lru_cache(3)(partial(fit_error_aware, stars))
-        self._with_photometry = lru_cache(2)(partial(with_photometry, stars))
+        self._with_evidence = lru_cache(3)(partial(with_evidence, stars))
         self._with_tails = lru_cache(2)(partial(with_tails, stars))
 
     def unbounded(self, clump: Clump, task: Task) -> Fit:
@@ -55,11 +56,12 @@ class Fitter:
         """Fit the located cluster, and keep the stars inside the cuts, windows and limits."""
         if task.location.target is None:
             return Fit()
-        fit = self.unbounded(task.location.target, task)
-        on_sky = bounded(self._with_photometry(fit) if task.group(PhotometrySetting).use_photometry else fit, task)
+        kinds = tuple(each for each in task.groups if isinstance(each, Evidence) and each.is_on)
+        fit = self._with_evidence(self.unbounded(task.location.target, task), kinds)
+        on_sky = bounded(fit, task)
         if not (wanted := task.group(TailSettings)).tails:
             return on_sky
-        in_space = self._with_tails(fit, task.location.clusters + task.location.outside, wanted.tails_age_myr)
+        in_space = self._with_tails(fit, task.location.clusters + task.location.outside, wanted.tails_age_myr, kinds)
         if in_space.tails and in_space.tails.is_found:
             return replace(bounded(in_space, task), without_tails=on_sky)
         return replace(on_sky, tails=in_space.tails)
@@ -98,7 +100,7 @@ def fit_error_aware(stars: Stars, clump: Clump, clusters: tuple[Clump, ...], rad
         chosen=limits.chosen,
         cluster=clump,
         probability_no_position=unplaced,
-        reasons=Reasons(own.sigmas.T, own.prior_odds / (1 + own.prior_odds), own.survival, shares.T),
+        reasons=Reasons(own.sigmas.T, own.prior_odds, in_any[0], own.survival, shares.T),
     )
     return replace(fit, notes=(*_error_notes(stars), *_cut_notes(fit.n_lost_to_file_cuts)))
 

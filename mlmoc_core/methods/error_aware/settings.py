@@ -16,22 +16,13 @@ class PositionThresholds(ProbabilityThresholds):
 
 
 @dataclass(frozen=True)
-class PhotometrySetting(SettingGroup):
-    """The setting that says whether the colour-magnitude diagram counts as evidence."""
-
-    use_photometry: bool = setting(
-        False, "Use photometry", "Count the colour-magnitude diagram as evidence. It is then no independent check."
-    )
-
-
-@dataclass(frozen=True)
 class TailSettings(SettingGroup):
     """The settings that say whether to look for the members beyond the cluster's own radius."""
 
     tails: bool = setting(
         False,
         "Tidal tails",
-        "Also find the stars that have left, along the orbit. It needs a field 100 pc wide or more.",
+        "Also find the stars that have left. It needs a field 100 pc wide or more.",
     )
     tails_age_myr: float | None = setting(
         None,

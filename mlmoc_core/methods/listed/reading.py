@@ -16,7 +16,7 @@ def fit_as_listed(task: Task, likely_probability: float) -> Fit:
     """
     stars = task.stars
     with naming(stars.name):
-        verdicts, stated = verdict_column(stars.table), probability_column(stars.table)
+        verdicts, stated = verdict_column(stars.unjoined.table), probability_column(stars.unjoined.table)
 
     probability = np.ones(len(stars))
     if verdicts:

@@ -8,6 +8,8 @@ import numpy as np
 from mlmoc_core.detection.clump import Clump
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
+from mlmoc_core.methods.error_aware.evidence import Colours, Evidence, RadialVelocities
+from mlmoc_core.methods.error_aware.evidence.weighing import product_of
 from mlmoc_core.methods.error_aware.tails.field import NEAR_STARS, FieldStars, LocalField
 from mlmoc_core.methods.error_aware.tails.mixture import TailMixture
 from mlmoc_core.methods.error_aware.tails.prior import REACH_PC, TailPrior
@@ -71,10 +73,12 @@ class _Nearby:
         return ~self.is_inner | (self.odds < 1)
 
 
-def with_tails(stars: Stars, fit: Fit, clusters: tuple[Clump, ...], age_myr: float | None) -> Fit:
+def with_tails(
+    stars: Stars, fit: Fit, clusters: tuple[Clump, ...], age_myr: float | None, kinds: Sequence[Evidence]
+) -> Fit:
     """Test an unbounded fit's cluster for tails. If it has them, judge the stars beyond its bound part in space.
 
-    The field's other ``clusters`` keep their stars.
+    The field's other ``clusters`` keep their stars. The fit has had these ``kinds`` of evidence already.
     """
     if fit.probability is None or fit.centre is None:
         return fit
@@ -93,17 +97,27 @@ def with_tails(stars: Stars, fit: Fit, clusters: tuple[Clump, ...], age_myr: flo
     rows, own = nearby.rows[chosen], np.where(nearby.is_field, np.cumsum(nearby.is_field) - 1, -1)[chosen]
     sample = SpaceSample.of(stars, rows, cluster, fit.centre)
     local = LocalField(field, nearby.offsets_pc[chosen], nearby.drifts_km_s[chosen], own)
-    mixture = TailMixture(stars, rows, sample, (nearby.odds * nearby.is_inner)[chosen], cluster, prior, local)
+    # Colours always count. The stretches have their own model of radial velocities, and weigh all else anew.
+    kinds = [Colours(), *(kind for kind in kinds if not isinstance(kind, Colours | RadialVelocities))]
+    odds = nearby.odds[chosen] / _factor_of(kinds, fit, len(stars))[rows]
+    mixture = TailMixture(stars, rows, sample, odds * nearby.is_inner[chosen], cluster, prior, local, kinds)
 
-    sigma, sigma_without, n_outer, most_stars = mixture.test(nearby.odds[chosen])
+    sigma, sigma_without, n_outer, most_stars = mixture.test(odds)
     tails = TailFit("", cluster, sigma, sigma_without, most_stars, prior.reach_pc)
     if tails.is_found:
         odds = mixture.fit(n_outer)
         on_sky[nearby.rows[~nearby.is_inner]], on_sky[rows] = 0, odds / (1 + odds)
         fit = _over_all_rows(stars, fit, on_sky)
-    order = np.argsort(rows)
-    tails = replace(tails, rows=rows[order], states=mixture.states()[order], factors=mixture.factors()[order])
-    return replace(fit, tails=tails)
+    order, (odds, factors) = np.argsort(rows), mixture.terms()
+    tails = replace(tails, rows=rows[order], states=mixture.states()[order], odds=odds[order])
+    return replace(fit, tails=replace(tails, factors={label: each[order] for label, each in factors.items()}))
+
+
+def _factor_of(kinds: Sequence[Evidence], fit: Fit, n_stars: int) -> np.ndarray:
+    """Give what these kinds of evidence have multiplied the odds of every row by, in a fit."""
+    factors, product = fit.reasons.factors if fit.reasons else {}, np.ones(n_stars)
+    product[fit.rows] = product_of({kind.label: factors[kind.label] for kind in kinds if kind.label in factors})
+    return product
 
 
 def _placed(stars: Stars, on_sky: np.ndarray) -> tuple[np.ndarray, Progenitor]:
@@ -158,12 +172,13 @@ def _over_all_rows(stars: Stars, fit: Fit, probability: np.ndarray) -> Fit:
         everywhere[fit.rows] = values
         return everywhere[rows]
 
-    sigmas, prior = widened(reasons.sigmas, np.nan), widened(reasons.prior, 0)
+    usual = {"sigmas": np.nan, "prior_odds": 0, "odds": 0, "survival": 1, "shares": 1}
+    arrays = {name: widened(getattr(reasons, name), value) for name, value in usual.items()}
     return replace(
         fit,
         rows=rows,
         probability=probability[rows],
         probability_no_position=None,
-        reasons=Reasons(sigmas, prior, widened(reasons.survival, 1), widened(reasons.shares, 1)),
+        reasons=Reasons(**arrays, factors={label: widened(each, np.nan) for label, each in reasons.factors.items()}),
         chosen={},
     )

@@ -1,12 +1,14 @@
 """Fit a cluster's tails and corona against the field, by expectation-maximisation, and test whether they are there."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.methods.error_aware.photometry import colour_factor
+from mlmoc_core.methods.error_aware.evidence import Colours, Evidence, RadialVelocities, Weighing
+from mlmoc_core.methods.error_aware.evidence.weighing import factors_of, product_of
 from mlmoc_core.methods.error_aware.tails.field import LocalField
 from mlmoc_core.methods.error_aware.tails.prior import TailPrior
 from mlmoc_core.methods.error_aware.tails.space import PLACE, SpaceSample
@@ -57,7 +59,9 @@ class TailMixture:
     rows, sample
         The stars' rows in the star table, and their states.
     bound_odds
-        The odds of being in the bound part, which the fit on the sky gave. Only the colours change them.
+        The odds of being in the bound part, which the fit on the sky gave. Only further evidence changes them.
+    kinds
+        That evidence, but for radial velocities.
     """
 
     def __init__(
@@ -69,30 +73,32 @@ class TailMixture:
         progenitor: Progenitor,
         prior: TailPrior,
         field: LocalField,
+        kinds: Sequence[Evidence],
     ) -> None:
         self._sample, self._bound_odds, self._progenitor = sample, bound_odds, progenitor
         self._prior, self._field = prior, field
-        self._g_mag, self._colour = stars["phot_g_mean_mag"][rows], stars["bp_rp"][rows]
-        self._has_colour = np.isfinite(self._g_mag + self._colour)
+        self._stars, self._rows, self._kinds = stars, rows, kinds
         self._has_velocity = np.isfinite(sample.radial_gap_km_s)
         self._weighed: list[Weighed] = []
         self._odds: list[np.ndarray] = []
         self._measure_the_field(bound_odds / (1 + bound_odds), sample.states)
 
     def _measure_the_field(self, probability: np.ndarray, states: np.ndarray) -> None:
-        """Measure the field's density, its radial velocities and the colours' factors, given who the members are."""
+        """Measure the field's density, its radial velocities and the other evidence, given who the members are."""
         self._field_density = self._field.density(probability)
         bins = np.clip(np.nan_to_num(self._sample.radial_gap_km_s) + _FASTEST_KM_S, 0, 2 * _FASTEST_KM_S).astype(int)
         counts = np.bincount(bins, (1 - probability) * self._has_velocity, 2 * _FASTEST_KM_S + 1)
         counts = gaussian_filter1d(counts, _KERNEL_KM_S) + _PSEUDO_STARS / _FASTEST_KM_S
         self._field_velocities = counts[bins] / counts.sum()
 
-        self._colour_factor, member = np.ones(len(probability)), probability[known := self._has_colour]
-        if member.any():
-            # The sequence is compared at the cluster's distance, where the bound stars already are.
-            g_mag = (self._g_mag - self._progenitor.dimming_mag(states[:, PLACE]) * (self._bound_odds < 1))[known]
-            by_colour = colour_factor(g_mag, self._colour[known], member, 1 - member)
-            self._colour_factor[known] = by_colour * _magnitude_factor(g_mag, member)
+        # The sequence is compared at the cluster's distance, where the bound stars already are.
+        dimming_mag = self._progenitor.dimming_mag(states[:, PLACE]) * (self._bound_odds < 1)
+        g_mag = self._stars["phot_g_mean_mag"][self._rows] - dimming_mag
+        self._factors = factors_of(self._kinds, Weighing(self._stars, self._rows, probability, 1 - probability, g_mag))
+        if (by_colour := self._factors.get(Colours.label)) is not None:
+            known = np.isfinite(by_colour)
+            by_colour[known] *= _magnitude_factor(g_mag[known], probability[known])
+        self._factor = product_of(self._factors) * np.ones(len(probability))
 
     def _weigh(self, stretch: Stretch, places: np.ndarray) -> Weighed:
         found = stretch.as_members(sample := self._sample.take(places))
@@ -135,11 +141,12 @@ class TailMixture:
             return float(np.sqrt(2 * max(curve.max(), 0)))
 
         without = {}
-        if (self._colour_factor != 1).any():
-            without[COLOURS] = sigma(log_likelihoods(with_velocities, 1))
+        if Colours.label in self._factors:
+            others = {label: each for label, each in self._factors.items() if label != Colours.label}
+            without[COLOURS] = sigma(log_likelihoods(with_velocities, product_of(others)))
         if self._has_velocity.any():
-            without[VELOCITIES] = sigma(log_likelihoods(blind, self._colour_factor))
-        wary, generous = (log_likelihoods(with_velocities, self._colour_factor, _FIELD_DOUBT**sign) for sign in (1, -1))
+            without[VELOCITIES] = sigma(log_likelihoods(blind, self._factor))
+        wary, generous = (log_likelihoods(with_velocities, self._factor, _FIELD_DOUBT**sign) for sign in (1, -1))
         most = _TRIED_COUNTS[generous >= max(generous.max(), 0) - _LIMIT_DROP].max(initial=1)
         return sigma(wary), without, float(_TRIED_COUNTS[wary.argmax()]), float(most)
 
@@ -157,7 +164,7 @@ class TailMixture:
                 per_member = [self._odds_per_member(each) for each in self._weighed]
                 for _ in range(_QUICK_STEPS):
                     self._odds = [count * each for count, each in zip(counts, per_member, strict=True)]
-                    odds = self._bound_odds * self._colour_factor + self._summed(self._weighed, self._odds)
+                    odds = self._bound_odds * self._factor + self._summed(self._weighed, self._odds)
                     shares = [own / (1 + odds[places]) for own, places in zip(self._odds, chosen, strict=True)]
                     counts = np.array([each.sum() for each in shares])
                 fitted = zip(priors, self._weighed, shares, strict=True)
@@ -167,10 +174,10 @@ class TailMixture:
                     odds / (1 + odds), self._mean_states([each.found.states for each in self._weighed])
                 )
         unbound_odds = self._summed(self._weighed, self._odds)
-        return self._bound_odds * self._colour_factor + (unbound_odds / _FLATTERY) ** _TEMPERING
+        return self._bound_odds * self._factor + (unbound_odds / _FLATTERY) ** _TEMPERING
 
     def _odds_per_member(self, each: Weighed) -> np.ndarray:
-        return each.found.density * each.velocity_factor * (self._colour_factor / self._field_density)[each.places]
+        return each.found.density * each.velocity_factor * (self._factor / self._field_density)[each.places]
 
     def _likely_places(self, stretch: Stretch, count: float) -> np.ndarray:
         near = self._weigh(stretch, stretch.within_reach(self._sample.states[:, PLACE]))
@@ -191,16 +198,20 @@ class TailMixture:
         in_bound = np.where(self._bound_odds[:, None] > 0, bound.states_with_spectra(self._sample), self._sample.states)
         return self._mean_states([each.found.states_with_spectra(each.sample) for each in self._weighed], in_bound)
 
-    def factors(self) -> np.ndarray:
-        """Give each star's odds of being unbound by its astrometry, and the factors of its colour and its velocity."""
+    def terms(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Give each star's odds of being unbound by its astrometry, and the factor of each other kind of evidence."""
         if not self._weighed:
-            return np.zeros((len(self._bound_odds), 3))
+            return np.zeros(len(self._bound_odds)), {}
         odds = self._summed(self._weighed, self._odds)
         blind = self._summed(
             self._weighed, [a / b.velocity_factor for a, b in zip(self._odds, self._weighed, strict=True)]
         )
-        unbound = blind / self._colour_factor * (odds > self._bound_odds)
-        return np.column_stack([unbound, self._colour_factor, odds / np.maximum(blind, 1e-300)])
+        by_velocity = np.where(self._has_velocity, odds / np.maximum(blind, 1e-300), np.nan)
+        # The unbound odds were tempered as a whole, which is to temper each term.
+        is_unbound = odds > self._bound_odds * self._factor
+        factors = {label: np.where(is_unbound, each**_TEMPERING, each) for label, each in self._factors.items()}
+        factors[RadialVelocities.label] = np.where(is_unbound, by_velocity**_TEMPERING, np.nan)
+        return is_unbound * (blind / self._factor / _FLATTERY) ** _TEMPERING, factors
 
 
 def _magnitude_factor(g_mag: np.ndarray, member: np.ndarray) -> np.ndarray:

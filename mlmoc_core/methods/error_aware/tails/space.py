@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.gaia.typical_errors import CALIBRATION_FLOOR, stated_or_typical_velocity_errors_km_s
+from mlmoc_core.gaia.typical_errors import CALIBRATION_FLOOR
+from mlmoc_core.io.spectra import with_errors
 from mlmoc_core.methods.error_aware.sample import adjugate, determinant, sample_of
 from mlmoc_core.models.tails import MSUN_PER_MEMBER, Progenitor, circular_velocity_km_s
 from mlmoc_core.sky.galaxy import (
@@ -15,9 +16,9 @@ from mlmoc_core.sky.galaxy import (
     along_icrs_axes,
     galactocentric_position_pc,
 )
-from mlmoc_core.sky.geometry import SkyPoint, local_axes, median_position, unit_vectors
+from mlmoc_core.sky.geometry import SkyPoint, local_axes, median_position
 from mlmoc_core.sky.space_motion import KM_S_PER_AU_YR, SpaceMotion
-from mlmoc_core.support.robust import median_and_dispersion
+from mlmoc_core.support.robust import clipped_mean
 
 SUN = np.r_[SUN_POSITION_PC, SUN_VELOCITY_KM_S]
 PLACE, VELOCITY = slice(0, 3), slice(3, 6)
@@ -27,8 +28,6 @@ _FROM_CIRCULAR_KM_S = 12.0
 # A cluster's stars scatter by about this speed. Its own expansion or shear can pass for the second, in perspective.
 _DISPERSION_KM_S, _PERSPECTIVE_FLOOR_KM_S = 0.7, 2.0
 _FEWEST_VELOCITIES = 3
-# The error of a median is this many times that of a mean.
-_MEDIAN_PER_MEAN_ERROR = 1.25
 
 
 def progenitor_of(stars: Stars, rows: np.ndarray) -> Progenitor:
@@ -53,14 +52,13 @@ def progenitor_of(stars: Stars, rows: np.ndarray) -> Progenitor:
 
 
 def _from_spectra(stars: Stars, rows: np.ndarray, motion: SpaceMotion) -> list[tuple[float, float]]:
-    """Give the members' median radial velocity at the centre with its error, or nothing if too few have one."""
+    """Give the members' mean radial velocity at the centre with its error, or nothing if too few have one."""
     rows = rows[np.isfinite(stars["radial_velocity"][rows])]
     if len(rows) < _FEWEST_VELOCITIES:
         return []
-    gaps_km_s = stars["radial_velocity"][rows] - unit_vectors(*stars.positions_deg(rows)) @ motion.velocity_km_s
-    median, spread = median_and_dispersion(gaps_km_s)
-    usual_km_s = np.max([spread, np.median(stated_or_typical_velocity_errors_km_s(stars, rows)), _DISPERSION_KM_S])
-    return [(median + motion.velocity_km_s @ motion.outward, _MEDIAN_PER_MEAN_ERROR * usual_km_s / len(rows) ** 0.5)]
+    measured_km_s, errors_km_s = with_errors(stars, "radial_velocity", rows)
+    at_centre_km_s = motion.radial_at_centre_km_s(stars.positions_deg(rows), measured_km_s)
+    return [clipped_mean(at_centre_km_s, np.hypot(errors_km_s, _DISPERSION_KM_S), 0)[:2]]
 
 
 def measured_states(stars: Stars, rows: np.ndarray, progenitor: Progenitor) -> tuple[np.ndarray, np.ndarray]:
@@ -119,9 +117,8 @@ class SpaceSample:
         covariance = sample.covariance + np.diag(CALIBRATION_FLOOR**2)[..., None]
         volume, precision = determinant(covariance), np.zeros((len(rows), 4, 4))
         precision[:, :3, :3] = np.moveaxis(adjugate(covariance) / volume, -1, 0)
-        gaps_km_s = stars["radial_velocity"][rows] - radial_km_s
-        errors_km_s = stated_or_typical_velocity_errors_km_s(stars, rows)
-        return cls(states, jacobian, precision, np.log(volume) / 2, gaps_km_s, errors_km_s)
+        measured_km_s, errors_km_s = with_errors(stars, "radial_velocity", rows)
+        return cls(states, jacobian, precision, np.log(volume) / 2, measured_km_s - radial_km_s, errors_km_s)
 
     def take(self, places: np.ndarray) -> "SpaceSample":
         """Select the stars at these indices."""

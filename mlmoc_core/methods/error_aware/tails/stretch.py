@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlmoc_core.methods.error_aware.student import log_student, student_density
+from mlmoc_core.methods.error_aware.evidence.spectra import VELOCITY_KM_S
+from mlmoc_core.methods.error_aware.student import log_student
 from mlmoc_core.methods.error_aware.tails.space import PLACE, SpaceSample
 
-# The degrees of freedom of a stretch, and of a radial velocity about its prediction. The fewer, the longer the wings.
-_DOF, _RADIAL_DOF = 12.0, 4.0
+# The degrees of freedom of a stretch. The fewer, the longer the wings.
+_DOF = 12.0
 # Gaia measures five of a star's six coordinates.
 _MEASURED = 5
 # In the fit, the spray counts as this many stars.
@@ -20,9 +21,6 @@ _PRIOR_STARS = 10.0
 _LEAST_SIGMAS = np.repeat([3.0, 0.2], 3)
 # A stretch can hold the stars within this chi-squared of it in position, when a usual error of distance is allowed for.
 _MOST_CHI2, _USUAL_ERROR_PC = 25.0, 6.0
-# This share of members are binaries, whose orbits add about this speed to their radial velocities. The second share
-# have one that means nothing.
-_BINARY_SHARE, _BINARY_KM_S, _WILD_SHARE = 0.12, 8.0, 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +50,11 @@ class AsMembers:
     def _radial_densities(self, sample: SpaceSample) -> tuple[np.ndarray, np.ndarray]:
         """Give the density of a member's radial velocity at the measured one: as a single star, and as a binary."""
         variance = self.covariance[:, 3, 3] + sample.radial_error_km_s**2
-        single, binary = (
-            student_density(self.radial_gap_km_s, _RADIAL_DOF, variance + added) for added in (0, _BINARY_KM_S**2)
-        )
-        return (1 - _BINARY_SHARE - _WILD_SHARE) * single, _BINARY_SHARE * binary
+        return VELOCITY_KM_S.member_densities(self.radial_gap_km_s, variance)
 
     def velocity_factor(self, sample: SpaceSample, in_field: np.ndarray) -> np.ndarray:
         """Give the factor by which each star's radial velocity multiplies its odds, from the field's density at it."""
-        return np.nan_to_num(np.add(*self._radial_densities(sample)) / in_field + _WILD_SHARE, nan=1)
+        return np.nan_to_num(np.add(*self._radial_densities(sample)) / in_field + VELOCITY_KM_S.wild_share, nan=1)
 
     def states_with_spectra(self, sample: SpaceSample) -> np.ndarray:
         """Move the `states` towards the measured radial velocities, as far as each is likely a single star's."""

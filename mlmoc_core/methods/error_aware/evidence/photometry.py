@@ -3,19 +3,15 @@
 The constants were tuned on simulated clusters planted among real field stars.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.ndimage import gaussian_filter, gaussian_filter1d
 
-from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.methods.fit import Fit
+from mlmoc_core.methods.error_aware.evidence import Weighing
 
 # This share of members is taken to lie anywhere that field stars do. It keeps blue stragglers and white dwarfs.
 _OFF_SEQUENCE_SHARE = 0.08
 # The ratio of densities is itself uncertain. Raising it to this power tempers it as averaging over that would.
 _TEMPERING = 0.9
-_ROUNDS = 2
 
 # The kernel is this tall. Its width in colour grows as stars fade, from the first G to the second.
 _KERNEL_HEIGHT_MAG = 0.35
@@ -29,46 +25,20 @@ _RIDGE_HEIGHT_MAG = 0.6
 _PSEUDO_MEMBERS = 3.0
 _PSEUDO_FIELD_STARS = 3.0
 _FLAT_RANGE_MAG = 3.0
-# Field stars count by how well their parallax fits the cluster's, over this many standard deviations.
-_LIKE_PARALLAX_SIGMAS = 2.0
 
 # The grid has this many cells to a kernel's height and width, and covers this many widths on each side of the ridge.
 _CELLS_PER_KERNEL = 3
 _GRID_WIDTHS = 60
 
 
-def with_photometry(stars: Stars, fit: Fit) -> Fit:
-    """Multiply each star's odds in a fit by how much likelier its colour is for a member than for a field star."""
-    if fit.probability is None or fit.probability_no_position is None or fit.reasons is None:
-        return fit
-    g_mag, colour = stars["phot_g_mean_mag"][fit.rows], stars["bp_rp"][fit.rows]
-    known = np.flatnonzero(np.isfinite(g_mag + colour))
-    if not fit.probability[known].any():
-        return replace(fit, notes=(*fit.notes, "Photometry is not used, as the likely members have no G or BP − RP."))
-
-    likeness = np.exp(-0.5 * (fit.reasons.sigmas[known, 2] / _LIKE_PARALLAX_SIGMAS) ** 2)
-    factor, probability, shares = np.ones(len(fit.rows)), fit.probability, fit.reasons.shares.T
-    for _ in range(_ROUNDS):
-        member = probability[known]
-        factor[known] = colour_factor(g_mag[known], colour[known], member, (1 - member) * likeness)
-        probability = _with_odds_times(fit.probability, factor, shares[0])
-    return replace(
-        fit,
-        probability=probability,
-        probability_no_position=_with_odds_times(fit.probability_no_position, factor, shares[1]),
-        reasons=replace(fit.reasons, colour_factor=factor),
-    )
-
-
-def _with_odds_times(probability: np.ndarray, factor: np.ndarray, share: np.ndarray) -> np.ndarray:
-    """Multiply the odds of being in any cluster by a factor. The cluster's own ``share`` of that stays the same."""
-    return share * probability * factor / (probability * factor + share - probability)
-
-
-def colour_factor(g_mag: np.ndarray, colour: np.ndarray, member: np.ndarray, field: np.ndarray) -> np.ndarray:
-    """Give the factor by which each star's colour multiplies its odds, from every star's weight as either kind."""
-    ratio = density_ratio(g_mag, colour, member, field)
-    return ((1 - _OFF_SEQUENCE_SHARE) * ratio + _OFF_SEQUENCE_SHARE) ** _TEMPERING
+def colour_factor(weighing: Weighing) -> np.ndarray:
+    """Give the factor by which each star's colour multiplies its odds. It is NaN for a star without G or BP - RP."""
+    colour, factor = weighing.stars["bp_rp"][weighing.rows], np.full(len(weighing.rows), np.nan)
+    known = np.flatnonzero(np.isfinite(weighing.g_mag + colour))
+    if weighing.member[known].any():
+        ratio = density_ratio(weighing.g_mag[known], colour[known], weighing.member[known], weighing.field[known])
+        factor[known] = ((1 - _OFF_SEQUENCE_SHARE) * ratio + _OFF_SEQUENCE_SHARE) ** _TEMPERING
+    return factor
 
 
 def density_ratio(g_mag: np.ndarray, colour: np.ndarray, member: np.ndarray, field: np.ndarray) -> np.ndarray:
