@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.gaia.stars import KINEMATICS, Stars
@@ -55,11 +56,19 @@ class AxisRange(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """A plot's axis, with a value for each row of the star table. A flipped one rises to the left, or downward."""
+    """A plot's axis, with a value for each row of the star table. A flipped one rises to the left, or downward.
+
+    On a logarithmic one, the values and their ranges are logarithms to base 10.
+    """
 
     label: str
     values: np.ndarray
     flipped: bool = False
+    logarithmic: bool = False
+
+    def in_its_unit(self, values: ArrayLike) -> np.ndarray:
+        """Turn places on the axis into the numbers that they stand for."""
+        return 10.0 ** np.asarray(values) if self.logarithmic else np.asarray(values)
 
     def span(self, rows: np.ndarray, tail: float = 0.0) -> AxisRange:
         """Give the range of these rows' values, leaving out the share ``tail`` at each end."""

@@ -10,7 +10,13 @@ import numpy as np
 from mlmoc_core.analysis.estimate import Estimate
 from mlmoc_core.analysis.kinematics.dispersion import velocity_dispersion
 from mlmoc_core.analysis.kinematics.distance import BEYOND_GALAXY_NOTE, Distance, calibration_notes, cluster_distance
-from mlmoc_core.analysis.kinematics.galactic_motion import GalacticMotion, galactic_motion, why_untrusted
+from mlmoc_core.analysis.kinematics.galactic_motion import (
+    AdoptedVelocity,
+    GalacticMotion,
+    adopted_velocity,
+    galactic_motion,
+)
+from mlmoc_core.analysis.kinematics.line_of_sight import line_of_sight_dispersion
 from mlmoc_core.analysis.kinematics.orbit import Orbit, integrate_orbit
 from mlmoc_core.analysis.kinematics.place import GalacticPosition, galactic_place
 from mlmoc_core.analysis.kinematics.relative import Relative, relative_to_cluster
@@ -25,6 +31,7 @@ from mlmoc_core.analysis.population.boundness import Boundness, boundness_of, no
 from mlmoc_core.analysis.population.census import Census, MassFunction, TotalMass
 from mlmoc_core.analysis.population.dynamics import jacobi_radius, relaxation_time
 from mlmoc_core.analysis.population.masses import MemberMasses, star_masses
+from mlmoc_core.analysis.population.metallicity import Metallicity, spectroscopic_metallicity
 from mlmoc_core.analysis.population.sequence import PhotometricFlags, is_white_dwarf, photometric_flags
 from mlmoc_core.analysis.population.shortfall import shortfall_of, why_binaries_are_lacking
 from mlmoc_core.analysis.population.stragglers import Stragglers, find_stragglers
@@ -50,7 +57,7 @@ from mlmoc_core.gaia.stars import safe_stem
 from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.io.catalogues.credit import Credit
 from mlmoc_core.models.isochrones import Isochrones, built_in_isochrones
-from mlmoc_core.pipeline.groups import Population
+from mlmoc_core.pipeline.groups import KnownMotion, Population
 from mlmoc_core.pipeline.means import Means
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.support.errors import MlmocError
@@ -204,6 +211,25 @@ class Study(Measurements):
         return radial_velocities(self.result.stars, self.need(Study.member_rows), self.means)
 
     @measurement
+    def adopted_velocity(self) -> AdoptedVelocity | None:
+        """The radial velocity that the orbit uses: one that was given, or the members', or the catalogue's."""
+        self.need(Study.member_rows)
+        published = self.match.published if self.match and not self.result.stars.simulated else None
+        own = self.velocities or self.why_no("velocities")
+        return adopted_velocity(self.result.settings.group(KnownMotion), own, published)
+
+    @measurement
+    def line_of_sight_dispersion(self) -> Estimate | None:
+        """A detected cluster's intrinsic dispersion of radial velocities in km/s, or its upper limit."""
+        self._need_a_cluster()
+        return line_of_sight_dispersion(self.result.stars, self.need(Study.velocities), self.means)
+
+    @measurement
+    def spectroscopic_metallicity(self) -> Metallicity | None:
+        """The mean of the members' [Fe/H]. Its ``fe_h`` is an `Estimate` in dex."""
+        return spectroscopic_metallicity(self.result.stars, self.need(Study.member_rows))
+
+    @measurement
     def rings(self) -> Rings | None:
         """The density profile, as counts in rings."""
         self.need(Study.member_rows)
@@ -248,14 +274,15 @@ class Study(Measurements):
     def galactic_motion(self) -> GalacticMotion | None:
         """The velocity through the Galaxy, with ``uvw_km_s``. It is None where the distance is poorly known."""
         distance = self.need(Study.best_distance)
-        return galactic_motion(self.means, distance, self.velocities, self.result.release)
+        radial_km_s = self.adopted_velocity.km_s if self.adopted_velocity else None
+        return galactic_motion(self.means, distance, radial_km_s, self.result.release)
 
     @measurement
     def uvw_km_s(self) -> tuple[Estimate, ...] | None:
-        """U, V and W relative to the Sun. They need a good distance, and a mean radial velocity that can be trusted."""
-        if (uvw_km_s := self.need(Study.galactic_motion).uvw_km_s) is None:
-            raise LeftOut(why_untrusted(self.need(Study.velocities)))
-        return uvw_km_s
+        """U, V and W relative to the Sun. They need a good distance, and an `adopted_velocity`."""
+        motion = self.need(Study.galactic_motion)
+        self.need(Study.adopted_velocity)
+        return motion.uvw_km_s
 
     @measurement
     def orbit_direction_deg(self) -> Estimate | None:
@@ -343,7 +370,8 @@ class Study(Measurements):
         if not self.result.settings.group(Population).fit_isochrone:
             raise LeftOut("the isochrone fit is switched off")
         isochrones = self.isochrones or built_in_isochrones()
-        return fit_members(self._own, self.means, self.need(Study.distance), isochrones, watch)
+        fe_h = self.spectroscopic_metallicity.fe_h if self.spectroscopic_metallicity else None
+        return fit_members(self._own, self.means, self.need(Study.distance), isochrones, fe_h, watch)
 
     @measurement
     def isochrone_fit(self) -> IsochroneFit | None:

@@ -33,7 +33,7 @@ _OUTLIER_WIDTH, _OUTLIER_SHARES = 3.0, np.array([0.0, 0.03, 0.08, 0.15])
 # Dispersions are tried in this many steps, from zero to this many times the scatter that is seen.
 _STEPS, _WIDEST = 100, 2.0
 # A dispersion counts as measured if it is this much likelier than none, in the logarithm: three sigmas.
-_LEAST_EVIDENCE = 4.5
+LEAST_EVIDENCE = 4.5
 LIMIT_CONFIDENCE = 0.95
 # A cut within this many times the spread that is seen has narrowed that spread by a twentieth or more.
 _LEAST_ROOM_SPREADS = 2.8
@@ -92,14 +92,14 @@ def velocity_dispersion(result: Result, means: Means, distance: Distance) -> Est
     # A limit must hold if the noise is at its least, and a measurement if it is at its most.
     quietest, noisiest = log_likelihood(_LEAST_NOISE), log_likelihood(_MOST_NOISE)
     nearer, farther = distance_pc.relative_errors
-    largest_km_s, limit_km_s = _quantiles(grid_km_s, quietest, (0.5, LIMIT_CONFIDENCE))
+    largest_km_s, limit_km_s = posterior_quantiles(grid_km_s, quietest, (0.5, LIMIT_CONFIDENCE))
     is_clipped = _is_clipped(result, means, sample)
-    if noisiest.max() - noisiest[0] < _LEAST_EVIDENCE:
+    if noisiest.max() - noisiest[0] < LEAST_EVIDENCE:
         if is_clipped:
             raise LeftOut(_CLIPPED)
         reason = "the errors could explain all of the spread in proper motion"
         return Estimate(limit_km_s * (1 + farther), is_upper_limit=True, reason=reason)
-    value, low, high = _quantiles(grid_km_s, log_likelihood(_LIKELY_NOISE), ONE_SIGMA_QUANTILES)
+    value, low, high = posterior_quantiles(grid_km_s, log_likelihood(_LIKELY_NOISE), ONE_SIGMA_QUANTILES)
     from_noise = largest_km_s - value
     minus = math.hypot(value - low, from_noise, value * nearer)
     if is_clipped:
@@ -156,7 +156,7 @@ def _log_likelihood(sample: _Sample, noise_mas_yr: np.ndarray, grid_mas_yr: np.n
     return logsumexp(by_share, axis=0) - np.log(variance).sum(axis=1) / 2
 
 
-def _quantiles(grid: np.ndarray, log_likelihood: np.ndarray, shares: tuple[float, ...]) -> list[float]:
+def posterior_quantiles(grid: np.ndarray, log_likelihood: np.ndarray, shares: tuple[float, ...]) -> list[float]:
     """Give these quantiles of the dispersion's posterior, for a prior that is flat in the dispersion."""
     chances = np.exp(log_likelihood - log_likelihood.max())
     below = np.r_[0, np.cumsum(chances[1:] + chances[:-1])]

@@ -1,7 +1,9 @@
 """How a cluster moves through the Galaxy: its space velocity, and the direction of its orbit on the sky."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
+from typing import Literal
 
 import numpy as np
 from scipy.special import ndtri
@@ -11,6 +13,9 @@ from mlmoc_core.analysis.kinematics.distance import Distance, interval_pc
 from mlmoc_core.analysis.kinematics.velocities import LINE_SHIFT_KM_S, Velocities
 from mlmoc_core.analysis.left_out import LeftOut, Measurements, measurement
 from mlmoc_core.gaia.releases import Release
+from mlmoc_core.io.catalogues.catalogue import Published
+from mlmoc_core.io.catalogues.credit import Credit
+from mlmoc_core.pipeline.groups import KnownMotion
 from mlmoc_core.pipeline.means import Means
 from mlmoc_core.sky.galaxy import uvw_km_s, without_solar_reflex_km_s
 from mlmoc_core.sky.geometry import SkyPoint, unit_vectors
@@ -75,9 +80,7 @@ class GalacticMotion(Measurements):
         return Estimate(float(np.degrees(np.angle(heading[0])) % 360), error=error_deg)
 
 
-def galactic_motion(
-    means: Means, distance: Distance, velocities: Velocities | None, release: Release
-) -> GalacticMotion:
+def galactic_motion(means: Means, distance: Distance, radial: Estimate | None, release: Release) -> GalacticMotion:
     """Draw the motion, with the release's systematic floors. It is left out if the distance is too poorly known."""
     nearest_pc, farthest_pc = interval_pc(distance.known_pc())
     parallax_error_mas = (1000 / nearest_pc - 1000 / farthest_pc) / 2
@@ -89,11 +92,34 @@ def galactic_motion(
     deviates = _normal_deviates()
     parallax_mas = distance.parallax_mas + parallax_error_mas * deviates[:, 2]
     motion_mas_yr = means.mean[:2] + np.hypot(means.error[:2], release.pm_floor_mas_yr) * deviates[:, :2]
-    radial_km_s = None
-    if velocities and not why_untrusted(velocities):
-        radial_km_s = velocities.mean_km_s + np.hypot(velocities.error_km_s, LINE_SHIFT_KM_S) * deviates[:, 3]
+    radial_km_s = None if radial is None else radial.value + (radial.error or 0) * deviates[:, 3]
     across_km_s = KM_S_PER_AU_YR * motion_mas_yr / parallax_mas[:, None]
     return GalacticMotion(means.centre, 1000 / parallax_mas, across_km_s, radial_km_s)
+
+
+@dataclass(frozen=True)
+class AdoptedVelocity:
+    """The radial velocity that the space velocity uses, with its whole error in km/s, and whose it is."""
+
+    km_s: Estimate
+    source: Literal["given", "members", "catalogue"]
+    credit: Credit | None = None
+
+
+def adopted_velocity(given: KnownMotion, own: Velocities | str, published: Published | None) -> AdoptedVelocity:
+    """Take the user's radial velocity, or else the members' if it can be trusted, or else a catalogue's.
+
+    ``own`` is the members' velocities, or the reason why they have no mean.
+    """
+    if given.known_radial_velocity is not None:
+        return AdoptedVelocity(Estimate(given.known_radial_velocity, error=given.known_radial_velocity_error), "given")
+    if isinstance(own, Velocities) and not why_untrusted(own):
+        return AdoptedVelocity(Estimate(own.mean_km_s, error=math.hypot(own.error_km_s, LINE_SHIFT_KM_S)), "members")
+    listed = published and published.velocity
+    if listed and listed.n_stars >= _FEWEST_AGREEING and listed.error_km_s <= _LARGEST_VELOCITY_ERROR_KM_S:
+        estimate = Estimate(listed.km_s, error=math.hypot(listed.error_km_s, LINE_SHIFT_KM_S))
+        return AdoptedVelocity(estimate, "catalogue", listed.credit)
+    raise LeftOut(own if isinstance(own, str) else why_untrusted(own))
 
 
 def why_untrusted(velocities: Velocities) -> str:

@@ -21,7 +21,8 @@ def _how_fitted(study: Study) -> str:
     fit = study.need(Study.isochrone_fit)
     priors, family, photometry = fit.priors, fit.priors.isochrones.family, fit.photometry
     metallicity = f"[M/H] = {priors.metallicity:+.2f} ± {priors.metallicity_error:.2f}"
-    source = "a known" if priors.metallicity_is_known else "the usual value in that part of the disc,"
+    known = "the members' spectroscopic" if study.result.settings.known_metallicity is None else "a known"
+    source = known if priors.metallicity_is_known else "the usual value in that part of the disc,"
     used = {"the parallax": priors.fixed.modulus_mag, f"{source} {metallicity}": priors.fixed.metallicity}
     held = [f"{VALUE_NAMES[name]} at {value:.2f}" for name, value in vars(priors.fixed).items() if value is not None]
     as_priors = [name for name, fixed in used.items() if fixed is None]

@@ -1,5 +1,6 @@
 """A cluster's place, velocity and orbit in the Galaxy, as quantities."""
 
+from mlmoc_core.analysis.estimate import Estimate
 from mlmoc_core.analysis.kinematics.orbit import DURATION_MYR
 from mlmoc_core.analysis.quantities.quantity import Quantity, on_topic
 from mlmoc_core.analysis.study import Study
@@ -12,6 +13,18 @@ _HEIGHT = Citation("Bennett & Bovy 2019", "MNRAS, 482, 1417 (the Sun's height)")
 _GALA = Citation("Price-Whelan 2017", "JOSS, 2, 388 (gala's model of the Milky Way)")
 _ROTATION = Citation("Eilers et al. 2019", "ApJ, 871, 120 (rotation curve)")
 _SOLAR_MOTION = Citation("Drimmel & Poggio 2018", "RNAAS, 2, 210 (the Sun's velocity)")
+
+
+def _adopted_from_elsewhere(study: Study) -> Estimate | None:
+    adopted = study.adopted_velocity
+    return adopted.km_s if adopted and adopted.source != "members" else None
+
+
+def _how_adopted(study: Study) -> str:
+    credit = study.need(Study.adopted_velocity).credit
+    source = f"that of {credit.phrase}" if credit else "one that we took as known"
+    return f"The radial velocity of the space velocity and the orbit is {source}."
+
 
 QUANTITIES = on_topic(
     "galaxy",
@@ -34,6 +47,14 @@ QUANTITIES = on_topic(
         methods_text=f"The Sun is taken to be {SUN_TO_CENTRE_PC:,.0f} pc from the Galactic centre ({_CENTRE}) and"
         f" {SUN_HEIGHT_PC} pc above the plane ({_HEIGHT}).",
         citations=(_CENTRE, _HEIGHT),
+    ),
+    Quantity(
+        "adopted_radial_velocity",
+        "Radial velocity for the orbit",
+        "km/s",
+        _adopted_from_elsewhere,
+        "error",
+        methods_text=_how_adopted,
     ),
     Quantity(
         "u_km_s",

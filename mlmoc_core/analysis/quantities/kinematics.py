@@ -1,13 +1,14 @@
-"""A cluster's distance, radial velocity and velocity dispersion, as quantities."""
+"""A cluster's distance, velocity dispersions and what its spectra give, as quantities."""
 
 from mlmoc_core.analysis.estimate import Estimate
 from mlmoc_core.analysis.kinematics.dispersion import LIMIT_CONFIDENCE, REACH_PC
 from mlmoc_core.analysis.kinematics.distance import Distance
-from mlmoc_core.analysis.kinematics.velocities import BLOMME, LINE_SHIFT_KM_S
+from mlmoc_core.analysis.kinematics.velocities import LINE_SHIFT_KM_S
 from mlmoc_core.analysis.quantities.quantity import Quantity
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.gaia.constants import HIGH_RUWE
 from mlmoc_core.gaia.releases import RELEASES, Release
+from mlmoc_core.io.spectra import BLOMME
 from mlmoc_core.sky.geometry import distance_modulus_mag
 
 
@@ -53,6 +54,11 @@ def _how_radial_velocity(study: Study) -> str:
     if not (count := study.need(Study.velocities).n_corrected):
         return ""
     return f"We corrected the radial velocities of hot stars, {count:,} of the members, following {BLOMME}."
+
+
+def _how_metallicity(study: Study) -> str:
+    n_stars = len(study.need(Study.spectroscopic_metallicity).rows)
+    return f"The spectroscopic [Fe/H] is the weighted mean of {n_stars:,} members', clipped at three sigmas."
 
 
 def _how_dispersion(study: Study) -> str:
@@ -143,5 +149,34 @@ QUANTITIES = (
         "range",
         decimals=2,
         methods_text=_how_dispersion,
+    ),
+    Quantity(
+        "line_of_sight_dispersion_km_s",
+        "Dispersion, line of sight",
+        "km/s",
+        lambda s: s.need(Study.line_of_sight_dispersion),
+        "range",
+        decimals=2,
+        methods_text=f"The dispersion along the line of sight is from the radial velocities within {REACH_PC:g} pc,"
+        " allowing for their errors and for an unknown share of binaries.",
+        needs_column="radial_velocity",
+    ),
+    Quantity(
+        "spectroscopic_metallicity",
+        "[Fe/H] from spectra",
+        "dex",
+        lambda s: s.need(Study.spectroscopic_metallicity).fe_h,
+        "error",
+        decimals=3,
+        systematic_key="spectroscopic_metallicity_systematic_error",
+        methods_text=_how_metallicity,
+        needs_column="fe_h",
+    ),
+    Quantity(
+        "n_metallicities",
+        "Members with an [Fe/H]",
+        "",
+        lambda s: len(s.need(Study.spectroscopic_metallicity).rows),
+        in_tables=False,
     ),
 )

@@ -51,6 +51,8 @@ class Quantity:
     reason : callable, optional
         Takes a `Study`, and says in part of a sentence why ``measure`` gave None, or a limit whose `Estimate` has
         no reason. It is asked only then.
+    needs_column : str
+        A column of `Stars`, such as ``"fe_h"``. For a field that lacks it, tables have no row that says so.
     """
 
     key: str
@@ -69,6 +71,7 @@ class Quantity:
     topic: Topic = "membership"
     larger_unit: tuple[str, float] | None = None
     reason: Callable[[Study], str] | None = None
+    needs_column: str = ""
 
     def estimate(self, study: Study) -> Estimate | None:
         """Measure the quantity for a `Study`, or give None if that has no members or it cannot be measured."""

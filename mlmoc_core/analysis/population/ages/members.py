@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from mlmoc_core.analysis.estimate import Estimate
 from mlmoc_core.analysis.kinematics.distance import Distance
 from mlmoc_core.analysis.kinematics.relative import likely_nearness
 from mlmoc_core.analysis.left_out import LeftOut
@@ -33,9 +34,14 @@ _LEAST_PARALLAX_ERROR_SHARE = 0.002
 
 
 def fit_members(
-    result: Result, means: Means, distance: Distance, isochrones: Isochrones, watch: Watch | None = None
+    result: Result,
+    means: Means,
+    distance: Distance,
+    isochrones: Isochrones,
+    fe_h: Estimate | None,
+    watch: Watch | None = None,
 ) -> IsochroneFit:
-    """Fit isochrones to the members, unless too few have G and BP - RP.
+    """Fit isochrones to the members, unless too few have G and BP - RP. ``fe_h`` is from their spectra.
 
     The last few fits are kept, as most settings do not change them.
     """
@@ -52,7 +58,7 @@ def fit_members(
             f" and there are {n_fitted}"
         )
     radius_pc = float(np.hypot(*galactocentric_position_pc(means.centre, rough_pc)[:2]))
-    priors = _priors(result, distance, isochrones, radius_pc)
+    priors = _priors(result, distance, isochrones, fe_h, radius_pc)
     stars = np.array([photometry.rows, photometry.colour, photometry.g_mag, photometry.probability]).tobytes()
     if not (kept := _kept_fits((stars, photometry.hidden_cuts, priors))):
         kept.append(
@@ -76,7 +82,7 @@ def at_mean_distance_mag(result: Result, rows: np.ndarray, means: Means, distanc
 
 
 def _priors(
-    result: Result, distance: Distance, isochrones: Isochrones, galactocentric_radius_pc: float
+    result: Result, distance: Distance, isochrones: Isochrones, fe_h: Estimate | None, galactocentric_radius_pc: float
 ) -> IsochronePriors:
     given, release = result.settings.group(Population), result.release
     errors_mas = [
@@ -96,10 +102,12 @@ def _priors(
     )
     usual = disc_metallicity(galactocentric_radius_pc)
     priors = IsochronePriors(isochrones, distance.parallax_mas, float(np.linalg.norm(errors_mas)), usual, fixed=fixed)
-    if given.known_metallicity is None:
+    if given.known_metallicity is not None:
+        fe_h = Estimate(given.known_metallicity, error=given.known_metallicity_error)
+    if fe_h is None:
         return priors
-    known, error = given.known_metallicity, given.known_metallicity_error
-    return replace(priors, metallicity=known, metallicity_error=error, metallicity_is_known=True)
+    error = float(np.hypot(fe_h.error or 0, fe_h.systematic or 0))
+    return replace(priors, metallicity=fe_h.value, metallicity_error=error, metallicity_is_known=True)
 
 
 def _on_grid(given: float | None, nodes: np.ndarray) -> float | None:
