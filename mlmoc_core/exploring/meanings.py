@@ -3,6 +3,7 @@
 from mlmoc_core.gaia.constants import HIGH_RUWE
 from mlmoc_core.io.meanings import Meaning
 from mlmoc_core.methods.method import Method
+from mlmoc_core.methods.registry import METHODS
 
 _OFFSET_COLUMNS = {f"offset_{axis.lower()}_pc": axis for axis in "XYZ"}
 _MOTION_COLUMNS = {f"motion_{axis.lower()}_km_s": axis for axis in "XYZ"}
@@ -54,6 +55,9 @@ _OF_EVERY_METHOD = {
         name: Meaning("phys.veloc;arith.diff", f"A member's velocity along Galactocentric {axis} less the cluster's")
         for name, axis in _MOTION_COLUMNS.items()
     },
+}
+# Only the tables of a comparison, a trial or a whole field have these.
+_OF_OTHER_TABLES = {
     "listed_by": Meaning("meta.code.member", "Which of the two lists has the star: both, only_ours or only_theirs"),
     "kept_share": Meaning("stat.value;arith.ratio", "Share of the runs of a scan in which the star is a member"),
     "umap_1": Meaning("stat.param", "First coordinate in a UMAP embedding"),
@@ -79,4 +83,10 @@ def own_meanings(method: type[Method]) -> dict[str, Meaning]:
     declared = {
         column.name: Meaning(_METHOD_UCDS.get(column.name, ""), column.description) for column in method.columns
     }
-    return {"probability": score, **_OF_EVERY_METHOD, **declared}
+    return {"probability": score, **_OF_EVERY_METHOD, **_OF_OTHER_TABLES, **declared}
+
+
+def member_column_names() -> list[str]:
+    """List the columns that mlmoc may add to a member table, with any method."""
+    declared = (column.name for method in METHODS.values() for column in method.columns)
+    return list(dict.fromkeys(["probability", *declared, *_OF_EVERY_METHOD]))

@@ -3,11 +3,14 @@
 from pathlib import Path
 
 from mlmoc_core.analysis.study import Study
+from mlmoc_core.exploring.columns import Columns
+from mlmoc_core.exploring.plots import Plot, plots_of
 from mlmoc_core.export.charts.chart import Chart
 from mlmoc_core.export.charts.members import CHARTS
 from mlmoc_core.export.paper.layers import draw_chart
 from mlmoc_core.export.paper.overview import draw_overview
 from mlmoc_core.export.paper.sheet import COLUMN_IN, PAGE_IN, Sheet
+from mlmoc_core.export.paper.stars import StarPanels
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.support.atomic import write_atomically
 
@@ -16,7 +19,7 @@ _CHART_SHAPE, _DIAGRAM_SHAPE = 0.75, 1.2
 
 
 def figure_files(subject: Result | Study, file_format: str = "pdf") -> dict[str, bytes]:
-    """Draw the four-panel figure, and each diagnostic that the data allow.
+    """Draw the four-panel figure, each view that the setting ``plots`` asks for, and each diagnostic.
 
     Parameters
     ----------
@@ -28,11 +31,13 @@ def figure_files(subject: Result | Study, file_format: str = "pdf") -> dict[str,
     Returns
     -------
     dict
-        The bytes of each file, by name. The four panels are ``"overview"``.
+        The bytes of each file, by name. The four panels are ``"overview"``, and the views ``"view_1"`` and so on.
     """
     study = Study.of(subject)
     charts = {name: chart for name, make in CHARTS.items() if (chart := make(study))}
     files = {"overview": overview(study, file_format)}
+    for number, plot in enumerate(plots_of(study.result.settings, Columns.of(study)), start=1):
+        files[f"view_{number}"] = own_view(study, plot, file_format)
     return files | {name: chart_bytes(chart, file_format, _title(study)) for name, chart in charts.items()}
 
 
@@ -66,6 +71,19 @@ def overview(study: Study, file_format: str) -> bytes:
     """Draw the sky, proper motion, parallax and the colour-magnitude diagram, a journal's page wide."""
     with Sheet.in_style(PAGE_IN) as sheet:
         draw_overview(sheet, study, _title(study))
+        return sheet.to_bytes(file_format)
+
+
+def own_view(study: Study, plot: Plot, file_format: str) -> bytes:
+    """Draw a view that the user asked for, a journal's column wide."""
+    with Sheet.in_style(COLUMN_IN) as sheet:
+        panels, spans = StarPanels(sheet, study, plot.has_place), plot.spans(study.result)
+        if plot.y is None:
+            panels.histogram(plot.x, spans[0], panels.field)
+        else:
+            panels.scatter(plot.x, plot.y, (spans[0], spans[1]))
+            panels.explain_colours()
+        sheet.arrange(_title(study), "", _CHART_SHAPE if plot.y is None else 1)
         return sheet.to_bytes(file_format)
 
 

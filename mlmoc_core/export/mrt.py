@@ -2,15 +2,19 @@
 
 import io
 import math
+import re
 import warnings
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 from astropy.table import MaskedColumn, Table
+from astropy.units import Unit
 
 from mlmoc_core.analysis.study import Study
-from mlmoc_core.export.meanings import OWN_UNITS
-from mlmoc_core.export.members import verdict_columns
+from mlmoc_core.exploring.expressions import as_numbers
+from mlmoc_core.exploring.meanings import OWN_UNITS
+from mlmoc_core.exploring.verdicts import verdict_columns
 from mlmoc_core.gaia.stars import UNITS, Stars
 from mlmoc_core.io.meanings import GAIA_MEANINGS, position_epoch_yr
 from mlmoc_core.support.errors import MlmocError
@@ -75,20 +79,29 @@ def mrt_bytes(study: Study) -> bytes:
     score = "Prob" if method.gives_probabilities else method.score_name, method.score_description
     own = {column.name: (column.cds_label, column.description) for column in method.columns}
     measured = {name: (label, GAIA_MEANINGS[name].description) for name, (label, _) in MEASURED.items()}
-    names = {**measured, "probability": score, **own, **_VERDICTS}
+    names, units = {**measured, "probability": score, **own, **_VERDICTS}, UNITS | OWN_UNITS
+    for each in stars.joins:
+        for column_name in each.names.values():
+            key = f"joined {column_name}"
+            label = _free_label(column_name, ["Source", *(label for label, _ in names.values())])
+            names[key], columns[key] = (label, _plain_text(f"From {each.name}")), _writable(stars.table[column_name])
+            units[key] = _cds_unit(stars.table_units.get(column_name, ""))
     for name, (label, about) in names.items():
         column = pd.Series(columns.get(name, np.nan), range(len(stars))).iloc[rows]
         if (missing := column.isna().to_numpy()).all():
             continue
-        values = column.to_numpy(bool, na_value=False) if pd.api.types.is_bool_dtype(column) else column.to_numpy()
+        is_whole = pd.api.types.is_bool_dtype(column) or pd.api.types.is_integer_dtype(column)
+        values = column.astype("Int64").to_numpy("int64", na_value=0) if is_whole else column.to_numpy()
         if values.dtype.kind == "f":
             decimals = min(_decimals_given(values[~missing]), _decimals_needed(name, stars, rows))
             formats[label] = f".{decimals}f"
         if name in ("ra", "dec"):
             about += f" at Ep={epoch_yr:.1f}"
         values = values.astype({"f": float, "O": str}.get(values.dtype.kind, int))
-        table[label] = MaskedColumn(values, mask=missing, unit=(UNITS | OWN_UNITS).get(name) or None, description=about)
+        table[label] = MaskedColumn(values, mask=missing, unit=units.get(name) or None, description=about)
 
+    # Left to itself, astropy makes a column of whole numbers too narrow if its first is missing.
+    formats |= {label: "d" for label, column in table.columns.items() if column.dtype.kind == "i"}
     with warnings.catch_warnings(action="ignore"):
         table.write(text := io.StringIO(), format="ascii.mrt", formats=formats)
     title = f"Members of {study.title}"
@@ -99,10 +112,36 @@ def mrt_bytes(study: Study) -> bytes:
     return text.getvalue().replace("Table:", f"Table: {' '.join(title.split())}", 1).encode("ascii", errors="replace")
 
 
+def _free_label(name: str, taken: list[str]) -> str:
+    """Make a label that CDS's format can hold, and that no other column has."""
+    label = re.sub(r"[^\w\[\]/+.-]", "_", name, flags=re.ASCII)
+    while label in taken:
+        label += "_"
+    return label
+
+
+def _plain_text(text: str) -> str:
+    return re.sub(r"[^ -~]", "?", text)
+
+
+def _writable(cells: pd.Series) -> pd.Series:
+    """Give a joined column as whole numbers, flags, finite floats, or text on one line."""
+    if pd.api.types.is_float_dtype(cells):
+        return pd.Series(as_numbers(cells))
+    return cells if pd.api.types.is_numeric_dtype(cells) else cells.astype("str").map(_plain_text, na_action="ignore")
+
+
+def _cds_unit(text: str) -> str:
+    """Write a joined column's unit as CDS does, or leave it out where CDS has no such unit."""
+    with suppress(ValueError):
+        return Unit(text).to_string("cds")
+    return ""
+
+
 def _decimals_needed(name: str, stars: Stars, rows: np.ndarray) -> int:
     """Count the decimals that keep all that was measured. A value and its error get the same number."""
     if name not in MEASURED:
-        return SCORE_DECIMALS
+        return _MOST_DECIMALS if name.startswith("joined ") else SCORE_DECIMALS
     _, decimals = MEASURED[name]
     error_name = f"{name.removesuffix('_error')}_error"
     if stars.has(error_name) and (errors := stars[error_name][rows][stars[error_name][rows] > 0]).size:

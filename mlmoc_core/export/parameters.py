@@ -28,7 +28,9 @@ def parameter_rows(study: Study, headline: bool = False, topics: Collection[Topi
     shown = [
         each
         for each in QUANTITIES.values()
-        if each.topic in topics and (each.in_headline if headline else each.in_tables)
+        if each.topic in topics
+        and (each.in_headline if headline else each.in_tables)
+        and (not each.needs_column or study.result.stars.has(each.needs_column))
     ]
     known = {**study.published, **true_values(study.result)} if "population" in topics else {}
     rows = []

@@ -49,7 +49,7 @@ def _data(result: Result) -> list[str]:
         f"We used {len(stars.usable_rows):,} {source} with five-parameter astrometry, within {stars.radius_deg:.2f}° of"
         f" RA {stars.centre.ra_deg:.3f}°, Dec {stars.centre.dec_deg:+.3f}°."
     ]
-    sentences += result.selection_notes
+    sentences += [*result.selection_notes, *(each.describe() for each in stars.joins)]
     if cuts := [step.label for step in result.fit.steps if step.is_cut and not step.skipped]:
         sentences.append(f"The cuts were: {'; '.join(cuts)}.")
     return sentences

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mlmoc_core.analysis.comparison import Comparison
 from mlmoc_core.analysis.study import Study
+from mlmoc_core.exploring.plots import parts_of
 from mlmoc_core.export import remarks
 from mlmoc_core.export.charts.members import CHARTS
 from mlmoc_core.export.credits import GAIA_CREDITS_URL
@@ -26,6 +27,7 @@ def report_bytes(subject: Result | Study, comparison: Comparison | None = None) 
     from mlmoc_core.export.paper.overview import has_diagram
 
     study = Study.of(subject)
+    own_views = {f"view_{n}": f"{text}." for n, text in enumerate(parts_of(study.result.settings.plots), start=1)}
     environment = Environment(loader=PackageLoader("mlmoc_core.export"), autoescape=True, undefined=StrictUndefined)
     page = environment.get_template("report.html").render(
         study=study,
@@ -38,7 +40,7 @@ def report_bytes(subject: Result | Study, comparison: Comparison | None = None) 
         has_diagram=has_diagram(study),
         isochrones=_isochrones_used(study),
         images={name: base64.b64encode(data).decode() for name, data in figure_files(study, "png").items()},
-        captions={name: chart.caption for name, make in CHARTS.items() if (chart := make(study))},
+        captions=own_views | {name: chart.caption for name, make in CHARTS.items() if (chart := make(study))},
         comparison=comparison,
         paragraph=methods_paragraph(study),
         citations=citations(study, comparison),

@@ -9,7 +9,8 @@ import pandas as pd
 from mlmoc_core.analysis.comparison import Comparison
 from mlmoc_core.analysis.stored import comparison_to_store
 from mlmoc_core.analysis.study import Study
-from mlmoc_core.export.members import Export, beside_input, verdict_columns
+from mlmoc_core.exploring.verdicts import verdict_columns
+from mlmoc_core.export.members import Export, beside_input
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
 from mlmoc_core.gaia.saved import Saved
 from mlmoc_core.gaia.stars import Stars
@@ -25,7 +26,7 @@ from mlmoc_core.support.version import VERSION
 
 
 def save_analysis(result: Result | Study, path: str | Path, comparison: Comparison | None = None) -> None:
-    """Save the stars, the settings, the hand edits and the member list as one file.
+    """Save the stars, any joined tables, the settings, the hand edits and the member list as one file.
 
     `read_stars` opens it, `find_members` then uses its settings, and `stored_in` gives the rest.
 
@@ -53,13 +54,14 @@ def analysis_bytes(subject: Result | Study, comparison: Comparison | None = None
     if study.catalogue:
         tables["catalogue"] = study.catalogue.table
     if comparison:
-        if not comparison.other.stars.is_same_field(stars):
+        if not comparison.other.stars.unjoined.is_same_field(stars.unjoined):
             raise MlmocError("The comparison is of other stars than those being saved.")
         tables["comparison"], about_it = comparison_to_store(comparison.other)
         details |= about_it
     settings_toml = result.settings.to_toml()
-    saved = Saved(stars.name, columns_as_read(stars), stars.notes, settings_toml, VERSION, tables, details)
-    return table_bytes(stars.table, stars.table_units, provenance(stars) | {"ANALYSIS": saved_json(saved)}, "parquet")
+    own = stars.unjoined
+    saved = Saved(stars.name, columns_as_read(own), own.notes, settings_toml, VERSION, tables, details, stars.joins)
+    return table_bytes(own.table, own.table_units, provenance(stars) | {"ANALYSIS": saved_json(saved)}, "parquet")
 
 
 def write_stored_members(stars: Stars, path: str | Path) -> None:

@@ -8,6 +8,7 @@ from mlmoc_core.analysis.quantities.registry import QUANTITIES
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.analysis.validation.crossmatch import Match
 from mlmoc_core.analysis.validation.groups import Found, noise_share
+from mlmoc_core.gaia.joined import Join
 from mlmoc_core.gaia.selection_text import selection_as_dict
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.pipeline.result import Result
@@ -49,6 +50,7 @@ def summarise(subject: Result | Study) -> dict[str, Any]:
         **_quantities(study),
         "published_by": study.published_by and study.published_by.label,
         "n_members": result.n_members,
+        "joins": [_join(each) for each in stars.joins],
         "selection": selection_as_dict(result.selection),
         "isochrone": _isochrone(study),
         "match": _match(study.match),
@@ -97,6 +99,19 @@ def _isochrone(study: Study) -> dict[str, Any] | None:
         "at_edge": list(fit.at_edge),
         "n_blue_stragglers": len(study.stragglers.candidates) if study.stragglers else None,
         "n_binaries": len(study.binaries.candidates) if study.binaries else None,
+    }
+
+
+def _join(join: Join) -> dict[str, Any]:
+    return {
+        "name": join.name,
+        "n_rows": join.matching.n_rows,
+        "n_rows_matched": len(join.rows),
+        "n_stars": join.n_stars,
+        "n_ambiguous": join.matching.n_ambiguous,
+        "n_by_chance": join.matching.n_by_chance,
+        "radius_arcsec": join.matching.radius_arcsec or None,
+        "columns": dict(join.columns),
     }
 
 

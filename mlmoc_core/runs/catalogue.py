@@ -9,6 +9,8 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
+from mlmoc_core.exploring.finding import NamedStar
+from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
 from mlmoc_core.gaia.stars import KINEMATICS, Stars
 from mlmoc_core.models.isochrones import Isochrones
 from mlmoc_core.pipeline.settings import Settings
@@ -90,6 +92,24 @@ class RunCatalogue:
             return file.read() if file else None, ""
         except MlmocError as error:
             return None, f"{error} Other isochrones are used here, so the age may differ from the catalogue's."
+
+    def clusters_with(self, star: NamedStar) -> pd.DataFrame:
+        """Give the cluster, name, source_id and probability of each member list that has a star, likeliest first."""
+        found = []
+        for cluster, name in zip(self.table["cluster"], self.table["name"], strict=True):
+            members = self.entries[cluster].members() if self.entries[cluster].source else pd.DataFrame()
+            if len(members) and (row := star.label_in(members, RELEASES[DEFAULT_RELEASE].epoch_yr)) is not None:
+                found.append((cluster, name, members.loc[row, "source_id"], members.loc[row, "probability"]))
+        table = pd.DataFrame(found, columns=["cluster", "name", "source_id", "probability"], dtype=object)
+        return table.convert_dtypes().sort_values("probability", ascending=False, ignore_index=True)
+
+    def describe_clusters_with(self, star: NamedStar, found: pd.DataFrame) -> str:
+        """Say in a sentence which clusters `clusters_with` has found a star in."""
+        if found.empty:
+            return f"No cluster in {self.folder.resolve().name} has a member {star}."
+        labels = dict(zip(self.table["cluster"], self.labels, strict=True))
+        parts = [f"{labels[row.cluster]}, at {row.probability:.3f}" for row in found.itertuples()]
+        return f"The star {star} is a member of {'; and of '.join(parts)}."
 
     def numbers(self, key: str) -> np.ndarray:
         """Give a column of the table as floats, with NaN for what a row or the whole table lacks."""

@@ -3,6 +3,9 @@
 import os
 from pathlib import Path
 
+import pandas as pd
+
+from mlmoc_core.exploring.finding import NamedStar
 from mlmoc_core.runs.batch.folder import BatchFolder
 from mlmoc_core.runs.batch.results import batch_catalogue
 from mlmoc_core.runs.catalogue import RunCatalogue, place_of
@@ -23,6 +26,23 @@ def open_run(folder: str | Path) -> RunCatalogue:
         return open_search(folder).run_catalogue
     batch.load()
     return batch_catalogue(batch.path, [batch.records[stem] for stem in batch.jobs if stem in batch.records])
+
+
+def which_cluster(folder: str | Path, star: str | int) -> pd.DataFrame:
+    """Find which of a search's or a batch's clusters a star is a member of. Nothing is fitted again.
+
+    Parameters
+    ----------
+    folder : str or pathlib.Path
+    star : str or int
+        Its source_id, or its RA and Dec, as for `explain`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The cluster, name, source_id and probability of each list that has it. It is empty if none has.
+    """
+    return open_run(folder).clusters_with(NamedStar.typed(star))
 
 
 def mark_cluster(folder: str | Path, cluster: str, mark: str | None = None, remark: str | None = None) -> None:

@@ -4,11 +4,13 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mlmoc_core.io.request import Request
-from mlmoc_core.support.errors import MlmocError
+from mlmoc_core.runs.joins import JoinFile, opened_with_joins
+from mlmoc_core.support.errors import ColumnError, MlmocError
 from mlmoc_core.support.watch import Watch
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ class Target:
     request: Request
     columns: Mapping[str, str] = field(default_factory=dict)
     tap_url: str | None = None
+    joins: tuple[JoinFile, ...] = ()
 
     @property
     def path(self) -> Path | None:
@@ -50,7 +53,14 @@ class Target:
         return replace(self, request=volume_request(result, self.request))
 
     def open(self, watch: Watch | None = None, may_be_folder: bool = False) -> "Stars":
-        """Read, fetch or simulate the stars. Each source loads only the libraries that it needs."""
+        """Read, fetch or simulate the stars, and join any tables to them."""
+        read = partial(self._read, watch, may_be_folder)
+        return opened_with_joins(read, self.joins, self.columns) if self.joins else read(self.columns)
+
+    def _read(self, watch: Watch | None, may_be_folder: bool, columns: Mapping[str, str]) -> "Stars":
+        """Each source loads only the libraries that it needs."""
+        if self.joins and self.path is None and (unused := [name for name in columns.values() if name]):
+            raise ColumnError(f"No joined table has a column {unused[0]!r} that can be used so.")
         if self.is_remote:
             from mlmoc_core.io.archive.fetch import fetch_stars
 
@@ -67,10 +77,10 @@ class Target:
                 raise MlmocError(f"{self.path} is a folder. Name one file in it, or give the folder to mlmoc search.")
             from mlmoc_core.runs.volumes import stars_in_folder
 
-            return stars_in_folder(self.path, self.columns, watch or Watch())
+            return stars_in_folder(self.path, columns, watch or Watch())
         from mlmoc_core.io.files import read_stars
 
-        return read_stars(self.path, self.columns)
+        return read_stars(self.path, columns)
 
 
 def simulated(demo: str) -> "Stars":

@@ -10,14 +10,16 @@ from mlmoc_core.export.charts import orbit as orbit_charts
 from mlmoc_core.export.charts import population as population_charts
 from mlmoc_core.export.charts import tails as tail_charts
 from mlmoc_core.export.charts.chart import LONGEST_ERROR_SHARE, Chart, ChartLayer, histogram
+from mlmoc_core.io.joins.matching import NOTED_RADII
 from mlmoc_core.pipeline.settings import declarations
 
 # Stars with a lower score would dwarf the rest of the histogram.
 _LEAST_SCORE, _SCORE_BARS = 0.01, 20
 # The King fit is drawn from this share of the first ring's radius.
 _FIRST_RADIUS_SHARE = 0.7
-# Velocities are shown out to this many times the gap that holds this share of them, and at least this far.
-_VELOCITY_BARS, _VELOCITY_GAPS, _VELOCITY_SHARE, _LEAST_REACH_KM_S = 30, 4, 0.8, 5
+# Velocities and [Fe/H] are shown out to this many times the gap that holds this share of them, and at least this far.
+_SHARED_BARS, _SHARED_GAPS, _SHARED_SHARE, _LEAST_REACH_KM_S, _LEAST_REACH_DEX = 30, 4, 0.8, 5, 0.2
+_SEPARATION_BARS = 45
 _BAR_MAG = 0.5
 
 
@@ -59,16 +61,47 @@ def radial_velocities(study: Study) -> Chart | None:
     """Plot a histogram of the members' radial velocities."""
     if (velocities := study.velocities) is None:
         return None
-    values, mean = velocities.at_centre_km_s, velocities.mean_km_s
-    reach = max(_VELOCITY_GAPS * np.quantile(np.abs(values - mean), _VELOCITY_SHARE), _LEAST_REACH_KM_S)
-    edges = mean + np.linspace(-reach, reach, _VELOCITY_BARS + 1)
-    clipped = np.clip(values, edges[0], edges[-1])
-    layers = histogram(clipped, edges, "Agree"), histogram(clipped[~velocities.agrees], edges, "Outliers", 1)
+    values = velocities.at_centre_km_s
+    layers = _around_mean(values, velocities.mean_km_s, velocities.agrees, _LEAST_REACH_KM_S)
     caption = (
         f"Of {len(values):,} members with a radial velocity, {velocities.agreeing_share:.0%} agree with the cluster's."
         " The others, many of them binaries, are flagged and kept. The end bars hold all stars beyond them."
     )
     return Chart(caption, "Radial velocity (km/s)", "Members", layers)
+
+
+def metallicities(study: Study) -> Chart | None:
+    """Plot a histogram of the members' [Fe/H] from spectra."""
+    if (found := study.spectroscopic_metallicity) is None:
+        return None
+    layers = _around_mean(study.result.stars["fe_h"][found.rows], found.fe_h.value, found.agrees, _LEAST_REACH_DEX)
+    caption = (
+        f"Of {len(found.rows):,} members with an [Fe/H], {found.agrees.mean():.0%} agree with the cluster's. The end"
+        " bars hold all stars beyond them."
+    )
+    return Chart(caption, "[Fe/H] (dex)", "Members", layers)
+
+
+def _around_mean(values: np.ndarray, mean: float, agrees: np.ndarray, least_reach: float) -> tuple[ChartLayer, ...]:
+    """Make the bars of values that members share, with those of the outliers in front."""
+    reach = max(_SHARED_GAPS * np.quantile(np.abs(values - mean), _SHARED_SHARE), least_reach)
+    edges = mean + np.linspace(-reach, reach, _SHARED_BARS + 1)
+    clipped = np.clip(values, edges[0], edges[-1])
+    return histogram(clipped, edges, "Agree"), histogram(clipped[~agrees], edges, "Outliers", 1)
+
+
+def separations(study: Study) -> Chart | None:
+    """Plot how far the rows of the last joined table that has positions lie from their nearest stars."""
+    if not (joins := [each for each in study.result.stars.joins if len(each.matching.nearest_arcsec)]):
+        return None
+    matching = joins[-1].matching
+    edges = np.linspace(0, NOTED_RADII * matching.radius_arcsec, _SEPARATION_BARS + 1)
+    layers = histogram(matching.nearest_arcsec, edges), ChartLayer("rules", [matching.radius_arcsec], (), "Radius", 1)
+    caption = (
+        f"From each row of {joins[-1].name} to its nearest star. True matches fall off well inside the radius, and"
+        " chance ones rise with it."
+    )
+    return Chart(caption, "Separation (arcsec)", "Rows", layers)
 
 
 def luminosity_function(study: Study) -> Chart | None:
@@ -126,6 +159,8 @@ CHARTS: dict[str, Callable[[Study], Chart | None]] = {
     "probabilities": probabilities,
     "profile": density_profile,
     "velocities": radial_velocities,
+    "metallicities": metallicities,
+    "separations": separations,
     "luminosity": luminosity_function,
     "segregation": segregation,
     "isochrone": population_charts.isochrone,

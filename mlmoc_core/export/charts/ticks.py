@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mlmoc_core.analysis.planes import AxisRange
+from mlmoc_core.analysis.planes import Axis, AxisRange
 
 _FEWEST_TICKS, _MOST_TICKS = 2, 8
 # A digit is about this wide, and labels stay this far apart. Both are in units of the font's size, which is an em.
@@ -55,6 +55,12 @@ def ticks_of(
     # Where every series is crowded, the ends of one may still have room.
     ends = [dict([first, last]) for first, *_, last in (ticks.items() for ticks in choices)]
     return max(filter(has_room, choices), key=len, default=max(ends, key=has_room))
+
+
+def ticks_along(axis: Axis, span: AxisRange, length_em: float, upright: bool) -> dict[float, str]:
+    """Choose the ticks of an `Axis`, by their places on it. Those of a logarithmic one are labelled in its unit."""
+    ticks = ticks_of(AxisRange(*axis.in_its_unit(span)), length_em, upright=upright, logarithmic=axis.logarithmic)
+    return {float(np.log10(value)) if axis.logarithmic else value: label for value, label in ticks.items()}
 
 
 def _even_steps(span: AxisRange) -> Iterator[np.ndarray]:

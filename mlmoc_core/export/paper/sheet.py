@@ -43,7 +43,6 @@ _LABELS_IN = 0.75
 _LEAST_OVERHANG_IN = 0.08
 # The width of the colour bar, and its least height as a share of all the rows of panels.
 _COLOUR_BAR_IN, _COLOUR_BAR_SHARE = 0.1, 0.5
-_COLOUR_BAR_TICKS = (0, 0.2, 0.4, 0.6, 0.8, 1)
 # A key's sign, and the spaces after it and between columns, in units of the font's size.
 _SIGN_EM, _AFTER_SIGN_EM, _BETWEEN_COLUMNS_EM = 1.5, 0.4, 1.0
 _STYLE = {
@@ -111,10 +110,14 @@ class Sheet:
         self._panels.append((panel, x, y))
         return panel
 
-    def add_colour_bar(self, colours: ScalarMappable, label: str) -> None:
-        """Add a bar of the colours from 0 to 1, to the right of the panels."""
+    def add_colour_bar(self, colours: ScalarMappable, label: str, span: AxisRange, ticks: dict[float, str]) -> None:
+        """Add a bar of the colours over a range of values, with these labels, to the right of the panels."""
         self._colour_bar = self._figure.add_axes((0, 0, 1, 1))
-        self._figure.colorbar(colours, self._colour_bar, label=label, ticks=_COLOUR_BAR_TICKS).ax.set_ylim(0, 1)
+        bar = self._figure.colorbar(colours, self._colour_bar)
+        bar.set_ticks(list(ticks), labels=list(ticks.values()))
+        bar.set_label(label, parse_math=False)
+        bar.minorticks_off()
+        bar.ax.set_ylim(*span)
 
     def arrange(self, title: str, remark: str, shape: float, n_columns: int = 1) -> None:
         """Lay out the title, panels, key and remark. ``shape`` is the height of each panel over its width."""
@@ -189,8 +192,9 @@ class Sheet:
             if scale.whole:
                 axis.set_minor_locator(NullLocator())
             # Each label is anchored at its outer edge.
-            label = with_symbols(self._wrapped(scale.label, length_in, _FONT_PT))
-            axis.set_label_text(label, va="top" if upright else "bottom")
+            label = self._wrapped(scale.label, length_in, _FONT_PT)
+            label = label if "$" in label else with_symbols(label)
+            axis.set_label_text(label, va="top" if upright else "bottom", parse_math="$" not in scale.label)
             widest_in.append(max(self._text_width_in(text, _FONT_PT) for text in ticks.values()))
         spaces_in = _TICK_PAD_PT / _POINTS_PER_IN + 2 * _GAP_IN
         return (

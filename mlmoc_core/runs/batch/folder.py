@@ -87,7 +87,8 @@ class BatchFolder(RunFolder):
         distinct = {job.stem: job for job in jobs}
         waiting = [job for job in distinct.values() if not self._is_done(job)]
         outputs = [CATALOGUE, *(job.members_name for job in waiting)]
-        check_outputs([self.path / name for name in outputs], [job.target.path for job in jobs])
+        inputs = [path for job in jobs for path in (job.target.path, *(file.path for file in job.target.joins))]
+        check_outputs([self.path / name for name in outputs], inputs)
         self.check_replaceable(*outputs)
 
         for stem in distinct.keys() - {job.stem for job in waiting}:

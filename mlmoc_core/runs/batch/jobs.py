@@ -37,10 +37,12 @@ class BatchJob:
         idle, request = self.settings.idle_settings(), self.target.request
         settings = tuple((name, value) for name, value in self.settings.as_dict().items() if name not in idle)
         settings += (("isochrones", self.isochrones.digest if self.isochrones else None),)
+        joins = tuple((file.digest, file.radius_arcsec) for file in self.target.joins)
+        columns = frozenset(self.target.columns.items() if self.target.path or joins else ())
         if self.target.is_remote:
             what = request.radius_deg, request.volume, request.release, frozenset(request.cuts.items())
-            return settings, *what, self.target.tap_url
-        return settings, frozenset(self.target.columns.items() if self.target.path else ())
+            return settings, joins, columns, *what, self.target.tap_url
+        return settings, joins, columns
 
 
 def jobs_for(

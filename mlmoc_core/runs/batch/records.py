@@ -15,6 +15,7 @@ from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.runs.batch.jobs import BatchJob
 from mlmoc_core.runs.batch.version_1 import upgraded_record
 from mlmoc_core.runs.isochrones import IsochroneFile
+from mlmoc_core.runs.joins import JoinFile
 from mlmoc_core.runs.naming import Names, Shape
 from mlmoc_core.runs.stamps import Stamp, check_version, read_json
 from mlmoc_core.runs.targets import Target
@@ -92,7 +93,8 @@ def job_fields(job: BatchJob) -> dict[str, Any]:
 
 def job_from(fields: dict[str, Any]) -> BatchJob:
     """Make a job from the plain data that `job_fields` gave."""
-    target = Target(**fields["target"] | {"request": Request(**fields["target"]["request"])})
+    joins = tuple(JoinFile(**each) for each in fields["target"].get("joins", ()))
+    target = Target(**fields["target"] | {"request": Request(**fields["target"]["request"]), "joins": joins})
     settings = _settings_from(fields["settings"])
     isochrones = IsochroneFile(**fields["isochrones"]) if fields.get("isochrones") else None
     return BatchJob(fields["label"], fields["stem"], target, settings, fields["file_format"], isochrones)

@@ -11,6 +11,8 @@ import pandas as pd
 from mlmoc_core.export.summary import plain_values
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.files import read_stars
+from mlmoc_core.io.joins.attaching import FROM_SPECTRA
+from mlmoc_core.io.joins.identities import IDENTIFYING
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.runs.batch.jobs import BatchJob
 from mlmoc_core.runs.batch.records import Record
@@ -68,7 +70,11 @@ class _Entry:
 
     def members(self) -> pd.DataFrame:
         job = self.record.job
-        stars = read_stars(self.folder / job.members_name, job.target.columns)
+        # The member table has its own columns of ids and positions, and a joined table's may have been renamed.
+        columns = {
+            name: column for name, column in job.target.columns.items() if name not in (*IDENTIFYING, *FROM_SPECTRA)
+        }
+        stars = read_stars(self.folder / job.members_name, columns)
         probability = pd.to_numeric(stars.table.get("probability", np.nan), errors="coerce")  # it may have been edited
         return members_among(stars, np.arange(len(stars)), probability)
 

@@ -21,6 +21,7 @@ from mlmoc_core.runs.batch.jobs import BatchJob, jobs_for
 from mlmoc_core.runs.batch.records import Record
 from mlmoc_core.runs.batch.results import catalogue_of
 from mlmoc_core.runs.isochrones import IsochroneFile
+from mlmoc_core.runs.joins import join_files
 from mlmoc_core.runs.naming import cluster_lists
 from mlmoc_core.runs.stamps import Stamp
 from mlmoc_core.runs.targets import Target
@@ -41,6 +42,8 @@ def run_batch(
     scheduler: str | None = None,
     file_format: str = "csv",
     columns: Mapping[str, str] | None = None,
+    joins: Sequence[str | Path] = (),
+    join_radius_arcsec: float | None = None,
     tap_url: str | None = None,
     downloads: int = DEFAULT_DOWNLOADS,
     deadline_s: float = DEADLINE_S,
@@ -71,7 +74,11 @@ def run_batch(
     file_format : str
         Of the member tables: ``"csv"``, ``"ecsv"``, ``"fits"``, ``"vot"`` or ``"parquet"``.
     columns : mapping, optional
-        Columns of the files that have other names, as for `read_stars`.
+        Columns of the files or of the joined tables that have other names, as for `read_stars`.
+    joins : sequence of str or pathlib.Path
+        Files to `join` to every target.
+    join_radius_arcsec : float, optional
+        The radius of their matches by position.
     tap_url : str, optional
         A server to use in place of ESA's and its mirrors.
     downloads : int
@@ -98,14 +105,15 @@ def run_batch(
     requests = [each if isinstance(each, Request) else Request(str(each)) for each in targets]
     choose = settings if callable(settings) else lambda saved: settings or saved or Settings()
     grid = None if isochrones is None else IsochroneFile.at(isochrones)
-    jobs = jobs_for([Target(request, columns or {}, tap_url) for request in requests], choose, file_format, grid)
+    files = join_files(joins, join_radius_arcsec)
+    jobs = jobs_for([Target(each, columns or {}, tap_url, files) for each in requests], choose, file_format, grid)
     if grid and not any(job.isochrones for job in jobs):
         raise MlmocError("The isochrones have no effect, as the fit is off for every target.")
     if not any(job.target.is_remote for job in jobs) and any(each != Request(each.target) for each in requests):
         raise MlmocError("A radius, a release and query cuts apply to downloads, and this batch has none.")
     if tap_url and not any(job.target.is_remote for job in jobs):
         raise MlmocError("A server (tap_url) applies to downloads, and this batch has none.")
-    if columns and not any(job.target.path for job in jobs):
+    if columns and not any(job.target.path or job.target.joins for job in jobs):
         raise MlmocError("Names of columns apply to files, and this batch has none.")
     folder, ended, known = BatchFolder(Path(out)), {}, cluster_lists(catalogues, False, watch)
 

@@ -12,6 +12,7 @@ from mlmoc_core.io.formats.sniffing import header_naming, read_rows
 from mlmoc_core.io.request import QueryCuts, Request
 from mlmoc_core.io.typed import query_cut, radius_deg
 from mlmoc_core.pipeline.settings import Settings
+from mlmoc_core.runs.joins import JoinFile
 from mlmoc_core.runs.targets import Target
 from mlmoc_core.support.errors import MlmocError, naming
 
@@ -77,6 +78,8 @@ def _row(cells: dict[str, str], table: Target, base: Settings, folder: Path) -> 
                 f"Its {min(for_downloads)} applies to downloads. A file takes radius_arcmin, max_g_mag, gaia_release."
             )
         target = replace(target, request=Request(str(folder / target.path.expanduser())))
+    if joined := cells.pop("join", ""):
+        target = replace(target, joins=(*target.joins, JoinFile.at(folder / Path(joined).expanduser())))
     settings = Settings.preset(cells.pop("preset").lower()) if "preset" in cells else base
     settings = settings.updated_from_texts(cells)
     settings.check()
