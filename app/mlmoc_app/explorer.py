@@ -77,12 +77,7 @@ class Explorer(pn.viewable.Viewer):
 
     @selected.setter
     def selected(self, rows: ArrayLike) -> None:
-        n_rows, given = len(self.state.field.stars), np.atleast_1d(rows)
-        if given.dtype == bool and given.shape == (n_rows,):
-            given = np.flatnonzero(given)
-        if given.size and not (given.dtype.kind in "iu" and 0 <= given.min() <= given.max() < n_rows):
-            raise MlmocError(f"Select row numbers from 0 to {n_rows - 1:,}, or give true or false for each row.")
-        self._now(partial(self.state.pick, given.astype(int)))
+        self._now(partial(self.state.pick, self.state.field.stars.rows_from(rows)))
 
     def __panel__(self) -> pn.viewable.Viewable:
         """Made anew for each showing, as a Bokeh figure can be in only one document."""

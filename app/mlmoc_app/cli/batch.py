@@ -8,11 +8,11 @@ from pathlib import Path
 import mlmoc_core
 from mlmoc_app.cli.reference_flags import add_catalogue_flag, add_isochrones_flag
 from mlmoc_app.cli.setting_flags import add_setting_flags, checked_settings_from, settings_from
-from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, REQUEST_FLAGS, add_target_flags, request_from
+from mlmoc_app.cli.target_flags import FOR_DOWNLOADS, REQUEST_FLAGS, add_join_flags, add_target_flags, request_from
 from mlmoc_app.cli.terminal import refuse_given, report, say
 from mlmoc_core import MlmocError
 from mlmoc_core.io.formats.names import FORMATS
-from mlmoc_core.pipeline.groups import DRAWING_SETTINGS
+from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Views
 from mlmoc_core.runs.targets import Target
 
 USAGE = "TARGETS... --out DIR"
@@ -30,6 +30,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(f"--{flag}", help=argparse.SUPPRESS)
     add_worker_flags(parser)
     add_target_flags(parser, nargs="+", also=", or a table of targets")
+    add_join_flags(parser)
     add_setting_flags(parser)
 
 
@@ -63,6 +64,8 @@ def main(args: argparse.Namespace) -> None:
             scheduler=args.scheduler,
             file_format=args.format,
             columns=dict(args.column),
+            joins=args.join,
+            join_radius_arcsec=args.join_radius,
             tap_url=args.tap_url,
             report=report,
             **{name: value for name in ("downloads", "deadline_s") if (value := getattr(args, name))},
@@ -78,10 +81,10 @@ def main(args: argparse.Namespace) -> None:
 
 def _refuse_idle_flags(args: argparse.Namespace, targets: list[Target], has_table: bool) -> None:
     refuse_given(args, _FOR_A_PAPER, f"to one cluster. After the batch, use mlmoc report {args.out} --out FOLDER")
-    refuse_given(args, DRAWING_SETTINGS, "where a diagram is drawn, and a batch draws none")
+    refuse_given(args, [*DRAWING_SETTINGS, *Views.declarations()], "where a diagram is drawn, and a batch draws none")
     if args.scheduler:
         refuse_given(args, ["workers"], "without --scheduler")
     if not has_table and not any(target.is_remote for target in targets):
         refuse_given(args, [*REQUEST_FLAGS, "tap_url", "deadline_s", "downloads"], FOR_DOWNLOADS)
-    if not any(target.path for target in targets):
+    if not args.join and not any(target.path for target in targets):
         refuse_given(args, ["column"], "to files")

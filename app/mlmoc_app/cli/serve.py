@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import mlmoc_core
 from mlmoc_app.cli.reference_flags import add_reference_flags, catalogue_from, isochrones_from
 from mlmoc_app.cli.setting_flags import add_setting_flags, checked_settings_from, settings_from
-from mlmoc_app.cli.target_flags import REQUEST_FLAGS, add_target_flags, opened, target_from, watch_from
+from mlmoc_app.cli.target_flags import REQUEST_FLAGS, add_join_flags, add_target_flags, opened, target_from, watch_from
 from mlmoc_app.cli.terminal import refuse_given, report
 from mlmoc_core import MlmocError, Progress, Settings
 from mlmoc_core.pipeline.settings import declarations
@@ -34,6 +34,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--memory-gb", type=float, metavar="X", help="take no more work above this [60%% of all]")
     add_reference_flags(parser)
     add_target_flags(parser, nargs="?", also=", or the folder of a search or a batch")
+    add_join_flags(parser)
     add_setting_flags(parser)
 
 
@@ -47,7 +48,9 @@ def main(args: argparse.Namespace) -> None:
     run, own_isochrones, warning = None, None, ""
     if holds_a_run(Path(args.target)):  # any other folder may be named after its cluster
         its_own = "to one target: those of a batch or a search keep the settings that they were run with"
-        refuse_given(args, [*declarations(), "preset", "settings", "column", *REQUEST_FLAGS], its_own)
+        refuse_given(
+            args, [*declarations(), "preset", "settings", "column", "join", "join_radius", *REQUEST_FLAGS], its_own
+        )
         run = open_run(Path(args.target))
         if args.isochrones:
             run = replace(run, isochrone_files={})

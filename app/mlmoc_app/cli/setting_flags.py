@@ -25,6 +25,8 @@ def add_setting_flags(parser: argparse.ArgumentParser) -> None:
             group.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)
         elif declaration.is_list:
             group.add_argument(flag, nargs="+", metavar="ID", help=declaration.help)
+        elif declaration.is_text:
+            group.add_argument(flag, metavar="TEXT", help=declaration.help)
         elif declaration.choices:
             automatic = [AUTOMATIC] if declaration.default is None else []
             group.add_argument(flag, choices=[*declaration.choices, *automatic], help=text)

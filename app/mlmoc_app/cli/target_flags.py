@@ -1,6 +1,7 @@
 """Command-line flags that say which stars to work on."""
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mlmoc_app.cli.terminal import flag_for, refuse_given, report
@@ -8,6 +9,7 @@ from mlmoc_core import Request, Settings, Watch
 from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
 from mlmoc_core.io.request import QueryCuts
 from mlmoc_core.io.typed import query_cut, radius_deg
+from mlmoc_core.runs.joins import join_files
 from mlmoc_core.runs.targets import DEMO, Target
 from mlmoc_core.support.watch import DEADLINE_S
 
@@ -24,6 +26,21 @@ def add_target_flags(parser: argparse.ArgumentParser, nargs: str | None = None, 
     parser.add_argument("target", nargs=nargs, default=DEMO, metavar="TARGET", help=about)
     about_cuts = "A cut of none removes one that a built-in cluster comes with."
     add_source_flags(parser, about_cuts, "of the cone; 30arcmin works too [1.5 tidal radii]")
+
+
+def add_join_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "other data", "Name a joined column with --column radial_velocity=RV or fe_h=NAME."
+    )
+    group.add_argument(
+        "--join",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a table with ids or positions; repeatable",
+    )
+    group.add_argument("--join-radius", type=float, metavar="ARCSEC", help="of a match by position [1]")
 
 
 def add_source_flags(parser: argparse.ArgumentParser, about_cuts: str, about_radius: str) -> None:
@@ -64,8 +81,9 @@ def request_from(args: argparse.Namespace, text: str) -> Request:
 
 def target_from(args: argparse.Namespace) -> Target:
     """The one target of a command. Flags that only another kind of target could use are refused."""
-    target = Target(request_from(args, args.target), dict(args.column), args.tap_url)
-    if target.path is None:
+    joins = join_files(getattr(args, "join", ()), getattr(args, "join_radius", None))
+    target = Target(request_from(args, args.target), dict(args.column), args.tap_url, joins)
+    if target.path is None and not joins:
         refuse_given(args, ["column"], "to files")
     if not target.is_remote:
         cure = "A file takes --radius-arcmin, --max-g-mag, --max-ruwe and --gaia-release"

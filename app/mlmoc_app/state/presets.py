@@ -2,15 +2,16 @@
 
 from mlmoc_core import Settings
 from mlmoc_core.methods.settings import ProbabilityThresholds
-from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Diagram, Edits, Population
+from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Diagram, Edits, KnownMotion, Population, Views
 from mlmoc_core.pipeline.settings import declarations
+
+_NOT_OF_A_PRESET = (Edits, Diagram, Views, Population, KnownMotion)
 
 
 def with_preset(settings: Settings, name: str) -> Settings:
-    """The method, the hand edits, the diagram and its isochrone stay as they are."""
-    kept = {"method": settings.method, **vars(settings.group(Edits)), **vars(settings.group(Diagram))}
-    kept |= vars(settings.group(Population))
-    return Settings.preset(name).updated(kept)
+    """The method, the hand edits, the views, the isochrone and a known velocity stay as they are."""
+    kept = {each: getattr(settings, each) for group in _NOT_OF_A_PRESET for each in group.declarations()}
+    return Settings.preset(name).updated({"method": settings.method, **kept})
 
 
 def with_method(settings: Settings, name: str) -> Settings:

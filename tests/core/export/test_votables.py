@@ -8,8 +8,8 @@ from astropy.io import votable
 from astropy.io.votable.ucd import check_ucd
 
 from mlmoc_core import Pipeline, Settings, find_members, read_stars, stars_from_table, write_members, write_stars
+from mlmoc_core.exploring.meanings import own_meanings
 from mlmoc_core.export.extras import all_clusters_export
-from mlmoc_core.export.meanings import own_meanings
 from mlmoc_core.gaia.releases import RELEASES
 from mlmoc_core.io.columns.matching import MAPPABLE
 from mlmoc_core.io.meanings import GAIA_MEANINGS
