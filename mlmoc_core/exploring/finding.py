@@ -26,14 +26,19 @@ class NamedStar:
     position: SkyPoint | None = None
 
     @classmethod
-    def typed(cls, text: str | int) -> "NamedStar":
-        """Read an id, such as ``Gaia DR3 604917663813843072``, or RA and Dec."""
+    def if_typed(cls, text: str | int) -> "NamedStar | None":
+        """Read an id, such as ``Gaia DR3 604917663813843072``, or RA and Dec. Any other text gives None."""
         text = " ".join(str(text).split())
-        if (match := _ID.fullmatch(text)) and int(match[2]) < 2**63:
-            return cls(int(match[2]), match[1] and match[1].upper())
-        if not match and (position := typed_position(text)):
-            return cls(position=position)
-        raise MlmocError(f"{text[:60]!r} names no star. Give its source_id, or its RA and Dec.")
+        if match := _ID.fullmatch(text):
+            return cls(int(match[2]), match[1] and match[1].upper()) if int(match[2]) < 2**63 else None
+        return cls(position=position) if (position := typed_position(text)) else None
+
+    @classmethod
+    def typed(cls, text: str | int) -> "NamedStar":
+        """Read an id or a position, or raise `MlmocError`."""
+        if star := cls.if_typed(text):
+            return star
+        raise MlmocError(f"{str(text)[:60]!r} names no star. Give its source_id, or its RA and Dec.")
 
     def __str__(self) -> str:
         if self.position is None:
@@ -51,6 +56,12 @@ class NamedStar:
         table = table.assign(source_id=pd.NA if stars.source_id is None else stars.source_id)[~stars.repeated]
         return self.label_in(table, position_epoch_yr(stars, releases[1] or RELEASES[DEFAULT_RELEASE]))
 
+    def why_not_in(self, stars: Stars) -> str:
+        """Say that a field lacks the star."""
+        if self.position is None and stars.source_id is None:
+            return f"{stars.name} has no ids. Give the star's RA and Dec."
+        return f"{stars.name} has no star {self}."
+
     def label_in(self, table: pd.DataFrame, epoch_yr: float) -> int | None:
         """Find the star in a table of source_id, ra, dec, pmra and pmdec, at the table's epoch or at 2000."""
         if self.position is None:
@@ -65,6 +76,5 @@ class NamedStar:
 def find_star(stars: Stars, star: str | int) -> int:
     """Find the row of the star with this source_id or at this RA and Dec, or raise `MlmocError`."""
     if (row := (named := NamedStar.typed(star)).row_in(stars)) is None:
-        lacks_ids = named.position is None and stars.source_id is None
-        raise MlmocError(f"{stars.name} has no star {named}." + " It has no ids, so give RA and Dec." * lacks_ids)
+        raise MlmocError(named.why_not_in(stars))
     return int(row)

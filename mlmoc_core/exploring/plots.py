@@ -62,6 +62,11 @@ class Plot:
         """A mask of the stars that have a value on each axis."""
         return np.isfinite(sum(axis.values for axis in self.axes))
 
+    def is_like(self, other: "Plot") -> bool:
+        """Tell whether another view was asked for in the same words, and has the same values."""
+        pairs = zip(self.axes, other.axes, strict=True)
+        return self.text == other.text and all(np.array_equal(a.values, b.values, equal_nan=True) for a, b in pairs)
+
     def spans(self, result: Result) -> list[AxisRange]:
         """Give the ranges of x and of any y that show the members, or else the field."""
         rows = _framed_rows(self.has_place, result)

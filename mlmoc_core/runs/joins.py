@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mlmoc_core.support.digests import content_digest
 from mlmoc_core.support.errors import ColumnError, MlmocError, naming
 
 if TYPE_CHECKING:
@@ -25,7 +26,6 @@ class JoinFile:
     def at(cls, path: str | Path, radius_arcsec: float | None = None) -> "JoinFile":
         """Refer to a file. It is read at once, so that a bad one is refused before any work."""
         from mlmoc_core.io.files import read_file
-        from mlmoc_core.io.joins.joining import content_digest
         from mlmoc_core.io.joins.matching import check_radius
 
         check_radius(radius_arcsec)
@@ -51,7 +51,6 @@ def join_files(paths: Sequence[str | Path], radius_arcsec: float | None) -> tupl
 def _read_once(path: Path, digest: str) -> "RawTable":
     from mlmoc_core.io.files import read_file
     from mlmoc_core.io.joins.identities import table_naming_stars
-    from mlmoc_core.io.joins.joining import content_digest
 
     if content_digest(data := read_file(path)) != digest:
         raise MlmocError(f"The joined table {path.name} has changed since the work began.")

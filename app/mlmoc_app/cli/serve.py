@@ -13,6 +13,7 @@ from mlmoc_app.cli.terminal import refuse_given, report
 from mlmoc_core import MlmocError, Progress, Settings
 from mlmoc_core.pipeline.settings import declarations
 from mlmoc_core.runs.targets import DEMO
+from mlmoc_core.support.digests import content_of
 from mlmoc_core.support.watch import DEADLINE_S
 
 if TYPE_CHECKING:
@@ -39,10 +40,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    from mlmoc_app.state.link import request_origin
+    from mlmoc_app.state.link import LinkedJoin, request_origin, with_joins_in
     from mlmoc_app.state.memory import MemoryLimit
     from mlmoc_app.state.site import Listening, Site
-    from mlmoc_app.state.upload import content_of
+    from mlmoc_core.exploring.columns import Columns
+    from mlmoc_core.exploring.plots import check_views
     from mlmoc_core.runs.opening import holds_a_run, open_run
 
     run, own_isochrones, warning = None, None, ""
@@ -70,6 +72,8 @@ def main(args: argparse.Namespace) -> None:
         path = target.path
         origin = request_origin(target.request) if path is None else {"file": path.name}
         origin |= {"content": content_of(path)} if path and path.is_file() else {}
+        origin = with_joins_in(origin, list(map(LinkedJoin.of, stars.joins))) if target.joins else origin
+        check_views(settings, Columns(stars))
     stored = mlmoc_core.stored_in(stars)
     listening = Listening(args.address, args.port, tuple(args.allow_host), args.users)
     site = Site(

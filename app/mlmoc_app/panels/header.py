@@ -11,6 +11,7 @@ from mlmoc_app.panels.columns import ColumnDialog
 from mlmoc_app.panels.search import SearchBox
 from mlmoc_app.state.lanes import OPEN
 from mlmoc_app.state.opener import Opener
+from mlmoc_app.state.seeking import Seeker
 from mlmoc_app.state.state import MAP_PAGE, State
 from mlmoc_app.widgets.markup import tag
 from mlmoc_app.widgets.part import Part
@@ -20,9 +21,9 @@ _SQUEEZED = {"min-width": "0", "align-items": "center"}
 
 
 class HeaderBar(Part):
-    def __init__(self, state: State, opener: Opener) -> None:
+    def __init__(self, state: State, opener: Opener, seeker: Seeker) -> None:
         super().__init__(state)
-        self.search, self.columns = SearchBox(state, opener), ColumnDialog(state, opener)
+        self.search, self.columns = SearchBox(state, opener, seeker), ColumnDialog(state, opener)
         download = self.button("Download members", "download", partial(download_table, state), "primary")
         self._of_the_field = [pn.Row(self.columns.reopen), download]
         parts = [

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import panel as pn
 import param
 
-from mlmoc_app.panels.cards import age, checks, cluster, downloads, found, tails, trials
+from mlmoc_app.panels.cards import age, checks, cluster, downloads, found, joins, tails, trials
 from mlmoc_app.panels.cards.card import Card, Tools
 from mlmoc_app.state.state import MAP_PAGE, STARS_PAGE
 from mlmoc_app.widgets.document import many_changes
@@ -53,11 +53,12 @@ PAGES = {
         "Checks",
         (
             *(checks.Probabilities, checks.VelocitiesCard, checks.Compare),
+            *(joins.Joined, joins.Separations, joins.Metallicities),
             *(trials.Recovery, trials.ScanCard, trials.UmapCard),
             trials.Stability,
         ),
     ),
-    "export": Page("Export", (downloads.Tables, downloads.PaperDownloads, downloads.Keep)),
+    "export": Page("Export", (downloads.Tables, downloads.PaperDownloads, downloads.Keep, downloads.Targets)),
 }
 
 

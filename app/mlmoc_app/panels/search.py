@@ -1,4 +1,4 @@
-"""The search box, which fetches a field from the archive."""
+"""The search box, which fetches a field from the archive, or goes to a star."""
 
 from functools import partial
 from typing import Any
@@ -9,11 +9,13 @@ import param
 from mlmoc_app.state.lanes import OPEN
 from mlmoc_app.state.link import origin_request
 from mlmoc_app.state.opener import Opener
+from mlmoc_app.state.seeking import Seeker
 from mlmoc_app.state.state import State
 from mlmoc_app.widgets.markup import hint, tag
 from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import Text, frame, row, show, stack, widget
 from mlmoc_core import MlmocError, Request
+from mlmoc_core.exploring.finding import NamedStar
 from mlmoc_core.gaia.releases import RELEASES
 from mlmoc_core.io.archive.cache import Entry
 from mlmoc_core.io.archive.fetch import downloads
@@ -21,7 +23,7 @@ from mlmoc_core.io.archive.names import BUILT_IN
 from mlmoc_core.io.request import QueryCuts
 from mlmoc_core.runs.targets import DEMO, DEMO_WITH_TAILS
 
-_PROMPT = "Cluster name, or RA and Dec"
+_PROMPT = "Cluster, star id, or RA and Dec"
 _LONGEST_TEXT, _MOST_SUGGESTED, _MOST_KEPT = 100, 6, 30
 # Each name that needs no look-up, and what else it is called.
 _PLACES = {place.name: ", ".join(place.aliases) for place in BUILT_IN} | {
@@ -31,9 +33,9 @@ _PLACES = {place.name: ", ".join(place.aliases) for place in BUILT_IN} | {
 
 
 class SearchBox(Part):
-    def __init__(self, state: State, opener: Opener) -> None:
+    def __init__(self, state: State, opener: Opener, seeker: Seeker) -> None:
         super().__init__(state)
-        self._opener = opener
+        self._opener, self._seeker = opener, seeker
         self.target = widget(
             pn.widgets.TextInput,
             "target",
@@ -64,7 +66,13 @@ class SearchBox(Part):
     def _find(self, target: str = "") -> None:
         if not (target := target or (self.target.value or "").strip()):
             raise MlmocError("Type a cluster's name, or its RA and Dec.")
-        self._fetch(origin_request({"target": target} | {name: entry.value for name, entry in self.options.items()}))
+        options = {name: entry.value for name, entry in self.options.items()}
+        fetch, star = partial(self._fetch, origin_request({"target": target} | options)), NamedStar.if_typed(target)
+        # A position that is of no star at hand, or that comes with options, is the centre of a field to fetch.
+        if star is None or (star.position and (self._popover.visible or any(options.values()))):
+            fetch()
+        else:
+            self._seeker.go_to(star, fetch if star.position else None)
 
     def _fetch(self, request: Request) -> None:
         self._opener.fetch(request)

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
 import param
@@ -12,11 +12,12 @@ from mlmoc_app.server.browser import Browser
 from mlmoc_app.server.transfers import MAX_UPLOAD_BYTES, Transfers
 from mlmoc_app.state import saved_work
 from mlmoc_app.state.browsing import Browsing
-from mlmoc_app.state.lanes import CATALOGUE, COMPARE, ISOCHRONE, OPEN
+from mlmoc_app.state.lanes import CATALOGUE, COMPARE, ISOCHRONE, JOIN, OPEN
 from mlmoc_app.state.link import entry_key, write_link
 from mlmoc_app.state.map_state import MapState
 from mlmoc_app.state.opener import Opener
 from mlmoc_app.state.references import References
+from mlmoc_app.state.seeking import Seeker
 from mlmoc_app.state.state import MAP_PAGE, STARS_PAGE, State
 from mlmoc_app.state.upload import Upload, plain_name
 from mlmoc_app.widgets.part import Part
@@ -25,6 +26,15 @@ from mlmoc_core import MlmocError, Progress, Watch
 # A parameter's changes may reach the browser as one, so a list keeps this many of its last entries.
 _RECENT = 8
 _DISMISS_KEY = "Escape"
+
+
+class _Coming(NamedTuple):
+    """An upload that is on its way: what it is for, its file's name, and the lane and the watch of its task."""
+
+    purpose: str
+    name: str
+    lane: str
+    watch: Watch
 
 
 class Tab(Part):
@@ -36,18 +46,19 @@ class Tab(Part):
         super().__init__(state, map_state=MapState(state))
         self.opener, self.references = Opener(self.map_state, self._ask_for), References(state)
         self.browsing = Browsing(self.map_state, self.opener)
+        self.seeker = Seeker(self.map_state, self.opener)
         self.transfers = Transfers(state.site.memory)
         self.layout = Browser(upload_url=self.transfers.url, max_upload_bytes=MAX_UPLOAD_BYTES, margin=0)
         self.layout.on_msg(lambda event: self.heard(**event.data))
         self._receivers: dict[str, Callable[[Upload], None]] = {
             OPEN: self.opener.upload,
+            JOIN: self.opener.join,
             COMPARE: self.references.compare_with_file,
             CATALOGUE: self.references.load_catalogue,
             ISOCHRONE: self.references.load_isochrones,
         }
         self._n_arrivals = 0
-        # The lane, the file's name and the task's watch of each upload that is on its way, by ticket.
-        self._uploads: dict[str, tuple[str, str, Watch]] = {}
+        self._uploads: dict[str, _Coming] = {}  # by ticket
         self._has_saved_work: set[str] = set()
         # Each showing of a map has an entry of its own in the history, so that Back returns to it. This is by region.
         self._map_visit: dict[str, str] = {}
@@ -124,8 +135,7 @@ class Tab(Part):
             "link": write_link(field.origin, state.settings),
             "visit": field.visit,
             "after": self._n_arrivals,
-            "ticket": field.ticket,
-            "content": field.origin.get("content", ""),
+            "uploads": dict(field.uploads),
             "entry": entry_key(field.origin),
             "tuning": self.map_state.tunings.get(entry_key(field.origin), ""),
         }
@@ -135,7 +145,7 @@ class Tab(Part):
         self.layout.param.update(is_on_map=self.state.page == MAP_PAGE, keys=[_DISMISS_KEY, *self.browsing.keys])
 
     def _ask_for(self, key: str) -> None:
-        self.layout.wanted = {"key": key, "after": self._n_arrivals}
+        self.layout.wanted = {"key": key, "after": self._n_arrivals, "request": secrets.token_hex()}
 
     @param.depends(*(f"state.{name}" for name in saved_work.KEPT), watch=True)
     def _keep(self) -> None:
@@ -170,17 +180,17 @@ class Tab(Part):
     def _uploading(self, lane: str, ticket: str, name: str) -> None:
         """An upload is a task from its start, so that whatever is asked for later in its lane replaces it."""
         if lane in self._receivers:
-            name = plain_name(name)
-            self._uploads[ticket] = lane, name, self.state.begin(lane, f"Uploading {name}")
+            purpose, name, lane = lane, plain_name(name), OPEN if lane == JOIN else lane
+            self._uploads[ticket] = _Coming(purpose, name, lane, self.state.begin(lane, f"Uploading {name}"))
 
     def _progressed(self, ticket: str, share: float) -> None:
         if ticket in self._uploads:
-            _, name, watch = self._uploads[ticket]
+            _, name, _, watch = self._uploads[ticket]
             watch.report(Progress(f"Uploading {name}", float(share)))
 
     @param.depends("state.tasks", watch=True)
     def _abandon_uploads(self) -> None:
-        for ticket, (lane, _, watch) in list(self._uploads.items()):
+        for ticket, (_, _, lane, watch) in list(self._uploads.items()):
             if not self.state.is_running(lane, watch):
                 del self._uploads[ticket]
                 self.transfers.take(ticket)
@@ -189,15 +199,15 @@ class Tab(Part):
     def _uploaded(self, ticket: str) -> None:
         data = self.transfers.take(ticket)
         if ticket in self._uploads and data is not None:
-            lane, name, watch = self._uploads.pop(ticket)
+            purpose, name, lane, watch = self._uploads.pop(ticket)
             try:
-                self._receivers[lane](Upload(name, data, ticket))
+                self._receivers[purpose](Upload(name, data, ticket))
             finally:
                 if self.state.is_running(lane, watch):
                     self.state.cancel(lane)
 
     def _refused(self, ticket: str, reason: str) -> None:
         if ticket in self._uploads:
-            lane, *_ = self._uploads.pop(ticket)
+            lane = self._uploads.pop(ticket).lane
             self.opener.cancel() if lane == OPEN else self.state.cancel(lane)
             raise MlmocError(reason)

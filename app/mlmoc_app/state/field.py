@@ -15,8 +15,8 @@ class Field:
         Says in a link where the stars came from.
     visit
         Names this opening in the browser's history, so that Back and a reload find the work that was done on it.
-    ticket
-        Names the upload that brought the stars, of which the browser then keeps a copy.
+    uploads
+        The content of each upload that brought the stars or a joined table, by its ticket. The browser keeps these.
     is_stand_in
         Whether it is shown only because a link could not be opened.
     """
@@ -24,7 +24,7 @@ class Field:
     pipeline: Pipeline
     origin: Mapping[str, str] = field(default_factory=dict)
     visit: str = field(default_factory=secrets.token_hex)
-    ticket: str = ""
+    uploads: Mapping[str, str] = field(default_factory=dict)
     is_stand_in: bool = False
 
     @property

@@ -13,6 +13,8 @@ from mlmoc_core.support.errors import as_sentence
 # The lanes of work that the user can follow and cancel. An upload names its lane too, to say what the file is for.
 OPEN, COMPARE, CATALOGUE, ISOCHRONE = "open", "compare", "catalogue", "isochrone"
 SEARCH, REPORT, VOLUME = "search", "report", "volume"
+# An upload with this purpose is a table to join. It takes the lane OPEN, as the field opens anew with it.
+JOIN = "join"
 # These do not depend on the open field, so opening another does not stop them.
 OUTLAST_A_FIELD = frozenset({CATALOGUE, ISOCHRONE, SEARCH, REPORT})
 

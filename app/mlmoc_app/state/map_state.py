@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import param
 
-from mlmoc_app.state.link import columns_in, entry_key, write_link
+from mlmoc_app.state.link import columns_in, entry_key, joins_in, write_link
 from mlmoc_app.state.site import Site
 from mlmoc_app.state.state import MAP_PAGE, State
 from mlmoc_core import MlmocError
@@ -92,5 +92,5 @@ class MapState(param.Parameterized):
         field = self.state.field
         if self.open_cluster and not field.is_stand_in:
             self.tunings.pop(entry_key(field.origin), None)
-            if self.is_tuned or columns_in(field.origin):
+            if self.is_tuned or columns_in(field.origin) or joins_in(field.origin) is not None:
                 self.tunings[entry_key(field.origin)] = write_link(field.origin, self.state.settings)

@@ -8,16 +8,20 @@ from typing import Any
 
 from mlmoc_app.state import saved_work
 from mlmoc_app.state.field import Field
+from mlmoc_app.state.joins import joins_of, matched_already, rejoined
 from mlmoc_app.state.lanes import OPEN
 from mlmoc_app.state.link import (
     FIRST_DEMO,
+    LinkedJoin,
     columns_in,
     entry_key,
     is_same_source,
+    joins_in,
     origin_request,
     read_link,
     request_origin,
     with_columns_in,
+    with_joins_in,
     write_link,
 )
 from mlmoc_app.state.map_state import MapState
@@ -35,6 +39,8 @@ from mlmoc_core import (
     fetch_stars,
     stored_in,
 )
+from mlmoc_core.exploring.plots import without_lost_views
+from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.io.columns.matching import gaia_names
 from mlmoc_core.io.files import stars_from_bytes
 from mlmoc_core.io.tables import with_columns
@@ -56,7 +62,7 @@ _REFERENCES = ("isochrones", "catalogue")
 class Arrival:
     """A link that the browser has come to, with the `saved_work` that it holds for that visit.
 
-    With ``is_same_table``, it is to the open field with other columns, whose work comes along.
+    With ``is_same_table``, it is to the open field with other columns or joins, whose work comes along.
     """
 
     origin: Mapping[str, str]
@@ -89,6 +95,9 @@ class Opener:
         self._state, self._map, self._ask_browser_for = map_state.state, map_state, ask_browser_for
         self._held: dict[str, dict[str, Any]] = {}
         self._awaited: Arrival | None = None
+        # The files that have come for the link that is awaited, by content. None is one that the browser lacks.
+        self._files: dict[str, Upload | None] = {}
+        self._asked_for = ""
         # While this is true, the address is that of a link and the page still shows something else.
         self.is_following = True
         self._has_arrived = False
@@ -96,7 +105,7 @@ class Opener:
     def follow(self, link: str, visit: str, kept: bytes | None = None) -> None:
         """Open what the page's address names. Where that fails, the server's own field shows under the error."""
         state, site = self._state, self._state.site
-        self._awaited, self.is_following = None, True
+        self._awaited, self._files, self.is_following = None, {}, True
         is_first, self._has_arrived = not self._has_arrived, True
         if work := state.work if visit == state.field.visit else self._held.get(visit):
             self._switch_to(work)
@@ -118,29 +127,77 @@ class Opener:
             self._map.use(origin.get("search", ""))
 
     def _open_link(self, arrival: Arrival) -> None:
-        origin, site = arrival.origin, self._state.site
-        fields = [Field(site.pipeline, site.origin), self._state.field, *(w["field"] for w in self._held.values())]
-        if same := [each for each in fields if _can_serve(each, origin)]:
-            read = next((each for each in same if columns_in(each.origin) == columns_in(origin)), same[0])
+        """Open a link or, if it needs a file that has not come yet, ask the browser for that and try again."""
+        origin, read = arrival.origin, self._in_memory(arrival)
+        needed = [each.content for each in joins_in(origin) or () if not (read and matched_already(read, each))]
+        if not (read or "entry" in origin or "target" in origin):
+            needed.append(origin.get("content", origin.get("upload", "")))
+        if waiting := [key for key in needed if key not in self._files]:
+            self._awaited, self._asked_for = arrival, waiting[0]
+            self._ask_browser_for(waiting[0])
+        elif read:
             self._reopen(read, columns_in(origin), arrival)
         elif "entry" in origin:
             self.entry(origin["entry"], arrival)
         elif "target" in origin:
             self.fetch(origin_request(origin), arrival)
+        elif upload := self._files[needed[-1]]:
+            self.upload(upload)
         else:
-            self._awaited = arrival
-            self._ask_browser_for(origin.get("content", origin.get("upload", "")))
+            self.fail(
+                MlmocError(
+                    f"The link is to the file {origin.get('file', '')}, which this browser does not hold. Open it here,"
+                    " under any name, and its settings apply."
+                )
+            )
+
+    def _in_memory(self, arrival: Arrival) -> Field | None:
+        """Find the field in memory that gives a link's stars with the least work, if any does."""
+        state, site, origin = self._state, self._state.site, arrival.origin
+        if arrival.is_same_table:
+            return state.field
+        fields = [state.field, *(work["field"] for work in self._held.values())]
+        # A link that names no joins is to a field as it comes. That is how the site's own is.
+        fields = [each for each in fields if joins_in(each.origin) is None or joins_in(origin) is not None]
+        return max(
+            (each for each in [Field(site.pipeline, site.origin), *fields] if _can_serve(each, origin)),
+            key=lambda each: (joins_in(each.origin) == joins_in(origin), columns_in(each.origin) == columns_in(origin)),
+            default=None,
+        )
 
     def lacking(self) -> None:
         """The browser has no copy of the file that it was asked for."""
         if self._awaited:
-            name = self._awaited.origin.get("file", "")
-            self.fail(
-                MlmocError(
-                    f"The link is to the file {name}, which this browser does not hold. Open it here, under any name,"
-                    " and its settings apply."
-                )
-            )
+            self._files[self._asked_for] = None
+            self._open_link(self._awaited)
+
+    def _resumes_link(self, upload: Upload) -> bool:
+        """If this is a table that the awaited link joins, go on with that link."""
+        if not self._awaited or all(each.content != upload.content for each in joins_in(self._awaited.origin) or ()):
+            return False
+        self._files[upload.content] = upload
+        self._open_link(self._awaited)
+        return True
+
+    def join(self, upload: Upload, failed: Callable[[MlmocError], None] | None = None) -> None:
+        """Join a table to the open field. Back returns to the field without it."""
+        if upload.is_settings:
+            self.upload(upload)
+        elif not self._resumes_link(upload):
+            now, self._files[upload.content] = self._state.field, upload
+            others = [each for each in joins_of(now) if each.content != upload.content]
+            arrival = self._with_joins([*others, LinkedJoin(upload.name, upload.content)])
+            self._reopen(now, columns_in(now.origin), arrival, failed)
+
+    def change_join(self, number: int, **changes: Any) -> None:
+        """Give one of the open field's joins another radius or other columns or, with no changes, take it away."""
+        joins = joins_of(self._state.field)
+        joins[number : number + 1] = [replace(each, **changes) for each in joins[number : number + 1] if changes]
+        self._open_link(self._with_joins(joins))
+
+    def _with_joins(self, joins: list[LinkedJoin]) -> Arrival:
+        origin = with_joins_in(self._state.field.origin, joins)
+        return Arrival(origin, self._state.settings, secrets.token_hex(), is_same_table=True)
 
     def fail(self, error: MlmocError) -> None:
         self.cancel()
@@ -204,19 +261,30 @@ class Opener:
             self.cancel()
             state.use(settings_from_bytes(upload.data, upload.name, Settings()))
             return
+        if self._resumes_link(upload):
+            return
+        origin = {"file": upload.name, "content": upload.content}
+        arrival = awaited if awaited and not awaited.is_same_table and is_same_source(awaited.origin, origin) else None
+        if arrival:  # a table that it joins may yet prove to be lacking
+            self._files[upload.content] = upload
 
         def read(_: Watch) -> tuple[Field, Arrival | None]:
             self._make_room(_MEMORY_PER_BYTE * len(upload.data))
-            origin = {"file": upload.name, "content": upload.content}
-            arrival = awaited if awaited and is_same_source(awaited.origin, origin) else None
             chosen = columns or (columns_in(arrival.origin) if arrival else {})
             pipeline = Pipeline(stars_from_bytes(upload.data, upload.name, chosen), use_processes=True)
-            return Field(pipeline, with_columns_in(origin, chosen), ticket=upload.ticket), arrival
+            return Field(pipeline, with_columns_in(origin, chosen), uploads={upload.ticket: upload.content}), arrival
+
+        def ask(error: ColumnError) -> None:
+            self.fail(error)
+            state.unmapped = Unmapped(upload.name, error.available, error.matched, upload)
 
         def failed(error: MlmocError) -> None:
-            self.fail(error)
-            if columns is None and isinstance(error, ColumnError) and error.available:
-                state.unmapped = Unmapped(upload.name, error.available, error.matched, upload)
+            if columns is not None or not isinstance(error, ColumnError) or not error.available:
+                self.fail(error)
+            elif arrival or any(name in error.matched for name in KINEMATICS):
+                ask(error)
+            else:  # with no astrometry it can be no field, but it may be about this one's stars
+                self.join(upload, lambda _: ask(error))
 
         if columns is None:
             state.unmapped = None
@@ -239,19 +307,25 @@ class Opener:
     def open_table(self) -> Unmapped:
         """The columns of the open field, to be mapped anew."""
         stars = self._state.field.stars
-        return Unmapped(stars.name, tuple(stars.table.columns), stars.columns)
+        return Unmapped(stars.name, tuple(stars.unjoined.table.columns), stars.columns)
 
     def use_lookalikes(self) -> None:
         self.map_columns(self.open_table(), self._state.field.stars.lookalikes)
 
-    def _reopen(self, opened: Field, columns: Mapping[str, str], arrival: Arrival) -> None:
+    def _reopen(
+        self,
+        opened: Field,
+        columns: Mapping[str, str],
+        arrival: Arrival,
+        failed: Callable[[MlmocError], None] | None = None,
+    ) -> None:
         def read(_: Watch) -> tuple[Field, Arrival]:
             pipeline = opened.pipeline
             if columns != columns_in(opened.origin):
                 pipeline = Pipeline(with_columns(opened.stars, columns), use_processes=True)
             return Field(pipeline, with_columns_in(opened.origin, columns)), arrival
 
-        self._open("Finding members", read)
+        self._open("Finding members", read, failed)
 
     def _read(
         self, label: str, read: Callable[[Watch], Stars], origin: Mapping[str, str], arrival: Arrival | None
@@ -272,18 +346,23 @@ class Opener:
         read: Callable[[Watch], tuple[Field, Arrival | None]],
         failed: Callable[[MlmocError], None] | None = None,
     ) -> None:
-        state, before = self._state, self._state.work
+        state, before, files = self._state, self._state.work, dict(self._files)
 
         def work(watch: Watch) -> tuple[dict[str, Any], str]:
             opened, arrival = read(watch)
+            if arrival and (joins := joins_in(arrival.origin)) is not None:
+                self._make_room(_MEMORY_PER_BYTE * sum(len(each.data) for each in files.values() if each))
+                opened = rejoined(opened, joins, files)
             self._make_room()
             watch.check()
             return self._first_work(opened, arrival, before)
 
         def done(outcome: tuple[dict[str, Any], str]) -> None:
             opened, warning = outcome
-            if self._awaited and self._awaited.visit == opened["field"].visit:
+            if self._awaited and (self._awaited.is_same_table or self._awaited.visit == opened["field"].visit):
                 self._awaited = None
+            if not self._awaited:
+                self._files = {}
             loaded_since = {name: now for name in _REFERENCES if (now := getattr(state, name)) is not before[name]}
             self._switch_to(opened | loaded_since)
             state.error = warning
@@ -307,7 +386,7 @@ class Opener:
             work["isochrones"] = own or (stored and stored.isochrones)
         if arrival is None:
             settings = Settings.saved_with(stars) or carried_over(before["settings"])
-            if awaited and awaited.origin.get("file") == opened.origin.get("file"):
+            if awaited and "file" in opened.origin and awaited.origin.get("file") == opened.origin["file"]:
                 warning = (
                     f"This {stars.name} is not the file that the link was made with, so its settings do not apply."
                 )
@@ -353,7 +432,7 @@ def _carried_to(stars: Stars, work: Mapping[str, Any]) -> dict[str, Any]:
     """Give the hand edits, their history and the comparison of some work, for another reading of the same table."""
     renamed = partial(renamed_edits, before=work["field"].stars, after=stars)
     return {
-        "settings": work["settings"].updated(vars(renamed(work["settings"].group(Edits)))),
+        "settings": without_lost_views(work["settings"], stars).updated(vars(renamed(work["settings"].group(Edits)))),
         "earlier_edits": tuple(map(renamed, work["earlier_edits"])),
         "reference": work["reference"] and replace(work["reference"], stars=stars),
     }

@@ -14,10 +14,13 @@ from mlmoc_app.state.site import Site
 from mlmoc_app.state.wording import in_the_pages_words
 from mlmoc_core import MlmocError, Pipeline, Result, Settings, Study, Watch, stored_in
 from mlmoc_core.analysis.comparison import Comparison
+from mlmoc_core.exploring.columns import Columns, select
+from mlmoc_core.exploring.finding import NamedStar, find_star
+from mlmoc_core.exploring.plots import check_views
 from mlmoc_core.export.parameters import parameter_rows
 from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.models.isochrones import Isochrones
-from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Edits, Population
+from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, Edits, KnownMotion, Population, Views
 from mlmoc_core.support.errors import as_sentence
 from mlmoc_core.support.watch import Progress
 
@@ -31,7 +34,7 @@ MOST_EDITS = 10_000
 _FIT_QUIET_S = 0.3
 # A thread that started at once would hold up the plots' messages.
 _SENDING_S = 0.01
-_FIT_SETTINGS = {*Population.declarations(), *DRAWING_SETTINGS}
+_FIT_SETTINGS = {*Population.declarations(), *KnownMotion.declarations(), *Views.declarations(), *DRAWING_SETTINGS}
 # These marks are on hundreds of members, and would smother the sequence.
 _HIDDEN_AT_FIRST = frozenset({"unreliable_colour", "binaries"})
 _FINDING = "Finding members"
@@ -98,6 +101,8 @@ class State(param.Parameterized):
     table_format = param.String("csv", doc="Of the next table to be downloaded.")
     page = param.String(STARS_PAGE, doc="The one in sight.")
     pointing = param.Boolean(False, doc="Whether the next click says where to look for the cluster.")
+    shows_tools = param.Boolean(False, doc="Whether the tools for other columns are above the views.")
+    sought = param.Event(doc="The views should bring the selected star into sight.")
     dismissed = param.Event(doc="The user wants whatever floats over the page closed.")
     dark = param.Boolean(False)
     hidden_marks: param.Parameter[frozenset[str]] = param.Parameter(
@@ -116,6 +121,7 @@ class State(param.Parameterized):
         self.study = self.measured = measured(self.study_to_come()())
         self._fitting = Watch(deadline_s=float("inf"))
         self._fit()
+        self._offer_tools()
 
     # How anything gets done
 
@@ -227,6 +233,11 @@ class State(param.Parameterized):
         if not self.is_current(self.study):
             self._rerun()
 
+    @param.depends("field", watch=True)
+    def _offer_tools(self) -> None:
+        if self.field.stars.joins or self.settings.group(Views) != Views():
+            self.shows_tools = True
+
     # The settings, and the study that follows from them
 
     @property
@@ -331,6 +342,26 @@ class State(param.Parameterized):
         self.jobs.drop("pick")
         self.param.update(selected=rows, picked=self.picked if in_table else rows)
 
+    def go_to(self, row: int) -> None:
+        """Select one star, and show it."""
+        self.page = STARS_PAGE
+        self.pick(np.array([row]))
+        self.sought = True
+
+    def pick_typed(self, text: str) -> None:
+        """Go to the star with this id or position, or else select those that meet this condition."""
+        stars, study_to_come = self.field.stars, self.study_to_come()
+
+        def rows() -> np.ndarray:
+            if not len(found := select(study_to_come(), text)):
+                raise MlmocError(f"No star has {text}.")
+            return found
+
+        if NamedStar.if_typed(text):
+            self.submit("pick", partial(find_star, stars, text), self.go_to, "Selecting")
+        else:
+            self.submit("pick", rows, self.pick, "Selecting")
+
     @property
     def listed_rows(self) -> np.ndarray:
         """Those of the table. A member that is removed by hand keeps its row."""
@@ -372,6 +403,7 @@ def drawable_study(
     """With all that the plots show worked out, so that the page's thread need not."""
     study = Study(pipeline.run(settings), isochrones, catalogue)
     _ = study.photometric_flags
+    check_views(settings, Columns.of(study))
     return study
 
 

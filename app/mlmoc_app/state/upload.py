@@ -1,12 +1,11 @@
 """A file from the browser."""
 
-import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
-# 80 bits tell any two files apart, and keep a link short.
-_DIGEST_LENGTH = 20
+from mlmoc_core.support.digests import content_digest
+
 _LONGEST_NAME = 200
 
 
@@ -21,7 +20,7 @@ class Upload:
     @cached_property
     def content(self) -> str:
         """What a link knows the file by, whatever it is called."""
-        return hashlib.sha256(self.data).hexdigest()[:_DIGEST_LENGTH]
+        return content_digest(self.data)
 
     @property
     def is_settings(self) -> bool:
@@ -31,9 +30,3 @@ class Upload:
 def plain_name(name: str) -> str:
     """What a browser calls a file, without any folder."""
     return PurePosixPath(name).name[:_LONGEST_NAME] or "upload"
-
-
-def content_of(path: Path) -> str:
-    """As `Upload.content`, for a file on this machine."""
-    with path.expanduser().open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:_DIGEST_LENGTH]

@@ -15,7 +15,7 @@ from mlmoc_assets import style
 from mlmoc_core.analysis.population.sequence import FLAG_LABELS
 
 # The switches are one widget, as a dozen would slow a new tab. Each takes its sign from that widget's style.
-_MOST_KINDS = 24
+_MOST_KINDS, _LONGEST_LABEL = 24, 40
 _SIGNS = "".join(
     f".bk-btn:nth-child({n})::before {{ content: var(--sign-{n}); color: var(--colour-{n}); }}"
     for n in range(1, _MOST_KINDS + 1)
@@ -29,9 +29,18 @@ class Legend(Part):
         self._scale, self._remarks = Text(sizing_mode=None), Text(sizing_mode=None)
         self.switches = pn.widgets.CheckButtonGroup(stylesheets=[style("switches") + _SIGNS], margin=0)
         self.on_input(self.switches, self._show_only)
-        parts = self._scale, self.switches, self._remarks
+        self.tools = self.button("", "column-tools", self._toggle_tools, "link")
+        parts = self._scale, self.switches, self._remarks, self.tools
         self.layout = frame(*parts, name="legend", look="legend", sizing_mode="stretch_width")
         self.show_inputs()
+        self._label_tools()
+
+    def _toggle_tools(self) -> None:
+        self.state.shows_tools = not self.state.shows_tools
+
+    @param.depends("state.shows_tools", watch=True)
+    def _label_tools(self) -> None:
+        show(self.tools, label="Hide the tools" if self.state.shows_tools else "Other columns…")
 
     @param.depends(
         *(f"state.{name}" for name in ("measured", "fitted", "reference", "dark", "hidden_marks")), watch=True
@@ -68,11 +77,14 @@ class Legend(Part):
         return [field, *(Kind(*about, colours.window) for about, is_present in present.items() if is_present)]
 
     def _colour_scale(self) -> Markup | str:
-        result, colours = self.state.result, palette(self.state.dark).probability
-        if self.state.reference or result.fit.groups or not result.n_members:
+        result, colours, colouring = self.state.result, palette(self.state.dark), self._scene.colouring
+        if colouring and not colouring.kinds:
+            low, high = (f"{end:.4g}" for end in colouring.axis.in_its_unit(colouring.span))
+            has_values = np.isfinite(colouring.axis.values).any()
+            return _scale(colouring.axis.label[:_LONGEST_LABEL], low, colours.scale, high) if has_values else ""
+        if colouring or self.state.reference or result.fit.groups or not result.n_members:
             return ""
-        scale = tag("span", kind="scale", style=f"background: linear-gradient(90deg, {', '.join(colours[::6])})")
-        return tag("p", tag("span", result.score_name, "0", scale, "1"), kind="key")
+        return _scale(result.score_name, "0", colours.probability, "1")
 
     @param.depends("state.selected", "state.pointing", watch=True)
     def _remark(self) -> None:
@@ -90,3 +102,8 @@ class Legend(Part):
         if n_others > MOST_MARKED:
             remarks.append(sign("●", palette(state.dark).selected, f"a sample of {n_others:,} more selected"))
         self._remarks.write(tag("p", *remarks, kind="key") if remarks else "")
+
+
+def _scale(label: str, low: str, colours: tuple[str, ...], high: str) -> Markup:
+    bar = tag("span", kind="scale", style=f"background: linear-gradient(90deg, {', '.join(colours[::6])})")
+    return tag("p", tag("span", label, low, bar, high), kind="key")

@@ -10,11 +10,12 @@ from mlmoc_app.views.theme import group_colour, palette
 from mlmoc_core import Result, Tier
 from mlmoc_core.analysis.comparison import Comparison
 from mlmoc_core.analysis.validation.groups import noise_share
+from mlmoc_core.exploring.plots import MOST_KINDS, Colouring
 
 # Beyond these, the canvas slows down. The rest stay in the image beneath.
 _MOST_OTHERS = 600
 MOST_DRAWN = 20_000
-_MOST_IN_OTHER_GROUPS = 1500
+_MOST_IN_OTHER_GROUPS, _MOST_WITH_A_VALUE = 1500, 3000
 _LIKELY = 0.2
 _COLOURED_GROUPS, _GROUPS_IN_LEGEND = 40, 5
 _LONGEST_NAME = 30
@@ -83,15 +84,27 @@ def _distinct(*rows: np.ndarray) -> np.ndarray:
     return joined[np.sort(np.unique(joined, return_index=True)[1])]
 
 
-def paint(result: Result, likely: np.ndarray, comparison: Comparison | None, dark: bool) -> Painting:
-    """Colour the stars by the lists that they are on, or else by their group, or else by their score."""
+def paint(
+    result: Result, likely: np.ndarray, colouring: Colouring | None, comparison: Comparison | None, dark: bool
+) -> Painting:
+    """Colour the stars by the user's column, or else by the lists that they are on, their group or their score."""
     colours, groups = palette(dark), result.fit.groups
     theirs = comparison.other.member_rows[:MOST_DRAWN] if comparison else likely[:0]
     members = result.member_rows if result.n_members <= MOST_DRAWN else likely[:0]
     rows = _distinct(*result.edited_rows, likely, members, theirs)[::-1]
+    rows = _with_values_on_top(rows, colouring, result) if colouring else rows
     mark = np.where(result.tier[rows] == Tier.EXCLUDED, Tier.FIELD, result.tier[rows])
     others = "not a member"
-    if comparison:
+    if colouring:
+        shades = colours.categories[:MOST_KINDS] if colouring.kinds else colours.scale
+        shade = np.nan_to_num(np.rint(colouring.shares(rows) * (len(shades) - 1)), nan=len(shades)).astype(int)
+        mark[(shade < len(shades)) & (mark == Tier.FIELD)] = COLOURED
+        stacked = [Kind(_MEMBERS, "member", "●", colours.member, result.member_rows)]
+        labels = [f"{colouring.axis.label[:_LONGEST_NAME]}: {kind[:_LONGEST_NAME]}" for kind in colouring.kinds]
+        named = [Kind(label, label, "●", shades[n], rows[shade == n]) for n, label in enumerate(labels)]
+        if len(lacking := rows[(shade == len(shades)) & result.member[rows]]):
+            named.append(Kind("no value", "member with no value", "●", colours.candidate, lacking))
+    elif comparison:
         listed = np.isin(rows, theirs)
         shade, shades = np.where(listed, np.where(result.member[rows], 0, 2), 1), colours.categories[:3]
         mark[listed & (mark == Tier.FIELD)] = COLOURED
@@ -120,6 +133,14 @@ def paint(result: Result, likely: np.ndarray, comparison: Comparison | None, dar
     stacks = [(kind.colour, kind.rows) for kind in stacked]
     kinds = [*named, *(kind for kind in by_mark if len(kind.rows))]
     return Painting(rows, mark, shade, (*shades, colours.candidate, colours.window), stacks, kinds)
+
+
+def _with_values_on_top(rows: np.ndarray, colouring: Colouring, result: Result) -> np.ndarray:
+    """Put the stars that have a value last. Where few have, as after a join, draw them all."""
+    has_value = np.isfinite(colouring.axis.values)
+    if len(others := np.setdiff1d(np.flatnonzero(has_value & result.stars.is_usable), rows)) <= _MOST_WITH_A_VALUE:
+        rows = np.r_[others, rows]
+    return rows[np.argsort(has_value[rows].astype(int) + result.member[rows] * has_value[rows], kind="stable")]
 
 
 def _kinds_of_lists(comparison: Comparison, colours: Sequence[str]) -> list[Kind]:

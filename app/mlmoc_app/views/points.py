@@ -9,7 +9,7 @@ from bokeh.transform import transform
 
 from mlmoc_app.state.state import NO_ROWS, State
 from mlmoc_app.views.painting import COLOURED
-from mlmoc_app.views.scene import Scene
+from mlmoc_app.views.scene import OWN_AXES, Scene
 from mlmoc_app.views.theme import FLAG_MARKS
 from mlmoc_assets import script
 from mlmoc_core import Stars, Tier
@@ -19,6 +19,8 @@ from mlmoc_core.analysis.population.sequence import PhotometricFlags
 # Of the selected stars that are only in the image of the field, this many are marked. More would slow the canvas.
 MOST_MARKED = 2000
 _AXES = ("east", "north", "pmra", "pmdec", "parallax", "colour", "magnitude", "umap_1", "umap_2")
+# A user's column may be a date or an id, which single precision would spoil.
+_PRECISION = dict.fromkeys(_AXES, "float32") | {name: "float64" for pair in OWN_AXES for name in pair}
 _MARKS = {
     Tier.REMOVED: ("inverted_triangle", 7),
     COLOURED: ("circle", 2.8),
@@ -37,9 +39,9 @@ class Points(param.Parameterized):
     def __init__(self, state: State) -> None:
         super().__init__(state=state)
         self.scene = Scene(state)
-        names = (*_AXES, "id_high", "id_low", "ra", "dec", "probability", "mark", "shade", "flag")
+        names = (*_PRECISION, "id_high", "id_low", "ra", "dec", "probability", "mark", "shade", "flag")
         self.source = ColumnDataSource({name: [] for name in names}, name="points")
-        self.marked = ColumnDataSource({name: [] for name in (*_AXES, "size")}, name="marked")
+        self.marked = ColumnDataSource({name: [] for name in (*_PRECISION, "size")}, name="marked")
         self._mapper = LinearColorMapper(["grey"], low=-0.5, high=0.5)
         markers, sizes = (
             _looked_up("mark", table) for table in zip(*(_MARKS[tier] for tier in sorted(_MARKS)), strict=True)
@@ -58,7 +60,7 @@ class Points(param.Parameterized):
         """Only the columns that have changed are sent."""
         result = self.state.result
         painting, axes = self.scene.painting, self.scene.axes
-        rows, on_other_axes = painting.rows, axes is not self._axes
+        rows, on_other_axes = painting.rows, axes != self._axes
         self._mapper.update(palette=painting.colours, high=len(painting.colours) - 0.5)
         columns = {
             "probability": result.score[rows].astype("float32"),
@@ -78,7 +80,9 @@ class Points(param.Parameterized):
     def _places(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         """An axis that the scene lacks is all zeros, at a byte each."""
         axes, absent = self._axes, np.zeros(len(rows), "int8")
-        return {name: axes[name].values[rows].astype("float32") if name in axes else absent for name in _AXES}
+        return {
+            name: axes[name].values[rows].astype(kind) if name in axes else absent for name, kind in _PRECISION.items()
+        }
 
     def _show_selection(self, on_other_axes: bool) -> None:
         selected = self.state.selected

@@ -28,10 +28,11 @@ from mlmoc_app.views.viewport import Viewport, new_figure, pane_of
 from mlmoc_app.widgets.part import Part
 from mlmoc_assets import script
 from mlmoc_core import Result
-from mlmoc_core.analysis.planes import Axis
+from mlmoc_core.analysis.planes import Axis, AxisRange
 
 _SCREEN_PX_PER_CELL = 1.5
 _FEWEST_CELLS, _MOST_CELLS = 8, 600
+_SOUGHT_MARGIN = 0.05
 _TOOLTIPS = [
     ("RA, Dec", "@ra{0.00000}, @dec{+0.00000} deg"),
     ("pmra, pmdec", "@pmra{0.000}, @pmdec{0.000} mas/yr"),
@@ -49,12 +50,15 @@ class Scatter(Part):
         Columns of the points, and keys of the scene's axes.
     equal
         Whether both axes keep one scale.
+    precision
+        The type in which the places of the field's stars are held.
     """
 
     key: str
     x: str
     y: str
     equal = False
+    precision = "float32"
 
     def __init__(self, points: Points) -> None:
         super().__init__(points.state)
@@ -137,26 +141,46 @@ class Scatter(Part):
 
     @param.depends("state.study", "state.trials", watch=True)
     def _show(self) -> None:
-        if self.x not in self.scene.axes:
+        if self.y not in self.scene.axes:
             return
         result = self.state.result
         x, y = self.scene.axes[self.x], self.scene.axes[self.y]
         move, self._shown = is_another_cluster(result, self._shown), result
         if (x, y) != self._axes:
             usable, self._axes, move = result.stars.is_usable, (x, y), True
-            self._field = np.array([x.values[usable], y.values[usable]], "float32")
+            self._field = np.array([x.values[usable], y.values[usable]], self.precision)
             self.figure.xaxis.axis_label, self.figure.yaxis.axis_label = x.label, y.label
             self.state.jobs.drop(f"{self.key} image")
             self._image.data = {key: [] for key in self._image.data}  # the browser reports the move, for the next
-        elif result.n_members:
-            move |= self._viewport.hides(x=x.span(result.member_rows), y=y.span(result.member_rows))
-        x_span, y_span = self.scene.spans[self.x], self.scene.spans[self.y]
-        ends = x_span[::-1] if x.flipped else x_span, y_span[::-1] if y.flipped else y_span
-        self._viewport.frame(*ends, move, self.equal)
+        else:
+            move |= self.hides_members()
+        self._frame(self.scene.spans[self.x], self.scene.spans[self.y], move)
         self._hover.tooltips = [("source_id", "@id_low{id}"), (result.score_name, "@probability{0.000}"), *_TOOLTIPS]
         self.show_marks(result)
 
+    def hides_members(self) -> bool:
+        """Whether some members are out of sight, though the user has not zoomed."""
+        rows, (x, y) = self.state.result.member_rows, self._axes
+        return len(rows) > 0 and self._viewport.hides(x=x.span(rows), y=y.span(rows))
+
+    def _frame(self, x_span: AxisRange, y_span: AxisRange, move: bool) -> None:
+        x, y = self._axes
+        ends = x_span[::-1] if x.flipped else x_span, y_span[::-1] if y.flipped else y_span
+        self._viewport.frame(*ends, move, self.equal)
+
+    @param.depends("state.sought", watch=True)
+    def _bring_into_sight(self) -> None:
+        star = self.state.selected[:1]
+        if self.y not in self.scene.axes or not self._viewport.is_laid_out:
+            return
+        spans, places = [self._viewport.visible(name) for name in "xy"], [axis.span(star) for axis in self._axes]
+        wider = [span.joined(place) for span, place in zip(spans, places, strict=True)]
+        if wider != spans and all(np.isfinite(axis.values[star]).any() for axis in self._axes):
+            self._frame(wider[0].padded(_SOUGHT_MARGIN), wider[1].padded(_SOUGHT_MARGIN), move=True)
+
     def _redraw(self) -> None:
+        for name, axis in zip("xy", self._axes, strict=False):
+            self._viewport.label(name, axis)
         stars, x, y = self._field, self._viewport.visible("x"), self._viewport.visible("y")
         width, height = (
             min(max(int(size_px / _SCREEN_PX_PER_CELL), _FEWEST_CELLS), _MOST_CELLS)

@@ -1,34 +1,44 @@
 """What the linked views draw, worked out once for all of them."""
 
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 
 from mlmoc_app.state.state import State
 from mlmoc_app.state.trials import outcome_of
 from mlmoc_app.views.painting import Painting, likely_rows, paint
-from mlmoc_core import Result, Stars
+from mlmoc_core import Result, Stars, Study
 from mlmoc_core.analysis.planes import Axis, AxisRange, DiagramAxes, astrometric_axes, field_spans, framing
+from mlmoc_core.exploring.columns import Columns
+from mlmoc_core.exploring.plots import MOST_PLOTS, Colouring, Plot, colouring_of, plots_of
 from mlmoc_core.trials.embedding import Embedding
 
 # A cluster this many of its standard deviations from the last is another.
 _OTHER_CLUSTER_SPREADS = 3
+# The names of the x and the y axis of each further view.
+OWN_AXES = [(f"own_{number}_x", f"own_{number}_y") for number in range(1, MOST_PLOTS + 1)]
+
+Value = TypeVar("Value")
 
 
 class Scene:
-    """It holds no state of its own. A property is the same object for as long as what it follows from is."""
+    """An axis, a span or a painting is the same object for as long as what it follows from is."""
 
     def __init__(self, state: State) -> None:
         self.state = state
         self._astrometric = lru_cache(1)(astrometric_axes)
         self._diagram = lru_cache(1)(DiagramAxes.axes)
         self._planes = lru_cache(1)(self._new_planes)
-        self._spans = lru_cache(1)(lambda result, *_: framing(result, *self._planes_now()))
+        self._spans = lru_cache(1)(self._new_spans)
+        self._asked_for = lru_cache(1)(self._new_views)
+        self._plots: list[Plot] = []
         self._likely = lru_cache(1)(lambda fit: likely_rows(self.state.result))
         self._painting = lru_cache(1)(
-            lambda result, _, dark, hidden: paint(result, self._likely(result.fit), state.comparison, dark).without(
-                hidden
-            )
+            lambda result, colouring, _, dark, hidden: paint(
+                result, self._likely(result.fit), colouring, state.comparison, dark
+            ).without(hidden)
         )
 
     @property
@@ -37,7 +47,16 @@ class Scene:
 
     @property
     def axes(self) -> dict[str, Axis]:
-        return self._planes_now()[0]
+        return self._planes_now()[0] | _by_own_name([plot.axes for plot in self.plots])
+
+    @property
+    def plots(self) -> list[Plot]:
+        """The further views that the user has asked for. Their axes are the `OWN_AXES`, in turn."""
+        return self._asked_for(self.state.study)[0]
+
+    @property
+    def colouring(self) -> Colouring | None:
+        return self._asked_for(self.state.study)[1]
 
     @property
     def spans(self) -> dict[str, AxisRange]:
@@ -46,7 +65,17 @@ class Scene:
 
     @property
     def painting(self) -> Painting:
-        return self._painting(self.state.result, self.state.reference, self.state.dark, self.state.hidden_marks)
+        state = self.state
+        return self._painting(state.result, self.colouring, state.reference, state.dark, state.hidden_marks)
+
+    def _new_spans(self, result: Result, *_: Axis) -> dict[str, AxisRange]:
+        return framing(result, *self._planes_now()) | _by_own_name([plot.spans(result) for plot in self.plots])
+
+    def _new_views(self, study: Study) -> tuple[list[Plot], Colouring | None]:
+        """A view whose values are as they were stays the same object, so that it keeps its zoom."""
+        columns = Columns.of(study)
+        self._plots = [next(filter(new.is_like, self._plots), new) for new in plots_of(study.result.settings, columns)]
+        return self._plots, colouring_of(study.result, columns)
 
     def _planes_now(self) -> tuple[dict[str, Axis], dict[str, AxisRange]]:
         return self._planes(self.state.result.stars, self.diagram, outcome_of(self.state, "umap"))
@@ -58,6 +87,10 @@ class Scene:
         if embedding:
             axes |= {f"umap_{axis + 1}": Axis(f"UMAP {axis + 1}", embedding.xy[:, axis]) for axis in range(2)}
         return axes, field_spans(stars, axes)
+
+
+def _by_own_name(pairs: Sequence[Sequence[Value]]) -> dict[str, Value]:
+    return {OWN_AXES[slot][side]: value for slot, pair in enumerate(pairs) for side, value in enumerate(pair)}
 
 
 def is_another_cluster(result: Result, before: Result | None) -> bool:

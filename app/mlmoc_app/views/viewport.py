@@ -5,12 +5,28 @@ from collections.abc import Callable
 import numpy as np
 import panel as pn
 from bokeh.events import Reset
-from bokeh.models import ColumnDataSource, CustomJS, LogScale, PanTool, Range1d, ResetTool, Tool, WheelZoomTool
+from bokeh.models import (
+    BasicTicker,
+    ColumnDataSource,
+    CustomJS,
+    FixedTicker,
+    LogScale,
+    PanTool,
+    Range1d,
+    ResetTool,
+    Tool,
+    WheelZoomTool,
+)
 from bokeh.plotting import figure
 from numpy.typing import ArrayLike
 
 from mlmoc_assets import script, style
-from mlmoc_core.analysis.planes import AxisRange
+from mlmoc_core.analysis.planes import Axis, AxisRange
+from mlmoc_core.export.charts.ticks import ticks_along
+
+# More would run together in a narrow view.
+_FEW_TICKS = 4
+_FONT_PX, _LARGEST_POWER = 12, 300
 
 
 def new_figure(name: str, tools: list[Tool], dimensions: str = "both", framed: str = "the cluster") -> figure:
@@ -34,7 +50,7 @@ def new_figure(name: str, tools: list[Tool], dimensions: str = "both", framed: s
         min_border_right=14,
     )
     plot.toolbar.update(logo=None, stylesheets=[style("toolbar")])
-    plot.xaxis.ticker.desired_num_ticks = 4  # more would run together in a narrow view
+    plot.xaxis.ticker.desired_num_ticks = _FEW_TICKS
     plot.center = []  # no grid: even an invisible one takes time at every repaint
     return plot
 
@@ -89,6 +105,16 @@ class Viewport:
         scale = np.log10 if isinstance(getattr(self._plot, f"{axis}_scale"), LogScale) else np.asarray
         low, high = scale(self.visible(axis))
         return (scale(values) - low) / (high - low) * self.size_px["xy".index(axis)]
+
+    def label(self, name: str, axis: Axis) -> None:
+        """Give "x" or "y" the ticks of an axis. Those of a logarithmic one follow what is in sight."""
+        shown = getattr(self._plot, f"{name}axis")[0]
+        if axis.logarithmic and self.is_laid_out and np.abs(span := self.visible(name)).max() < _LARGEST_POWER:
+            ticks = ticks_along(axis, span, self.size_px["xy".index(name)] / _FONT_PX, upright=name == "y")
+            if ticks != shown.major_label_overrides:
+                shown.update(ticker=FixedTicker(ticks=list(ticks)), major_label_overrides=ticks)
+        elif shown.major_label_overrides:
+            shown.update(ticker=BasicTicker(desired_num_ticks=_FEW_TICKS), major_label_overrides={})
 
     def hides(self, **wanted: AxisRange) -> bool:
         """Whether some of these spans are out of sight, though the user has not zoomed."""

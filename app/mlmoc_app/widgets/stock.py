@@ -30,9 +30,9 @@ def button(label: str, *classes: str, **options: Any) -> pn.widgets.Button:
     return widget(pn.widgets.Button, *classes, look="button", label=label, **options)
 
 
-def file_button(label: str, lane: str) -> pn.widgets.Button:
+def file_button(label: str, lane: str, *classes: str) -> pn.widgets.Button:
     """Opens the browser's file chooser. The file is then uploaded in this lane."""
-    chooser = button(label, f"{lane}-file")
+    chooser = button(label, f"{lane}-file", *classes)
     chooser.js_on_click(args={"lane": lane}, code=script("callbacks/choose_file"))
     return chooser
 

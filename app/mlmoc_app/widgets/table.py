@@ -54,7 +54,7 @@ class PagedTable(Part):
             pagination="remote",
             show_index=False,
             disabled=True,
-            editors=dict.fromkeys(frame),  # else Tab would stop at every cell
+            editors=dict.fromkeys(widths),  # else Tab would stop at every cell
             layout="fit_columns",
             configuration={
                 "columns": [{"field": name, "widthGrow": share} for name, share in widths.items()],

@@ -38,13 +38,15 @@ export async function render({ model }) {
   }
   addEventListener("popstate", arrive);
   model.on("address", () => {
-    const { link, visit, after, ticket, content, entry, tuning } = model.address;
+    const { link, visit, after, uploads = {}, entry, tuning } = model.address;
     if (after !== arrivals) return; // it was sent before the server heard of the last Back or Forward
     history[visit === history.state?.visit ? "replaceState" : "pushState"]({ visit }, "", `#${link}`);
     sessionStorage.mlmocLast = JSON.stringify({ link, visit });
     if (entry) sessionStorage.mlmocTunings = JSON.stringify(Object.assign(tunings, { [entry]: tuning || undefined }));
-    if (sent.has(ticket)) store.keep("upload", content, sent.get(ticket).file);
-    sent.delete(ticket);
+    for (const [ticket, content] of Object.entries(uploads)) {
+      if (sent.has(ticket)) store.keep("upload", content, sent.get(ticket).file);
+      sent.delete(ticket);
+    }
   });
   model.on("is_ready", () => document.documentElement.classList.remove("following"));
   model.on("wanted", async () => {

@@ -36,17 +36,19 @@ export function acceptFiles(take) {
     input.onchange = () => input.files.length && take(input.files[0], lane);
     input.click();
   });
-  const show = (on) => document.body.classList.toggle("dropping", on);
+  // A file that is dropped on the right-hand third of the page is joined to the open field.
+  const zones = document.querySelector("#drop");
+  const purposeOf = ({ clientX }) => (clientX > (2 / 3) * innerWidth && !document.documentElement.matches(".on-map") ? "join" : "open");
   addEventListener("dragover", (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
-    show(true);
+    Object.assign(zones, { hidden: false, className: purposeOf(event) });
   });
-  addEventListener("dragleave", (event) => event.relatedTarget || show(false));
+  addEventListener("dragleave", (event) => event.relatedTarget || (zones.hidden = true));
   addEventListener("drop", (event) => {
-    show(false);
+    zones.hidden = true;
     if (!event.dataTransfer.files.length) return;
     event.preventDefault();
-    take(event.dataTransfer.files[0], "open");
+    take(event.dataTransfer.files[0], purposeOf(event));
   });
 }

@@ -1,6 +1,5 @@
 """Join any table with ids or positions to a field."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -18,13 +17,11 @@ from mlmoc_core.io.joins.attaching import FROM_SPECTRA, attached, with_joins
 from mlmoc_core.io.joins.identities import IDENTIFYING, Identities, read_identities, table_naming_stars
 from mlmoc_core.io.joins.matching import MatchedRows, match_rows
 from mlmoc_core.io.raw import RawTable, check_size, from_memory
+from mlmoc_core.support.digests import content_digest
 from mlmoc_core.support.errors import MlmocError, naming
 
 if TYPE_CHECKING:
     from astropy.table import Table
-
-# 80 bits tell any two files apart, and keep a link short.
-_DIGEST_LENGTH = 20
 
 
 def join(
@@ -72,11 +69,6 @@ def join_bytes(
     with naming(name):
         raw = table_naming_stars(data)
     return join_raw(stars, raw, name, columns or {}, radius_arcsec, content_digest(data))
-
-
-def content_digest(data: bytes) -> str:
-    """Give what a link knows a file by, whatever the file is called."""
-    return hashlib.sha256(data).hexdigest()[:_DIGEST_LENGTH]
 
 
 def join_raw(

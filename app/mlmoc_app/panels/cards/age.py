@@ -14,7 +14,7 @@ from mlmoc_app.widgets.markup import hint, joined, tag
 from mlmoc_app.widgets.stock import Text, file_button, row, show, stack
 from mlmoc_core import Result, Study
 from mlmoc_core.export.charts.chart import Chart
-from mlmoc_core.pipeline.groups import DRAWING_SETTINGS
+from mlmoc_core.pipeline.groups import DRAWING_SETTINGS, KnownMotion
 
 # A typed value can go beyond these.
 _EXTINCTION_SLIDER_MAG, _SPREAD_SLIDER_MAG, _BINARY_SLIDER = (0, 5), (0, 1), (0, 0.6)
@@ -126,6 +126,13 @@ class MassFunctionCard(_OfTheFit):
 class InTheGalaxy(Parameters):
     key, title, columns, topic = "galaxy", "In the Galaxy", 2, "galaxy"
     remark = "Errors are 68% intervals. Those of the orbit leave out the error of the Galaxy's potential."
+
+    def parts(self) -> list[Any]:
+        return [*super().parts(), stack(Controls(self.state, _known_motion), max_width=300)]
+
+
+def _known_motion(result: Result) -> Offer:
+    return Offer([name for name in KnownMotion.declarations() if name not in result.settings.idle_settings()], {}, {})
 
 
 class OrbitFromAbove(_OfTheFit):

@@ -1,5 +1,6 @@
 """The cards of the page of exports."""
 
+import datetime
 import io
 import zipfile
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from mlmoc_app.widgets.stock import Text, row, show, widget
 from mlmoc_core import Study, send_members
 from mlmoc_core.export.members import members_export
 from mlmoc_core.export.mrt import mrt_bytes
+from mlmoc_core.export.observing import NEIGHBOUR_ARCSEC, NEIGHBOUR_MAG, target_list
 from mlmoc_core.export.parameters import latex_table
 from mlmoc_core.export.report import report_bytes
 from mlmoc_core.export.saving import analysis_bytes, stored_export
@@ -122,6 +124,24 @@ class Keep(ExportCard):
 
     def _analysis(self) -> None:
         self.state.make_download("analysis.mlmoc", partial(analysis_bytes, comparison=self.state.comparison))
+
+
+class Targets(ExportCard):
+    key, title = "targets", "To observe"
+
+    def parts(self) -> list[Any]:
+        today = datetime.date.today().isoformat()
+        self.date = widget(pn.widgets.TextInput, "targets-date", "inline", label="Positions on", value=today, width=230)
+        about = (
+            f"The selected stars, or else the members. A star is flagged if another within {NEIGHBOUR_ARCSEC:g}″ is"
+            f" less than {NEIGHBOUR_MAG:g} mag fainter. The format is that of the tables."
+        )
+        return [row(self.date, self.button("List of targets", "targets", self._targets)), Text(hint(about))]
+
+    def _targets(self) -> None:
+        state, date, file_format = self.state, self.date.value, self.state.table_format
+        rows = state.selected if len(state.selected) else None
+        state.make_download(f"targets.{file_format}", lambda s: target_list(s, rows, date).to_bytes(file_format))
 
 
 def _stored_members(study: Study) -> bytes:
