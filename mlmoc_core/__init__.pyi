@@ -38,8 +38,8 @@ from .io.joins.joining import join as join
 from .io.request import Request as Request
 from .io.tables import stars_from_table as stars_from_table
 from .methods.error_aware import register_evidence as register_evidence
-from .methods.error_aware.evidence import Evidence as Evidence
-from .methods.error_aware.evidence import Weighing as Weighing
+from .methods.error_aware.evidence.interface import Evidence as Evidence
+from .methods.error_aware.evidence.interface import Weighing as Weighing
 from .methods.fit import Fit as Fit
 from .methods.method import Column as Column
 from .methods.method import Levels as Levels

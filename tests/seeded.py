@@ -20,6 +20,8 @@ def _values_of(name):
         # Added stars are even and removed ones odd, as no star may be both. One with no id goes by its position.
         numbers = st.integers(1, 2**61).map(lambda half: 2 * half + (name == "removed"))
         return st.lists(numbers | numbers.map(lambda number: f"{number % 360:.7f} +2.5000000"), max_size=3)
+    if declaration.is_text:
+        return st.text("ab ;&=#+%-`'\"é", max_size=12)
     if declaration.bounds:
         values = (st.integers if declaration.whole else st.floats)(*declaration.bounds)
     else:

@@ -23,7 +23,7 @@ from mlmoc_core.io.archive.names import BUILT_IN
 from mlmoc_core.io.request import QueryCuts
 from mlmoc_core.runs.targets import DEMO, DEMO_WITH_TAILS
 
-_PROMPT = "Cluster, star id, or RA and Dec"
+_PROMPT = "Cluster, star, or RA and Dec"
 _LONGEST_TEXT, _MOST_SUGGESTED, _MOST_KEPT = 100, 6, 30
 # Each name that needs no look-up, and what else it is called.
 _PLACES = {place.name: ", ".join(place.aliases) for place in BUILT_IN} | {

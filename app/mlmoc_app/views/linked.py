@@ -63,8 +63,9 @@ class LinkedViews(Part):
     def _show_own(self) -> None:
         plots = self._points.scene.plots
         self._make_tiles(len(plots))
-        for slot, tile in enumerate(self.own_tiles):
-            tile.follow(plots[slot] if slot < len(plots) else None, is_wide=slot == len(plots) - 1 and slot % 2 == 0)
+        for tile, plot in zip(self.own_tiles, plots, strict=False):
+            tile.follow(plot)
+        show(self._grid, css_classes=["views", *(f"shows-{slot + 1}" for slot in range(len(plots)))])
         if self.state.shows_tools and len(self.own_tiles) == len(plots) < MOST_PLOTS:
             self.state.submit("spare tile", lambda: len(plots) + 1, self._make_tiles, quiet_s=_SPARE_AFTER_S)
 

@@ -11,9 +11,6 @@ from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import Text, show
 from mlmoc_core.exploring.plots import Plot, parts_of
 
-# The style of a tile that is not in use. It stays laid out, out of sight, so that it can be shown at once.
-_PUT_AWAY = {"position": "absolute", "visibility": "hidden", "width": "100%", "height": "33%"}
-
 
 class OwnScatter(Scatter):
     precision = "float64"
@@ -42,24 +39,17 @@ class OwnTile(Part):
             self.scatter.layout,
             css_classes=["tile", self.scatter.key],
             sizing_mode="stretch_both",
-            styles=_PUT_AWAY,
         )
 
-    def follow(self, plot: Plot | None, is_wide: bool) -> None:
-        """Show a view, across the grid if it ``is_wide``; or else nothing."""
-        if plot:
-            self._text = plot.text
-            has_stars = plot.has_place.any()
-            self._title.write(
-                tag("h2", plot.text, None if has_stars else tag("span", "No star has these.", kind="warn"))
-            )
-            if plot.y is None and self.histogram is None:
-                self.histogram = Histogram(self._points.scene, f"{self.scatter.key}-histogram", self.scatter.x)
-                self.layout.append(self.histogram.layout)
-            show(self.scatter.layout, visible=plot.y is not None)
-            if self.histogram:
-                show(self.histogram.layout, visible=plot.y is None)
-        show(self.layout, styles=({"grid-column": "1 / -1"} if is_wide else {}) if plot else _PUT_AWAY)
+    def follow(self, plot: Plot) -> None:
+        self._text, lacking = plot.text, None if plot.has_place.any() else tag("span", "(empty)", kind="warn")
+        self._title.write(tag("h2", lacking, plot.text))
+        if plot.y is None and self.histogram is None:
+            self.histogram = Histogram(self._points.scene, f"{self.scatter.key}-histogram", self.scatter.x)
+            self.layout.append(self.histogram.layout)
+        show(self.scatter.layout, visible=plot.y is not None)
+        if self.histogram:
+            show(self.histogram.layout, visible=plot.y is None)
 
     def _close(self) -> None:
         self.state.change(

@@ -1,5 +1,6 @@
 """The tools above the views, with which any column can be a colour, a view, a selection or a column of the table."""
 
+from collections.abc import Callable
 from typing import Any
 
 import panel as pn
@@ -14,91 +15,75 @@ from mlmoc_core.exploring.columns import Columns
 from mlmoc_core.exploring.plots import LOG, VERSUS, parts_of, quoted
 
 _USUAL_COLOUR, _USUAL_X = "probability", "bp_rp"
+_CHOOSE, _HISTOGRAM = "choose…", "nothing: a histogram"
 _MOST_OFFERED = 1000
 
 
 class ColumnTools(Part):
-    """Each box for a column lists them all, and also takes an expression."""
-
     def __init__(self, state: State, can_join: bool) -> None:
         super().__init__(state)
-        self.y, self.x = _column_box("plot-y", "Plot", "a column"), _column_box("plot-x", "against", _USUAL_X)
-        self.logs = [widget(pn.widgets.Checkbox, f"{axis}-log", label="log") for axis in "yx"]
-        self.colour, self.table = _column_box("colour-by", "Colour by"), _column_box("table-column", "Table")
-        self.on_input(self.colour, self._colour_by)
+        self._names: list[str] = []
+        self.y, self.x = _choice("plot-y", "Plot"), _choice("plot-x", "against")
+        self.logs = [widget(pn.widgets.Checkbox, f"{axis}-log", label="log", align="center") for axis in "yx"]
+        self.add = self.button("Add view", "add-view", self._add_chosen, "small")
+        self.typed = self._typed("typed-view", "or type", "log period vs G - Ks", self._add)
+        self.colour, self.table = _choice("colour-by", "Colour by"), _choice("table-column", "Table")
+        self.on_input(self.colour, lambda name: state.change({"colour_by": "" if name == _USUAL_COLOUR else name}))
         self.on_input(self.table, self._list)
-        self.usual_table = self.button("reset", "usual-table", lambda: state.change({"table_columns": ""}), "link")
-        self.condition = widget(
-            pn.widgets.TextInput, "condition", "tool", label="Select", placeholder="G < 14 and member", width=None
+        self.usual_table = self.button(
+            "reset", "usual-table", lambda: state.change({"table_columns": ""}), "link", align="center"
         )
-        self.condition.param.watch(lambda _: state.act(self._select), "enter_pressed")
-        self.add = self.button("Add view", "add-view", lambda: self._add(is_histogram=False), "small")
-        self.add_histogram = self.button("Histogram", "add-histogram", lambda: self._add(is_histogram=True), "small")
+        self.condition = self._typed("condition", "Select", "member and G < 14", state.pick_typed)
         join = [file_button("Join a table…", JOIN, "small")] if can_join else []
         self.layout = frame(
-            row(self.y, self.logs[0], self.x, self.logs[1], self.add, self.add_histogram, *join),
-            row(self.colour, self.condition, self.table, self.usual_table),
+            row(self.y, self.logs[0], self.x, self.logs[1], self.add, self.typed),
+            row(self.colour, self.table, self.usual_table, self.condition, *join),
             name="tools",
             look="tools",
             sizing_mode="stretch_width",
         )
-        self._plots = parts_of(state.result.settings.plots)
         self._offer_columns()
-        self.show_inputs()
+
+    def _typed(self, name: str, label: str, example: str, take: Callable[[str], None]) -> pn.widgets.TextInput:
+        """Make a box whose text is taken at Enter. The text stays, to be mended or varied."""
+        box = widget(pn.widgets.TextInput, name, "tool", "wide", label=label, placeholder=example, width=None)
+
+        def entered() -> None:
+            if text := (box.value or "").strip():
+                take(text)
+
+        box.param.watch(lambda _: self.state.act(entered), "enter_pressed")
+        return box
 
     @param.depends("state.field", watch=True)
     def _offer_columns(self) -> None:
-        names = [quoted(name) for name in Columns(self.state.field.stars).names[:_MOST_OFFERED]]
-        for box in (self.y, self.x, self.colour, self.table):
-            show(box, options=names, value="")
+        self._names = [quoted(name) for name in Columns(self.state.field.stars).names[:_MOST_OFFERED]]
+        show(self.y, options=[_CHOOSE, *self._names], value=_CHOOSE)
+        show(self.x, options=[_HISTOGRAM, *self._names], value=_USUAL_X if _USUAL_X in self._names else _HISTOGRAM)
+        self.show_inputs()
 
     @param.depends("state.settings", watch=True)
     def show_inputs(self) -> None:
-        """A box is left empty, with its choice as a hint, as it would list only the columns that match its text."""
-        settings = self.state.settings
-        show(self.colour, value="", placeholder=settings.colour_by or _USUAL_COLOUR)
-        show(self.table, value="", placeholder=settings.table_columns or "choose columns")
-        show(self.usual_table, disabled=not settings.table_columns)
+        colour = self.state.settings.colour_by or _USUAL_COLOUR
+        show(self.colour, options=list(dict.fromkeys([_USUAL_COLOUR, *self._names, colour])), value=colour)
+        show(self.table, options=[_CHOOSE, *self._names], value=_CHOOSE)
+        show(self.usual_table, disabled=not self.state.settings.table_columns)
 
-    def _colour_by(self, text: str) -> None:
-        if text.strip():
-            self.state.change({"colour_by": "" if text.strip() == _USUAL_COLOUR else text})
-
-    def _list(self, text: str) -> None:
+    def _list(self, name: str) -> None:
         """Add a column to the table, or take it away if it is there."""
-        listed, chosen = parts_of(self.state.settings.table_columns), parts_of(text)
-        names = [each for each in (*listed, *chosen) if (each in listed) != (each in chosen)]
+        listed = parts_of(self.state.settings.table_columns)
+        names = [each for each in (*listed, name) if (each in listed) != (each == name) and each != _CHOOSE]
         self.state.change({"table_columns": "; ".join(names)})
 
-    def _select(self) -> None:
-        if text := (self.condition.value or "").strip():
-            self.state.pick_typed(text)
+    def _add_chosen(self) -> None:
+        if self.y.value == _CHOOSE:
+            raise MlmocError("Choose a column to plot first.")
+        y, x = (LOG * log.value + choice.value for log, choice in zip(self.logs, (self.y, self.x), strict=True))
+        self._add(y if self.x.value == _HISTOGRAM else y + VERSUS + x)
 
-    def _add(self, is_histogram: bool) -> None:
-        if not (self.y.value or "").strip():
-            raise MlmocError("Choose a column to plot, or type an expression such as G - Ks.")
-        texts = self.y.value.strip(), (self.x.value or "").strip() or _USUAL_X
-        y, x = (LOG * log.value + text for log, text in zip(self.logs, texts, strict=True))
-        plots = dict.fromkeys([*parts_of(self.state.settings.plots), y if is_histogram else y + VERSUS + x])
-        self.state.change({"plots": "; ".join(plots)})
-
-    @param.depends("state.study", watch=True)
-    def _clear_boxes(self) -> None:
-        """Make room for the next view once this one is there. Text that was refused stays, to be mended."""
-        y, plots = (self.y.value or "").strip(), parts_of(self.state.result.settings.plots)
-        if y and plots != self._plots and plots and y in plots[-1]:
-            for box in (self.y, self.x):
-                show(box, value="")
-        self._plots = plots
+    def _add(self, text: str) -> None:
+        self.state.change({"plots": "; ".join(dict.fromkeys([*parts_of(self.state.settings.plots), text]))})
 
 
-def _column_box(name: str, label: str, placeholder: str = "") -> Any:
-    options: dict[str, Any] = {
-        "restrict": False,
-        "min_characters": 0,
-        "case_sensitive": False,
-        "search_strategy": "includes",
-    }
-    return widget(
-        pn.widgets.AutocompleteInput, name, "tool", label=label, placeholder=placeholder, width=None, **options
-    )
+def _choice(name: str, label: str) -> Any:
+    return widget(pn.widgets.Select, name, "tool", label=label, width=None)

@@ -28,8 +28,6 @@ _WIDTH_OF_A_FLOOR = 1.5
 # These are not judged. Positions tell which rows are one star; codes and inputs to Gaia's solutions take few values.
 _POSITIONS = ("ra", "dec")
 _CODES = ("astrometric_params_solved", "nu_eff_used_in_astrometry", "tentative_parallax_bias", "rv_template_teff")
-# Nor are the errors of spectra, to which a survey gives a fixed value or a floor for each of its instruments.
-_ASSIGNED_ERRORS = ("radial_velocity_error", "fe_h_error")
 _RUN_OF_NINES = re.compile(r"(-9\.9|-?99+\.)9*0*")
 
 
@@ -38,7 +36,7 @@ def fillers(name: str, numbers: np.ndarray, places: np.ndarray) -> list[float]:
 
     ``places`` has a value for each row that is the same for copies of one star, which count once.
     """
-    if name in (*_POSITIONS, *_CODES, *_ASSIGNED_ERRORS):
+    if name in _POSITIONS or name in _CODES:
         return []
     values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
     if _is_assigned(name, len(values)):

@@ -1,6 +1,6 @@
 """Turn input columns into plain float arrays in Gaia's units, with impossible values and fillers made missing."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
@@ -22,9 +22,12 @@ _SEXAGESIMAL = r"^([-+]?)(\d{1,2})[\s:hd°]+(\d{1,2})[\s:m'′]+(\d{1,2}(?:\.\d*
 
 
 def read_values(
-    frame: pd.DataFrame, columns: Mapping[str, str], units: Mapping[str, str]
+    frame: pd.DataFrame, columns: Mapping[str, str], units: Mapping[str, str], assigned: Collection[str] = ()
 ) -> tuple[dict[str, np.ndarray], list[str]]:
-    """Read each recognised column that holds anything, by Gaia name, and give notes on what was changed."""
+    """Read each recognised column that holds anything, by Gaia name, and give notes on what was changed.
+
+    In the ``assigned`` quantities, many stars may truly share a value, which is then not taken for a filler.
+    """
     written = {
         name: _floats(frame[column], name, units.get(column)) for name, column in columns.items() if name in UNITS
     }
@@ -38,7 +41,8 @@ def read_values(
         column = columns[name]
         factor = _unit_factor(name, column, unit, notes) if unit else _unstated_factor(name, column, numbers, notes)
         blank = _is_placeholder(numbers, name, factor) | (is_all_zero & (name in KINEMATICS))
-        blank |= np.isin(numbers, fillers(name, np.where(blank, np.nan, numbers), places))
+        if name not in assigned:
+            blank |= np.isin(numbers, fillers(name, np.where(blank, np.nan, numbers), places))
         values[name] = np.where(blank, np.nan, numbers) * factor
         if blank.any():
             blanked[column] = numbers[blank]

@@ -17,6 +17,8 @@ from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.robust import clipped_mean, median_and_dispersion
 
 FROM_SPECTRA = tuple(name for quantity in SPECTROSCOPIC for name in (quantity, f"{quantity}_error"))
+# A survey may give each of its instruments one error, or a floor.
+_ASSIGNED = tuple(f"{quantity}_error" for quantity in SPECTROSCOPIC)
 # The offset between two tables is measured on this many stars or more, and is applied from this many of its errors.
 _FEWEST_IN_BOTH, _LEAST_OFFSET_SIGMAS = 5, 2.0
 # Two tables measure one thing only if they differ by less than this, in offset and in scatter beyond their errors.
@@ -85,7 +87,7 @@ def _free_names(columns: Iterable[str], taken: Iterable[str], suffix: str) -> di
 def _read(join: Join, quantities: Sequence[str]) -> pd.DataFrame:
     """Read some of the quantities that a table gives, in mlmoc's units and with one row for each star."""
     columns = {name: join.columns[name] for name in quantities if name in join.columns}
-    values, _ = read_values(join.table, columns, units_in_names(columns.values()) | dict(join.units))
+    values, _ = read_values(join.table, columns, units_in_names(columns.values()) | dict(join.units), _ASSIGNED)
     return combined(pd.DataFrame(values, range(len(join.rows))), join.rows)
 
 

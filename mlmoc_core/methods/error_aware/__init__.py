@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
-from mlmoc_core.methods.error_aware.evidence import Colours, Evidence, Metallicities, RadialVelocities
+from mlmoc_core.methods.error_aware.evidence.interface import Evidence
+from mlmoc_core.methods.error_aware.evidence.kinds import Colours, Metallicities, RadialVelocities
 from mlmoc_core.methods.error_aware.settings import PositionThresholds, TailSettings
 from mlmoc_core.methods.method import Column, Levels, Method
 from mlmoc_core.methods.settings import Windows

@@ -8,7 +8,7 @@ import numpy as np
 from mlmoc_core.detection.clump import Clump, ClumpTable
 from mlmoc_core.detection.neighbours import own_shares, rivals_of
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.methods.error_aware.evidence import Evidence
+from mlmoc_core.methods.error_aware.evidence.interface import Evidence
 from mlmoc_core.methods.error_aware.evidence.weighing import with_evidence
 from mlmoc_core.methods.error_aware.mixture import ClusterMixture
 from mlmoc_core.methods.error_aware.settings import TailSettings

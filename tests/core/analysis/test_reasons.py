@@ -10,7 +10,7 @@ from mlmoc_core.export.parameters import LEFT_OUT, parameter_rows
 from tests.simulated import parsec_text
 
 # These are shown only where there is something to show, and are not measured.
-OPTIONAL = {"n_added", "n_removed", "bailer_jones_distance_pc"}
+OPTIONAL = {"n_added", "n_removed", "bailer_jones_distance_pc", "adopted_radial_velocity"}
 UVW_AND_ORBIT = ("u_km_s", "v_km_s", "w_km_s", "pericentre_pc", "eccentricity")
 SETTINGS = [
     {},

@@ -108,9 +108,10 @@ def test_ids_that_a_workbook_holds_as_numbers_are_not_trusted_and_those_held_as_
 
 def test_a_member_list_may_be_galactic_or_zipped(small):
     listed = member_list_from_bytes(galactic(small.table[:9])[["l", "b"]].to_csv().encode(), "list")
-    np.testing.assert_allclose(listed.positions_deg[0], small["ra"][:9])
+    np.testing.assert_allclose(listed.identities.positions_deg[0], small["ra"][:9])
     ids = ["604914880000000128", "604914880000000256"]
-    assert member_list_from_bytes(zipped({"ids.txt": "\n".join(ids)}), "list").source_id.astype(str).tolist() == ids
+    (column,) = member_list_from_bytes(zipped({"ids.txt": "\n".join(ids)}), "list").identities.id_columns
+    assert column.ids.astype(str).tolist() == ids
 
 
 def stray_cell(_):

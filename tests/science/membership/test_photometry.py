@@ -61,7 +61,7 @@ def test_the_switch_does_not_refit(small):
 def test_a_file_without_colours_says_that_they_were_not_used(small):
     result = find_members(plain(small, bp_rp=np.full(len(small), np.nan)), PHOTOMETRY)
     assert result.detected
-    assert any("Photometry is not used" in note for note in result.notes)
+    assert any("use_photometry changes nothing" in note for note in result.notes)
     assert "off_sequence" not in member_table(result)
 
 

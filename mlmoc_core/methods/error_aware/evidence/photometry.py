@@ -6,7 +6,7 @@ The constants were tuned on simulated clusters planted among real field stars.
 import numpy as np
 from scipy.ndimage import gaussian_filter, gaussian_filter1d
 
-from mlmoc_core.methods.error_aware.evidence import Weighing
+from mlmoc_core.methods.error_aware.evidence.interface import Weighing
 
 # This share of members is taken to lie anywhere that field stars do. It keeps blue stragglers and white dwarfs.
 _OFF_SEQUENCE_SHARE = 0.08

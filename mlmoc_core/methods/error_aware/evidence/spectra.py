@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlmoc_core.io.spectra import with_errors
-from mlmoc_core.methods.error_aware.evidence import Weighing
+from mlmoc_core.methods.error_aware.evidence.interface import Weighing
 from mlmoc_core.methods.error_aware.student import student_density
 from mlmoc_core.sky.geometry import median_position
 from mlmoc_core.support.robust import SIGMA_PER_MAD, clipped_mean

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.methods.error_aware.evidence import Evidence, Weighing
+from mlmoc_core.methods.error_aware.evidence.interface import Evidence, Weighing
 from mlmoc_core.methods.fit import Fit
 from mlmoc_core.support.errors import MlmocError
 

@@ -8,7 +8,8 @@ import numpy as np
 from mlmoc_core.detection.clump import Clump
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.gaia.typical_errors import stated_or_typical_errors
-from mlmoc_core.methods.error_aware.evidence import Colours, Evidence, RadialVelocities
+from mlmoc_core.methods.error_aware.evidence.interface import Evidence
+from mlmoc_core.methods.error_aware.evidence.kinds import Colours, RadialVelocities
 from mlmoc_core.methods.error_aware.evidence.weighing import product_of
 from mlmoc_core.methods.error_aware.tails.field import NEAR_STARS, FieldStars, LocalField
 from mlmoc_core.methods.error_aware.tails.mixture import TailMixture

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from mlmoc_core.gaia.stars import Stars
-from mlmoc_core.methods.error_aware.evidence import Colours, Evidence, RadialVelocities, Weighing
+from mlmoc_core.methods.error_aware.evidence.interface import Evidence, Weighing
+from mlmoc_core.methods.error_aware.evidence.kinds import Colours, RadialVelocities
 from mlmoc_core.methods.error_aware.evidence.weighing import factors_of, product_of
 from mlmoc_core.methods.error_aware.tails.field import LocalField
 from mlmoc_core.methods.error_aware.tails.prior import TailPrior
