@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -57,7 +58,7 @@ from mlmoc_core.gaia.stars import safe_stem
 from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.io.catalogues.credit import Credit
 from mlmoc_core.models.isochrones import Isochrones, built_in_isochrones
-from mlmoc_core.pipeline.groups import KnownMotion, Population
+from mlmoc_core.pipeline.groups import KnownMotion, Population, Views
 from mlmoc_core.pipeline.means import Means
 from mlmoc_core.pipeline.result import Result
 from mlmoc_core.support.errors import MlmocError
@@ -85,6 +86,13 @@ class Study(Measurements):
     def of(cls, subject: "Result | Study") -> "Study":
         """Give a `Study` as it is, or make a new one of a `Result`."""
         return subject if isinstance(subject, Study) else cls(subject)
+
+    def with_views(self, views: Views) -> "Study":
+        """Make a copy with other settings of what to show. It keeps all that has been measured, as they change none."""
+        study, result = copy(self), copy(self.result)
+        vars(result).pop("without_tails", None)  # it may be the old result itself
+        vars(result)["settings"], vars(study)["result"] = result.settings.updated(vars(views)), result
+        return study
 
     @cached_property
     def match(self) -> Match | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from tests.benchmarks import ages, browser, empty, features, methods, planted, regions, server, stock, tails
+from tests.benchmarks import ages, browser, empty, features, joins, methods, planted, regions, server, stock, tails
 
 SECTIONS = {
     "features": features.every_feature,
@@ -24,6 +24,9 @@ SECTIONS = {
     "upload": server.upload,
     "empty": empty.false_alarms,
     "unseen": planted.unseen,
+    "join": joins.joining,
+    "views": joins.views,
+    "velocities": joins.velocities,
     "tails": tails.other_assumptions,
     "bare": tails.bare_clusters,
     "ages": ages.fitting_time,

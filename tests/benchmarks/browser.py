@@ -52,7 +52,7 @@ def timed(dashboard, script, source="points", watched="data"):
     return took_ms, (dashboard.bytes_received - before) / 1000
 
 
-def _median_of(dashboard, scripts, *what):
+def median_of(dashboard, scripts, *what):
     took_ms, kilobytes = np.nanmedian([timed(dashboard, script, *what) for script in scripts], axis=0)
     return {"ms": took_ms, "KB": kilobytes}
 
@@ -70,12 +70,12 @@ def latency(options):
         with served(file, "--method", method) as (url, _), chromium() as browser:
             tab, rows = Dashboard(browser, url), {}
             if method == "error-aware":
-                rows["lasso"] = _median_of(tab, map(_LASSO.format, _LASSOS_PX), "points", "indices")
+                rows["lasso"] = median_of(tab, map(_LASSO.format, _LASSOS_PX), "points", "indices")
                 tab.page.click(".deselect button")
                 tab.settle()
-                rows["zoom"] = _median_of(tab, map(_ZOOM.format, _ZOOMS), "sky image")
+                rows["zoom"] = median_of(tab, map(_ZOOM.format, _ZOOMS), "sky image")
             for setting, values in sliders.items():
-                rows[setting] = _median_of(tab, [_SLIDE.format(setting, value) for value in values])
+                rows[setting] = median_of(tab, [_SLIDE.format(setting, value) for value in values])
         yield from ({"field": file.name, "method": method, "action": name, **row} for name, row in rows.items())
 
 

@@ -11,7 +11,7 @@ from tests.science.fields import background, calibration, f1_score, planted
 from tests.searching import SEARCHING_METHODS
 
 # None of these is a background of the scorecard's planted cases.
-_FIELDS = (
+FIELDS = (
     "berkeley39.csv", "m67_wide.csv", "ngc188.csv", "ngc2141.csv", "ngc2323.fits", "ngc3293.csv", "ngc7044.csv",
     "pleiades.fits", "tombaugh2.dat",
 )  # fmt: skip
@@ -33,7 +33,7 @@ def _scores(stars, member, rng):
 
 def unseen(options):
     """Simulated clusters among real field stars: means over the cases where one is announced"""
-    fields, rng = [background(read_stars(DATA / "fields" / name)) for name in _FIELDS], np.random.default_rng(0)
+    fields, rng = [background(read_stars(DATA / "fields" / name)) for name in FIELDS], np.random.default_rng(0)
     for kind in ("usual", "poor"):
         cases = (planted(field, seed, kind == "poor") for seed, field in zip(range(_CASES), cycle(fields)))
         scores = pd.DataFrame(row for stars, member in cases for row in _scores(stars, member, rng))

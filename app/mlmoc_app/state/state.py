@@ -1,6 +1,6 @@
 """The one state of a page. Views and panels watch it and call it, and never each other."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -118,7 +118,9 @@ class State(param.Parameterized):
         self.page = MAP_PAGE if site.run else STARS_PAGE
         self.reference = stored and stored.comparison
         self.site, self._on_page, self.jobs = site, on_page, Jobs(self.later)
-        self.study = self.measured = measured(self.study_to_come()())
+        self.study = self.measured = measured(
+            drawable_study(site.pipeline, site.settings, self.isochrones, self.catalogue)
+        )
         self._fitting = Watch(deadline_s=float("inf"))
         self._fit()
         self._offer_tools()
@@ -256,7 +258,7 @@ class State(param.Parameterized):
 
     @param.depends("settings", "isochrones", "catalogue", "fitted", watch=True)
     def _check_fit(self) -> None:
-        self.is_refitting = not self.is_current(self.fitted)
+        self.is_refitting = not self.is_current(self.fitted and self.fitted.with_views(self.settings.group(Views)))
 
     @property
     def comparison(self) -> Comparison | None:
@@ -297,12 +299,16 @@ class State(param.Parameterized):
 
     def study_to_come(self) -> Callable[[], Study]:
         """For a thread: works out the study of the settings as they stand now."""
+        if self.is_current(restyled := self.study.with_views(self.settings.group(Views))):
+            return partial(drawable, restyled)
         return partial(drawable_study, self.field.pipeline, self.settings, self.isochrones, self.catalogue)
 
     def _rerun(self) -> None:
         if not self._is_steering_fit:
             self._stop_fit()
-        self.jobs.submit("run", Job(self.study_to_come(), self._show, partial(self._refuse, self.settings), _FINDING))
+        is_quick = self.settings != self.result.settings and self._differs_only_in(Views.declarations(), self.study)
+        label = "" if is_quick else _FINDING
+        self.jobs.submit("run", Job(self.study_to_come(), self._show, partial(self._refuse, self.settings), label))
 
     def _refuse(self, settings: Settings, error: MlmocError) -> None:
         """Go back to the settings of the study in sight, so that the controls, the link and the exports match it."""
@@ -319,10 +325,11 @@ class State(param.Parameterized):
     @property
     def _is_steering_fit(self) -> bool:
         """Whether only the fit's own settings have changed since the last fit. It then follows them without a pause."""
-        if self.fitted is None:
-            return False
-        before, now = self.fitted.result.settings.as_dict(), self.settings.as_dict()
-        return {name for name in now if now[name] != before[name]} <= _FIT_SETTINGS
+        return self.fitted is not None and self._differs_only_in(_FIT_SETTINGS, self.fitted)
+
+    def _differs_only_in(self, names: Collection[str], study: Study) -> bool:
+        before, now = study.result.settings.as_dict(), self.settings.as_dict()
+        return all(now[name] == before[name] for name in now if name not in names)
 
     def _fit(self) -> None:
         work, quiet_s = partial(fitted, self.study, self._fitting), 0 if self._is_steering_fit else _FIT_QUIET_S
@@ -400,10 +407,13 @@ class State(param.Parameterized):
 def drawable_study(
     pipeline: Pipeline, settings: Settings, isochrones: Isochrones | None, catalogue: Catalogue | None
 ) -> Study:
+    return drawable(Study(pipeline.run(settings), isochrones, catalogue))
+
+
+def drawable(study: Study) -> Study:
     """With all that the plots show worked out, so that the page's thread need not."""
-    study = Study(pipeline.run(settings), isochrones, catalogue)
     _ = study.photometric_flags
-    check_views(settings, Columns.of(study))
+    check_views(study.result.settings, Columns.of(study))
     return study
 
 

@@ -81,7 +81,7 @@ class Legend(Part):
         if colouring and not colouring.kinds:
             low, high = (f"{end:.4g}" for end in colouring.axis.in_its_unit(colouring.span))
             has_values = np.isfinite(colouring.axis.values).any()
-            return _scale(colouring.axis.label[:_LONGEST_LABEL], low, colours.scale, high) if has_values else ""
+            return _scale(colouring.axis.label[:_LONGEST_LABEL], low, colours.probability, high) if has_values else ""
         if colouring or self.state.reference or result.fit.groups or not result.n_members:
             return ""
         return _scale(result.score_name, "0", colours.probability, "1")

@@ -1,5 +1,6 @@
 """The four views of a field and any further ones, with their legend and their tools."""
 
+from itertools import zip_longest
 from typing import Any
 
 import panel as pn
@@ -62,15 +63,17 @@ class LinkedViews(Part):
     @param.depends("state.study", watch=True)
     def _show_own(self) -> None:
         plots = self._points.scene.plots
-        self._make_tiles(len(plots))
-        for tile, plot in zip(self.own_tiles, plots, strict=False):
+        # Open tools keep room for the first view, which then comes without laying all the others out again.
+        n_shown = max(len(plots), self.state.shows_tools)
+        self._make_tiles(n_shown)
+        for tile, plot in zip_longest(self.own_tiles, plots):
             tile.follow(plot)
-        show(self._grid, css_classes=["views", *(f"shows-{slot + 1}" for slot in range(len(plots)))])
+        show(self._grid, css_classes=["views", *(f"shows-{slot + 1}" for slot in range(n_shown))])
         if self.state.shows_tools and len(self.own_tiles) == len(plots) < MOST_PLOTS:
             self.state.submit("spare tile", lambda: len(plots) + 1, self._make_tiles, quiet_s=_SPARE_AFTER_S)
 
     def _make_tiles(self, count: int) -> None:
         while len(self.own_tiles) < count:
             with many_changes():
-                self.own_tiles.append(OwnTile(self._points, len(self.own_tiles)))
+                self.own_tiles.append(OwnTile(self._points.scene, len(self.own_tiles)))
                 self._grid.append(self.own_tiles[-1].layout)

@@ -1,7 +1,7 @@
 """Which stars are drawn as points, and with what marks and colours."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from mlmoc_core.exploring.plots import MOST_KINDS, Colouring
 _MOST_OTHERS = 600
 MOST_DRAWN = 20_000
 _MOST_IN_OTHER_GROUPS, _MOST_WITH_A_VALUE = 1500, 3000
-_LIKELY = 0.2
+_LIKELY, _MOSTLY = 0.2, 0.9
 _COLOURED_GROUPS, _GROUPS_IN_LEGEND = 40, 5
 _LONGEST_NAME = 30
 _MEMBERS = "members"
@@ -58,8 +58,12 @@ class Painting:
         """Leave out the stars of the kinds with these keys."""
         if not len(gone := np.concatenate([NO_ROWS, *(kind.rows for kind in self.kinds if kind.key in hidden)])):
             return self
-        kept, stacks = ~np.isin(self.rows, gone), [(colour, np.setdiff1d(rows, gone)) for colour, rows in self.stacks]
-        return Painting(self.rows[kept], self.mark[kept], self.shade[kept], self.colours, stacks, self.kinds)
+        stacks = [(colour, np.setdiff1d(rows, gone)) for colour, rows in self.stacks]
+        return replace(self.only(~np.isin(self.rows, gone)), stacks=stacks)
+
+    def only(self, is_kept: np.ndarray) -> "Painting":
+        """Keep the points that a mask marks."""
+        return replace(self, rows=self.rows[is_kept], mark=self.mark[is_kept], shade=self.shade[is_kept])
 
 
 def likely_rows(result: Result) -> np.ndarray:
@@ -96,12 +100,13 @@ def paint(
     mark = np.where(result.tier[rows] == Tier.EXCLUDED, Tier.FIELD, result.tier[rows])
     others = "not a member"
     if colouring:
-        shades = colours.categories[:MOST_KINDS] if colouring.kinds else colours.scale
+        shades = colours.categories[:MOST_KINDS] if colouring.kinds else colours.probability
         shade = np.nan_to_num(np.rint(colouring.shares(rows) * (len(shades) - 1)), nan=len(shades)).astype(int)
         mark[(shade < len(shades)) & (mark == Tier.FIELD)] = COLOURED
         stacked = [Kind(_MEMBERS, "member", "●", colours.member, result.member_rows)]
         labels = [f"{colouring.axis.label[:_LONGEST_NAME]}: {kind[:_LONGEST_NAME]}" for kind in colouring.kinds]
         named = [Kind(label, label, "●", shades[n], rows[shade == n]) for n, label in enumerate(labels)]
+        named = named or stacked
         if len(lacking := rows[(shade == len(shades)) & result.member[rows]]):
             named.append(Kind("no value", "member with no value", "●", colours.candidate, lacking))
     elif comparison:
@@ -136,11 +141,13 @@ def paint(
 
 
 def _with_values_on_top(rows: np.ndarray, colouring: Colouring, result: Result) -> np.ndarray:
-    """Put the stars that have a value last. Where few have, as after a join, draw them all."""
+    """Where few stars have a value, as after a join, draw them all, and over the others."""
     has_value = np.isfinite(colouring.axis.values)
+    if has_value[rows].mean() > _MOSTLY and has_value.sum() > _MOST_WITH_A_VALUE:
+        return rows  # in the same order, so that only their colours need be sent
     if len(others := np.setdiff1d(np.flatnonzero(has_value & result.stars.is_usable), rows)) <= _MOST_WITH_A_VALUE:
         rows = np.r_[others, rows]
-    return rows[np.argsort(has_value[rows].astype(int) + result.member[rows] * has_value[rows], kind="stable")]
+    return rows[np.argsort(has_value[rows], kind="stable")]
 
 
 def _kinds_of_lists(comparison: Comparison, colours: Sequence[str]) -> list[Kind]:

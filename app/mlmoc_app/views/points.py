@@ -1,4 +1,4 @@
-"""The one table of drawn stars that every view shares, which is what links their selections."""
+"""The table of drawn stars that the four views share, which is what links their selections."""
 
 from collections.abc import Collection, Sequence
 
@@ -8,8 +8,8 @@ from bokeh.models import ColumnDataSource, CustomJSTransform, LinearColorMapper
 from bokeh.transform import transform
 
 from mlmoc_app.state.state import NO_ROWS, State
-from mlmoc_app.views.painting import COLOURED
-from mlmoc_app.views.scene import OWN_AXES, Scene
+from mlmoc_app.views.painting import COLOURED, Painting
+from mlmoc_app.views.scene import Scene
 from mlmoc_app.views.theme import FLAG_MARKS
 from mlmoc_assets import script
 from mlmoc_core import Stars, Tier
@@ -19,8 +19,6 @@ from mlmoc_core.analysis.population.sequence import PhotometricFlags
 # Of the selected stars that are only in the image of the field, this many are marked. More would slow the canvas.
 MOST_MARKED = 2000
 _AXES = ("east", "north", "pmra", "pmdec", "parallax", "colour", "magnitude", "umap_1", "umap_2")
-# A user's column may be a date or an id, which single precision would spoil.
-_PRECISION = dict.fromkeys(_AXES, "float32") | {name: "float64" for pair in OWN_AXES for name in pair}
 _MARKS = {
     Tier.REMOVED: ("inverted_triangle", 7),
     COLOURED: ("circle", 2.8),
@@ -32,16 +30,25 @@ _MARKS = {
 
 
 class Points(param.Parameterized):
-    """``source`` has the stars of the scene's painting, and ``marked`` the selected ones that are not among them."""
+    """``source`` has the stars of the scene's painting, and ``marked`` the selected ones that are not among them.
+
+    Attributes
+    ----------
+    key, axes, precision
+        The name of the source, the scene's axes that it has as columns, and their type.
+    """
 
     state: param.Parameter[State] = param.Parameter()
+    key, precision = "points", "float32"
+    axes: tuple[str, ...] = _AXES
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, scene: Scene | None = None) -> None:
         super().__init__(state=state)
-        self.scene = Scene(state)
-        names = (*_PRECISION, "id_high", "id_low", "ra", "dec", "probability", "mark", "shade", "flag")
-        self.source = ColumnDataSource({name: [] for name in names}, name="points")
-        self.marked = ColumnDataSource({name: [] for name in (*_PRECISION, "size")}, name="marked")
+        self.scene = scene or Scene(state)
+        names = (*self.axes, "id_high", "id_low", "ra", "dec", "probability", "mark", "shade", "flag")
+        self.source = ColumnDataSource({name: [] for name in names}, name=self.key)
+        marked: dict[str, list] = {name: [] for name in (*self.axes, "size")}
+        self.marked = ColumnDataSource(marked, name=self.key.replace("points", "marked"))
         self._mapper = LinearColorMapper(["grey"], low=-0.5, high=0.5)
         markers, sizes = (
             _looked_up("mark", table) for table in zip(*(_MARKS[tier] for tier in sorted(_MARKS)), strict=True)
@@ -59,7 +66,7 @@ class Points(param.Parameterized):
     def _show(self) -> None:
         """Only the columns that have changed are sent."""
         result = self.state.result
-        painting, axes = self.scene.painting, self.scene.axes
+        painting, axes = self.painting(), {name: axis for name, axis in self.scene.axes.items() if name in self.axes}
         rows, on_other_axes = painting.rows, axes != self._axes
         self._mapper.update(palette=painting.colours, high=len(painting.colours) - 0.5)
         columns = {
@@ -77,15 +84,16 @@ class Points(param.Parameterized):
             self.source.data.update(changed)
         self._show_selection(on_other_axes)
 
+    def painting(self) -> Painting:
+        return self.scene.painting
+
     def _places(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         """An axis that the scene lacks is all zeros, at a byte each."""
         axes, absent = self._axes, np.zeros(len(rows), "int8")
-        return {
-            name: axes[name].values[rows].astype(kind) if name in axes else absent for name, kind in _PRECISION.items()
-        }
+        return {name: axes[name].values[rows].astype(self.precision) if name in axes else absent for name in self.axes}
 
     def _show_selection(self, on_other_axes: bool) -> None:
-        selected = self.state.selected
+        selected = self.state.selected if self._axes else NO_ROWS
         indices = np.flatnonzero(np.isin(self.rows, selected)).tolist()
         if set(indices) != set(self.source.selected.indices):
             self.source.selected.indices = indices

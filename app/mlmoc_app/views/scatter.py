@@ -50,15 +50,12 @@ class Scatter(Part):
         Columns of the points, and keys of the scene's axes.
     equal
         Whether both axes keep one scale.
-    precision
-        The type in which the places of the field's stars are held.
     """
 
     key: str
     x: str
     y: str
     equal = False
-    precision = "float32"
 
     def __init__(self, points: Points) -> None:
         super().__init__(points.state)
@@ -148,15 +145,23 @@ class Scatter(Part):
         move, self._shown = is_another_cluster(result, self._shown), result
         if (x, y) != self._axes:
             usable, self._axes, move = result.stars.is_usable, (x, y), True
-            self._field = np.array([x.values[usable], y.values[usable]], self.precision)
+            self._field = np.array([x.values[usable], y.values[usable]], self.points.precision)
             self.figure.xaxis.axis_label, self.figure.yaxis.axis_label = x.label, y.label
             self.state.jobs.drop(f"{self.key} image")
             self._image.data = {key: [] for key in self._image.data}  # the browser reports the move, for the next
         else:
             move |= self.hides_members()
         self._frame(self.scene.spans[self.x], self.scene.spans[self.y], move)
-        self._hover.tooltips = [("source_id", "@id_low{id}"), (result.score_name, "@probability{0.000}"), *_TOOLTIPS]
+        self._hover.tooltips = [
+            ("source_id", "@id_low{id}"),
+            (result.score_name, "@probability{0.000}"),
+            *self.tooltips(),
+        ]
         self.show_marks(result)
+
+    def tooltips(self) -> list[tuple[str, str]]:
+        """List what else a star's tooltip has, after its id and its score."""
+        return _TOOLTIPS
 
     def hides_members(self) -> bool:
         """Whether some members are out of sight, though the user has not zoomed."""

@@ -20,7 +20,6 @@ class Palette:
     selected: str
     probability: tuple[str, ...]
     categories: tuple[str, ...]
-    scale: tuple[str, ...]
 
     @cached_property
     def field_shades(self) -> tuple[str, ...]:
@@ -36,11 +35,11 @@ FLAG_MARKS = {"white_dwarf_candidate": ("diamond", "◇"), "off_sequence": ("x",
 _CATEGORIES = ("#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#a6761d", "#999933", "#44aa99")
 _LIGHT = Palette(
     "#ffffff", "#465061", "#d5dae2", (110, 124, 146), "#8f9aab", "#414487", "#d55e00", "#e0218a", Viridis256[235:20:-4],
-    ("#414487", *_CATEGORIES), Viridis256[:244:4],
+    ("#414487", *_CATEGORIES),
 )  # fmt: skip
 _DARK = Palette(
     "#1a2029", "#b6bfcc", "#39424f", (150, 162, 180), "#7d8898", "#d8e219", "#f0a35e", "#ff6fb5", Viridis256[80::4],
-    ("#9fa8f5", *_CATEGORIES), Viridis256[48::4],
+    ("#9fa8f5", *_CATEGORIES),
 )  # fmt: skip
 
 

@@ -8,6 +8,7 @@ import param
 
 from mlmoc_app.state.lanes import JOIN
 from mlmoc_app.state.state import State
+from mlmoc_app.widgets.document import make_prompt
 from mlmoc_app.widgets.part import Part
 from mlmoc_app.widgets.stock import file_button, frame, row, show, widget
 from mlmoc_core import MlmocError
@@ -29,6 +30,7 @@ class ColumnTools(Part):
         self.typed = self._typed("typed-view", "or type", "log period vs G - Ks", self._add)
         self.colour, self.table = _choice("colour-by", "Colour by"), _choice("table-column", "Table")
         self.on_input(self.colour, lambda name: state.change({"colour_by": "" if name == _USUAL_COLOUR else name}))
+        make_prompt(self.colour)
         self.on_input(self.table, self._list)
         self.usual_table = self.button(
             "reset", "usual-table", lambda: state.change({"table_columns": ""}), "link", align="center"

@@ -19,7 +19,7 @@ from mlmoc_core.pipeline.tiers import Tier
 FIELD_COLOUR, _NO_VALUE_COLOUR = "#c4c9d1", "#8f9aab"
 # For kinds of star, after Okabe and Ito.
 _KIND_COLOURS = (*TONES, "#e69f00", "#cc79a7", "#56b4e9")
-# The scale of scores runs past 1, so that the likeliest members are not drawn almost black.
+# The scale runs past its highest value, so that the likeliest members are not drawn almost black.
 _TOP_OF_SCALE = 1.1
 _COLOUR_BAR_EM, _LONGEST_KIND = 16, 30
 _MOST_FIELD_STARS = 40_000
@@ -49,9 +49,9 @@ class StarPanels:
         # The likeliest members lie on top, or else those that have a value.
         depth = np.isfinite(self._values) if self._colouring else self._values
         self._members = members[np.argsort(depth[members], kind="stable")]
-        self._scale = ScalarMappable(Normalize(0, _TOP_OF_SCALE), "viridis_r")
-        if self._colouring:
-            self._scale = ScalarMappable(Normalize(*self._colouring.span), "viridis")
+        self._span = self._colouring.span if self._colouring else AxisRange(0, 1)
+        top = self._span.low + _TOP_OF_SCALE * (self._span.high - self._span.low)
+        self._scale = ScalarMappable(Normalize(self._span.low, top), "viridis_r")
         if len(members):
             self._add_to_key(f"Members ({len(members):,})", TONES[0])
         if len(self.field):
@@ -91,8 +91,8 @@ class StarPanels:
                 self._add_to_key(f"{colouring.axis.label}: {kind[:_LONGEST_KIND]}".replace("$", r"\$"), colour)
         elif colouring or self._scores_differ:
             axis = colouring.axis if colouring else Axis(self._result.score_name, self._values)
-            span = colouring.span if colouring else AxisRange(0, 1)
-            self._sheet.add_colour_bar(self._scale, axis.label, span, ticks_along(axis, span, _COLOUR_BAR_EM, True))
+            ticks = ticks_along(axis, self._span, _COLOUR_BAR_EM, upright=True)
+            self._sheet.add_colour_bar(self._scale, axis.label, self._span, ticks)
         if colouring and np.isnan(self._values[self._members]).any():
             self._add_to_key("Members with no value", _NO_VALUE_COLOUR)
 
@@ -108,7 +108,7 @@ class StarPanels:
         if self._colouring and self._colouring.kinds:
             colours = to_rgba_array(_KIND_COLOURS)[np.nan_to_num(values).astype(int)]
         else:
-            colours = self._scale.to_rgba(values)
+            colours = self._scale.to_rgba(np.clip(values, *self._span))
         return np.where(np.isnan(values)[:, None], to_rgba_array(_NO_VALUE_COLOUR), colours)
 
     def _add_to_key(self, label: str, colour: str) -> None:
