@@ -62,6 +62,12 @@ class Page:
         widget.value = str(value) if isinstance(widget, pn.widgets.TextInput) else value
         self.rest()
 
+    def enter_text(self, box, text):
+        """Type into a box that waits for Enter, and press that."""
+        box.value = text
+        box.param.trigger("enter_pressed")
+        self.rest()
+
     def control(self, setting):
         sidebar = self.page.sidebar
         sections = [*sidebar.sections.values(), *(fold.content for fold in sidebar.folds.values() if fold.content)]

@@ -12,7 +12,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from mlmoc_app.state.memory import MemoryLimit
 from mlmoc_app.state.site import Site
 from mlmoc_app.views.backdrop import density_image
-from mlmoc_core import Pipeline, member_table
+from mlmoc_core import Pipeline, Tier, evaluate, member_table, simulate_survey
+from mlmoc_core.exploring.plots import parts_of
 from mlmoc_core.analysis.planes import AxisRange, astrometric_axes
 from mlmoc_core.runs.opening import open_run
 from tests.app.rig import Page, csv_bytes
@@ -215,6 +216,37 @@ class TwoTabs(RuleBasedStateMachine):
         self._go_to("stars")
         self.rig.page.stars.table.press(key)
 
+    # Other tables
+
+    @rule(counts=st.booleans())
+    def join_a_survey(self, counts):
+        if "ids.csv" not in self.window.link:
+            self.open_a_file("with ids.csv")
+            self.window.settle()
+        self._go_to("stars")
+        edits = self.rig.state.settings.removed
+        self.window.upload("survey.csv", self.files["survey.csv"], "join")
+        self.rig.enter(self.rig.control("use_velocities").entry, counts)
+        assert (self.rig.state.settings.removed, self.rig.state.error) == (edits, "")
+
+    @rule(
+        colour=st.sampled_from(["probability", "tier", "RV"]),
+        view=st.sampled_from(["log period vs G", "G", "pmra vs RV"]),
+    )
+    def plot_other_columns(self, colour, view):
+        self._go_to("stars")
+        self.rig.do(setattr, self.rig.state, "shows_tools", True)
+        tools = self.rig.page.views.tools
+        if colour in tools.colour.options:
+            self.rig.enter(tools.colour, colour)
+        self.rig.enter_text(tools.typed, view)  # without the survey, two of them are refused
+
+    @rule()
+    def take_a_join_away(self):
+        if not self.window.is_on_map:
+            self.rig.do(self.rig.tab.opener.change_join, 0)
+            assert not self.rig.state.field.stars.joins
+
     # The tails
 
     @rule(view=st.sampled_from(["tails_above", "tails_sequence", "tails_density"]), is_on=st.booleans())
@@ -277,6 +309,13 @@ def check_stars(window, result):
     spans = (AxisRange(sky[start][0], sky[start][0] + sky[length][0]) for start, length in (("x", "dw"), ("y", "dh")))
     assert np.mean(sky["image"][0] != density_image(places, *spans, *sky["image"][0].shape[::-1])) < 0.001
 
+    for tile, text in zip(window.rig.page.views.own_tiles, parts_of(result.settings.plots), strict=False):
+        if " vs " in text:
+            y, x = (evaluate(result, each.removeprefix("log ")) for each in text.split(" vs "))
+            drawn = tile.scatter.points.source.data
+            is_member = np.asarray(drawn["mark"]) >= Tier.MODERATE
+            assert sorted(drawn[tile.scatter.x][is_member]) == sorted(x[result.member & x.notna() & y.notna()])
+
     listed = table.value.index.to_numpy()
     members_and_removed = np.union1d(result.member_rows, result.edited_rows[1])
     assert np.array_equal(np.sort(listed), state.picked if len(state.picked) else members_and_removed)
@@ -294,7 +333,7 @@ def two_tabs(searched, small, small_volume, monkeypatch):
     pipeline, origin = Pipeline(run.entry(first).open()), {"entry": first}
     site = Site(pipeline, run.entry(first).settings, origin, True, MemoryLimit(), run=run)
     tables = {"with ids.csv": small.table, "without ids.csv": small.table[5:].rename(columns={"source_id": "number"})}
-    tables["volume.csv"] = small_volume.table
+    tables |= {"volume.csv": small_volume.table, "survey.csv": simulate_survey(small)}
     files = {name: csv_bytes(table) for name, table in tables.items()}
     truth = Truth(searched, files.values())
     return lambda: TwoTabs(site, truth, files)
@@ -316,6 +355,25 @@ def test_the_page_of_tails_agrees_through_edits_and_a_reload(two_tabs):
         tabs.reload,
         lambda: tabs.look_for_tails_and_lasso("tails_density", is_on=True),
         lambda: tabs.look_for_tails_and_lasso("tails_sequence", is_on=False),
+    ):
+        step()
+        tabs.all_agrees()
+    tabs.teardown()
+
+
+def test_joins_and_their_views_agree_through_a_reload_and_the_history(two_tabs):
+    tabs = two_tabs()
+    for step in (
+        lambda: tabs.plot_other_columns("tier", "pmra vs RV"),
+        lambda: tabs.join_a_survey(counts=True),
+        lambda: tabs.plot_other_columns("RV", "log period vs G"),
+        lambda: tabs.edit_by_hand("r", steps=True),
+        tabs.reload,
+        lambda: tabs.name_the_ids("number"),
+        lambda: tabs.go_back_or_forward(-1),
+        lambda: tabs.go_back_or_forward(-1),
+        tabs.take_a_join_away,
+        tabs.reload,
     ):
         step()
         tabs.all_agrees()

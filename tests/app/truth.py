@@ -1,12 +1,13 @@
 """What a page must show, worked out from its address alone by the Python interface."""
 
-import hashlib
 from functools import cache
 from urllib.parse import parse_qsl
 
-from mlmoc_app.state.link import columns_in, read_link
+from mlmoc_app.state.link import columns_in, joins_in, read_link
 from mlmoc_core import Pipeline, open_search
 from mlmoc_core.io.files import stars_from_bytes
+from mlmoc_core.io.joins.joining import join_bytes
+from mlmoc_core.support.digests import content_digest
 
 
 class Truth:
@@ -15,7 +16,7 @@ class Truth:
     def __init__(self, folder, files):
         self._search = open_search(folder)
         self.clusters = self._search.catalogue["cluster"].tolist()
-        self._files = {hashlib.sha256(data).hexdigest()[:20]: data for data in files}
+        self._files = {content_digest(data): data for data in files}
         self._pipeline = cache(self._new_pipeline)
 
     def result(self, link):
@@ -24,12 +25,16 @@ class Truth:
             return None
         origin, settings = read_link(link)
         columns = tuple(columns_in(origin).items())
-        return self._pipeline(origin.get("entry"), origin.get("content"), columns).run(settings)
+        joins = tuple(each.content for each in joins_in(origin) or ())
+        return self._pipeline(origin.get("entry"), origin.get("content"), columns, joins).run(settings)
 
-    def _new_pipeline(self, cluster, content, columns):
-        if cluster:
-            return Pipeline(self._search.field(cluster)[0])
-        return Pipeline(stars_from_bytes(self._files[content], "file", dict(columns)))
+    def _new_pipeline(self, cluster, content, columns, joins):
+        stars = (
+            self._search.field(cluster)[0] if cluster else stars_from_bytes(self._files[content], "file", dict(columns))
+        )
+        for each in joins:
+            stars = join_bytes(stars, self._files[each], "table")
+        return Pipeline(stars)
 
     def marks(self):
         """The mark and the remark of each cluster that has either, as the folder has them now."""

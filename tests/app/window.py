@@ -10,6 +10,7 @@ import pandas as pd
 import panel as pn
 
 from mlmoc_core import Tier
+from mlmoc_core.support.digests import content_digest
 from tests.app.rig import Page
 
 SCATTERS = ("Sky", "Proper motion", "Colour–magnitude")
@@ -44,15 +45,17 @@ class Window:
         self.place += by
         self._arrive()
 
-    def upload(self, name, data):
-        self.rig.upload(name, data)
-        self._uploads[self.rig.browser.address["content"]] = name, data
+    def upload(self, name, data, lane="open"):
+        self.rig.upload(name, data, lane)
+        if (content := content_digest(data)) in self.rig.browser.address.get("uploads", {}).values():
+            self._uploads[content] = name, data
 
     def _arrive(self, **more):
         visit, wanted = self.history[self.place], self.rig.browser.wanted
         self.rig.arrive(visit.link, visit.name, self._work_to_save.get(visit.name), **more)
-        if self.rig.browser.wanted is not wanted:
-            self.rig.upload(*self._uploads[self.rig.browser.wanted["key"]])
+        while self.rig.browser.wanted is not wanted:
+            wanted = self.rig.browser.wanted
+            self.rig.upload(*self._uploads[wanted["key"]])
         self.settle()
 
     def settle(self):

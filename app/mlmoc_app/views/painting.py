@@ -108,7 +108,7 @@ def paint(
         named = [Kind(label, label, "●", shades[n], rows[shade == n]) for n, label in enumerate(labels)]
         named = named or stacked
         if len(lacking := rows[(shade == len(shades)) & result.member[rows]]):
-            named.append(Kind("no value", "member with no value", "●", colours.candidate, lacking))
+            named.append(Kind("no value", "no value", "●", colours.candidate, lacking))
     elif comparison:
         listed = np.isin(rows, theirs)
         shade, shades = np.where(listed, np.where(result.member[rows], 0, 2), 1), colours.categories[:3]
