@@ -14,7 +14,16 @@ from matplotlib.patches import Circle, Ellipse, Rectangle
 from PIL import Image
 from scipy.cluster.hierarchy import fcluster
 
-from mlmoc_core import Pipeline, Settings, SimulatedCluster, Tier, find_clusters, find_members, simulate_field
+from mlmoc_core import (
+    Pipeline,
+    Settings,
+    SimulatedCluster,
+    Tier,
+    find_clusters,
+    find_members,
+    simulate_field,
+    simulate_survey,
+)
 from mlmoc_core.export.figures import figure_files
 from mlmoc_core.methods.hdbscan import Hdbscan
 from mlmoc_core.methods.hdbscan.tree import build_tree
@@ -254,7 +263,18 @@ def tails():
         save(tab.page.screenshot(), FOLDER / "tails.png")
 
 
-MAKERS = (verdict, error_aware, ml_moc, hdbscan, overview, dashboard, region_map, tails)
+def other_data():
+    """The demo with its survey joined, periods plotted, and the points coloured by radial velocity."""
+    with tempfile.TemporaryDirectory() as folder:
+        simulate_survey(simulate_field()).to_csv(survey := Path(folder, "survey.csv"), index=False)
+        views = ("--plots", "period vs bp_rp", "--colour-by", "RV", "--table-columns", "RV; FeH; period")
+        with served("demo", "--join", survey, "--use-velocities", *views) as (url, _), chromium() as browser:
+            tab = Dashboard(browser, url)
+            tab.page.wait_for_timeout(3000)
+            save(tab.page.screenshot(), FOLDER / "other-data.png")
+
+
+MAKERS = (verdict, error_aware, ml_moc, hdbscan, overview, dashboard, region_map, tails, other_data)
 PICTURES = {make.__name__: make for make in MAKERS}
 
 if __name__ == "__main__":

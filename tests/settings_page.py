@@ -7,7 +7,7 @@ from mlmoc_core.analysis.quantities.registry import QUANTITIES
 from mlmoc_core.detection.settings import Search
 from mlmoc_core.methods.registry import METHODS
 from mlmoc_core.methods.settings import Cuts, LimitSettings
-from mlmoc_core.pipeline.groups import Diagram, Edits, Population
+from mlmoc_core.pipeline.groups import Diagram, Edits, KnownMotion, Population, Views
 from mlmoc_core.pipeline.settings import declarations, own_settings
 from mlmoc_core.support.declarations import as_text
 
@@ -21,6 +21,8 @@ COMMON = {
     "Hand edits": Edits.declarations(),
     "Measuring and drawing": Diagram.declarations(),
     "The isochrone fit": Population.declarations(),
+    "The orbit": KnownMotion.declarations(),
+    "Other columns": Views.declarations(),
 }
 HEAD = """# Settings
 

@@ -33,8 +33,10 @@ def run_examples(page, capsys):
 
 
 @pytest.fixture
-def registries():
-    """Forgets the methods and quantities that a test registers."""
+def registries(monkeypatch):
+    """Forgets the methods, evidence and quantities that a test registers."""
+    for name in ("settings", "main_settings"):
+        monkeypatch.setattr(METHODS["error-aware"], name, getattr(METHODS["error-aware"], name))
     before = [(registry, dict(registry)) for registry in (METHODS, QUANTITIES)]
     yield
     for registry, entries in before:
@@ -75,17 +77,18 @@ def test_the_manual_builds_with_no_warning(tmp_path):
         ("tutorial.md", {"members.csv", "report.html", "figures", "bright.fits"}),
         ("search-tutorial.md", {"first.html"}),
         ("tails-tutorial.md", {"members.csv"}),
+        ("other-data-tutorial.md", {"odd.csv", "figures"}),
     ],
 )
 def test_a_tutorial_prints_what_it_says(tmp_path, monkeypatch, capsys, page, files):
     """But for the commands that open a browser, or call the archive."""
     monkeypatch.chdir(tmp_path)
+    run_examples(page, capsys)  # first, as they may write the commands' input
     for command in "".join(blocks(page, "sh")).splitlines():
         if not command.startswith(("mlmoc serve", "mlmoc search l=")):
             assert main(shlex.split(command)[1:]) == 0
     (shown,) = blocks(page, "text")
     assert set(shown.splitlines()) <= set(capsys.readouterr().out.splitlines())
-    run_examples(page, capsys)
     assert files <= {path.name for path in tmp_path.iterdir()}
 
 

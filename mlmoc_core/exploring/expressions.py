@@ -76,7 +76,9 @@ def evaluated(text: str, column: Callable[[str], pd.Series], n_rows: int) -> pd.
 def as_numbers(values: pd.Series) -> np.ndarray:
     """Give a column as floats, with NaN for what is missing or infinite. True is 1, and text is refused."""
     if not is_numeric_dtype(values):
-        raise MlmocError(f"{values.name or 'That'} is text, and numbers are needed here.")
+        words = values[values.notna() & pd.to_numeric(values, errors="coerce").isna()]
+        example = f", such as {str(words.iloc[0])[:40]!r}" if len(words) else ""
+        raise MlmocError(f"{values.name or 'That'} is text{example}, and numbers are needed here.")
     numbers = values.to_numpy(float, na_value=np.nan)
     return np.where(np.isinf(numbers), np.nan, numbers)
 

@@ -13,8 +13,8 @@ from mlmoc_app.state.memory import MemoryLimit
 from mlmoc_app.state.site import Site
 from mlmoc_app.views.backdrop import density_image
 from mlmoc_core import Pipeline, Tier, evaluate, member_table, simulate_survey
-from mlmoc_core.exploring.plots import parts_of
 from mlmoc_core.analysis.planes import AxisRange, astrometric_axes
+from mlmoc_core.exploring.plots import parts_of
 from mlmoc_core.runs.opening import open_run
 from tests.app.rig import Page, csv_bytes
 from tests.app.truth import Truth

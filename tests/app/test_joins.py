@@ -11,6 +11,8 @@ from mlmoc_core import Settings, find_members, join, open_search, run_batch, sim
 from mlmoc_core.export.saving import analysis_bytes
 from mlmoc_core.runs.opening import open_run
 from tests.app.rig import Rig, csv_bytes
+from tests.science.fields import plain
+from tests.simulated import catalogue
 
 
 @pytest.fixture(scope="module")
@@ -138,3 +140,11 @@ def test_the_search_box_goes_to_a_star_in_the_field_or_in_a_cluster_of_the_map(s
     rig.enter_text(rig.page.header.search.target, str(star["source_id"]))
     assert (rig.state.page, rig.state.field.origin["entry"]) == ("stars", star["cluster"])
     assert rig.state.field.stars.source_id[rig.state.selected].tolist() == [star["source_id"]]
+
+
+def test_a_batch_takes_a_catalogues_velocity_for_the_orbit(small, files, scheduler):
+    plain(small).table.filter(regex="^(?!radial_velocity)").to_csv("plain.csv", index=False)
+    catalogue(small).assign(RV=34.0, e_RV=1.0, n_RV=20).to_csv("clusters.csv", index=False)
+    (row,) = run_batch(["plain.csv"], "out", catalogues=["clusters.csv"], scheduler=scheduler).itertuples()
+    assert (row.adopted_radial_velocity, row.name) == (34, "Mock 1")
+    assert 0 < row.eccentricity < 0.3

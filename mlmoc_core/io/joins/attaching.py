@@ -49,8 +49,9 @@ def attached(stars: Stars, join: Join) -> Stars:
     for quantity, label in SPECTROSCOPIC.items():
         if quantity not in join.columns:
             continue
+        read = _read(join, [quantity, f"{quantity}_error"])  # a cell that is no number is refused, as in a field
         try:
-            best, supplied[quantity], remarks[quantity] = _best_of_both(stars, join, quantity)
+            best, supplied[quantity], remarks[quantity] = _best_of_both(stars, join, quantity, read)
         except MlmocError as fault:
             remarks[quantity] = f"Its column {join.columns[quantity]} is not used as {label}. {fault}"
             continue
@@ -98,7 +99,9 @@ def _spread(cells: pd.Series, n_stars: int) -> np.ndarray:
     return values
 
 
-def _best_of_both(stars: Stars, join: Join, quantity: str) -> tuple[dict[str, np.ndarray], np.ndarray, str]:
+def _best_of_both(
+    stars: Stars, join: Join, quantity: str, read: pd.DataFrame
+) -> tuple[dict[str, np.ndarray], np.ndarray, str]:
     """Give each star the more precise of its present value and the table's, once that is put on the same scale.
 
     Returns
@@ -107,7 +110,7 @@ def _best_of_both(stars: Stars, join: Join, quantity: str) -> tuple[dict[str, np
         The quantity and its error for every star, by name; the rows that now have the table's; and a sentence.
     """
     names = [quantity, f"{quantity}_error"]
-    read = _read(join, names).reindex(columns=names).dropna(subset=quantity).sort_index()
+    read = read.reindex(columns=names).dropna(subset=quantity).sort_index()
     if read.empty:
         raise MlmocError("No matched star has a value in it.")
     rows, (theirs, stated) = read.index.to_numpy(), read.to_numpy().T

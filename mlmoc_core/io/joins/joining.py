@@ -109,7 +109,13 @@ def _quantities_in(frame: pd.DataFrame, given: Mapping[str, str]) -> dict[str, s
     if refused := [name for name in given if given[name] and name.removesuffix("_error") in KINEMATICS]:
         raise MlmocError(f"A joined table cannot give {refused[0]}, as the astrometry must be the field's own.")
     given = {name: column for name, column in given.items() if name not in IDENTIFYING}
-    return match_columns(frame, given, required=(), among=FROM_SPECTRA)
+    words = [name for name, cells in frame.select_dtypes(["str", "object"]).items() if not _has_digits(cells)]
+    return match_columns(frame.drop(columns=set(words) - set(given.values())), given, required=(), among=FROM_SPECTRA)
+
+
+def _has_digits(cells: pd.Series) -> bool:
+    """Tell a column of measurements from one of words, such as a flag that is called RV."""
+    return bool(cells.dropna().head(100).astype("str").str.contains(r"\d").any())
 
 
 def _check_used(join: Join, given: Mapping[str, str]) -> None:

@@ -109,7 +109,7 @@ def test_any_text_gives_a_column_or_a_sentence(study, pieces):
     try:
         assert len(evaluate(study, "".join(pieces))) == len(study.result.stars)
     except MlmocError as error:
-        assert str(error).endswith((".", "?"))  # noqa: PT017
+        assert str(error).endswith((".", "?"))
 
 
 def test_a_view_has_y_first_with_magnitudes_downward_and_logarithms_on_request(study):

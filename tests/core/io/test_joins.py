@@ -141,3 +141,10 @@ def test_a_saved_analysis_and_the_table_for_cds_keep_the_joins(small, tmp_path):
     for_cds = Table.read(mrt_bytes(Study(result)).decode(), format="ascii.mrt").to_pandas()
     np.testing.assert_allclose(for_cds["period"], members["period"])
     assert for_cds["code"].dropna().tolist() == members["code"].dropna().tolist()
+
+
+def test_a_cell_that_is_no_number_is_named_and_a_flag_is_no_velocity(small):
+    table = labelled(small, "source_id")
+    with pytest.raises(MlmocError, match=r"RV holds '\(3.5\)'"):
+        join(small, table.assign(RV=["(3.5)", *map(str, ROWS[1:])]))
+    assert not join(small, table.assign(RV="yes")).joins[0].columns

@@ -60,7 +60,7 @@ def test_an_odd_velocity_lowers_a_probability_and_does_not_zero_it(surveyed):
     assert 0.005 < one["radial velocity"] < 0.1
     assert both["[Fe/H]"] < 0.1
     before, after = (pipeline.run(settings).probability[odd] for settings in (Settings(), COUNTING))
-    assert ((0 < after) & (after < before)).all()
+    assert ((after > 0) & (after < before)).all()
 
 
 def test_with_no_spectra_the_switch_says_that_it_changes_nothing(small):
@@ -72,7 +72,7 @@ def test_a_known_or_a_catalogues_velocity_gives_an_orbit_where_the_file_has_none
     stars = plain(small, radial_velocity=np.full(len(small), np.nan))
     assert Study(find_members(stars)).orbit is None
     known = Study(find_members(stars, Settings(known_radial_velocity=34)))
-    catalogue(small).assign(RV=34.0, e_RV=1.0).to_csv(tmp_path / "clusters.csv", index=False)
+    catalogue(small).assign(RV=34.0, e_RV=1.0, n_RV=20).to_csv(tmp_path / "clusters.csv", index=False)
     published = Study(find_members(stars), catalogue=read_catalogue(tmp_path / "clusters.csv"))
     assert known.orbit.eccentricity.value == pytest.approx(published.orbit.eccentricity.value, abs=0.005)
     assert [each.value for each in known.uvw_km_s] == pytest.approx([each.value for each in published.uvw_km_s])
