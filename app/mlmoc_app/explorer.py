@@ -87,7 +87,7 @@ class Explorer(pn.viewable.Viewer):
             Text(_WAITING, "waiting"),
             stylesheets=[style("colours"), style("explorer")],
             css_classes=["dark"] if self.state.dark else [],
-            height=self._height_px,
+            styles={"--height": f"{self._height_px}px"},
             sizing_mode="stretch_width",
         )
         handshake.param.watch(lambda _: self.state.later(partial(self._fill_in, layout)), "is_done")
@@ -143,7 +143,7 @@ def explore(stars: Stars, settings: Settings | None = None, height_px: int = HEI
     settings : Settings, optional
         To start from. By default those of a saved analysis, or else the defaults.
     height_px : int
-        Its height in pixels.
+        Its height in pixels. In a narrow notebook, the controls and the table come below that.
 
     Returns
     -------

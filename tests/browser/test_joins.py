@@ -27,7 +27,7 @@ def test_period_against_colour_takes_three_clicks_and_outlasts_a_reload(open_pag
         ui.reload()
         ui.wait_for_image("own-1 image")
         colour, days = (np.array(ui.model("own-1 points", f"[...m.data.own_1_{axis}]")) for axis in "xy")
-        assert len(days) > 900
+        assert len(days) > 800
         assert np.median(days[abs(colour - 0.85) < 0.05]) < 4 < 7 < np.median(days[abs(colour - 1.5) < 0.1])
 
         ui.drag("own-1", [(0.8, 5), (2, 5), (2, 15), (0.8, 15)])

@@ -104,9 +104,9 @@ def test_the_photometry_switch_is_live_and_odd_colours_are_marked(ui, stars):
     assert ui.n_members == run(stars, use_photometry=True).n_members != run(stars).n_members
     ui.choose_method("ML-MOC")  # which has other entries, and must switch none off
     ui.choose_method("Error-aware")
-    expect(ui.page.locator(".legend button:not(.bk-active)")).to_have_text(["likely binary"])
+    expect(ui.page.locator(".legend button:not(.bk-active)").filter(has_not_text="…")).to_have_text(["likely binary"])
     ui.click_row()
-    expect(ui.page.locator("#star")).to_contain_text("Its colour multiplies its odds")
+    expect(ui.page.locator("#star")).to_contain_text("Its colour multiplies them")
 
 
 def test_a_field_is_not_taken_as_listed_but_a_list_is(ui, stars, tmp_path):

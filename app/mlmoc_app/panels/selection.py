@@ -28,7 +28,7 @@ class StarPanel(Part):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self.table, self._text = StarTable(state), Text("", "explanation", height=104)
+        self.table, self._text = StarTable(state), Text("", "explanation", height=126)
         self.buttons = {
             name: self.button(label, name, action, "small")
             for name, label, action in (

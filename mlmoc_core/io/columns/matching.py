@@ -58,6 +58,8 @@ _ALIASES: dict[str, tuple[str, ...]] = {
     "r_med_geo": ("rgeo", "r_est"),
 }
 MAPPABLE = ("source_id", "designation", *UNITS)
+# In a table of Gaia's, VizieR's [Fe/H] is from the colours, and is often off by 0.3 dex. So a field's must be named.
+_TAKEN_UNASKED = tuple(name for name in MAPPABLE if not name.startswith("fe_h"))
 
 # Two rival columns for one of these would give two different member lists.
 _DECISIVE = (*KINEMATICS, "phot_g_mean_mag")
@@ -100,7 +102,7 @@ def match_columns(
     frame: pd.DataFrame,
     given: Mapping[str, str] | None = None,
     required: Iterable[str] = REQUIRED,
-    among: Collection[str] = MAPPABLE,
+    among: Collection[str] = _TAKEN_UNASKED,
 ) -> dict[str, str]:
     """Find the frame's column for each Gaia name ``among`` these. ``given`` overrides the names, and "" means none."""
     available = list(frame.columns)

@@ -11,7 +11,7 @@ import pandas as pd
 from mlmoc_core.gaia.joined import IS_AMBIGUOUS, SEPARATION, SPECTROSCOPIC, Join
 from mlmoc_core.gaia.stars import KINEMATICS, Stars
 from mlmoc_core.io.columns.fillers import without_runs_of_nines
-from mlmoc_core.io.columns.matching import match_columns
+from mlmoc_core.io.columns.matching import match_columns, plain_name
 from mlmoc_core.io.files import read_file
 from mlmoc_core.io.joins.attaching import FROM_SPECTRA, attached, with_joins
 from mlmoc_core.io.joins.identities import IDENTIFYING, Identities, read_identities, table_naming_stars
@@ -22,6 +22,9 @@ from mlmoc_core.support.errors import MlmocError, naming
 
 if TYPE_CHECKING:
     from astropy.table import Table
+
+# A table with these extinctions is Gaia's own at VizieR, whose [Fe/H] is from the colours and not from spectra.
+_BESIDE_PHOTOMETRIC_FE_H = {"a0", "ag"}
 
 
 def join(
@@ -109,6 +112,8 @@ def _quantities_in(frame: pd.DataFrame, given: Mapping[str, str]) -> dict[str, s
     if refused := [name for name in given if given[name] and name.removesuffix("_error") in KINEMATICS]:
         raise MlmocError(f"A joined table cannot give {refused[0]}, as the astrometry must be the field's own.")
     given = {name: column for name, column in given.items() if name not in IDENTIFYING}
+    if "fe_h" not in given and not _BESIDE_PHOTOMETRIC_FE_H.isdisjoint(map(plain_name, frame)):
+        given |= {"fe_h": "", "fe_h_error": ""}
     words = [name for name, cells in frame.select_dtypes(["str", "object"]).items() if not _has_digits(cells)]
     return match_columns(frame.drop(columns=set(words) - set(given.values())), given, required=(), among=FROM_SPECTRA)
 

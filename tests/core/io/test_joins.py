@@ -148,3 +148,10 @@ def test_a_cell_that_is_no_number_is_named_and_a_flag_is_no_velocity(small):
     with pytest.raises(MlmocError, match=r"RV holds '\(3.5\)'"):
         join(small, table.assign(RV=["(3.5)", *map(str, ROWS[1:])]))
     assert not join(small, table.assign(RV="yes")).joins[0].columns
+
+
+def test_gaias_photometric_metallicity_is_not_taken_for_a_spectrums(small):
+    table = small.table.assign(**{"[Fe/H]": np.linspace(-1, 0, len(small)), "A0": 0.1})
+    assert not stars_from_table(table).has("fe_h")
+    assert not join(small, table).has("fe_h")
+    assert stars_from_table(table, columns={"fe_h": "[Fe/H]"}).has("fe_h")

@@ -8,7 +8,7 @@ from pandas.api.types import is_numeric_dtype
 
 from mlmoc_app.panels.cards.card import Card, ChartCard
 from mlmoc_app.state.joins import joins_of
-from mlmoc_app.state.lanes import JOIN
+from mlmoc_app.state.lanes import JOIN, OPEN
 from mlmoc_app.widgets.markup import hint, tag
 from mlmoc_app.widgets.stock import Text, file_button, number_text, row, stack, widget
 from mlmoc_core import Join, Study
@@ -36,13 +36,14 @@ class Joined(Card):
         return [self.tables, row(file_button("Join a table…", JOIN)), Text(hint(_ABOUT))]
 
     def refresh(self, study: Study) -> None:
-        if (field := self.state.field).visit != self._visit:
+        if (field := self.state.field).visit != self._visit and OPEN not in self.state.tasks:
             self._visit = field.visit
             self.tables.objects = [self._entry(number, join) for number, join in enumerate(field.stars.joins)]
 
     def show_inputs(self) -> None:
         """A choice that was refused is taken back. One that was not opens the field anew, which lists it again."""
         self._visit = ""
+        self.refresh(self.state.measured)
 
     def _entry(self, number: int, join: Join) -> pn.Column:
         numeric = [name for name, cells in join.table.items() if is_numeric_dtype(cells)]
