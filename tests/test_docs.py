@@ -83,12 +83,14 @@ def test_the_manual_builds_with_no_warning(tmp_path):
 def test_a_tutorial_prints_what_it_says(tmp_path, monkeypatch, capsys, page, files):
     """But for the commands that open a browser, or call the archive."""
     monkeypatch.chdir(tmp_path)
-    run_examples(page, capsys)  # first, as they may write the commands' input
+    preamble = (DOCS / page).read_text("utf-8").partition("```sh")[0]  # it may write the commands' input
+    exec("".join(re.findall(r"^```python\n(.*?)^```", preamble, re.MULTILINE | re.DOTALL)), {})
     for command in "".join(blocks(page, "sh")).splitlines():
         if not command.startswith(("mlmoc serve", "mlmoc search l=")):
             assert main(shlex.split(command)[1:]) == 0
     (shown,) = blocks(page, "text")
     assert set(shown.splitlines()) <= set(capsys.readouterr().out.splitlines())
+    run_examples(page, capsys)
     assert files <= {path.name for path in tmp_path.iterdir()}
 
 

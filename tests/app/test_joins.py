@@ -148,3 +148,11 @@ def test_a_batch_takes_a_catalogues_velocity_for_the_orbit(small, files, schedul
     (row,) = run_batch(["plain.csv"], "out", catalogues=["clusters.csv"], scheduler=scheduler).itertuples()
     assert (row.adopted_radial_velocity, row.name) == (34, "Mock 1")
     assert 0 < row.eccentricity < 0.3
+
+
+def test_a_file_that_is_joined_to_itself_comes_back_from_its_link(small, rig, other_file):
+    for lane in ("open", "join"):
+        rig.upload("other.csv", other_file, lane)
+    other = Rig(small, link := rig.address[0], "second")
+    other.upload("other.csv", other_file)
+    assert (other.address[0], other.state.error) == (link, "")

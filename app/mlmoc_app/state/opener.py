@@ -2,13 +2,13 @@
 
 import secrets
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any
 
 from mlmoc_app.state import saved_work
+from mlmoc_app.state.arrival import Arrival, carried_to
 from mlmoc_app.state.field import Field
-from mlmoc_app.state.joins import joins_of, matched_already, rejoined
+from mlmoc_app.state.joins import joins_of, rejoined
 from mlmoc_app.state.lanes import OPEN
 from mlmoc_app.state.link import (
     FIRST_DEMO,
@@ -39,15 +39,12 @@ from mlmoc_core import (
     fetch_stars,
     stored_in,
 )
-from mlmoc_core.exploring.plots import without_lost_views
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.io.columns.matching import gaia_names
 from mlmoc_core.io.files import stars_from_bytes
 from mlmoc_core.io.tables import with_columns
 from mlmoc_core.methods.registry import DEFAULT_METHOD
 from mlmoc_core.models.version_1 import first_demo
-from mlmoc_core.pipeline.edits import renamed_edits
-from mlmoc_core.pipeline.groups import Edits
 from mlmoc_core.pipeline.settings import settings_from_bytes
 from mlmoc_core.runs.targets import DEMOS, simulated
 
@@ -56,20 +53,6 @@ _MEMORY_PER_BYTE = 6
 # Back and Forward reach this many other fields at once. The rest are read again.
 _FIELDS_HELD = 2
 _REFERENCES = ("isochrones", "catalogue")
-
-
-@dataclass(frozen=True)
-class Arrival:
-    """A link that the browser has come to, with the `saved_work` that it holds for that visit.
-
-    With ``is_same_table``, it is to the open field with other columns or joins, whose work comes along.
-    """
-
-    origin: Mapping[str, str]
-    settings: Settings
-    visit: str
-    kept: bytes | None = field(default=None, repr=False)
-    is_same_table: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,10 +111,10 @@ class Opener:
 
     def _open_link(self, arrival: Arrival) -> None:
         """Open a link or, if it needs a file that has not come yet, ask the browser for that and try again."""
-        origin, read = arrival.origin, self._in_memory(arrival)
-        needed = [each.content for each in joins_in(origin) or () if not (read and matched_already(read, each))]
-        if not (read or "entry" in origin or "target" in origin):
-            needed.append(origin.get("content", origin.get("upload", "")))
+        state, origin = self._state, arrival.origin
+        sites_own, held = Field(state.site.pipeline, state.site.origin), (work["field"] for work in self._held.values())
+        read = state.field if arrival.is_same_table else arrival.served_by(sites_own, [state.field, *held])
+        needed = arrival.files_needed(read)
         if waiting := [key for key in needed if key not in self._files]:
             self._awaited, self._asked_for = arrival, waiting[0]
             self._ask_browser_for(waiting[0])
@@ -151,20 +134,6 @@ class Opener:
                 )
             )
 
-    def _in_memory(self, arrival: Arrival) -> Field | None:
-        """Find the field in memory that gives a link's stars with the least work, if any does."""
-        state, site, origin = self._state, self._state.site, arrival.origin
-        if arrival.is_same_table:
-            return state.field
-        fields = [state.field, *(work["field"] for work in self._held.values())]
-        # A link that names no joins is to a field as it comes. That is how the site's own is.
-        fields = [each for each in fields if joins_in(each.origin) is None or joins_in(origin) is not None]
-        return max(
-            (each for each in [Field(site.pipeline, site.origin), *fields] if _can_serve(each, origin)),
-            key=lambda each: (joins_in(each.origin) == joins_in(origin), columns_in(each.origin) == columns_in(origin)),
-            default=None,
-        )
-
     def lacking(self) -> None:
         """The browser has no copy of the file that it was asked for."""
         if self._awaited:
@@ -173,7 +142,9 @@ class Opener:
 
     def _resumes_link(self, upload: Upload) -> bool:
         """If this is a table that the awaited link joins, go on with that link."""
-        if not self._awaited or all(each.content != upload.content for each in joins_in(self._awaited.origin) or ()):
+        if not self._awaited or self._files.get(upload.content) is upload:  # a file may be joined to itself
+            return False
+        if all(each.content != upload.content for each in joins_in(self._awaited.origin) or ()):
             return False
         self._files[upload.content] = upload
         self._open_link(self._awaited)
@@ -252,6 +223,9 @@ class Opener:
                     self._switch_to(work | {name: getattr(state, name) for name in carried})
                     return
             arrival = Arrival(*(read_link(link) if link else ({}, run.entry(cluster).settings)), secrets.token_hex())
+            if joins_in(arrival.origin):  # the browser may have to send those tables again
+                self._open_link(arrival)
+                return
         self._read(f"Opening {cluster}", run.entry(cluster).open, origin, arrival)
 
     def upload(self, upload: Upload, columns: Mapping[str, str] | None = None) -> None:
@@ -397,7 +371,7 @@ class Opener:
             except MlmocError as error:
                 warning = f"The browser's copy of the comparison, the catalogue and the trials cannot be used. {error}"
             if arrival.is_same_table:
-                work |= _carried_to(stars, before)
+                work |= carried_to(stars, before)
                 settings = work["settings"]
         study = measured(drawable_study(opened.pipeline, settings, work["isochrones"], work["catalogue"]))
         return work | {"field": opened, "settings": settings, "study": study}, warning
@@ -416,23 +390,3 @@ class Opener:
             self._held = {}
             memory.give_back()
         memory.check(more_bytes)
-
-
-def _can_serve(opened: Field, linked: Mapping[str, str]) -> bool:
-    """Tell whether a field that is in memory gives a link's stars, once that link's choice of columns is applied."""
-    if "upload" in linked:  # of version 1, which has no content to know it by; but the browser knows its key
-        return False
-    # Any other link of version 1 names a saved analysis by the field that it holds.
-    names = (opened.origin, {**opened.origin, "file": opened.stars.name} if "file" in opened.origin else opened.origin)
-    is_same = any(is_same_source(linked, origin) for origin in names)
-    return is_same and columns_in(opened.origin).keys() <= columns_in(linked).keys()
-
-
-def _carried_to(stars: Stars, work: Mapping[str, Any]) -> dict[str, Any]:
-    """Give the hand edits, their history and the comparison of some work, for another reading of the same table."""
-    renamed = partial(renamed_edits, before=work["field"].stars, after=stars)
-    return {
-        "settings": without_lost_views(work["settings"], stars).updated(vars(renamed(work["settings"].group(Edits)))),
-        "earlier_edits": tuple(map(renamed, work["earlier_edits"])),
-        "reference": work["reference"] and replace(work["reference"], stars=stars),
-    }

@@ -102,7 +102,6 @@ def paint(
     if colouring:
         shades = colours.categories[:MOST_KINDS] if colouring.kinds else colours.probability
         shade = np.nan_to_num(np.rint(colouring.shares(rows) * (len(shades) - 1)), nan=len(shades)).astype(int)
-        mark[(shade < len(shades)) & (mark == Tier.FIELD)] = COLOURED
         stacked = [Kind(_MEMBERS, "member", "●", colours.member, result.member_rows)]
         labels = [f"{colouring.axis.label[:_LONGEST_NAME]}: {kind[:_LONGEST_NAME]}" for kind in colouring.kinds]
         named = [Kind(label, label, "●", shades[n], rows[shade == n]) for n, label in enumerate(labels)]
@@ -127,7 +126,8 @@ def paint(
         shade = np.rint(np.nan_to_num(result.score[rows]) * (len(shades) - 1)).astype(int)
         stacked = [Kind(_MEMBERS, "member", "●", colours.member, result.member_rows)]
         named = stacked if result.n_members else []
-    shade[mark == Tier.FIELD] = len(shades)
+    if not colouring:
+        shade[mark == Tier.FIELD] = len(shades)
     shade[(mark == Tier.ADDED) | (mark == Tier.REMOVED)] = len(shades) + 1
     by_mark = [
         Kind("moderate", "moderate member", "▲", colours.member, rows[mark == Tier.MODERATE]),

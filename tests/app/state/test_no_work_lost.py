@@ -41,7 +41,7 @@ def test_back_and_forward_return_to_the_work(rig, other_file):
 def test_a_field_that_is_no_longer_held_is_asked_of_the_browser(rig, other_file, small):
     rig.upload("other.csv", other_file)
     remove_a_member(rig)
-    address, members, key = rig.address, rig.state.result.n_members, rig.browser.address["content"]
+    address, members, key = rig.address, rig.state.result.n_members, rig.state.field.origin["content"]
     for number in range(3):
         rig.upload(f"{number}.csv", csv_bytes(small.table[number:]))
     rig.arrive(*address)
