@@ -95,10 +95,10 @@ class RunCatalogue:
 
     def clusters_with(self, star: NamedStar) -> pd.DataFrame:
         """Give the cluster, name, source_id and probability of each member list that has a star, likeliest first."""
-        found = []
-        for cluster, name in zip(self.table["cluster"], self.table["name"], strict=True):
-            members = self.entries[cluster].members() if self.entries[cluster].source else pd.DataFrame()
-            if len(members) and (row := star.label_in(members, RELEASES[DEFAULT_RELEASE].epoch_yr)) is not None:
+        found, rows = [], self.table[self.numbers("n_members") > 0]
+        for cluster, name in zip(rows["cluster"], rows["name"], strict=True):
+            members = self.entries[cluster].members()
+            if (row := star.label_in(members, RELEASES[DEFAULT_RELEASE].epoch_yr)) is not None:
                 found.append((cluster, name, members.loc[row, "source_id"], members.loc[row, "probability"]))
         table = pd.DataFrame(found, columns=["cluster", "name", "source_id", "probability"], dtype=object)
         return table.convert_dtypes().sort_values("probability", ascending=False, ignore_index=True)

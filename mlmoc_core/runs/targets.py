@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from mlmoc_core.io.request import Request
 from mlmoc_core.runs.joins import JoinFile, opened_with_joins
-from mlmoc_core.support.errors import ColumnError, MlmocError
+from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Target:
     def _read(self, watch: Watch | None, may_be_folder: bool, columns: Mapping[str, str]) -> "Stars":
         """Each source loads only the libraries that it needs."""
         if self.joins and self.path is None and (unused := [name for name in columns.values() if name]):
-            raise ColumnError(f"No joined table has a column {unused[0]!r} that can be used so.")
+            raise MlmocError(f"No joined table has a column {unused[0]!r} that can be used so.")
         if self.is_remote:
             from mlmoc_core.io.archive.fetch import fetch_stars
 

@@ -65,7 +65,8 @@ def test_a_slip_is_refused_before_anything_is_written(files, tmp_path, capsys, f
 
 def test_a_batch_keeps_its_joins_and_is_redone_when_they_change(small, survey, files, scheduler, capsys):
     options = {"joins": ["survey.csv"], "columns": {"radial_velocity": "speed"}, "scheduler": scheduler}
-    first = run_batch(["field.csv"], "out", **options)["radial_velocity"][0]
+    small.table.query("simulated_cluster == 0").to_csv("empty.csv", index=False)
+    first = run_batch(["field.csv", "empty.csv", "missing.csv"], "out", **options)["radial_velocity"][0]
     assert "period" in open_run("out").entry("field").open().table
     survey.assign(speed=survey["speed"] + 10).to_csv("survey.csv", index=False)
     assert run_batch(["field.csv"], "out", **options)["radial_velocity"][0] == pytest.approx(first + 10, abs=0.1)

@@ -42,6 +42,11 @@ def _features(file, folder):
             ["--compare", folder / "list.csv"],
             lambda study, _: mlmoc.compare(study.result, mlmoc.read_member_list(folder / "list.csv")).describe(),
         ),
+        "join": (
+            ["--join", folder / "survey.csv", "--use-velocities"],
+            lambda study, _: mlmoc.join(study.result.stars, folder / "survey.csv"),
+        ),
+        "targets": (["--targets", folder / "t.csv"], lambda study, _: mlmoc.target_list(study).write(folder / "t.csv")),
         "all clusters": (
             ["--all-clusters", folder / "c.csv"],
             lambda study, pipeline: mlmoc.export.extras.all_clusters_export(pipeline, study.result),
@@ -75,6 +80,7 @@ def every_feature(options):
         )
         mlmoc.write_stars(stars, file := options.folder / f"{size}.csv")
         mlmoc.write_members(mlmoc.find_members(stars), options.folder / "list.csv")
+        mlmoc.simulate_survey(stars, faint_limit_mag=17).to_csv(options.folder / "survey.csv", index=False)
         for name, (flags, in_python) in _features(file, options.folder).items():
             if name in options.skip:
                 continue
