@@ -51,11 +51,10 @@ class OwnTile(Part):
         super().__init__(scene.state)
         self.scatter, self._text = OwnScatter(scene, slot), ""
         self.histogram: Histogram | None = None
-        self._title, self._cover = Text("", "title", "own-title"), Text(_INVITATION, "cover")
+        self._words = Text(_INVITATION, "cover")  # to hide the plot would lay out all the views again
         self.close = self.button("×", "close-view", self._close, "link")
         self.layout = pn.Column(
-            self._cover,
-            self._title,
+            self._words,
             self.close,
             self.scatter.layout,
             css_classes=["tile", self.scatter.key],
@@ -64,11 +63,11 @@ class OwnTile(Part):
 
     def follow(self, plot: Plot | None) -> None:
         """Show a view, or else say how to get one."""
-        self._cover.write("" if plot else _INVITATION)  # a change of class would lay out all the views again
         if plot is None:
+            self._words.write(_INVITATION)
             return
         self._text, lacking = plot.text, None if plot.has_place.any() else tag("span", "(empty)", kind="warn")
-        self._title.write(tag("h2", lacking, plot.text))
+        self._words.write(tag("h2", lacking, plot.text))
         if plot.y is None and self.histogram is None:
             self.histogram = Histogram(self.scatter.scene, f"{self.scatter.key}-histogram", self.scatter.x)
             self.layout.append(self.histogram.layout)

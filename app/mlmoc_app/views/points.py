@@ -99,7 +99,7 @@ class Points(param.Parameterized):
             self.source.selected.indices = indices
         others = np.setdiff1d(selected, self.rows, assume_unique=True)
         others = others[:: 1 + (len(others) - 1) // MOST_MARKED] if len(others) else others
-        if on_other_axes or not np.array_equal(others, self._marked_rows):
+        if (on_other_axes and len(others)) or not np.array_equal(others, self._marked_rows):
             self._marked_rows, size = others, 7 if len(selected) == 1 else 3
             self.marked.data = self._places(others) | {"size": np.full(len(others), size, "int8")}
 
