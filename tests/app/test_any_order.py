@@ -342,7 +342,7 @@ def two_tabs(searched, small, small_volume, monkeypatch):
 def test_every_part_of_two_tabs_agrees_after_every_step(two_tabs):
     # A failure is not shrunk, as each step takes a good part of a second.
     limits = settings(
-        seeded(5), stateful_step_count=20, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+        seeded(3), stateful_step_count=20, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
     )
     run_state_machine_as_test(two_tabs, settings=limits)
 

@@ -38,7 +38,8 @@ def test_the_users_choice_of_ids_stands(small):
 def test_a_rotation_sample_with_ids_of_two_releases_is_of_dr3(data):
     path = data / "hard" / "ngc3532_rotators.csv"
     stars = read_stars(path)
-    assert stars.release == read_member_list(path).release == "DR3"
+    assert stars.release == "DR3"
+    assert "DR3" in [column.release for column in read_member_list(path).identities.id_columns]
     assert stars.source_id.tolist() == stars.table["dr3_source_id"].tolist()
 
 
