@@ -243,6 +243,8 @@ class Dashboard:
 
     def open_page(self, title):
         self.page.locator(".pages").get_by_role("button", name=title).click()
+        if title not in ("Stars", "Map"):  # the server is silent while it makes a page
+            self.page.wait_for_selector(".card >> visible=true")
         self.settle()
 
     def choose_file(self, path, lane="open"):

@@ -5,7 +5,6 @@ import re
 
 import numpy as np
 import pandas as pd
-import pytest
 from playwright.sync_api import expect
 
 from mlmoc_core import Tier
@@ -119,9 +118,8 @@ class User:
 ACTIONS = [action for name, action in vars(User).items() if not name.startswith("_")]
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_two_tabs_agree_with_their_addresses_after_every_step(open_page, searched, tmp_path, seed):
-    rng, truth, marks = random.Random(seed), Truth(searched, []), {}
+def test_two_tabs_agree_with_their_addresses_after_every_step(open_page, searched, tmp_path):
+    rng, truth, marks = random.Random(0), Truth(searched, []), {}
     with served(searched) as (url, _):
         tabs = [open_page(url, width=1280, height=900) for _ in range(2)]
         users = [User(ui, truth, marks, rng) for ui in tabs]

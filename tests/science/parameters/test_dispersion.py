@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mlmoc_core import SimulatedCluster, Study, find_members, simulate_field, summarise
+from mlmoc_core import Settings, SimulatedCluster, Study, find_members, simulate_field, summarise
 from mlmoc_core.export.parameters import latex_table
 from tests.science.fields import plain
 
@@ -17,7 +17,7 @@ def simulated(seed, parallax_mas, dispersion_km_s, n_stars=400):
 
 
 def dispersion_of(stars):
-    return Study(find_members(stars)).dispersion
+    return Study(find_members(stars, Settings(fit_isochrone=False))).dispersion
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mlmoc_core import SimulatedCluster, Study, find_members, simulate_field
+from mlmoc_core import Settings, SimulatedCluster, Study, find_members, simulate_field
 from mlmoc_core.sky.geometry import SkyPoint
 from tests.science.fields import plain
 
@@ -15,7 +15,8 @@ def squeezed(seed, axis_ratio=1.0, angle_deg=60.0, keep=None, n_field_stars=3000
     minor_axis = np.array([np.cos(np.radians(angle_deg)), -np.sin(np.radians(angle_deg))])
     offsets_deg[own] -= (1 - axis_ratio) * np.outer(offsets_deg[own] @ minor_axis, minor_axis)
     ra, dec = CENTRE.positions_deg(offsets_deg)
-    return Study(find_members(plain(stars, keep(*offsets_deg.T) if keep else slice(None), ra=ra, dec=dec)))
+    stars = plain(stars, keep(*offsets_deg.T) if keep else slice(None), ra=ra, dec=dec)
+    return Study(find_members(stars, Settings(fit_isochrone=False)))
 
 
 @pytest.mark.parametrize(("angle_deg", "to_orbit_deg"), [(167, 0), (77, 90), (20, 33)])

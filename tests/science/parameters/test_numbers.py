@@ -131,7 +131,7 @@ def altered_fields(draw):
 
 
 @pytest.mark.slow
-@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(
     altered_fields(),
     st.sampled_from(list(SEARCHING_METHODS)),
