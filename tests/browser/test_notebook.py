@@ -91,6 +91,7 @@ def test_in_jupyterlab_a_slider_and_a_lasso_are_read_in_the_next_cell(open_page,
         ui.press("r", "ArrowDown", "a")  # to JupyterLab, "r" would make the cell raw and "a" would add one
         expect(ui.page.locator("#n-members")).to_have_text(str(members - 1))
         expect(ui.page.locator(".jp-CodeCell")).to_have_count(len(cells))
+        ui.page.close()  # before its server stops, or an autosave could fail
 
 
 THREE_LINES = f"{START}explore(read_stars('cluster.csv')).servable()\n"
