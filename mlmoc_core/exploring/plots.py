@@ -2,11 +2,14 @@
 
 import re
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from mlmoc_core.analysis.planes import PEAK_FRAME, Axis, AxisRange
+from mlmoc_core.analysis.study import Study
 from mlmoc_core.exploring.columns import BANDS, Columns
 from mlmoc_core.exploring.expressions import as_numbers
 from mlmoc_core.gaia.stars import Stars
@@ -69,7 +72,7 @@ class Plot:
 
     def spans(self, result: Result) -> list[AxisRange]:
         """Give the ranges of x and of any y that show the members, or else the field."""
-        rows = _framed_rows(self.has_place, result)
+        rows = _framed_rows(self.has_place, result.member_rows)
         spans = [axis.span(rows, _AXIS_TAIL).padded(_MARGIN) for axis in self.axes]
         peak = self.x.span(rows, PEAK_FRAME.tail)
         if self.y is None and peak.high > peak.low:
@@ -80,13 +83,20 @@ class Plot:
 
 def axis_of(text: str, columns: Columns) -> Axis:
     """Make an axis of a column or an expression. The word log before it asks for a logarithmic scale."""
+    return _numeric_axis(*_read(text, columns))
+
+
+def _read(text: str, columns: Columns) -> tuple[str, pd.Series, bool]:
+    """Give the label and the values that a text asks for, and whether their scale is to be logarithmic."""
     text = text.strip()
     if is_log := text.lower().startswith(LOG) and not columns.name_for(text):
         text = text[len(LOG) :].strip()
-    values = as_numbers(columns.evaluate(text))
-    if is_log:
-        values = np.log10(np.where(values > 0, values, np.nan))
-    return Axis(_label(text, columns), values, logarithmic=is_log)
+    return _label(text, columns), columns.evaluate(text), is_log
+
+
+def _numeric_axis(label: str, column: pd.Series, is_log: bool) -> Axis:
+    values = as_numbers(column)
+    return Axis(label, np.log10(np.where(values > 0, values, np.nan)) if is_log else values, logarithmic=is_log)
 
 
 def _label(text: str, columns: Columns) -> str:
@@ -94,8 +104,8 @@ def _label(text: str, columns: Columns) -> str:
     return f"{name} ({unit})" if unit and unit not in name.replace("_", " ").split()[1:] else name
 
 
-def _framed_rows(has_value: np.ndarray, result: Result) -> np.ndarray:
-    members = result.member_rows[has_value[result.member_rows]]
+def _framed_rows(has_value: np.ndarray, member_rows: np.ndarray) -> np.ndarray:
+    members = member_rows[has_value[member_rows]]
     return members if len(members) >= _FEWEST_MEMBERS else np.flatnonzero(has_value)
 
 
@@ -111,47 +121,59 @@ class Colouring:
     kinds: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, text: str, columns: Columns, result: Result) -> "Colouring":
+    def of(cls, text: str, columns: Columns, member_rows: np.ndarray) -> "Colouring":
         """Read a column or an expression, and choose the scale that shows how the members differ in it."""
-        values = None if text.lower().startswith(LOG) else columns.evaluate(text)
-        if values is None or (is_numeric_dtype(values) and not is_bool_dtype(values)):
-            axis = axis_of(text, columns)
-            return cls(axis, axis.span(_framed_rows(np.isfinite(axis.values), result), _COLOUR_TAIL).padded(0.01))
+        label, values, is_log = _read(text, columns)
+        if is_log or (is_numeric_dtype(values) and not is_bool_dtype(values)):
+            axis = _numeric_axis(label, values, is_log)
+            return cls(axis, axis.span(_framed_rows(np.isfinite(axis.values), member_rows), _COLOUR_TAIL).padded(0.01))
         words = values.astype("str")
-        commonest = [*words[result.member].value_counts().index, *words.value_counts().index]
+        commonest = [*words.iloc[member_rows].value_counts().index, *words.value_counts().index]
         kinds = list(dict.fromkeys(commonest))
         kinds = kinds if len(kinds) <= MOST_KINDS else [*kinds[: MOST_KINDS - 1], "any other"]
         places = (
             words.map({kind: place for place, kind in enumerate(kinds)}).fillna(MOST_KINDS - 1).where(values.notna())
         )
-        return cls(Axis(_label(text, columns), places.to_numpy(float)), AxisRange(0, MOST_KINDS - 1), tuple(kinds))
+        return cls(Axis(label, places.to_numpy(float)), AxisRange(0, MOST_KINDS - 1), tuple(kinds))
 
     def shares(self, rows: np.ndarray) -> np.ndarray:
         """Give how far along the scale each of these rows lies, from 0 to 1; or NaN if it has no value."""
         return np.clip((self.axis.values[rows] - self.span.low) / (self.span.high - self.span.low), 0, 1)
 
 
-def plots_of(settings: Settings, columns: Columns) -> list[Plot]:
-    """Work out the further views that some settings ask for."""
-    if len(texts := parts_of(settings.plots)) > MOST_PLOTS:
-        raise MlmocError(f"There is room for {MOST_PLOTS} further views. Remove one first.")
-    return [Plot.of(text, columns) for text in texts]
+@dataclass(frozen=True, eq=False)
+class OwnViews:
+    """The further ``plots`` that the settings ask for, and their ``colouring``: None for that of the probability."""
+
+    plots: list[Plot]
+    colouring: Colouring | None
+
+    @classmethod
+    def of(cls, settings: Settings, columns: Columns, member_rows: np.ndarray) -> "OwnViews":
+        """Work out all that some settings ask to show, or raise `MlmocError` if these columns cannot give it."""
+        if len(plots := parts_of(settings.plots)) > MOST_PLOTS:
+            raise MlmocError(f"There is room for {MOST_PLOTS} further views. Remove one first.")
+        if len(in_table := parts_of(settings.table_columns)) > MOST_TABLE_COLUMNS:
+            raise MlmocError(f"The table has room for {MOST_TABLE_COLUMNS} columns.")
+        for text in in_table:
+            columns.evaluate(text)
+        colouring = Colouring.of(settings.colour_by, columns, member_rows) if settings.colour_by else None
+        return cls([Plot.of(text, columns) for text in plots], colouring)
 
 
-def colouring_of(result: Result, columns: Columns) -> Colouring | None:
-    """Work out the colours that a result's settings ask for; None for those of the probability."""
-    return Colouring.of(result.settings.colour_by, columns, result) if result.settings.colour_by else None
+_own_views: WeakKeyDictionary[Study, OwnViews] = WeakKeyDictionary()
 
 
-def check_views(settings: Settings, columns: Columns) -> None:
-    """Raise `MlmocError` unless everything that some settings ask to show can be worked out from these columns."""
-    plots_of(settings, columns)
-    if len(in_table := parts_of(settings.table_columns)) > MOST_TABLE_COLUMNS:
-        raise MlmocError(f"The table has room for {MOST_TABLE_COLUMNS} columns.")
-    for text in in_table:
-        columns.evaluate(text)
-    if text := settings.colour_by:
-        axis_of(text, columns) if text.lower().startswith(LOG) else columns.evaluate(text)
+def own_views(study: Study) -> OwnViews:
+    """Give the `OwnViews` of a study. They are worked out once, for the page and for every figure."""
+    if study not in _own_views:
+        _own_views[study] = OwnViews.of(study.result.settings, Columns.of(study), study.result.member_rows)
+    return _own_views[study]
+
+
+def check_views(settings: Settings, stars: Stars) -> None:
+    """Raise `MlmocError` unless a field can give all that some settings ask to show, before it has any members."""
+    OwnViews.of(settings, Columns(stars), member_rows=np.array([], int))
 
 
 def without_lost_views(settings: Settings, stars: Stars) -> Settings:
@@ -159,7 +181,7 @@ def without_lost_views(settings: Settings, stars: Stars) -> Settings:
 
     def works(name: str, text: str) -> bool:
         try:
-            check_views(Settings(**{name: text}), Columns(stars))
+            check_views(Settings(**{name: text}), stars)
         except MlmocError:
             return False
         return True

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from mlmoc_core.analysis.study import Study
-from mlmoc_core.exploring.columns import Columns
-from mlmoc_core.exploring.plots import Plot, plots_of
+from mlmoc_core.exploring.plots import Plot, own_views
 from mlmoc_core.export.charts.chart import Chart
 from mlmoc_core.export.charts.members import CHARTS
 from mlmoc_core.export.paper.layers import draw_chart
@@ -36,7 +35,7 @@ def figure_files(subject: Result | Study, file_format: str = "pdf") -> dict[str,
     study = Study.of(subject)
     charts = {name: chart for name, make in CHARTS.items() if (chart := make(study))}
     files = {"overview": overview(study, file_format)}
-    for number, plot in enumerate(plots_of(study.result.settings, Columns.of(study)), start=1):
+    for number, plot in enumerate(own_views(study).plots, start=1):
         files[f"view_{number}"] = own_view(study, plot, file_format)
     return files | {name: chart_bytes(chart, file_format, _title(study)) for name, chart in charts.items()}
 

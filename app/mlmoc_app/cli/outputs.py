@@ -9,8 +9,7 @@ from mlmoc_app.cli.target_flags import watch_from
 from mlmoc_app.cli.terminal import report, say
 from mlmoc_core import MlmocError, Pipeline, Progress, Settings, Study, Watch, compare, stored_in
 from mlmoc_core.analysis.comparison import Comparison
-from mlmoc_core.exploring.columns import Columns
-from mlmoc_core.exploring.plots import check_views
+from mlmoc_core.exploring.plots import own_views
 from mlmoc_core.export.parameters import known_by, latex_table, parameter_rows
 from mlmoc_core.gaia.stars import KINEMATICS
 from mlmoc_core.io.files import read_file
@@ -25,7 +24,7 @@ _MOST_LISTED = 12
 def write_outputs(args: argparse.Namespace, pipeline: Pipeline, study: Study) -> None:
     """Print the answer, and write each file that the flags ask for."""
     # What the user typed is worked out first, so that a slip in it leaves no file half made.
-    check_views(study.result.settings, Columns.of(study))
+    own_views(study)
     explanations = [mlmoc.explain(study, star).describe() for star in args.explain or ()]
     rows = mlmoc.select(study, args.select) if args.select else None
     targets = mlmoc.target_list(study, rows, args.targets_date) if args.targets else None

@@ -43,7 +43,6 @@ def main(args: argparse.Namespace) -> None:
     from mlmoc_app.state.link import LinkedJoin, request_origin, with_joins_in
     from mlmoc_app.state.memory import MemoryLimit
     from mlmoc_app.state.site import Listening, Site
-    from mlmoc_core.exploring.columns import Columns
     from mlmoc_core.exploring.plots import check_views
     from mlmoc_core.runs.opening import holds_a_run, open_run
 
@@ -73,7 +72,7 @@ def main(args: argparse.Namespace) -> None:
         origin = request_origin(target.request) if path is None else {"file": path.name}
         origin |= {"content": content_of(path)} if path and path.is_file() else {}
         origin = with_joins_in(origin, list(map(LinkedJoin.of, stars.joins))) if target.joins else origin
-        check_views(settings, Columns(stars))
+        check_views(settings, stars)
     stored = mlmoc_core.stored_in(stars)
     listening = Listening(args.address, args.port, tuple(args.allow_host), args.users)
     site = Site(

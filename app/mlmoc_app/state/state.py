@@ -1,6 +1,6 @@
 """The one state of a page. Views and panels watch it and call it, and never each other."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,9 +14,9 @@ from mlmoc_app.state.site import Site
 from mlmoc_app.state.wording import in_the_pages_words
 from mlmoc_core import MlmocError, Pipeline, Result, Settings, Study, Watch, stored_in
 from mlmoc_core.analysis.comparison import Comparison
-from mlmoc_core.exploring.columns import Columns, select
+from mlmoc_core.exploring.columns import select
 from mlmoc_core.exploring.finding import NamedStar, find_star
-from mlmoc_core.exploring.plots import check_views
+from mlmoc_core.exploring.plots import own_views
 from mlmoc_core.export.parameters import parameter_rows
 from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.models.isochrones import Isochrones
@@ -258,7 +258,11 @@ class State(param.Parameterized):
 
     @param.depends("settings", "isochrones", "catalogue", "fitted", watch=True)
     def _check_fit(self) -> None:
-        self.is_refitting = not self.is_current(self.fitted and self.fitted.with_views(self.settings.group(Views)))
+        self.is_refitting = not (self.fitted and self._restyled(self.fitted))
+
+    def _restyled(self, study: Study) -> Study | None:
+        """Give a study with the views that are asked for now, if it is current but for those."""
+        return restyled if self.is_current(restyled := study.with_views(self.settings.group(Views))) else None
 
     @property
     def comparison(self) -> Comparison | None:
@@ -299,15 +303,14 @@ class State(param.Parameterized):
 
     def study_to_come(self) -> Callable[[], Study]:
         """For a thread: works out the study of the settings as they stand now."""
-        if self.is_current(restyled := self.study.with_views(self.settings.group(Views))):
+        if restyled := self._restyled(self.study):
             return partial(drawable, restyled)
         return partial(drawable_study, self.field.pipeline, self.settings, self.isochrones, self.catalogue)
 
     def _rerun(self) -> None:
         if not self._is_steering_fit:
             self._stop_fit()
-        is_quick = self.settings != self.result.settings and self._differs_only_in(Views.declarations(), self.study)
-        label = "" if is_quick else _FINDING
+        label = "" if self.settings != self.result.settings and self._restyled(self.study) else _FINDING
         self.jobs.submit("run", Job(self.study_to_come(), self._show, partial(self._refuse, self.settings), label))
 
     def _refuse(self, settings: Settings, error: MlmocError) -> None:
@@ -325,11 +328,10 @@ class State(param.Parameterized):
     @property
     def _is_steering_fit(self) -> bool:
         """Whether only the fit's own settings have changed since the last fit. It then follows them without a pause."""
-        return self.fitted is not None and self._differs_only_in(_FIT_SETTINGS, self.fitted)
-
-    def _differs_only_in(self, names: Collection[str], study: Study) -> bool:
-        before, now = study.result.settings.as_dict(), self.settings.as_dict()
-        return all(now[name] == before[name] for name in now if name not in names)
+        if self.fitted is None:
+            return False
+        before, now = self.fitted.result.settings.as_dict(), self.settings.as_dict()
+        return all(now[name] == before[name] for name in now if name not in _FIT_SETTINGS)
 
     def _fit(self) -> None:
         work, quiet_s = partial(fitted, self.study, self._fitting), 0 if self._is_steering_fit else _FIT_QUIET_S
@@ -412,8 +414,7 @@ def drawable_study(
 
 def drawable(study: Study) -> Study:
     """With all that the plots show worked out, so that the page's thread need not."""
-    _ = study.photometric_flags
-    check_views(study.result.settings, Columns.of(study))
+    _ = study.photometric_flags, own_views(study)
     return study
 
 

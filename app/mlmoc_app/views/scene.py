@@ -11,8 +11,7 @@ from mlmoc_app.state.trials import outcome_of
 from mlmoc_app.views.painting import Painting, likely_rows, paint
 from mlmoc_core import Result, Stars, Study
 from mlmoc_core.analysis.planes import Axis, AxisRange, DiagramAxes, astrometric_axes, field_spans, framing
-from mlmoc_core.exploring.columns import Columns
-from mlmoc_core.exploring.plots import MOST_PLOTS, Colouring, Plot, colouring_of, plots_of
+from mlmoc_core.exploring.plots import MOST_PLOTS, Colouring, Plot, own_views
 from mlmoc_core.trials.embedding import Embedding
 
 # A cluster this many of its standard deviations from the last is another.
@@ -32,7 +31,7 @@ class Scene:
         self._diagram = lru_cache(1)(DiagramAxes.axes)
         self._planes = lru_cache(1)(self._new_planes)
         self._spans = lru_cache(1)(self._new_spans)
-        self._asked_for = lru_cache(1)(self._new_views)
+        self._plots_of = lru_cache(1)(self._new_plots)
         self._plots: list[Plot] = []
         self._likely = lru_cache(1)(lambda fit: likely_rows(self.state.result))
         self._painting = lru_cache(1)(
@@ -52,11 +51,11 @@ class Scene:
     @property
     def plots(self) -> list[Plot]:
         """The further views that the user has asked for. Their axes are the `OWN_AXES`, in turn."""
-        return self._asked_for(self.state.study)[0]
+        return self._plots_of(self.state.study)
 
     @property
     def colouring(self) -> Colouring | None:
-        return self._asked_for(self.state.study)[1]
+        return own_views(self.state.study).colouring
 
     @property
     def spans(self) -> dict[str, AxisRange]:
@@ -71,11 +70,10 @@ class Scene:
     def _new_spans(self, result: Result, *_: Axis) -> dict[str, AxisRange]:
         return framing(result, *self._planes_now()) | _by_own_name([plot.spans(result) for plot in self.plots])
 
-    def _new_views(self, study: Study) -> tuple[list[Plot], Colouring | None]:
+    def _new_plots(self, study: Study) -> list[Plot]:
         """A view whose values are as they were stays the same object, so that it keeps its zoom."""
-        columns = Columns.of(study)
-        self._plots = [next(filter(new.is_like, self._plots), new) for new in plots_of(study.result.settings, columns)]
-        return self._plots, colouring_of(study.result, columns)
+        self._plots = [next(filter(new.is_like, self._plots), new) for new in own_views(study).plots]
+        return self._plots
 
     def _planes_now(self) -> tuple[dict[str, Axis], dict[str, AxisRange]]:
         return self._planes(self.state.result.stars, self.diagram, outcome_of(self.state, "umap"))

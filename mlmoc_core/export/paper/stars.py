@@ -8,8 +8,7 @@ from matplotlib.lines import Line2D
 
 from mlmoc_core.analysis.planes import Axis, AxisRange
 from mlmoc_core.analysis.study import Study
-from mlmoc_core.exploring.columns import Columns
-from mlmoc_core.exploring.plots import colouring_of
+from mlmoc_core.exploring.plots import own_views
 from mlmoc_core.export.charts.chart import ChartLayer
 from mlmoc_core.export.charts.ticks import ticks_along
 from mlmoc_core.export.paper.layers import TONES, dot_area_pt2, draw_layer
@@ -44,7 +43,7 @@ class StarPanels:
         is_shown = result.stars.is_usable if is_shown is None else is_shown
         usable, members = result.stars.usable_rows, result.member_rows[is_shown[result.member_rows]]
         self.field = usable[(is_shown & ~result.member)[usable]]
-        self._colouring = colouring_of(result, Columns.of(study))
+        self._colouring = own_views(study).colouring
         self._values = self._colouring.axis.values if self._colouring else np.nan_to_num(result.score)
         # The likeliest members lie on top, or else those that have a value.
         depth = np.isfinite(self._values) if self._colouring else self._values

@@ -119,7 +119,7 @@ def test_a_view_has_y_first_with_magnitudes_downward_and_logarithms_on_request(s
 
 
 def test_text_colours_by_kind(study):
-    colouring = Colouring.of("kind", Columns.of(study), study.result)
+    colouring = Colouring.of("kind", Columns.of(study), study.result.member_rows)
     assert [colouring.kinds[int(place)] for place in colouring.axis.values[:2]] == ["SB1", "single"]
     assert np.isnan(colouring.axis.values[2:]).all()
 
