@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
+from mlmoc_core.gaia.releases import RELEASES, release_or_default
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.archive.names import typed_position
 from mlmoc_core.io.meanings import J2000_EPOCH_YR, position_epoch_yr
@@ -45,16 +45,18 @@ class NamedStar:
             return f"with the id {self.source_id}"
         return f"within {REACH_ARCSEC:g}″ of {self.position.ra_deg:.5f} {self.position.dec_deg:+.5f}"
 
+    def check_release(self, release: str | None) -> None:
+        """Raise `MlmocError` if the id is said to be of a release whose ids are not those of this one."""
+        epochs_yr = {RELEASES[name].epoch_yr for name in (self.release, release) if name in RELEASES}
+        if len(epochs_yr) > 1:  # EDR3 and DR3 share an epoch and their ids
+            raise MlmocError(f"That id is of {self.release}, and these stars are of {release}. Give its position.")
+
     def row_in(self, stars: Stars) -> int | None:
         """Find the star's row in a field. Of the copies of a repeated star, it is the one that is used."""
-        releases = [RELEASES.get(name or "") for name in (self.release, stars.release)]
-        if len({release.epoch_yr for release in releases if release}) > 1:  # EDR3 and DR3 share an epoch and their ids
-            raise MlmocError(
-                f"That id is of {self.release}, and these stars are of {stars.release}. Give its position."
-            )
+        self.check_release(stars.release)
         table = pd.DataFrame({name: stars[name] for name in ("ra", "dec", "pmra", "pmdec")}, copy=False)
         table = table.assign(source_id=pd.NA if stars.source_id is None else stars.source_id)[~stars.repeated]
-        return self.label_in(table, position_epoch_yr(stars, releases[1] or RELEASES[DEFAULT_RELEASE]))
+        return self.label_in(table, position_epoch_yr(stars, release_or_default(stars.release)))
 
     def why_not_in(self, stars: Stars) -> str:
         """Say that a field lacks the star."""

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
+from mlmoc_core.gaia.releases import release_or_default
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.formats.names import format_of
 from mlmoc_core.io.formats.writers import provenance, table_bytes
@@ -20,6 +20,6 @@ def write_stars(stars: Stars, path: str | Path) -> None:
         Its extension sets the format: .csv, .ecsv, .fits, .vot or .parquet. All but CSV carry the units, the
         release and the query. A VOTable also has UCDs, descriptions and the epoch.
     """
-    annotations = field_annotations(stars, RELEASES.get(stars.release or "", RELEASES[DEFAULT_RELEASE]))
+    annotations = field_annotations(stars, release_or_default(stars.release))
     data = table_bytes(stars.table, stars.table_units, provenance(stars), format_of(Path(path)), annotations)
     write_atomically(Path(path), data)

@@ -11,7 +11,7 @@ from mlmoc_core.analysis.stored import comparison_to_store
 from mlmoc_core.analysis.study import Study
 from mlmoc_core.exploring.verdicts import verdict_columns
 from mlmoc_core.export.members import Export, beside_input
-from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
+from mlmoc_core.gaia.releases import release_or_default
 from mlmoc_core.gaia.saved import Saved
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.formats.writers import provenance, table_bytes
@@ -87,6 +87,6 @@ def stored_export(stars: Stars) -> Export:
     own = verdicts.reindex(range(len(stars)))  # the gaps that this leaves are in rows that are not written
     frame, units, meanings = beside_input(stars, settings.method_class, {name: own[name].array for name in own}, rows)
     made_by = {"CREATOR": f"mlmoc {stars.saved.version}", "SETTINGS": stars.saved.details.get("settings", "")}
-    epoch_yr = position_epoch_yr(stars, RELEASES.get(stars.release or "", RELEASES[DEFAULT_RELEASE]))
+    epoch_yr = position_epoch_yr(stars, release_or_default(stars.release))
     annotations = Annotations(stars.file_stem, f"The stored members of {stars.name}", epoch_yr, meanings)
     return Export(frame.astype(dict(verdicts.dtypes)), units, provenance(stars) | made_by, annotations)

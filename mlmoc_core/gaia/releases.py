@@ -102,3 +102,8 @@ RELEASES = {"DR3": _DR3, "EDR3": _EDR3, "DR2": _DR2, "DR4": _DR4}
 DEFAULT_RELEASE = "DR3"
 # Simulated stars have no zero point and no systematic errors.
 IDEAL = Release("", (), 2016.0, 0.0, 0.0, 0.0)
+
+
+def release_or_default(name: str | None) -> Release:
+    """Give the release of this name, or the default one where the name is not known."""
+    return RELEASES.get(name or "", RELEASES[DEFAULT_RELEASE])

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mlmoc_core.exploring.finding import NamedStar
-from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
+from mlmoc_core.gaia.releases import release_or_default
 from mlmoc_core.gaia.stars import KINEMATICS, Stars
 from mlmoc_core.models.isochrones import Isochrones
 from mlmoc_core.pipeline.settings import Settings
@@ -36,6 +36,10 @@ class RunEntry(Protocol):
     @property
     def source(self) -> str:
         """Where the stars come from, or empty text for a failure. Rows with one source all open, or all do not."""
+
+    @property
+    def release(self) -> str | None:
+        """The Gaia release that the stars are known to be of."""
 
     def open(self, watch: Watch | None = None) -> Stars:
         """Read the field in which the row's cluster was measured."""
@@ -97,8 +101,10 @@ class RunCatalogue:
         """Give the cluster, name, source_id and probability of each member list that has a star, likeliest first."""
         found, rows = [], self.table[self.numbers("n_members") > 0]
         for cluster, name in zip(rows["cluster"], rows["name"], strict=True):
-            members = self.entries[cluster].members()
-            if (row := star.label_in(members, RELEASES[DEFAULT_RELEASE].epoch_yr)) is not None:
+            entry = self.entries[cluster]
+            star.check_release(entry.release)
+            members = entry.members()
+            if (row := star.label_in(members, release_or_default(entry.release).epoch_yr)) is not None:
                 found.append((cluster, name, members.loc[row, "source_id"], members.loc[row, "probability"]))
         table = pd.DataFrame(found, columns=["cluster", "name", "source_id", "probability"], dtype=object)
         return table.convert_dtypes().sort_values("probability", ascending=False, ignore_index=True)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from mlmoc_core.runs.lock import holding
 from mlmoc_core.runs.marks import read_marks
-from mlmoc_core.runs.stamps import digest_of
 from mlmoc_core.support.atomic import write_atomically
+from mlmoc_core.support.digests import digest_of
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Progress, Watch
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mlmoc_core.models.isochrone_files import read_isochrones
 from mlmoc_core.models.isochrones import Isochrones
-from mlmoc_core.runs.stamps import digest_of
+from mlmoc_core.support.digests import digest_of
 from mlmoc_core.support.errors import MlmocError
 
 

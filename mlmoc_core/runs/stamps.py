@@ -1,11 +1,11 @@
 """Tell whether a file is as it was, and whether a stored one can be read."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mlmoc_core.support.digests import digest_of
 from mlmoc_core.support.errors import MlmocError
 
 
@@ -21,17 +21,6 @@ def check_version(stored: dict[str, Any], newest: int) -> None:
     """Raise `MlmocError` if stored fields have a later format version than the newest that can be read."""
     if stored["format_version"] > newest:
         raise MlmocError("This folder was written by a later mlmoc. Upgrade it.")
-
-
-def digest_of(path: Path) -> str | None:
-    """Work out the SHA-256 of a file, or give None if it cannot be read."""
-    try:
-        if not path.is_file():  # reading a pipe would empty it
-            return None
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return None
 
 
 @dataclass(frozen=True)

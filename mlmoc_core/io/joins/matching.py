@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from mlmoc_core.gaia.joined import Matching
-from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
+from mlmoc_core.gaia.releases import RELEASES, release_or_default
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.columns.ids import SMALLEST_GAIA_ID
 from mlmoc_core.io.columns.rounding import rounding_step
@@ -139,7 +139,7 @@ class _Sky:
 
     def _best_gap_yr(self, stated_yr: float | None) -> float:
         """Choose the gap in epoch that brings the stars closest to the rows, as few tables state theirs truly."""
-        own_yr = position_epoch_yr(self._stars, RELEASES.get(self._stars.release or "", RELEASES[DEFAULT_RELEASE]))
+        own_yr = position_epoch_yr(self._stars, release_or_default(self._stars.release))
         stated = [] if stated_yr is None else [stated_yr - own_yr]
         gaps_yr = [*stated, *_GAPS_BETWEEN_RELEASES_YR, *(epoch_yr - own_yr for epoch_yr in _OTHER_EPOCHS_YR)]
         reach_rad = max(_FARTHEST_MOVE_ARCSEC, self._radius_arcsec) / ARCSEC_PER_RAD

@@ -17,8 +17,9 @@ from mlmoc_core.runs.batch.records import FORMAT_VERSION, Record, job_fields, jo
 from mlmoc_core.runs.batch.results import catalogue_of
 from mlmoc_core.runs.catalogue import with_marks
 from mlmoc_core.runs.folder import CATALOGUE, RunFolder, in_the_way
-from mlmoc_core.runs.stamps import check_version, digest_of
+from mlmoc_core.runs.stamps import check_version
 from mlmoc_core.support.atomic import check_outputs, write_atomically
+from mlmoc_core.support.digests import digest_of
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
 

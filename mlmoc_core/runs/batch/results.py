@@ -17,7 +17,7 @@ from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.runs.batch.jobs import BatchJob
 from mlmoc_core.runs.batch.records import Record
 from mlmoc_core.runs.catalogue import RunCatalogue, members_among
-from mlmoc_core.runs.stamps import digest_of
+from mlmoc_core.support.digests import digest_of
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
 
@@ -64,6 +64,10 @@ class _Entry:
     def source(self) -> str:
         target = self.record.job.target
         return "" if self.record.summary is None else "the archive" if target.is_remote else target.request.target
+
+    @property
+    def release(self) -> str | None:
+        return self.settings.gaia_release or (self.record.summary or {}).get("release")
 
     def open(self, watch: Watch | None = None) -> Stars:
         return self.record.open(watch)

@@ -15,7 +15,7 @@ from mlmoc_core.export.summary import summarise
 from mlmoc_core.gaia.stars import Stars
 from mlmoc_core.io.catalogues.catalogue import Catalogue
 from mlmoc_core.io.formats.names import FORMATS
-from mlmoc_core.io.request import VIZIER, Request
+from mlmoc_core.io.request import Request
 from mlmoc_core.pipeline.settings import Settings
 from mlmoc_core.pipeline.stages import find_members
 from mlmoc_core.runs.batch.folder import BatchFolder
@@ -31,9 +31,6 @@ from mlmoc_core.runs.tasks import Workers, WorkerTask
 from mlmoc_core.runs.workers import DEFAULT_DOWNLOADS, uninterrupted
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import DEADLINE_S, Progress, Watch
-
-# Where the catalogues of known clusters are. None stands for the one in the cache.
-_Places = tuple[str | Path, ...] | None
 
 
 def run_batch(
@@ -121,9 +118,7 @@ def run_batch(
     if columns and not any(job.target.path or job.target.joins for job in jobs):
         raise MlmocError("Names of columns apply to files, and this batch has none.")
     folder, ended, known = BatchFolder(Path(out)), {}, cluster_lists(catalogues, False, watch)
-    places = (
-        None if catalogues is None else tuple(each if each == VIZIER else Path(each).absolute() for each in catalogues)
-    )
+    catalogue = Catalogue.joined(known) if known else None
 
     def name(record: Record) -> Record:
         # Unasked, the cache neither gives a simulated cluster the name of a real one, nor replaces a name.
@@ -140,7 +135,7 @@ def run_batch(
 
     with folder.locked(watch):
         jobs, waiting = folder.enter(jobs, name)
-        tasks = [_task(job, keep, deadline_s, places) for job in waiting]
+        tasks = [_task(job, keep, deadline_s, catalogue) for job in waiting]
         try:
             with pool:
                 pool.run("Targets", tasks, len({job.stem for job in jobs}) - len(tasks))
@@ -153,33 +148,27 @@ def run_batch(
 
 
 def _task(
-    job: BatchJob, keep: Callable[[tuple[Record, bytes]], str], deadline_s: float, catalogues: _Places
+    job: BatchJob, keep: Callable[[tuple[Record, bytes]], str], deadline_s: float, catalogue: Catalogue | None
 ) -> WorkerTask:
     def fail(error: MlmocError) -> str:
         return keep((Record(job, None, str(error)), b""))
 
     download = partial(_download, job, deadline_s) if job.target.is_remote else None
-    return WorkerTask(job.stem, partial(_analyse, job, catalogues), keep, fail, download)
+    return WorkerTask(job.stem, partial(_analyse, job, catalogue), keep, fail, download)
 
 
 def _download(job: BatchJob, deadline_s: float) -> Stars:
     return job.target.for_settings(job.settings, Watch(deadline_s=deadline_s)).open(Watch(deadline_s=deadline_s))
 
 
-def _analyse(job: BatchJob, catalogues: _Places, downloaded: Stars | None = None) -> tuple[Record, bytes]:
-    """Run on a worker, and give a job's record and its member table."""
+def _analyse(job: BatchJob, catalogue: Catalogue | None, downloaded: Stars | None = None) -> tuple[Record, bytes]:
+    """Run on a worker, and give a job's record and its member table. The catalogue lends a missing radial velocity."""
     stamp = Stamp.of(job.target.path) if job.target.path else None  # first, so that a later change is seen
     stars = job.target.open() if downloaded is None else downloaded
     stored = stored_in(stars)
     isochrones = job.isochrones.read() if job.isochrones else stored.isochrones if stored else None
     study = Study(find_members(stars, job.settings), isochrones, stored.catalogue if stored else None)
     if study.result.detected and not (study.adopted_velocity or study.catalogue or stars.simulated):
-        with_catalogue = replace(study, catalogue=_catalogue_at(catalogues))
+        with_catalogue = replace(study, catalogue=catalogue)
         study = with_catalogue if with_catalogue.adopted_velocity else study
     return Record(job, summarise(study), stamp=stamp), members_export(study).to_bytes(job.file_format)
-
-
-def _catalogue_at(places: _Places) -> Catalogue | None:
-    """Read the catalogues on a worker, for a cluster that needs their radial velocity for its orbit."""
-    lists = cluster_lists(places, False, Watch())
-    return Catalogue.joined(lists) if lists else None

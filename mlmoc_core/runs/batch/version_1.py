@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from mlmoc_core.runs.folder import CATALOGUE, RunFolder
-from mlmoc_core.runs.stamps import digest_of, read_json
+from mlmoc_core.runs.stamps import read_json
 from mlmoc_core.runs.targets import DEMO
 from mlmoc_core.support.atomic import write_atomically
+from mlmoc_core.support.digests import digest_of
 
 _CATALOGUE_START = b"target,status,error"
 # Copying a folder dates its files anew, in any order, but seldom further apart than this.

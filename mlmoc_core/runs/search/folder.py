@@ -12,9 +12,10 @@ from mlmoc_core.runs.marks import MARKS_FILE, read_marks, relabel_marks
 from mlmoc_core.runs.search.earlier import holds_members, new_labels, read_members
 from mlmoc_core.runs.search.region import Region
 from mlmoc_core.runs.search.work import StoredWork
-from mlmoc_core.runs.stamps import check_version, digest_of, read_json
+from mlmoc_core.runs.stamps import check_version, read_json
 from mlmoc_core.runs.store.stars import StarStore
 from mlmoc_core.support.atomic import write_atomically
+from mlmoc_core.support.digests import digest_of
 from mlmoc_core.support.errors import MlmocError
 
 FORMAT_VERSION = 1

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from mlmoc_core.io.archive.cache import cache_folder
 from mlmoc_core.io.sifting import OWN_RESULT
-from mlmoc_core.runs.stamps import digest_of
 from mlmoc_core.support.atomic import write_atomically
+from mlmoc_core.support.digests import digest_of
 from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Progress, Watch
 

@@ -160,6 +160,10 @@ class _Entry:
     def settings(self) -> Settings:
         return self.search.cutout(self.cluster).settings
 
+    @property
+    def release(self) -> str | None:
+        return self.search.summary["release"]
+
     def open(self, watch: Watch | None = None) -> Stars:
         return self.search.field(self.cluster)[0]
 

@@ -14,6 +14,7 @@ from mlmoc_core import (
     find_members,
     join,
     open_search,
+    run_batch,
     simulate_survey,
     stars_from_table,
     target_list,
@@ -106,3 +107,12 @@ def test_a_bright_neighbour_is_flagged_and_its_lack_is_claimed_only_of_an_uncut_
     assert targets["neighbour_arcsec"][0] == 3
     cut = target_list(find_members(stars_from_table(table[table["parallax"] > 0.7]))).frame
     assert cut["bright_neighbour"].dropna().all()
+
+
+def test_a_batch_refuses_an_id_of_another_release(small, scheduler, tmp_path):
+    small.table.to_csv(path := tmp_path / "field.csv", index=False)
+    run_batch([path], out := tmp_path / "out", Settings(gaia_release="DR3", fit_isochrone=False), scheduler=scheduler)
+    star = small.source_id[find_members(small).member_rows[0]]
+    assert len(which_cluster(out, f"Gaia EDR3 {star}")) == 1
+    with pytest.raises(MlmocError, match="That id is of DR2, and these stars are of DR3"):
+        which_cluster(out, f"Gaia DR2 {star}")
