@@ -16,6 +16,12 @@ MLMOC = str(Path(sys.executable).with_name("mlmoc"))
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 # A notebook has several documents, in the order in which they happened to load.
 MODEL = "(name => Bokeh.documents.map(each => each.get_model_by_name(name)).findLast(Boolean))"
+# A moment by the page's clock, and then some turns of the server's loop. So on a starved machine it lasts longer.
+MOMENT = """async () => {
+    await new Promise(done => setTimeout(done, 250));
+    for (let turn = 0; turn < 4; turn++) await fetch("/health").catch(() => null);
+    return true;
+}"""
 expect.set_options(timeout=60_000)
 
 
@@ -91,7 +97,7 @@ class Dashboard:
         while before != self.bytes_received or self._unanswered:
             assert time.monotonic() < deadline, "the page never came to rest"
             before = self.bytes_received
-            self.page.wait_for_timeout(350)
+            self.page.wait_for_function(MOMENT)
             expect(self.page.locator("p.busy, .updating:visible")).to_have_count(0)
 
     @property
