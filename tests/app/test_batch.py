@@ -18,9 +18,11 @@ from mlmoc_core import Settings, SimulatedCluster, find_members, member_table, r
 from tests.browser.driver import MLMOC
 from tests.scripted import scripted
 
+NO_AGES = "--no-fit-isochrone"  # they would take most of the time, and nothing here is about them
+
 
 def batch(*arguments):
-    return main(["batch", *map(str, arguments)])
+    return main(["batch", NO_AGES, *map(str, arguments)])
 
 
 def catalogue(folder):
@@ -117,7 +119,7 @@ def dask_cluster(folder):
 @pytest.mark.parametrize("victim", ["worker", "batch"])
 def test_a_kill_in_mid_run_still_ends_in_the_whole_catalogue(fields, tmp_path, victim):
     with dask_cluster(tmp_path) as (address, workers):
-        call = [MLMOC, "batch", *fields, "--out", str(out := tmp_path / "out"), "--scheduler", address]
+        call = [MLMOC, "batch", NO_AGES, *fields, "--out", str(out := tmp_path / "out"), "--scheduler", address]
         with subprocess.Popen(call) as running:
             while len(list(out.glob("records/*.json"))) < 3 and running.poll() is None:
                 time.sleep(0.01)
@@ -134,7 +136,7 @@ def test_a_kill_in_mid_run_still_ends_in_the_whole_catalogue(fields, tmp_path, v
 @pytest.mark.slow
 @pytest.mark.parametrize("moment", ["start", "middle"])
 def test_ctrl_c_keeps_what_is_finished_and_says_how_to_resume(fields, tmp_path, moment):
-    call = [MLMOC, "batch", *fields, "--out", str(out := tmp_path / "out"), "--workers", "1"]
+    call = [MLMOC, "batch", NO_AGES, *fields, "--out", str(out := tmp_path / "out"), "--workers", "1"]
     with subprocess.Popen(call, stderr=subprocess.PIPE, text=True, start_new_session=True) as running:
         while running.poll() is None:
             has_worker = any("spawn_main" in " ".join(p.cmdline()) for p in psutil.Process(running.pid).children())
@@ -155,7 +157,9 @@ def test_two_commands_at_once_in_one_folder_both_end_in_the_catalogue(fields, tm
     first, second = list(fields)[:2]
     (twin := tmp_path / Path(first).name).write_bytes(Path(second).read_bytes())
     out = tmp_path / "out"
-    running = [subprocess.Popen([MLMOC, "batch", file, "--out", out, "--workers", "1"]) for file in (first, twin)]
+    running = [
+        subprocess.Popen([MLMOC, "batch", NO_AGES, file, "--out", out, "--workers", "1"]) for file in (first, twin)
+    ]
     assert [each.wait(120) for each in running] == [0, 0]
     found = {row.target: len(pd.read_csv(out / row.members_file)) for row in catalogue(out).itertuples()}
     assert found == {first: fields[first], str(twin): fields[second]}
