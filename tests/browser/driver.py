@@ -13,7 +13,9 @@ from urllib.parse import urlsplit
 from playwright.sync_api import expect, sync_playwright
 
 MLMOC = str(Path(sys.executable).with_name("mlmoc"))
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+# The first has no window to keep up, and so runs the tests a fifth faster.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+CHROMIUM = next(filter(None, map(shutil.which, BROWSERS)), None)
 # A notebook has several documents, in the order in which they happened to load.
 MODEL = "(name => Bokeh.documents.map(each => each.get_model_by_name(name)).findLast(Boolean))"
 # A moment by the page's clock, and then some turns of the server's loop. So on a starved machine it lasts longer.
