@@ -3,6 +3,7 @@
 Each has the columns of the member table, measured by the caller's own `Study`, so that all tables of a run agree.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -80,6 +81,8 @@ def embedding_export(result: Result | Study, embedding: Embedding) -> Export:
 def all_clusters_export(pipeline: Pipeline, result: Result | Study, catalogue: Catalogue | None = None) -> Export:
     """Fit every significant cluster in turn, and tabulate the members, with its number as ``cluster``.
 
+    Tails are fitted for one cluster at a time. A star that two would list is given once, to the likelier.
+
     Parameters
     ----------
     pipeline : Pipeline
@@ -97,26 +100,38 @@ def all_clusters_export(pipeline: Pipeline, result: Result | Study, catalogue: C
     study, pipeline = Study.of(result), pipeline.branch()
     catalogue, settings = catalogue or study.catalogue, study.result.settings.for_another_field()
 
-    def members(own: Study, label: int, match: Match | None) -> Export:
+    def members(own: Study, label: int, match: Match | None, is_own: np.ndarray | bool = True) -> Export:
         cells: dict[str, int | str] = {"cluster": label}
         if catalogue:
             cells["cluster_name"] = match.published.label if match else ""
             cells["cluster_type"] = match.published.kind if match else ""
         columns = {name: pd.Series([cell]).repeat(len(own.result.stars)).array for name, cell in cells.items()}
-        return export_rows(own, np.flatnonzero(own.result.member), columns)
+        return export_rows(own, np.flatnonzero(own.result.member & is_own), columns)
 
-    export, frames = members(study, 0, None), []
-    for found in found_in(study.result, catalogue):
-        # A list is not validated, but is its one cluster.
-        if found.validated or (found.chosen and study.result.detected):
-            own = study if found.chosen else replace(study, result=pipeline.run(found.choose(settings)))
-            frames.append(members(own, found.label, found.match).frame)
+    # A list is not validated, but is its one cluster.
+    clusters = [
+        (study if found.chosen else replace(study, result=pipeline.run(found.choose(settings))), found)
+        for found in found_in(study.result, catalogue)
+        if found.validated or (found.chosen and study.result.detected)
+    ]
+    export, owners = members(study, 0, None), _owners([own.result for own, _ in clusters], len(study.result.stars))
+    frames = [members(own, found.label, found.match, owners == n).frame for n, (own, found) in enumerate(clusters)]
     frame = pd.concat(frames or [export.frame[:0]], ignore_index=True)
     # A flag that only some of the clusters have would otherwise become a column of objects.
     frame = frame.astype({"rv_outlier": "boolean"} if "rv_outlier" in frame else {})
     # A table of several clusters is not of the one object that the study names.
     metadata = {key: text for key, text in export.metadata.items() if key != "OBJECT"}
     return replace(export, frame=frame, metadata=metadata)
+
+
+def _owners(results: Sequence[Result], n_stars: int) -> np.ndarray:
+    """Give each row the number of the result that lists it with the highest probability, or to which it was added."""
+    owners, best = np.full(n_stars, -1), np.full(n_stars, -np.inf)
+    for number, result in enumerate(results):
+        claims = np.where(result.member_before_edits, result.probability, np.inf)
+        wins = result.member & (claims > best)
+        owners[wins], best[wins] = number, claims[wins]
+    return owners
 
 
 def plain_export(result: Result | Study, frame: pd.DataFrame) -> Export:

@@ -22,6 +22,7 @@ from mlmoc_core import (
     stars_from_table,
     summarise,
 )
+from mlmoc_core.export.extras import all_clusters_export
 from mlmoc_core.export.figures import figure_files
 from mlmoc_core.export.mrt import mrt_bytes
 from mlmoc_core.export.parameters import latex_table
@@ -92,6 +93,17 @@ def test_a_cluster_that_lies_in_the_tails_keeps_its_stars():
     others = [each for each in result.location.clusters if each is not result.location.target]
     assert others
     assert not any(result.member[each.rows].any() for each in others)
+
+
+def test_where_the_tails_of_two_clusters_cross_a_star_is_listed_once():
+    first = simulate_volume(radius_pc=110).table
+    second = simulate_volume(dec_deg=-8, radius_pc=110, field_stars_per_pc3=0, seed=1).table
+    pipeline = Pipeline(stars_from_table(pd.concat([first, second], ignore_index=True).drop(columns="source_id")))
+    result = pipeline.run(settings := TAILS.updated({"fit_isochrone": False}))
+    lists = [pipeline.run(found.choose(settings)).member for found in found_in(result) if found.validated]
+    assert (np.sum(lists, axis=0) > 1).any()
+    table = all_clusters_export(pipeline, result).frame
+    assert len(table) == len(table.drop_duplicates(["ra", "dec"])) == np.any(lists, axis=0).sum()
 
 
 @pytest.mark.parametrize("seed", range(101, 105))
