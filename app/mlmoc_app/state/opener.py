@@ -194,9 +194,10 @@ class Opener:
             self._read("Looking it up", lambda w: fetch_stars(request, tap_url, w), request_origin(request), arrival)
 
     def fetch_volume(self, request: Request) -> None:
-        """Open the volume around a cluster, and look for its tails."""
+        """Open the volume around a cluster, with the tables that are joined now, and look for its tails."""
         settings = carried_over(self._state.settings).updated({"method": DEFAULT_METHOD, "tails": True})
-        self.fetch(request, Arrival({}, settings, secrets.token_hex()))
+        origin, joins = request_origin(request), joins_of(self._state.field)
+        self._open_link(Arrival(with_joins_in(origin, joins) if joins else origin, settings, secrets.token_hex()))
 
     def show_map(self, searched: str) -> None:
         """The address is that of a map."""

@@ -8,8 +8,17 @@ from mlmoc_app.cli.main import main
 from mlmoc_app.panels.cards import tails as cards
 from mlmoc_app.state import opener
 from mlmoc_app.state.link import origin_request, read_link
-from mlmoc_core import MlmocError, Request, Settings, fetch_stars, find_members, stars_from_table, volume_request
-from tests.app.rig import Rig
+from mlmoc_core import (
+    MlmocError,
+    Request,
+    Settings,
+    fetch_stars,
+    find_members,
+    simulate_survey,
+    stars_from_table,
+    volume_request,
+)
+from tests.app.rig import Rig, csv_bytes
 
 pytestmark = pytest.mark.slow
 
@@ -20,12 +29,15 @@ def test_the_button_shows_the_size_and_then_opens_the_volume_with_its_tails(smal
     monkeypatch.setattr(opener, "fetch_stars", lambda request, *_: asked.append(request) or small_volume)
     is_near = small_volume.centre.separation_deg(small_volume["ra"], small_volume["dec"]) < 3
     rig = Rig(stars_from_table(small_volume.table[is_near]))
+    rig.upload("survey.csv", survey := csv_bytes(simulate_survey(small_volume)))
     card = rig.card("tails", "tail_search")
     rig.enter(rig.control("tails").entry, True)
     assert "too small" in card.verdict.value
     rig.click(card.count)
     assert (card.fetch.label, card.count.visible) == ("Download 12,345 stars", False)
     rig.click(card.fetch)
+    rig.upload("survey.csv", survey)  # as the browser does, when it is asked for its copy
+    assert rig.state.field.stars.joins[0].n_stars > is_near.sum() / 2
     assert "Tails found" in card.verdict.value
     origin, settings = read_link(rig.address[0])
     assert asked == [origin_request(origin)] * 2
