@@ -83,8 +83,8 @@ def mrt_bytes(study: Study) -> bytes:
     for each in stars.joins:
         for column_name in each.names.values():
             key = f"joined {column_name}"
-            label = _free_label(column_name, ["Source", *(label for label, _ in names.values())])
-            names[key], columns[key] = (label, _plain_text(f"From {each.name}")), _writable(stars.table[column_name])
+            label = free_label(column_name, ["Source", *(label for label, _ in names.values())])
+            names[key], columns[key] = (label, _plain_text(f"From {each.name}")), writable(stars.table[column_name])
             units[key] = _cds_unit(stars.table_units.get(column_name, ""))
     for name, (label, about) in names.items():
         column = pd.Series(columns.get(name, np.nan), range(len(stars))).iloc[rows]
@@ -93,7 +93,7 @@ def mrt_bytes(study: Study) -> bytes:
         is_whole = pd.api.types.is_bool_dtype(column) or pd.api.types.is_integer_dtype(column)
         values = column.astype("Int64").to_numpy("int64", na_value=0) if is_whole else column.to_numpy()
         if values.dtype.kind == "f":
-            decimals = min(_decimals_given(values[~missing]), _decimals_needed(name, stars, rows))
+            decimals = min(decimals_given(values[~missing]), _decimals_needed(name, stars, rows))
             formats[label] = f".{decimals}f"
         if name in ("ra", "dec"):
             about += f" at Ep={epoch_yr:.1f}"
@@ -112,7 +112,7 @@ def mrt_bytes(study: Study) -> bytes:
     return text.getvalue().replace("Table:", f"Table: {' '.join(title.split())}", 1).encode("ascii", errors="replace")
 
 
-def _free_label(name: str, taken: list[str]) -> str:
+def free_label(name: str, taken: list[str]) -> str:
     """Make a label that CDS's format can hold, and that no other column has."""
     label = re.sub(r"[^\w\[\]/+.-]", "_", name, flags=re.ASCII)
     while label in taken:
@@ -124,7 +124,7 @@ def _plain_text(text: str) -> str:
     return re.sub(r"[^ -~]", "?", text)
 
 
-def _writable(cells: pd.Series) -> pd.Series:
+def writable(cells: pd.Series) -> pd.Series:
     """Give a joined column as whole numbers, flags, finite floats, or text on one line."""
     if pd.api.types.is_float_dtype(cells):
         return pd.Series(as_numbers(cells))
@@ -150,7 +150,7 @@ def _decimals_needed(name: str, stars: Stars, rows: np.ndarray) -> int:
     return min(decimals, _MOST_DECIMALS)
 
 
-def _decimals_given(values: np.ndarray) -> int:
-    """Count the decimals that write these values exactly. More would only pad a rounded input with zeros."""
+def decimals_given(values: np.ndarray) -> int:
+    """Count the decimals that write these values exactly, up to a limit. More would only pad them with zeros."""
     longest = max(len(np.format_float_positional(value).partition(".")[2]) for value in values)
-    return max(longest, 1)
+    return min(max(longest, 1), _MOST_DECIMALS)

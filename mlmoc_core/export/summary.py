@@ -112,6 +112,7 @@ def _join(join: Join) -> dict[str, Any]:
         "n_by_chance": join.matching.n_by_chance,
         "radius_arcsec": join.matching.radius_arcsec or None,
         "columns": dict(join.columns),
+        "added_columns": list(join.names.values()),
     }
 
 

@@ -45,7 +45,7 @@ class RunEntry(Protocol):
         """Read the field in which the row's cluster was measured."""
 
     def members(self) -> pd.DataFrame:
-        """Read the row's stored members, with source_id, probability and the `MEMBER_COLUMNS`. Nothing is refitted."""
+        """Read the row's stored members: source_id, probability, the `MEMBER_COLUMNS` and any joined columns."""
 
     @property
     def members_were_edited(self) -> bool:

@@ -5,6 +5,7 @@ import io
 import pandas as pd
 import panel as pn
 import pytest
+from astropy.table import Table
 
 from mlmoc_app.cli.main import main
 from mlmoc_core import Settings, find_members, join, open_search, run_batch, simulate_survey, which_cluster
@@ -74,6 +75,10 @@ def test_a_batch_keeps_its_joins_and_is_redone_when_they_change(small, survey, f
     assert which_cluster("out", star)["cluster"].tolist() == ["field"]
     assert main(["run", "out", "--explain", str(star)]) == 0
     assert "is a member of field" in capsys.readouterr().out
+    assert main(["report", "out", "--out", "paper"]) == 0
+    published, stored = Table.read("paper/members.mrt", format="mrt").to_pandas(), pd.read_csv("out/field_members.csv")
+    for name in ("period", "speed", "match_rows"):
+        assert published[name].astype(float).tolist() == pytest.approx(stored[name].tolist(), nan_ok=True)
 
 
 def widget_named(card, name):

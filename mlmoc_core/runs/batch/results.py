@@ -80,7 +80,9 @@ class _Entry:
         }
         stars = read_stars(self.folder / job.members_name, columns)
         probability = pd.to_numeric(stars.table.get("probability", np.nan), errors="coerce")  # it may have been edited
-        return members_among(stars, np.arange(len(stars)), probability)
+        members = members_among(stars, np.arange(len(stars)), probability)
+        joined = [name for each in (self.record.summary or {}).get("joins", ()) for name in each["added_columns"]]
+        return members.join(stars.table.filter(joined).drop(columns=members.columns, errors="ignore"))
 
     @property
     def members_were_edited(self) -> bool:

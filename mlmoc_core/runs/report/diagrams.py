@@ -13,6 +13,7 @@ from mlmoc_core.export.paper.layers import TONES, dot_area_pt2, draw_layer
 from mlmoc_core.export.paper.sheet import Scale, Sheet
 from mlmoc_core.models.extinction import dimmed
 from mlmoc_core.models.stages import GIANT_TIP_POINT
+from mlmoc_core.runs.catalogue import MEMBER_COLUMNS
 from mlmoc_core.runs.report.drawing import PlannedFigure, span_of
 from mlmoc_core.runs.report.sample import ReportedCluster, Sample
 from mlmoc_core.sky.geometry import SkyPoint, distance_modulus_mag
@@ -63,7 +64,7 @@ def _draw_diagrams(some: Sample, sheet: Sheet) -> None:
 
 def _draw_views(some: Sample, sheet: Sheet) -> None:
     for cluster in some:
-        stars = {name: cells.to_numpy(float) for name, cells in cluster.members.drop(columns="source_id").items()}
+        stars = {name: cluster.members[name].to_numpy(float) for name in ("probability", *MEMBER_COLUMNS)}
         centre = SkyPoint(cluster.values["ra"], cluster.values["dec"])
         east_deg, north_deg = centre.offsets_deg(stars["ra"], stars["dec"]).T
         east, north = equalled(span_of(east_deg), span_of(north_deg))

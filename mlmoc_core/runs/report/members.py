@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mlmoc_core.export.mrt import MEASURED, SCORE_DECIMALS
+from mlmoc_core.export.mrt import MEASURED, SCORE_DECIMALS, decimals_given, free_label, writable
 from mlmoc_core.gaia.stars import UNITS
 from mlmoc_core.io.meanings import GAIA_MEANINGS
 from mlmoc_core.runs.catalogue import MEMBER_COLUMNS
@@ -58,11 +58,23 @@ def members_mrt(sample: Sample, warnings: Sequence[str]) -> bytes:
             "Prob", next(iter(scores)) if len(scores) == 1 else "Score", members["probability"], "F", SCORE_DECIMALS
         ),
     ]
+    for name in members.columns.drop(["source_id", "probability", *MEMBER_COLUMNS]):
+        if members[name].notna().any():
+            fields.append(_joined_field(free_label(name, [each.label for each in fields]), members[name]))
     notes = ["Values are as in the input, with positions at its epoch and parallaxes not corrected.", *warnings]
     if len(scores) > 1:
         notes += [f"Prob, for {named(some, sample)}: {about}." for about, some in scores.items()]
     simulated = " (simulated)" * all(each.is_simulated for each in sample)
     return _laid_out(f"Members of {counted(len(sample), 'cluster')}{simulated}", fields, notes)
+
+
+def _joined_field(label: str, cells: pd.Series) -> _Field:
+    about, cells = "From a joined table, in its units", writable(cells.convert_dtypes())
+    if pd.api.types.is_float_dtype(cells):
+        return _Field(label, about, cells, "F", decimals_given(cells.dropna().to_numpy()))
+    if pd.api.types.is_numeric_dtype(cells):
+        return _Field(label, about, cells.astype("Int64"), "I")
+    return _Field(label, about, cells, "A")
 
 
 def _laid_out(title: str, fields: Sequence[_Field], notes: Sequence[str]) -> bytes:

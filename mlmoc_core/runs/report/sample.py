@@ -126,7 +126,7 @@ def read_sample(run: RunCatalogue, rows: pd.DataFrame, advance: Callable[[int], 
 def _read_cluster(run: RunCatalogue, number: int, label: str, values: Mapping[str, Any]) -> ReportedCluster:
     entry, problems = run.entries[values["cluster"]], []
     try:
-        members = entry.members()[_NO_MEMBERS.columns]
+        members = entry.members()
     except (MlmocError, KeyError):
         members = _NO_MEMBERS
         problems.append("the member table is missing or cannot be read, so no stars are listed or drawn")
