@@ -24,6 +24,7 @@ from mlmoc_core.support.errors import MlmocError
 from mlmoc_core.support.watch import Watch
 
 MEMBER_COLUMNS = ("ra", "dec", *KINEMATICS, "phot_g_mean_mag", "bp_rp")
+LISTED_COLUMNS = ("source_id", "probability", *MEMBER_COLUMNS)
 
 
 class RunEntry(Protocol):
@@ -45,7 +46,7 @@ class RunEntry(Protocol):
         """Read the field in which the row's cluster was measured."""
 
     def members(self) -> pd.DataFrame:
-        """Read the row's stored members: source_id, probability, the `MEMBER_COLUMNS` and any joined columns."""
+        """Read the row's stored members, with the `LISTED_COLUMNS` and any joined ones. Nothing is refitted."""
 
     @property
     def members_were_edited(self) -> bool:

@@ -13,7 +13,7 @@ import pandas as pd
 from mlmoc_core.export.mrt import MEASURED, SCORE_DECIMALS, decimals_given, free_label, writable
 from mlmoc_core.gaia.stars import UNITS
 from mlmoc_core.io.meanings import GAIA_MEANINGS
-from mlmoc_core.runs.catalogue import MEMBER_COLUMNS
+from mlmoc_core.runs.catalogue import LISTED_COLUMNS, MEMBER_COLUMNS
 from mlmoc_core.runs.report.choice import counted
 from mlmoc_core.runs.report.sample import Sample, grouped, named
 
@@ -58,7 +58,7 @@ def members_mrt(sample: Sample, warnings: Sequence[str]) -> bytes:
             "Prob", next(iter(scores)) if len(scores) == 1 else "Score", members["probability"], "F", SCORE_DECIMALS
         ),
     ]
-    for name in members.columns.drop(["source_id", "probability", *MEMBER_COLUMNS]):
+    for name in members.columns.drop(list(LISTED_COLUMNS)):
         if members[name].notna().any():
             fields.append(_joined_field(free_label(name, [each.label for each in fields]), members[name]))
     notes = ["Values are as in the input, with positions at its epoch and parallaxes not corrected.", *warnings]

@@ -17,7 +17,7 @@ from mlmoc_core.gaia.stars import UNITS, Stars
 from mlmoc_core.io.formats.parquet import PARQUET_METADATA_KEY
 from mlmoc_core.io.formats.writers import table_bytes
 from mlmoc_core.pipeline.settings import Settings
-from mlmoc_core.runs.catalogue import RunCatalogue, place_of, with_marks
+from mlmoc_core.runs.catalogue import LISTED_COLUMNS, RunCatalogue, place_of, with_marks
 from mlmoc_core.runs.folder import CATALOGUE
 from mlmoc_core.runs.isochrones import IsochroneFile
 from mlmoc_core.runs.search.completeness import completeness_table, in_words
@@ -169,7 +169,7 @@ class _Entry:
 
     def members(self) -> pd.DataFrame:
         members = self.search.members
-        return members[members["cluster"] == self.cluster].drop(columns="cluster").reset_index(drop=True)
+        return members.loc[members["cluster"] == self.cluster, list(LISTED_COLUMNS)].reset_index(drop=True)
 
     @property
     def members_were_edited(self) -> bool:
