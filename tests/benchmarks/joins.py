@@ -35,15 +35,19 @@ def joining(options):
 def views(options):
     """Median of seven on M67, from the user's action to the repaint"""
     with served(DATA / "fields" / "m67_wide.csv") as (url, _), chromium() as browser:
-        tab, added = Dashboard(browser, url), []
+        tab = Dashboard(browser, url)
         tab.click(".column-tools")
         yield {"action": "colour", **median_of(tab, map(_COLOUR.format, _COLUMNS))}
-        for column in _COLUMNS:
-            tab.page.select_option(".plot-y select", column)
-            tab.page.wait_for_timeout(1500)
-            added.append(timed(tab, _ADD_VIEW, "own-1 points"))
-            tab.click(".own-1 .close-view")
-        yield dict(zip(("action", "ms", "KB"), ("new view", *np.median(added, axis=0)), strict=True))
+        for number in (1, 2):
+            added = []
+            for column in _COLUMNS:
+                tab.page.select_option(".plot-y select", column)
+                tab.page.wait_for_timeout(1500)
+                added.append(timed(tab, _ADD_VIEW, f"own-{number} points"))
+                tab.click(f".own-{number} .close-view")
+            yield dict(zip(("action", "ms", "KB"), (f"view {number}", *np.median(added, axis=0)), strict=True))
+            tab.page.select_option(".plot-y select", "dec")
+            tab.click(".add-view")
 
 
 def velocities(options):
