@@ -59,16 +59,23 @@ class TailFit:
         return self.sigma >= LEAST_TAIL_SIGMA
 
     @property
-    def verdict(self) -> str:
-        """The outcome, in a sentence."""
+    def outcome(self) -> str:
+        """The first words of the `verdict`, without its reason."""
         if self.obstacle:
-            return f"No verdict on tails: {self.obstacle}."
+            return "No verdict on tails"
+        return f"{'Tails' if self.is_found else 'No tails'} found ({self.sigma:.1f}σ)"
+
+    @property
+    def verdict(self) -> str:
+        """The outcome and its reason, in a sentence."""
+        if self.obstacle:
+            return f"{self.outcome}: {self.obstacle}."
         if self.is_found:
-            return f"Tails found ({self.sigma:.1f}σ)."
+            return f"{self.outcome}."
         behind_pc, ahead_pc = self.reach_pc
         return (
-            f"No tails found ({self.sigma:.1f}σ): from {behind_pc:.0f} pc behind the cluster to {ahead_pc:.0f} pc"
-            f" ahead, they could hide up to {self.most_stars:,.0f} of the file's stars."
+            f"{self.outcome}: from {behind_pc:.0f} pc behind the cluster to {ahead_pc:.0f} pc ahead, they could hide up"
+            f" to {self.most_stars:,.0f} of the file's stars."
         )
 
     def states_of(self, rows: np.ndarray) -> np.ndarray:

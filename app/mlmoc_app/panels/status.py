@@ -46,7 +46,7 @@ class Status(Part):
     @param.depends("state.measured", "state.fitted", watch=True)
     def _show(self) -> None:
         study = self.state.measured
-        self._headline.write(joined([_headline(study, self.state.fitted), _steps(study)]))
+        self._headline.write(joined([_headline(study, self.state.fitted, self._has_pages), _steps(study)]))
         self._show_staleness()
 
     @param.depends("state.is_refitting", watch=True)
@@ -59,7 +59,7 @@ class Status(Part):
         show(self._to_notes, label=f"{len(notes)} note{'s' if notes[1:] else ''}", visible=bool(notes))
 
 
-def _headline(study: Study, fitted: Study | None) -> Markup:
+def _headline(study: Study, fitted: Study | None, has_pages: bool) -> Markup:
     result = study.result
     figures = [tag("div", tag("dt", "Members"), tag("dd", f"{result.n_members:,}", id="n-members"))]
     if result.means:
@@ -70,7 +70,10 @@ def _headline(study: Study, fitted: Study | None) -> Markup:
         figures += [tag("div", tag("dt", label), tag("dd", text)) for label, text in values.items()]
         figures += _of_the_fit(fitted) if result.detected else []
     name = tag("p", study.title, kind="field-name one-line")
-    verdict = tag("p", in_the_pages_words(result.verdict), kind="verdict found" if result.detected else "verdict")
+    text = result.verdict
+    if has_pages and (tails := result.fit.tails):  # its page gives the reason, which here would take five lines
+        text = text.replace(tails.verdict, f"{tails.outcome}.")
+    verdict = tag("p", in_the_pages_words(text), kind="verdict found" if result.detected else "verdict")
     return tag("div", tag("div", name, verdict), tag("dl", *figures), kind="headline")
 
 

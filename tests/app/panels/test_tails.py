@@ -33,6 +33,7 @@ def test_the_button_shows_the_size_and_then_opens_the_volume_with_its_tails(smal
     card = rig.card("tails", "tail_search")
     rig.enter(rig.control("tails").entry, True)
     assert "too small" in card.verdict.value
+    assert "σ). No verdict on tails.<" in rig.page.status.layout[0].value
     rig.click(card.count)
     assert (card.fetch.label, card.count.visible) == ("Download 12,345 stars", False)
     rig.click(card.fetch)

@@ -76,7 +76,7 @@ class Joined(Card):
 
 
 def _input(kind: type[pn.widgets.Widget], name: str, label: str, **options: Any) -> Any:
-    return widget(kind, name, "inline", "half", label=label, width=None, **options)
+    return widget(kind, name, "half", label=label, width=None, **options)
 
 
 class Separations(ChartCard):
