@@ -149,7 +149,9 @@ def test_a_region_gives_the_catalogue_of_those_rows_in_a_file(folder, rows, sear
     assert ours["n_members"].tolist() == [pytest.approx(1400, abs=100)]
 
 
-def test_a_volume_holds_the_stars_near_a_clusters_place_and_motion(folder, volumes, cache_folder, tmp_path, capsys):
+def test_a_volume_holds_the_stars_near_a_clusters_place_and_motion(
+    folder, volumes, cache_folder, tmp_path, capsys, scheduler
+):
     everything = stars_from_table(volumes)
     with serving(folder, 100_000) as url:
         for target, radius_deg in (("66 +16", 6), ("250 -40", 1)):
@@ -170,3 +172,5 @@ def test_a_volume_holds_the_stars_near_a_clusters_place_and_motion(folder, volum
             rows = stars_from_table(volumes.loc[sorted(ids)])
             from_file = find_members(rows, Settings(tails=True).pointed_at(*kinematics))
             assert set(pd.read_csv(tmp_path / "members.csv")["source_id"]) == set(rows.source_id[from_file.member])
+        assert main(["batch", target, "--tails", *flags, "--scheduler", scheduler, "--out", str(tmp_path / "out")]) == 0
+        assert pd.read_csv(tmp_path / "out" / "catalogue.csv")["n_members"].tolist() == [from_file.n_members]
