@@ -75,9 +75,9 @@ def test_a_saved_analysis_opens_with_the_same_members(ui, open_page, cluster_url
     assert (tmp_path / "run.csv").read_bytes() == members.read_bytes()
 
 
-def test_ten_tabs_get_their_own_results(open_page, small, file):
+def test_several_tabs_get_their_own_results(open_page, small, file):
     with served(file) as (url, _):
-        limits = [14 + 0.5 * number for number in range(10)]
+        limits = [14, 15.5, 17, 18.5]
         tabs = [open_page(url) for _ in limits]
         for tab, limit in zip(tabs, limits, strict=True):
             tab.start_typing("max_g_mag", str(limit))

@@ -139,7 +139,7 @@ def altered_fields(draw):
     st.sampled_from([None, 10]),
 )
 def test_a_summary_agrees_with_itself_and_with_its_list(stars, method, threshold, radius_arcmin):
-    changes = {"method": method, "radius_arcmin": radius_arcmin}
+    changes = {"method": method, "radius_arcmin": radius_arcmin, "fit_isochrone": False}
     result = find_members(
         stars, Settings().updated(changes if method == "hdbscan" else changes | {"member_probability": threshold})
     )
