@@ -3,7 +3,6 @@
 Each has the columns of the member table, measured by the caller's own `Study`, so that all tables of a run agree.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -100,23 +99,25 @@ def all_clusters_export(pipeline: Pipeline, result: Result | Study, catalogue: C
     study, pipeline = Study.of(result), pipeline.branch()
     catalogue, settings = catalogue or study.catalogue, study.result.settings.for_another_field()
 
-    def members(own: Study, label: int, match: Match | None, is_own: np.ndarray | bool = True) -> Export:
+    def members(own: Study, label: int, match: Match | None) -> Export:
         cells: dict[str, int | str] = {"cluster": label}
         if catalogue:
             cells["cluster_name"] = match.published.label if match else ""
             cells["cluster_type"] = match.published.kind if match else ""
         columns = {name: pd.Series([cell]).repeat(len(own.result.stars)).array for name, cell in cells.items()}
-        return export_rows(own, np.flatnonzero(own.result.member & is_own), columns)
+        return export_rows(own, np.flatnonzero(own.result.member), columns)
 
-    # A list is not validated, but is its one cluster.
-    clusters = [
-        (study if found.chosen else replace(study, result=pipeline.run(found.choose(settings))), found)
-        for found in found_in(study.result, catalogue)
-        if found.validated or (found.chosen and study.result.detected)
-    ]
-    export, owners = members(study, 0, None), _owners([own.result for own, _ in clusters], len(study.result.stars))
-    frames = [members(own, found.label, found.match, owners == n).frame for n, (own, found) in enumerate(clusters)]
-    frame = pd.concat(frames or [export.frame[:0]], ignore_index=True)
+    export, frames, claims = members(study, 0, None), [], []
+    for found in found_in(study.result, catalogue):
+        # A list is not validated, but is its one cluster.
+        if found.validated or (found.chosen and study.result.detected):
+            own = study if found.chosen else replace(study, result=pipeline.run(found.choose(settings)))
+            frames.append(members(own, found.label, found.match).frame)
+            claims.append(_claims(own.result))
+    frame = export.frame[:0]
+    if frames:
+        strongest = pd.concat(claims, ignore_index=True).groupby("row")["strength"].idxmax()
+        frame = pd.concat(frames, ignore_index=True).loc[np.sort(strongest)].reset_index(drop=True)
     # A flag that only some of the clusters have would otherwise become a column of objects.
     frame = frame.astype({"rv_outlier": "boolean"} if "rv_outlier" in frame else {})
     # A table of several clusters is not of the one object that the study names.
@@ -124,14 +125,12 @@ def all_clusters_export(pipeline: Pipeline, result: Result | Study, catalogue: C
     return replace(export, frame=frame, metadata=metadata)
 
 
-def _owners(results: Sequence[Result], n_stars: int) -> np.ndarray:
-    """Give each row the number of the result that lists it with the highest probability, or to which it was added."""
-    owners, best = np.full(n_stars, -1), np.full(n_stars, -np.inf)
-    for number, result in enumerate(results):
-        claims = np.where(result.member_before_edits, result.probability, np.inf)
-        wins = result.member & (claims > best)
-        owners[wins], best[wins] = number, claims[wins]
-    return owners
+def _claims(result: Result) -> pd.DataFrame:
+    """List each member's row, with the strength of its claim: the probability, or infinity if added by hand."""
+    rows = np.flatnonzero(result.member)
+    return pd.DataFrame(
+        {"row": rows, "strength": np.where(result.member_before_edits, result.probability, np.inf)[rows]}
+    )
 
 
 def plain_export(result: Result | Study, frame: pd.DataFrame) -> Export:
