@@ -45,10 +45,14 @@ class NamedStar:
             return f"with the id {self.source_id}"
         return f"within {REACH_ARCSEC:g}″ of {self.position.ra_deg:.5f} {self.position.dec_deg:+.5f}"
 
+    def may_be_of(self, release: str | None) -> bool:
+        """Tell whether this can name a star of a release. An id that is said to be of another cannot."""
+        # EDR3 and DR3 share an epoch and their ids.
+        return len({RELEASES[name].epoch_yr for name in (self.release, release) if name in RELEASES}) <= 1
+
     def check_release(self, release: str | None) -> None:
-        """Raise `MlmocError` if the id is said to be of a release whose ids are not those of this one."""
-        epochs_yr = {RELEASES[name].epoch_yr for name in (self.release, release) if name in RELEASES}
-        if len(epochs_yr) > 1:  # EDR3 and DR3 share an epoch and their ids
+        """Raise `MlmocError` unless this `may_be_of` a release."""
+        if not self.may_be_of(release):
             raise MlmocError(f"That id is of {self.release}, and these stars are of {release}. Give its position.")
 
     def row_in(self, stars: Stars) -> int | None:

@@ -102,11 +102,14 @@ class RunCatalogue:
         """Give the cluster, name, source_id and probability of each member list that has a star, likeliest first."""
         found, rows = [], self.table[self.numbers("n_members") > 0]
         for cluster, name in zip(rows["cluster"], rows["name"], strict=True):
-            entry = self.entries[cluster]
-            star.check_release(entry.release)
+            if not star.may_be_of((entry := self.entries[cluster]).release):
+                continue
             members = entry.members()
             if (row := star.label_in(members, release_or_default(entry.release).epoch_yr)) is not None:
                 found.append((cluster, name, members.loc[row, "source_id"], members.loc[row, "probability"]))
+        if not found:  # a list of another release might have it, under another id
+            for cluster in rows["cluster"]:
+                star.check_release(self.entries[cluster].release)
         table = pd.DataFrame(found, columns=["cluster", "name", "source_id", "probability"], dtype=object)
         return table.convert_dtypes().sort_values("probability", ascending=False, ignore_index=True)
 

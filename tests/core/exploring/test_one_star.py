@@ -116,3 +116,13 @@ def test_a_batch_refuses_an_id_of_another_release(small, scheduler, tmp_path):
     assert len(which_cluster(out, f"Gaia EDR3 {star}")) == 1
     with pytest.raises(MlmocError, match="That id is of DR2, and these stars are of DR3"):
         which_cluster(out, f"Gaia DR2 {star}")
+
+
+def test_a_batch_of_two_releases_looks_in_the_lists_of_the_ids_own(small, scheduler, tmp_path):
+    for release in ("DR2", "DR3"):
+        small.table.to_csv(path := tmp_path / f"{release}.csv", index=False)
+        settings = Settings(gaia_release=release, fit_isochrone=False)
+        run_batch([path], out := tmp_path / "out", settings, scheduler=scheduler)
+    star = small.source_id[find_members(small).member_rows[0]]
+    for release in ("DR2", "DR3"):
+        assert which_cluster(out, f"Gaia {release} {star}")["cluster"].tolist() == [release]
