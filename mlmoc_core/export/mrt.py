@@ -152,5 +152,5 @@ def _decimals_needed(name: str, stars: Stars, rows: np.ndarray) -> int:
 
 def decimals_given(values: np.ndarray) -> int:
     """Count the decimals that write these values exactly, up to a limit. More would only pad them with zeros."""
-    longest = max(len(np.format_float_positional(value).partition(".")[2]) for value in values)
+    longest = max((len(np.format_float_positional(value).partition(".")[2]) for value in values), default=0)
     return min(max(longest, 1), _MOST_DECIMALS)

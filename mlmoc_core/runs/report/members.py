@@ -59,8 +59,7 @@ def members_mrt(sample: Sample, warnings: Sequence[str]) -> bytes:
         ),
     ]
     for name in members.columns.drop(list(LISTED_COLUMNS)):
-        if members[name].notna().any():
-            fields.append(_joined_field(free_label(name, [each.label for each in fields]), members[name]))
+        fields.append(_joined_field(free_label(name, [each.label for each in fields]), members[name]))
     notes = ["Values are as in the input, with positions at its epoch and parallaxes not corrected.", *warnings]
     if len(scores) > 1:
         notes += [f"Prob, for {named(some, sample)}: {about}." for about, some in scores.items()]

@@ -16,7 +16,7 @@ from mlmoc_core.gaia.releases import DEFAULT_RELEASE, RELEASES
 from mlmoc_core.models.isochrones import Isochrones, built_in_isochrones
 from mlmoc_core.pipeline.groups import Population
 from mlmoc_core.pipeline.settings import Settings
-from mlmoc_core.runs.catalogue import MEMBER_COLUMNS, RunCatalogue
+from mlmoc_core.runs.catalogue import LISTED_COLUMNS, RunCatalogue
 from mlmoc_core.runs.naming import CANDIDATE
 from mlmoc_core.runs.report.choice import counted
 from mlmoc_core.support.errors import MlmocError
@@ -26,7 +26,7 @@ _CELL_DEG = 0.001
 # Two rows are one cluster if they share this much of the smaller's stars, as when a search merges its clumps.
 _LEAST_SHARED = 0.3
 _MOST_NAMED = 8
-_NO_MEMBERS = pd.DataFrame({"source_id": pd.array([], "Int64")} | {key: [] for key in ("probability", *MEMBER_COLUMNS)})
+_NO_MEMBERS = pd.DataFrame(columns=list(LISTED_COLUMNS), dtype=float).astype({"source_id": "Int64"})
 
 
 @dataclass(frozen=True, eq=False)
